@@ -1,0 +1,34 @@
+find_package(Protobuf REQUIRED) # ONNX's package needs it first.
+find_package(ONNX REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc)
+pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+
+set(resource_root ${PROJECT_SOURCE_DIR}/resources)
+file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${resource_root} ${resource_root}/*)
+list(JOIN resources "," resource_list)
+list(TRANSFORM resources PREPEND ${resource_root}/)
+add_custom_command(OUTPUT resources.cpp
+    COMMAND ${CMAKE_COMMAND} -DROOT=${resource_root} -DFILES=${resource_list} -DOUTPUT=resources.cpp
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed_resources.cmake
+    DEPENDS ${resources} ${PROJECT_SOURCE_DIR}/cmake/embed_resources.cmake VERBATIM)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(axiscope_core STATIC ${sources} resources.cpp)
+add_library(axiscope::core ALIAS axiscope_core)
+target_include_directories(axiscope_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(axiscope_core PUBLIC AXISCOPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(axiscope_core
+    PUBLIC fmt::fmt Threads::Threads
+    PRIVATE onnx_proto Eigen3::Eigen LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::Graphviz
+            PkgConfig::OpenBLAS)
+target_precompile_headers(axiscope_core PRIVATE ${AXISCOPE_STANDARD_HEADERS})
+
+# At -O2, g++ 12 vectorizes only loops whose length it knows.
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ops/*.cpp)
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)

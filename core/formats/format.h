@@ -1,0 +1,82 @@
+#pragma once
+
+#include "core/ir/patch.h"
+#include "core/ir/source_operator.h"
+#include "core/support/files.h"
+
+namespace axiscope {
+
+struct Finding {
+    enum class Rank : uint8_t { Error, Warning, Note };
+    static constexpr auto rankNames = std::to_array<std::string_view>({"error", "warning", "note"});
+
+    Rank rank = Rank::Note;
+    /// A fixed word for programs, such as "missing-weights".
+    std::string kind;
+    /// A node of the file, or none.
+    NodeId node = NodeId::None;
+    std::string message;
+};
+
+/// A file as it was read.
+struct Model {
+    Path path;
+    std::string format;
+    Graph graph;
+    /// What the file says about itself, for display.
+    std::vector<std::pair<std::string, std::string>> properties;
+    std::vector<Finding> findings;
+    /// Writes the model in its own format. `edited` is `graph` with other attributes and shapes; all else stays as the
+    /// file had it.
+    std::function<void(const Graph& edited, const Path& path, const Progress& progress)> save;
+};
+
+struct Format {
+    std::string name;
+    /// Judges by content. A damaged file of this format still counts, so that `read` can say what is wrong with it.
+    std::function<bool(const InputFile&)> recognises;
+    std::function<Model(const std::shared_ptr<const InputFile>&, const Progress&)> read;
+};
+
+/// A window's padding, as a user states it.
+struct PaddingChoice {
+    PaddingRule rule = PaddingRule::Explicit;
+    Dims before;
+    Dims after;
+
+    /// Reads "0:1,0:1", "same-upper", "same-lower" or "valid".
+    static PaddingChoice parse(std::string_view text);
+    std::string toString() const;
+};
+
+/// Thrown by a lowering for a node that may be valid.
+class Declined : public Diagnostic {
+public:
+    Declined(Problem::Kind kind, std::string cause) : Diagnostic(std::move(cause)), kind_(kind) {}
+    Problem::Kind kind() const { return kind_; }
+
+private:
+    Problem::Kind kind_;
+};
+
+/// The meaning of one framework's operators.
+struct Dialect {
+    /// Replaces every output of a source node. Throws `Declined`, or a `Diagnostic` for an invalid node.
+    using Lowering = std::function<Patch(const Graph&, const Node&)>;
+
+    std::string name;
+    /// For people: "ONNX".
+    std::string title;
+    /// By operator type. A caller may replace any of them.
+    std::map<std::string, Lowering, std::less<>> lowerings;
+    /// For a call of a function that the file defines.
+    Lowering lowerCall;
+    /// These throw where the format can't say it. An empty `text` removes the attribute.
+    std::function<SourceOperator(SourceOperator, const PaddingChoice&)> withPadding;
+    std::function<SourceOperator(SourceOperator, const std::string& attribute, const std::string& text)> withAttribute;
+};
+using Dialects = std::vector<Dialect>;
+
+const Dialect* findDialect(const Dialects& dialects, std::string_view name);
+
+} // namespace axiscope

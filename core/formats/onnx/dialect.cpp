@@ -1,0 +1,100 @@
+#include "core/formats/onnx/lowering.h"
+#include "core/formats/onnx/onnx.h"
+#include "core/formats/onnx/spellings.h"
+#include "core/support/text.h"
+
+namespace axiscope::onnx_format {
+namespace {
+
+struct LateAttribute {
+    std::string_view type;
+    std::string_view name;
+    int64_t since;
+};
+
+/// Window attributes that runtimes reject in files of an earlier opset.
+constexpr auto lateAttributes = std::to_array<LateAttribute>({
+    {"MaxPool", "storage_order", 8},
+    {"MaxPool", "ceil_mode", 10},
+    {"MaxPool", "dilations", 10},
+    {"AveragePool", "count_include_pad", 7},
+    {"AveragePool", "ceil_mode", 10},
+    {"AveragePool", "dilations", 19},
+    {"LpPool", "ceil_mode", 18},
+    {"LpPool", "dilations", 18},
+});
+
+/// ONNX is strict about kinds, but a user types "1" for a real or a list too. This gives a value of the right kind.
+std::optional<AttributeValue> kindOf(const SourceOperator& op, const std::string& name)
+{
+    static const std::set<std::string, std::less<>> lists{"axes", "dilations", "ends", "kernel_shape", "output_padding", "output_shape",
+                                                          "pads", "perm", "split", "starts", "strides"};
+    static const std::set<std::string, std::less<>> reals{"alpha", "beta", "bias", "clip", "cubic_coeff_a", "epsilon", "extrapolation_value",
+                                                          "gamma", "lambd", "max", "min", "momentum", "ratio", "value"};
+    if (const AttributeValue* existing = findAttribute(op.values, name))
+        return *existing;
+    if (lists.contains(name))
+        return Dims();
+    return reals.contains(name) ? std::optional<AttributeValue>(0.0) : std::nullopt;
+}
+
+SourceOperator withAttribute(SourceOperator op, const std::string& name, const std::string& text)
+{
+    if (std::ranges::count(op.bodyNames, "") > 0)
+        throw Diagnostic("A call's attributes can't be changed.", "Change the node inside the function that uses it.");
+    if (text.empty()) {
+        eraseAttribute(op.values, name);
+        return op;
+    }
+    for (const LateAttribute& late : lateAttributes) {
+        if (late.type == op.type && late.name == name && op.version < late.since)
+            throw Diagnostic(fmt::format("{} has \"{}\" only from opset {}, and this model uses {}.", op.type, name, late.since, op.version),
+                             "Export the model at a newer opset first.");
+    }
+    const AttributeValue typed = parseAttribute(text);
+    AttributeValue value = kindOf(op, name).value_or(typed);
+    std::visit(
+        [&]<class T>(T& into) {
+            if constexpr (std::is_same_v<T, Tensor>)
+                fail("The attribute {} holds a tensor, which can't be typed in.", quote(name));
+            else if constexpr (std::is_same_v<T, std::string>)
+                into = text;
+            else
+                convertAttribute(name, typed, into);
+        },
+        value);
+    setAttribute(op.values, name, std::move(value));
+    // Each of these two overrules the other.
+    if (name == "pads")
+        eraseAttribute(op.values, "auto_pad");
+    if (name == "auto_pad" && text != "NOTSET")
+        eraseAttribute(op.values, "pads");
+    return op;
+}
+
+SourceOperator withPadding(SourceOperator op, const PaddingChoice& padding)
+{
+    // An output shape would overrule the padding.
+    eraseAttribute(op.values, "output_shape");
+    if (padding.rule == PaddingRule::Explicit)
+        return withAttribute(std::move(op), "pads", join(padding.before, ",") + "," + join(padding.after, ","));
+    if (op.type == "MaxUnpool")
+        throw Diagnostic("MaxUnpool has no automatic padding.", "Give before:after for each spatial axis.");
+    return withAttribute(std::move(op), "auto_pad", std::string(autoPadSpellings[static_cast<size_t>(padding.rule)]));
+}
+
+} // namespace
+
+Dialect dialect()
+{
+    Dialect onnx{"onnx", "ONNX", {}, LoweringTable::wrap(lowerCall), withPadding, withAttribute};
+    LoweringTable table(onnx);
+    addArithmeticLowerings(table);
+    addDataLowerings(table);
+    addLayerLowerings(table);
+    addWindowLowerings(table);
+    addControlLowerings(table);
+    return onnx;
+}
+
+} // namespace axiscope::onnx_format

@@ -1,0 +1,111 @@
+#include "core/formats/onnx/lowering.h"
+
+#include "core/ops/reshape.h"
+#include "core/support/text.h"
+
+namespace axiscope::onnx_format {
+namespace {
+
+/// These concern training, speed or the precision of intermediate values, or repeat what the shapes say.
+constexpr auto immaterialAttributes = std::to_array<std::string_view>(
+    {"consumed_inputs", "hidden_size", "is_test", "momentum", "output_sequence", "precision", "ratio", "round_mode", "saturate", "seed", "sorted", "stash_type"});
+
+} // namespace
+
+NodeLowering::NodeLowering(const Graph& graph, const Node& node)
+    : graph_(graph), node_(node), source_(*node.op.as<SourceOperator>()), patch_(graph, node, {}), asked_(source_.values.size())
+{
+    patch_.keepUnread();
+}
+
+size_t NodeLowering::rank(size_t index) const
+{
+    if (const auto known = info(input(index)).rank())
+        return *known;
+    throw Declined(Problem::Kind::Blocked, fmt::format("Its meaning depends on the rank of input {}, which is unknown.", index));
+}
+
+ElementType NodeLowering::type(size_t index) const
+{
+    const ElementType known = info(input(index)).type;
+    if (known == ElementType::Unknown)
+        throw Declined(Problem::Kind::Blocked, fmt::format("Its meaning depends on the type of input {}, which is unknown.", index));
+    return known;
+}
+
+size_t NodeLowering::outputCount() const
+{
+    size_t count = node_.outputs.size();
+    while (count > 0 && node_.outputs[count - 1] == VariableId::None)
+        --count;
+    return count;
+}
+
+const AttributeValue* NodeLowering::attribute(std::string_view name)
+{
+    const auto found = std::ranges::find(source_.values, name, &Attribute::name);
+    if (found == source_.values.end())
+        return nullptr;
+    asked_[static_cast<size_t>(found - source_.values.begin())] = true;
+    return &found->value;
+}
+
+VariableId NodeLowering::inputOrList(size_t index, std::string_view name)
+{
+    return !hasInput(index) && attribute(name) != nullptr ? list(attribute(name, Dims())) : input(index);
+}
+
+void NodeLowering::become(const Operator& op, VariableIds operands, std::vector<BodyId> bodies)
+{
+    // Every part of a split counts, whether it is wanted or not.
+    const size_t count = op.signature().mostOutputs == anyCount ? node_.outputs.size() : outputCount();
+    const VariableIds results = patch_.add(op, std::move(operands), count, std::move(bodies));
+    for (size_t i = 0; i < count; ++i)
+        patch_.replace(node_.outputs[i], results[i]);
+}
+
+void NodeLowering::setOutput(size_t index, VariableId value)
+{
+    // Lowering keeps every variable of the file, so that each can show its shape and values.
+    if (node_.output(index) != VariableId::None)
+        patch_.replace(node_.output(index), graph_.find(value) == nullptr ? value : add(ops::Identity(), {value}));
+}
+
+void NodeLowering::decline(std::string_view feature) const
+{
+    throw Declined(Problem::Kind::Unsupported, fmt::format("Axiscope doesn't know {} with {}.", printable(source_.type), feature));
+}
+
+Patch NodeLowering::finish() &&
+{
+    for (size_t i = 0; i < asked_.size(); ++i) {
+        const std::string& name = source_.values[i].name;
+        if (!asked_[i] && !name.starts_with('_') && std::ranges::count(immaterialAttributes, name) == 0)
+            decline("the attribute " + quote(name));
+    }
+    for (size_t i = 0; i < node_.outputs.size(); ++i) {
+        if (node_.outputs[i] != VariableId::None && std::ranges::count(patch_.replacements(), node_.outputs[i], &Patch::Replacement::old) == 0)
+            decline(counted(i + 1, "output"));
+    }
+    patch_.remove(node_);
+    const std::string became = join(patch_.addedNodes(), ", then ", [](const Node& added) { return added.op.name(); });
+    patch_.setReason(fmt::format("ONNX's {} becomes {}{}{}.", printable(source_.type), became.empty() ? "a constant" : became,
+                                 remark_.empty() ? "" : ": ", remark_));
+    return std::move(patch_);
+}
+
+void LoweringTable::rename(const std::string& type, const Operator& op)
+{
+    add(type, [op](NodeLowering& node) { node.become(op); });
+}
+
+Dialect::Lowering LoweringTable::wrap(Rule rule)
+{
+    return [rule = std::move(rule)](const Graph& graph, const Node& node) {
+        NodeLowering lowering(graph, node);
+        rule(lowering);
+        return std::move(lowering).finish();
+    };
+}
+
+} // namespace axiscope::onnx_format

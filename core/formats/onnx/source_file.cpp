@@ -1,0 +1,181 @@
+#include "core/formats/onnx/source_file.h"
+
+#include "core/formats/onnx/wire.h"
+#include "core/support/text.h"
+
+#include <unordered_map>
+
+namespace axiscope::onnx_format {
+namespace {
+
+constexpr int functionOverloadField = 13;
+constexpr int nodeOverloadField = 8;
+
+using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+
+/// Carries the differences between the graph as read and as edited over to the message.
+class Updater {
+public:
+    Updater(onnx::ModelProto& model, const Graph& original, const Graph& edited) : model_(model), original_(original), edited_(edited) {}
+
+    bool updateGraph(onnx::GraphProto& proto, BodyId body)
+    {
+        const bool nodesChanged = updateNodes(*proto.mutable_node(), body);
+        std::unordered_map<std::string, const Variable*> changed;
+        const auto note = [&](const VariableIds& ids) {
+            for (const VariableId id : ids) {
+                if (id != VariableId::None && edited_.variable(id).declared != original_.variable(id).declared)
+                    changed[edited_.variable(id).name] = &edited_.variable(id);
+            }
+        };
+        note(edited_.body(body).inputs);
+        for (const NodeId id : edited_.nodesOf(body))
+            note(edited_.node(id).outputs);
+        for (auto* values : {proto.mutable_input(), proto.mutable_output(), proto.mutable_value_info()}) {
+            for (onnx::ValueInfoProto& value : *values) {
+                const auto found = changed.find(value.name());
+                if (found == changed.end() || !value.type().tensor_type().has_shape())
+                    continue;
+                auto& shape = *value.mutable_type()->mutable_tensor_type()->mutable_shape();
+                writeShape(found->second->info.shape.value_or(Shape(static_cast<size_t>(shape.dim_size()))), shape);
+            }
+        }
+        return nodesChanged;
+    }
+
+private:
+    bool updateNodes(NodeProtos& protos, BodyId body)
+    {
+        bool changed = false;
+        int index = 0;
+        for (const NodeId id : original_.nodesOf(body)) {
+            onnx::NodeProto& proto = protos[index++];
+            const Node& node = original_.node(id);
+            if (!node.op.isIdenticalTo(edited_.node(id).op)) {
+                updateAttributes(proto, attributesOf(node.op), attributesOf(edited_.node(id).op));
+                changed = true;
+            }
+            changed = updateBodies(proto, node) || changed;
+        }
+        return changed;
+    }
+
+    static void updateAttributes(onnx::NodeProto& proto, const Attributes& before, const Attributes& after)
+    {
+        auto& list = *proto.mutable_attribute();
+        const auto entryOf = [&](const std::string& name) { return std::ranges::find(list, name, &onnx::AttributeProto::name); };
+        for (const Attribute& attribute : before) {
+            if (const auto entry = entryOf(attribute.name); entry != list.end() && findAttribute(after, attribute.name) == nullptr)
+                list.erase(entry);
+        }
+        for (const Attribute& attribute : after) {
+            if (std::ranges::find(before, attribute) == before.end())
+                writeAttribute(attribute, entryOf(attribute.name) == list.end() ? *list.Add() : *entryOf(attribute.name));
+        }
+    }
+
+    bool updateBodies(onnx::NodeProto& proto, const Node& node)
+    {
+        const std::vector<std::string>& names = node.op.as<SourceOperator>()->bodyNames;
+        bool changed = false;
+        for (size_t i = 0; i < names.size(); ++i) {
+            if (names[i].empty())
+                return updateCall(proto, node.bodies[i]);
+            const auto entry = std::ranges::find(*proto.mutable_attribute(), names[i], &onnx::AttributeProto::name);
+            if (entry != proto.mutable_attribute()->end() && entry->has_g())
+                changed = updateGraph(*entry->mutable_g(), node.bodies[i]) || changed;
+        }
+        return changed;
+    }
+
+    /// An edit is made to one call, so that call gets a function of its own.
+    bool updateCall(onnx::NodeProto& call, BodyId body)
+    {
+        const auto keyOf = [](const onnx::FunctionProto& function) { return functionKey(function); };
+        onnx::FunctionProto function = *std::ranges::find(model_.functions(), functionKey(call), keyOf);
+        const bool nodesChanged = updateNodes(*function.mutable_node(), body);
+        if (!nodesChanged && !declaresStaleShapes(function, body))
+            return false;
+        do
+            function.set_name(function.name() + fmt::format("_edit{}", ++copies_));
+        while (std::ranges::count(model_.functions(), functionKey(function), keyOf) > 0);
+        function.mutable_unknown_fields()->DeleteByNumber(functionValueInfoField);
+        if (const auto* field = onnx::FunctionProto::descriptor()->FindFieldByNumber(functionValueInfoField))
+            onnx::FunctionProto::GetReflection()->ClearField(&function, field);
+        call.set_op_type(function.name());
+        *model_.add_functions() = std::move(function);
+        return true;
+    }
+
+    bool declaresStaleShapes(const onnx::FunctionProto& function, BodyId body) const
+    {
+        const auto isStale = [&](VariableId id) { return edited_.variable(id).declared != original_.variable(id).declared; };
+        return !fieldBytes(function, functionValueInfoField).empty() && std::ranges::any_of(edited_.body(body).inputs, isStale);
+    }
+
+    onnx::ModelProto& model_;
+    const Graph& original_;
+    const Graph& edited_;
+    int copies_ = 0;
+};
+
+bool haveSameBytes(const InputFile& a, const InputFile& b, const Progress& progress)
+{
+    constexpr uint64_t chunkSize = 1U << 22U;
+    for (uint64_t offset = 0; a.size() == b.size() && offset < a.size(); offset += chunkSize) {
+        progress.report(offset, a.size());
+        if (a.read(offset, chunkSize) != b.read(offset, chunkSize))
+            return false;
+    }
+    return a.size() == b.size();
+}
+
+/// The saved model names its weight files as the original does, so they must be beside it too.
+void provideExternalFiles(const Weights& weights, const Path& model, const Progress& progress)
+{
+    std::vector<std::pair<const Weights::ExternalFile*, Path>> copies;
+    for (const auto& [location, file] : weights.externalFiles()) {
+        const Path target = model.parent_path() / location;
+        std::error_code error;
+        if (file.refusal)
+            continue;
+        if (target.lexically_normal() == model.lexically_normal())
+            throw Diagnostic("The model's weights need this name.", "Choose another name.").inFile(model.string());
+        if (!std::filesystem::exists(target, error))
+            copies.emplace_back(&file, target);
+        else if (!std::filesystem::equivalent(file.path, target, error) && !haveSameBytes(*file.open(), InputFile(target), progress))
+            throw Diagnostic("The model's weights must go here, but a different file has this name.", "Save into another folder.").inFile(target.string());
+    }
+    for (const auto& [file, target] : copies) {
+        if (target.parent_path() != model.parent_path())
+            createFolder(target.parent_path());
+        AtomicFile copy(target);
+        copyRange(*file->open(), 0, file->size, copy, progress);
+        copy.commit();
+    }
+}
+
+} // namespace
+
+std::string functionKey(const onnx::FunctionProto& function)
+{
+    return normalDomain(function.domain()) + '\0' + function.name() + '\0' + join(fieldBytes(function, functionOverloadField), "");
+}
+
+std::string functionKey(const onnx::NodeProto& node)
+{
+    return normalDomain(node.domain()) + '\0' + node.op_type() + '\0' + join(fieldBytes(node, nodeOverloadField), "");
+}
+
+void SourceFile::save(const Graph& edited, const Path& path, const Progress& progress) const
+{
+    onnx::ModelProto model;
+    model.ParseFromString(message);
+    Updater(model, graph, edited).updateGraph(*model.mutable_graph(), BodyId::Main);
+    AtomicFile target(path);
+    writeWithPayloads(model.SerializeAsString(), weights.model(), target, progress);
+    provideExternalFiles(weights, path, progress);
+    target.commit();
+}
+
+} // namespace axiscope::onnx_format

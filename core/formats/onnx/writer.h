@@ -1,0 +1,67 @@
+#pragma once
+
+#include "core/formats/onnx/onnx.h"
+
+namespace axiscope::onnx_format {
+
+using Names = std::vector<std::string>;
+
+/// What the spelling of one canonical node in ONNX may use. Values are known by their names in the file.
+class NodeWriter {
+public:
+    virtual ~NodeWriter() = default;
+
+    virtual const Graph& graph() const = 0;
+    virtual const Node& node() const = 0;
+    virtual int64_t opset() const = 0;
+    /// Empty for an input that is left out.
+    virtual std::string input(size_t index) = 0;
+    virtual std::string constant(const Tensor& value) = 0;
+    /// Adds a node whose outputs are temporaries.
+    virtual Names addWithOutputs(std::string_view type, const Names& inputs, const Attributes& attributes, size_t outputs) = 0;
+    /// Adds the node that gives the canonical node's outputs.
+    virtual void finish(std::string_view type, const Names& inputs, const Attributes& attributes = {}) = 0;
+    /// The same, for an output that has been computed already.
+    virtual void setOutput(size_t index, const std::string& value) = 0;
+
+    std::string add(std::string_view type, const Names& inputs, const Attributes& attributes = {})
+    {
+        return addWithOutputs(type, inputs, attributes, 1).front();
+    }
+    Names inputs();
+    const TensorInfo& info(size_t index) const { return graph().info(node().input(index)); }
+    bool hasInput(size_t index) const { return node().input(index) != VariableId::None; }
+    std::string list(const Dims& values) { return constant(Tensor::list(values)); }
+    /// Of the first input's type.
+    std::string scalar(double value) { return constant(Tensor::scalar(info(0).type, value)); }
+    std::string transposed(const std::string& value, const Dims& from);
+    /// An input as a list of int64, which ONNX wants where canonical operators take any integers.
+    std::string inputAsList(size_t index);
+    /// These throw where the operand is computed, or its rank unknown.
+    Dims integers(size_t index) const;
+    size_t rank(size_t index) const;
+    /// Throws if the chosen opset is older.
+    void require(int64_t since, std::string_view feature) const;
+};
+
+/// These return false for an operator that is not theirs, and throw for one that ONNX can't express.
+bool writeWindowOperator(NodeWriter& writer);
+bool writePlainOperator(NodeWriter& writer);
+std::string writePad(NodeWriter& writer, Border border, const Names& operands);
+
+/// Calls `write(writer, op)` if the node's operator is of the type that `write` takes.
+template <class Op>
+bool tryWriting(NodeWriter& writer, void (*write)(NodeWriter&, const Op&))
+{
+    const Op* op = writer.node().op.as<Op>();
+    if (op != nullptr)
+        write(writer, *op);
+    return op != nullptr;
+}
+
+inline int64_t flag(bool value)
+{
+    return value ? 1 : 0;
+}
+
+} // namespace axiscope::onnx_format

@@ -1,0 +1,252 @@
+#include "core/ir/patch.h"
+
+namespace axiscope {
+namespace {
+
+/// Removes nodes, and with them whatever only they needed.
+class Sweeper {
+public:
+    Sweeper(Graph& graph, Change& change) : graph_(graph), change_(change) {}
+
+    void removeIfUnread(NodeId id)
+    {
+        const Node* node = graph_.find(id);
+        if (node == nullptr)
+            return;
+        const auto stillServes = [&](VariableId output) { return produces(id, output) && graph_.isUsed(output); };
+        if (std::ranges::none_of(node->outputs, stillServes))
+            return remove(*node);
+        Node rest = *node;
+        std::ranges::replace_if(rest.outputs, [&](VariableId output) { return !produces(id, output); }, VariableId::None);
+        if (rest.outputs != node->outputs)
+            graph_.put(std::move(rest), &change_);
+    }
+
+    void sweepUpstream()
+    {
+        while (!released_.empty()) {
+            const Variable* variable = graph_.find(released_.back());
+            released_.pop_back();
+            if (variable == nullptr || graph_.isUsed(variable->id))
+                continue;
+            if (variable->isConstant)
+                graph_.erase(variable->id, &change_);
+            else
+                removeIfUnread(variable->producer);
+        }
+    }
+
+private:
+    bool produces(NodeId node, VariableId output) const
+    {
+        const Variable* variable = graph_.find(output);
+        return variable != nullptr && variable->producer == node;
+    }
+
+    // By value, since erasing may free the graph's copy.
+    void remove(const Node node) // NOLINT(performance-unnecessary-value-param)
+    {
+        graph_.erase(node.id, &change_);
+        for (const VariableId output : node.outputs) {
+            if (produces(node.id, output))
+                graph_.erase(output, &change_);
+        }
+        for (const BodyId body : node.bodies) {
+            if (graph_.body(body).owner == node.id)
+                removeBody(body);
+        }
+        released_.insert(released_.end(), node.inputs.begin(), node.inputs.end());
+    }
+
+    void removeBody(BodyId id)
+    {
+        const Body body = graph_.body(id);
+        graph_.erase(id, &change_);
+        VariableIds members = body.inputs;
+        for (const Body::Output& output : body.outputs)
+            members.push_back(output.variable);
+        for (const NodeId node : graph_.nodesOf(id)) {
+            std::ranges::copy(graph_.node(node).inputs, std::back_inserter(members));
+            remove(graph_.node(node));
+        }
+        for (const VariableId member : members)
+            graph_.erase(member, &change_);
+    }
+
+    Graph& graph_;
+    Change& change_;
+    VariableIds released_;
+};
+
+void redirectReaders(Graph& graph, VariableId old, VariableId with, Change& change)
+{
+    while (!graph.readers(old).empty()) {
+        Node reader = graph.node(graph.readers(old).back());
+        std::ranges::replace(reader.inputs, old, with);
+        graph.put(std::move(reader), &change);
+    }
+    if (!graph.isOutput(old))
+        return;
+    Body body = graph.body(graph.variable(old).body);
+    for (Body::Output& output : body.outputs)
+        output.variable = output.variable == old ? with : output.variable;
+    graph.put(std::move(body), &change);
+}
+
+} // namespace
+
+TensorInfos inferOrExplain(const Operator& op, const Operands& in, std::shared_ptr<const Problem>& problem)
+{
+    try {
+        return op.infer(in);
+    } catch (const Diagnostic& diagnostic) {
+        problem = std::make_shared<const Problem>(Problem{Problem::Kind::Invalid, diagnostic.cause(), diagnostic.remedy()});
+        return op.typesOnly(in);
+    }
+}
+
+Patch::Patch(const Graph& graph, BodyId body)
+    : graph_(&graph), body_(body), firstNode_(graph.nodeIdLimit()), firstVariable_(graph.variableIdLimit())
+{
+}
+
+Patch::Patch(const Graph& graph, const Node& anchor, std::string reason) : Patch(graph, anchor.body)
+{
+    reason_ = std::move(reason);
+    absorb(anchor, true);
+}
+
+Variable& Patch::newVariable()
+{
+    const auto id = static_cast<VariableId>(firstVariable_ + variables_.size());
+    Variable& variable = variables_.emplace_back();
+    variable.id = id;
+    variable.body = body_;
+    return variable;
+}
+
+VariableIds Patch::add(const Operator& op, VariableIds inputs, size_t outputCount, std::vector<BodyId> bodies)
+{
+    while (!inputs.empty() && inputs.back() == VariableId::None)
+        inputs.pop_back();
+    Node node;
+    node.id = static_cast<NodeId>(firstNode_ + nodes_.size());
+    node.body = body_;
+    node.op = op;
+    node.bodies = std::move(bodies);
+    Operands in = graph_->operands(node);
+    in.outputCount = outputCount;
+    for (const VariableId input : inputs)
+        in.inputs.push_back(input == VariableId::None ? nullptr : &info(input));
+    node.inputs = std::move(inputs);
+    for (TensorInfo& output : inferOrExplain(op, in, node.problem)) {
+        Variable& variable = newVariable();
+        variable.producer = node.id;
+        variable.info = std::move(output);
+        node.outputs.push_back(variable.id);
+    }
+    return nodes_.emplace_back(std::move(node)).outputs;
+}
+
+VariableId Patch::constant(const Tensor& value, std::string name)
+{
+    Variable& variable = newVariable();
+    variable.name = std::move(name);
+    variable.isConstant = true;
+    variable.info = TensorInfo::of(value);
+    return variable.id;
+}
+
+const Variable& Patch::variable(VariableId id) const
+{
+    if (id == VariableId::None)
+        fail("A required input is missing.");
+    return isNew(id) ? variables_[static_cast<size_t>(id) - firstVariable_] : graph_->variable(id);
+}
+
+void Patch::replace(VariableId old, VariableId with)
+{
+    if (old != VariableId::None)
+        replacements_.push_back({old, with});
+}
+
+void Patch::absorb(const Node& node, bool inheritName)
+{
+    std::vector<NodeId> merged;
+    std::ranges::set_union(origin_, node.origin, std::back_inserter(merged));
+    origin_ = std::move(merged);
+    subjects_.insert(inheritName ? subjects_.begin() : subjects_.end(), labelOf(node));
+    if (inheritName)
+        name_ = node.name;
+}
+
+std::shared_ptr<const Problem> Patch::problem() const
+{
+    const auto broken = std::ranges::find_if(nodes_, [](const Node& node) { return node.problem != nullptr; });
+    return broken == nodes_.end() ? nullptr : broken->problem;
+}
+
+void Patch::takeOverIds(const Graph& graph)
+{
+    const bool broken = problem() != nullptr;
+    for (const Replacement& replacement : replacements_) {
+        const VariableId fresh = replacement.with;
+        if (!isNew(fresh))
+            continue;
+        const Variable& old = graph.variable(replacement.old);
+        Variable& heir = variables_[static_cast<size_t>(fresh) - firstVariable_];
+        heir.id = old.id;
+        heir.name = old.name;
+        heir.declared = old.declared;
+        heir.declaredOrder = old.declaredOrder;
+        if (!broken)
+            heir.info = heir.info.completedBy(old.info);
+        for (Node& node : nodes_) {
+            std::ranges::replace(node.inputs, fresh, old.id);
+            std::ranges::replace(node.outputs, fresh, old.id);
+        }
+        for (Replacement& other : replacements_)
+            other.with = other.with == fresh ? old.id : other.with;
+    }
+}
+
+Patch::Result Patch::applyTo(Graph& graph) &&
+{
+    assert(graph.nodeIdLimit() == firstNode_ && graph.variableIdLimit() == firstVariable_);
+    Result result;
+    Change& change = result.change;
+    for (const Replacement& replacement : replacements_)
+        removals_.push_back(graph.variable(replacement.old).producer);
+    takeOverIds(graph);
+
+    const auto principal = std::ranges::max_element(nodes_, {}, [](const Node& node) { return node.op.signature().category; });
+    for (Node& node : nodes_) {
+        node.name = name_.empty() || &node == &*principal ? name_ : fmt::format("{}/{}", name_, node.op.name());
+        node.origin = origin_.empty() ? std::vector{node.id} : origin_;
+    }
+    for (Variable& variable : variables_)
+        graph.put(std::move(variable), &change);
+    for (Node& node : nodes_) {
+        result.added.push_back(node.id);
+        for (const BodyId adopted : node.bodies) {
+            Body body = graph.body(adopted);
+            body.owner = node.id;
+            graph.put(std::move(body), &change);
+        }
+        graph.put(std::move(node), &change);
+    }
+    for (const Replacement& replacement : replacements_) {
+        if (replacement.with != replacement.old)
+            redirectReaders(graph, replacement.old, replacement.with, change);
+    }
+
+    Sweeper sweeper(graph, change);
+    for (const NodeId id : removals_)
+        sweeper.removeIfUnread(id);
+    if (dropsUnread_)
+        sweeper.sweepUpstream();
+    result.replacements = std::move(replacements_);
+    return result;
+}
+
+} // namespace axiscope

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "core/ir/graph.h"
+
+#include <deque>
+
+namespace axiscope {
+
+/// A rewrite that is planned but not yet made. Planning never changes the graph, so a rule may give up at any point.
+/// The graph must stay as it is until `applyTo`.
+class Patch {
+public:
+    struct Replacement {
+        VariableId old;
+        VariableId with;
+    };
+
+    /// A rewrite of `anchor`. `reason` is one sentence on why the result is the same.
+    Patch(const Graph& graph, const Node& anchor, std::string reason);
+    /// Plain additions to a body.
+    Patch(const Graph& graph, BodyId body);
+
+    /// Adds a node and infers its outputs. Where the operands don't fit, the node carries the problem.
+    VariableId add(const Operator& op, VariableIds inputs) { return add(op, std::move(inputs), 1).front(); }
+    VariableIds add(const Operator& op, VariableIds inputs, size_t outputCount, std::vector<BodyId> bodies = {});
+    VariableId constant(const Tensor& value, std::string name = {});
+    /// For variables of the graph and of this patch alike.
+    const Variable& variable(VariableId id) const;
+    const TensorInfo& info(VariableId id) const { return variable(id).info; }
+
+    /// A variable of this patch takes over the id and name of `old`; the readers of `old` turn to any other. The
+    /// producer of `old` goes once nothing else of it is read.
+    void replace(VariableId old, VariableId with);
+    /// Removes a node whose outputs nobody reads.
+    void remove(const Node& node) { removals_.push_back(node.id); }
+    /// The new nodes also stand for this one, and take its name if `inheritName`.
+    void absorb(const Node& node, bool inheritName = false);
+    /// Leaves in place the nodes and constants that only the replaced nodes read.
+    void keepUnread() { dropsUnread_ = false; }
+
+    void setReason(std::string reason) { reason_ = std::move(reason); }
+    const std::string& reason() const { return reason_; }
+    /// The labels of the nodes that it rewrites.
+    const std::vector<std::string>& subjects() const { return subjects_; }
+    const std::vector<NodeId>& origin() const { return origin_; }
+    const std::vector<Replacement>& replacements() const { return replacements_; }
+    const std::vector<Node>& addedNodes() const { return nodes_; }
+    /// The first problem among the new nodes.
+    std::shared_ptr<const Problem> problem() const;
+
+    struct Result {
+        Change change;
+        /// For each replaced variable, where its values are now; often the same id.
+        std::vector<Replacement> replacements;
+        std::vector<NodeId> added;
+    };
+    Result applyTo(Graph& graph) &&;
+
+private:
+    bool isNew(VariableId id) const { return static_cast<size_t>(id) >= firstVariable_; }
+    Variable& newVariable();
+    void takeOverIds(const Graph& graph);
+
+    const Graph* graph_;
+    BodyId body_;
+    size_t firstNode_;
+    size_t firstVariable_;
+    std::string name_;
+    std::string reason_;
+    std::vector<std::string> subjects_;
+    std::vector<NodeId> origin_;
+    std::vector<Node> nodes_;
+    // A deque, so that `info` references outlive later additions.
+    std::deque<Variable> variables_;
+    std::vector<Replacement> replacements_;
+    std::vector<NodeId> removals_;
+    bool dropsUnread_ = true;
+};
+
+/// The outputs of `op` on these operands. Where they don't fit, `problem` says why and the shapes are unknown.
+TensorInfos inferOrExplain(const Operator& op, const Operands& in, std::shared_ptr<const Problem>& problem);
+
+} // namespace axiscope

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/ir/operator.h"
+
+namespace axiscope {
+
+/// An operator as a framework's file spells it. It has no meaning of its own: its dialect lowers it.
+struct SourceOperator {
+    std::string dialect;
+    /// Qualified by its domain, where that is not the dialect's usual one.
+    std::string type;
+    int64_t version = 0;
+    Attributes values;
+    /// The last inputs of a node that owns bodies are what those capture, and also the last inputs of each body.
+    size_t captures = 0;
+    /// What the file calls each body.
+    std::vector<std::string> bodyNames;
+    /// Some attribute is of a kind that `values` only describes, so the node can be saved only through its own file.
+    bool isAbridged = false;
+
+    Signature signature() const { return {type, Category::Other, "...", anyCount, anyCount}; }
+    static ElementType outputType(const Operands& /*in*/, size_t /*index*/) { return ElementType::Unknown; }
+    static MaybeShape outputShape(const Operands& /*in*/) { return std::nullopt; }
+    [[noreturn]] Tensor evaluate(const Evaluation& /*call*/) const { fail("{} has not been lowered.", type); }
+};
+
+/// The attributes of a canonical or a source operator.
+inline Attributes attributesOf(const Operator& op)
+{
+    const auto* source = op.as<SourceOperator>();
+    return source != nullptr ? source->values : op.attributes();
+}
+
+} // namespace axiscope

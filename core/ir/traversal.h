@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/ir/graph.h"
+
+namespace axiscope {
+
+struct Schedule {
+    /// Producers before readers, and otherwise in the sequence of the file.
+    std::vector<NodeId> nodes;
+    /// Nodes that read a variable which depends on their own result. All of `nodes` is sorted but for those reads.
+    std::vector<NodeId> closingCycles;
+};
+
+Schedule schedule(const Graph& graph, BodyId body = BodyId::Main);
+/// The nodes that `wanted` depends on, in a sequence that can be run. The search stops at `given` variables.
+std::vector<NodeId> nodesNeededFor(const Graph& graph, const VariableIds& wanted,
+                                   const std::function<bool(VariableId)>& given = {});
+/// All nodes in a sequence that can be run, each followed by those in its bodies.
+std::vector<NodeId> scheduleAtEveryDepth(const Graph& graph, BodyId body = BodyId::Main);
+VariableIds outputVariables(const Body& body);
+/// `starts` and every variable computed from them, at any depth.
+VariableIds downstreamOf(const Graph& graph, const VariableIds& starts);
+
+} // namespace axiscope

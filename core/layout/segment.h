@@ -1,0 +1,36 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <vector>
+
+namespace axiscope::layout {
+
+constexpr int horizontalGap = 24;
+
+/// A few consecutive rows of a layered graph. Every edge goes from one row to the next.
+struct Segment {
+    struct Item {
+        size_t row = 0;
+        int width = 0;
+        auto operator<=>(const Item&) const = default;
+    };
+    struct Edge {
+        size_t from = 0;
+        size_t to = 0;
+        /// How much it matters that the edge is straight.
+        int weight = 1;
+        auto operator<=>(const Edge&) const = default;
+    };
+
+    /// Sorted by row.
+    std::vector<Item> items;
+    std::vector<Edge> edges;
+
+    auto operator<=>(const Segment&) const = default;
+};
+
+/// The middle of each item, across the flow. Equal segments are laid out once.
+std::vector<double> placeAcross(const Segment& segment);
+
+} // namespace axiscope::layout

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/formats/format.h"
+
+namespace axiscope {
+
+/// A change to one attribute of a node of the file. The attribute "padding" takes what `PaddingChoice` reads, in
+/// every format.
+struct Edit {
+    NodeId node = NodeId::None;
+    std::string attribute;
+    std::string value;
+    bool operator==(const Edit&) const = default;
+};
+
+/// Fixed extents for a model's inputs.
+struct ShapeBindings {
+    SymbolValues symbols;
+    /// By input name. A symbol that such a shape fixes is fixed everywhere.
+    std::map<std::string, Dims> inputs;
+
+    bool empty() const { return symbols.empty() && inputs.empty(); }
+    bool operator==(const ShapeBindings&) const = default;
+};
+
+/// The symbols in the shapes of the main graph's inputs.
+std::set<std::string> inputSymbols(const Graph& graph);
+/// Reads "1,3,224,224" or "1x3x224x224".
+Dims parseDims(std::string_view text);
+/// Throws for a name that the model doesn't have, or a shape of the wrong rank.
+void checkBindings(const Graph& graph, const ShapeBindings& bindings);
+/// `graph` must be as it was read.
+Graph bindShapes(Graph graph, const ShapeBindings& bindings);
+
+/// The node's operator after the edit. `shaped` is a source graph with its shapes. Throws for an edit that the format
+/// can't express, but not for one that only makes shapes clash.
+Operator editedOperator(const Graph& shaped, const Edit& edit, const Dialects& dialects);
+/// Applies edits to `graph`, which has no inferred shapes yet; `shaped` is the same graph with them.
+Graph applyEdits(Graph graph, const Graph& shaped, const std::vector<Edit>& edits, const Dialects& dialects);
+
+/// The node that a user means by a name or by "#index".
+NodeId findNode(const Graph& graph, const std::string& reference);
+
+} // namespace axiscope

@@ -1,0 +1,46 @@
+#include "core/model/analysis.h"
+
+#include "core/model/findings.h"
+#include "core/passes/lowering.h"
+
+namespace axiscope {
+namespace {
+
+std::shared_ptr<const Analysis> complete(Analysis analysis, const Graph& adjusted, const Dialects& dialects, const Progress& progress)
+{
+    Lowered lowered = lowerGraph(adjusted, dialects, progress);
+    analysis.source = std::move(lowered.source);
+    analysis.canonical = std::move(lowered.canonical);
+    progress.check();
+    analysis.axes = AxisNames(analysis.canonical);
+    analysis.canonical.forEachNode([&](const Node& node) { analysis.parts[node.origin.front()].push_back(node.id); });
+    analysis.findings = collectFindings(analysis);
+    return std::make_shared<const Analysis>(std::move(analysis));
+}
+
+} // namespace
+
+std::shared_ptr<const Analysis> analyse(std::shared_ptr<const Model> model, const ShapeBindings& bindings, const Dialects& dialects, const Progress& progress)
+{
+    const Graph bound = bindings.empty() ? model->graph : bindShapes(model->graph, bindings);
+    return complete({std::move(model), bound}, bound, dialects, progress);
+}
+
+std::shared_ptr<const Analysis> withEdits(const std::shared_ptr<const Analysis>& unedited, const std::vector<Edit>& edits, const Dialects& dialects, const Progress& progress)
+{
+    if (edits.empty())
+        return unedited;
+    return complete({unedited->model, unedited->bound}, applyEdits(unedited->bound, unedited->source, edits, dialects), dialects, progress);
+}
+
+std::vector<std::string> unsupportedOperators(const Analysis& analysis)
+{
+    std::set<std::string> names;
+    analysis.source.forEachNode([&](const Node& node) {
+        if (node.problem && node.problem->kind == Problem::Kind::Unsupported)
+            names.emplace(node.op.name());
+    });
+    return {names.begin(), names.end()};
+}
+
+} // namespace axiscope

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/ir/axis_names.h"
+#include "core/model/adjustments.h"
+
+#include <unordered_map>
+
+namespace axiscope {
+
+/// A model with the user's adjustments, lowered, with everything that follows from that.
+struct Analysis {
+    std::shared_ptr<const Model> model;
+    /// The file's graph with the bound shapes, before edits and inference.
+    Graph bound;
+    /// The file's graph with the edits, and with inferred shapes and problems.
+    Graph source;
+    Graph canonical;
+    AxisNames axes;
+    /// For each node of `source`, the nodes of `canonical` that it became.
+    std::unordered_map<NodeId, std::vector<NodeId>> parts;
+    /// The gravest first.
+    std::vector<Finding> findings;
+};
+
+std::shared_ptr<const Analysis> analyse(std::shared_ptr<const Model> model, const ShapeBindings& bindings, const Dialects& dialects, const Progress& progress = {});
+/// `unedited` must come from `analyse`.
+std::shared_ptr<const Analysis> withEdits(const std::shared_ptr<const Analysis>& unedited, const std::vector<Edit>& edits, const Dialects& dialects,
+                                          const Progress& progress = {});
+
+/// The operators that Axiscope doesn't know, each once.
+std::vector<std::string> unsupportedOperators(const Analysis& analysis);
+
+} // namespace axiscope

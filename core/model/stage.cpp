@@ -1,0 +1,130 @@
+#include "core/model/stage.h"
+
+namespace axiscope {
+
+Stage::Stage(const std::shared_ptr<const Analysis>& analysis) : analysis_(analysis), graph_(analysis->source), lowered_(analysis->canonical), axes_(analysis, &analysis->axes) {}
+
+Stage::Stage(std::shared_ptr<const Analysis> analysis, const Graph& graph)
+    : analysis_(std::move(analysis)), graph_(graph), lowered_(graph), axes_(std::make_shared<const AxisNames>(graph))
+{
+}
+
+Stage::Stage(std::shared_ptr<const Analysis> analysis, const History& history, size_t position) : analysis_(std::move(analysis)), graph_(history.at(position))
+{
+    // Source operators say nothing about axes, so while any are left, the names are those at the end of lowering.
+    const History::PassRecord& lowering = history.passes().front();
+    lowered_ = position < lowering.end ? lowering.result : graph_;
+    axes_ = std::make_shared<const AxisNames>(lowered_);
+}
+
+Stage::Meaning Stage::meaningOf(const Node& node) const
+{
+    if (!node.op.is<SourceOperator>())
+        return {&graph_, {&node}};
+    Meaning meaning{&analysis_->canonical, {}};
+    if (const auto parts = analysis_->parts.find(node.id); parts != analysis_->parts.end())
+        std::ranges::transform(parts->second, std::back_inserter(meaning.nodes), [&](NodeId id) { return &meaning.graph->node(id); });
+    return meaning;
+}
+
+Category Stage::categoryOf(const Node& node) const
+{
+    Category category = node.bodies.empty() ? Category::Other : Category::Control;
+    for (const Node* part : meaningOf(node).nodes)
+        category = std::max(category, part->op.signature().category);
+    return category;
+}
+
+std::optional<PlacedWindow> Stage::windowOf(const Node& node) const
+{
+    const Meaning meaning = meaningOf(node);
+    for (const Node* part : meaning.nodes) {
+        try {
+            if (auto window = part->op.place(meaning.graph->operands(*part)))
+                return window;
+        } catch (const Diagnostic&) {
+            break; // The window itself is invalid, and the node's problem says how.
+        }
+    }
+    return std::nullopt;
+}
+
+std::string Stage::roleOfInput(const Node& node, size_t index) const
+{
+    if (!node.op.is<SourceOperator>())
+        return node.op.inputRole(index);
+    for (const Node* part : meaningOf(node).nodes) {
+        if (part->input(index) == node.input(index))
+            return part->op.inputRole(index);
+        if (const auto found = std::ranges::find(part->inputs, node.input(index)); found != part->inputs.end())
+            return part->op.inputRole(static_cast<size_t>(found - part->inputs.begin()));
+    }
+    return {};
+}
+
+const Tensor* Stage::weight(VariableId variable) const
+{
+    const Variable* found = graph_.find(variable);
+    if (found == nullptr || !found->info.value.isPresent())
+        return nullptr;
+    const Node* producer = graph_.find(found->producer);
+    return found->isConstant || (producer != nullptr && producer->inputs.empty() && producer->bodies.empty()) ? &found->info.value : nullptr;
+}
+
+std::vector<NodeId> Stage::windowOrigins(const Node& node) const
+{
+    std::vector<NodeId> origins;
+    const Stage source(analysis_);
+    std::ranges::copy_if(node.origin, std::back_inserter(origins), [&](NodeId id) { return source.windowOf(source.graph().node(id)).has_value(); });
+    return origins;
+}
+
+void Stage::addCost(const Node& node, Cost& cost, std::set<VariableId>& counted) const
+{
+    for (const VariableId input : node.inputs) {
+        const Tensor* values = weight(input);
+        const bool isIndex = values != nullptr && (values->type() == ElementType::Int64 || values->type() == ElementType::Bool);
+        if (values != nullptr && values->rank() > 0 && !isIndex && counted.insert(input).second) {
+            cost.parameters += values->count();
+            cost.parameterBytes += values->byteCount();
+        }
+    }
+    for (const VariableId output : node.outputs) {
+        if (output != VariableId::None && weight(output) == nullptr)
+            cost.outputBytes = cost.outputBytes + ceilDiv(graph_.info(output).count() * bitsOf(graph_.info(output).type), 8);
+    }
+    const Meaning meaning = meaningOf(node);
+    for (const Node* part : meaning.nodes) {
+        const Operands in = meaning.graph->operands(*part);
+        const auto hasRank = [](const TensorInfo* input) { return input == nullptr || input->shape; };
+        if (part->problem || (part->op.signature().category == Category::Layer && !std::ranges::all_of(in.inputs, hasRank))) {
+            cost.multiplyAdds = Extent::unknown();
+        } else if (part->op.signature().category == Category::Layer) {
+            const Variable* output = meaning.graph->find(part->output());
+            cost.multiplyAdds = cost.multiplyAdds + part->op.multiplyAdds(in, output != nullptr ? output->info.shape.value_or(Shape(1)) : Shape(1));
+        }
+    }
+    for (const BodyId body : node.bodies) {
+        for (const NodeId inner : graph_.nodesOf(body))
+            addCost(graph_.node(inner), cost, counted);
+    }
+}
+
+Cost Stage::costOf(const Node& node) const
+{
+    Cost cost;
+    std::set<VariableId> counted;
+    addCost(node, cost, counted);
+    return cost;
+}
+
+Cost Stage::totalCost() const
+{
+    Cost cost;
+    std::set<VariableId> counted;
+    for (const NodeId id : graph_.nodesOf())
+        addCost(graph_.node(id), cost, counted);
+    return cost;
+}
+
+} // namespace axiscope

@@ -1,0 +1,76 @@
+#include "core/ops/kernels/window_grid.h"
+
+#include "core/ops/kernels/strided.h"
+
+namespace axiscope::kernels {
+namespace {
+
+void extend(Dims& offsets, int64_t count, int64_t distance)
+{
+    Dims longer;
+    longer.reserve(static_cast<size_t>(elementCount(Dims{std::ssize(offsets), count})));
+    for (const int64_t offset : offsets) {
+        for (int64_t i = 0; i < count; ++i)
+            longer.push_back(offset + i * distance);
+    }
+    offsets = std::move(longer);
+}
+
+Tensor padSpatial(const WindowGrid& grid, const Tensor& planes, int64_t sign, Border border, const Tensor& value)
+{
+    Dims before(planes.rank() - grid.axes.size(), 0);
+    Dims after = before;
+    for (const ResolvedAxis& axis : grid.axes) {
+        before.push_back(sign * axis.before);
+        after.push_back(sign * (axis.after + axis.overhang));
+    }
+    return pad(planes, before, after, border, value);
+}
+
+} // namespace
+
+WindowGrid::WindowGrid(const PlacedWindow& placed) : taps{0}, rows{0}
+{
+    for (const auto& axis : placed.resolved)
+        axes.push_back(axis.value());
+    const Dims plane = paddedDims({});
+    planeSize = elementCount(plane);
+    constexpr int64_t largestPlane = int64_t{1} << 33;
+    if (planeSize > largestPlane)
+        throw Diagnostic(fmt::format("With its padding, a channel has {} cells, too many to compute.", toString(plane)),
+                         "Use less padding or a smaller input.");
+    const Dims strides = rowMajorStrides(plane);
+    for (size_t i = 0; i < axes.size(); ++i) {
+        extend(taps, axes[i].size, axes[i].dilation * strides[i]);
+        if (i + 1 < axes.size())
+            extend(rows, axes[i].output, axes[i].stride * strides[i]);
+    }
+    rowLength = axes.back().output;
+    step = axes.back().stride;
+}
+
+Tensor WindowGrid::padded(const Tensor& planes, Border border, const Tensor& value) const
+{
+    return padSpatial(*this, planes, 1, border, value);
+}
+
+Tensor WindowGrid::cropped(const Tensor& paddedPlanes) const
+{
+    return padSpatial(*this, paddedPlanes, -1, Border::Constant, {});
+}
+
+Dims WindowGrid::paddedDims(Dims leading) const
+{
+    for (const ResolvedAxis& axis : axes)
+        leading.push_back(axis.before + axis.input + axis.after + axis.overhang);
+    return leading;
+}
+
+Dims WindowGrid::outputDims(Dims leading) const
+{
+    for (const ResolvedAxis& axis : axes)
+        leading.push_back(axis.output);
+    return leading;
+}
+
+} // namespace axiscope::kernels

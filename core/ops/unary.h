@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/ir/operator.h"
+
+namespace axiscope::ops {
+
+/// A function of each element.
+struct Unary {
+    // clang-format off
+    enum class Function : uint8_t {
+        Abs, Neg, Sign, Relu, BitNot, Not, Ceil, Floor, Round, IsNaN, IsInf,
+        Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh,
+        Tanh, Sigmoid, Softplus, Softsign, HardSwish, Mish, Gelu, GeluTanh,
+        LeakyRelu, ThresholdedRelu, Elu, Celu, Swish, Selu, HardSigmoid,
+    };
+    static constexpr auto names = std::to_array<std::string_view>({
+        "abs", "neg", "sign", "relu", "bit_not", "not", "ceil", "floor", "round", "is_nan", "is_inf",
+        "exp", "log", "sqrt", "reciprocal", "erf", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh",
+        "asinh", "acosh", "atanh",
+        "tanh", "sigmoid", "softplus", "softsign", "hard_swish", "mish", "gelu", "gelu_tanh",
+        "leaky_relu", "thresholded_relu", "elu", "celu", "swish", "selu", "hard_sigmoid",
+    });
+    // clang-format on
+
+    Function function = Function::Abs;
+    /// For the functions from `LeakyRelu` on.
+    double alpha = 0;
+    /// The outer scale of `Selu`, and the offset of `HardSigmoid`.
+    double beta = 0;
+
+    Signature signature() const;
+    void attributes(AttributeFields& fields);
+    ElementType outputType(const Operands& in, size_t index) const;
+    static Shape outputShape(const Operands& in) { return in.shape(0); }
+    static void axes(AxisMap& map, const Operands& /*in*/) { map.linkAll(Port::in(0), Port::out()); }
+    std::optional<Shape> elements(const Operands& in, const Dims& output) const;
+    Tensor evaluate(const Evaluation& call) const { return apply(call[0]); }
+    /// The result is in the working type.
+    Tensor apply(const Tensor& input) const;
+};
+
+} // namespace axiscope::ops

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/formats/format.h"
+#include "core/passes/pass.h"
+
+namespace axiscope {
+
+struct Lowered {
+    /// The graph as given, with the shapes and problems of what each part became.
+    Graph source;
+    /// Nodes that could not be lowered remain, each with its problem.
+    Graph canonical;
+};
+
+/// Lowers a graph that was just read, all at once, and infers every shape on the way.
+Lowered lowerGraph(const Graph& graph, const Dialects& dialects, const Progress& progress = {});
+
+/// The same rules one step at a time, for the `source` that `lowerGraph` gave.
+Pass loweringPass(const Dialects& dialects);
+
+/// Throws `Declined`, or a `Diagnostic` for an invalid node.
+Patch lowerNode(const Graph& graph, const Node& node, const Dialects& dialects);
+
+} // namespace axiscope

@@ -1,0 +1,81 @@
+#include "core/passes/pass.h"
+
+#include "core/ir/traversal.h"
+#include "core/ir/verifier.h"
+
+namespace axiscope {
+namespace {
+
+/// A sweep sees the nodes that the sweep before it made, so this bounds how often a rule may build on itself.
+constexpr int mostSweeps = 100;
+
+[[noreturn]] void blame(const Pass& pass, const std::string& fault)
+{
+    throw Diagnostic(fmt::format("The pass \"{}\" went wrong: {}.", pass.name, fault),
+                     "This is a fault of the pass, not of the model. Leave the pass out, and please report it.");
+}
+
+void requireSound(const Pass& pass, const std::vector<std::string>& faults)
+{
+    if (!faults.empty())
+        blame(pass, faults.front());
+}
+
+bool sweep(Graph& graph, const Pass& pass, History* history, const Progress& progress)
+{
+    const std::vector<NodeId> nodes = scheduleAtEveryDepth(graph);
+    bool changed = false;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+        progress.report(i, nodes.size());
+        const Node* node = graph.find(nodes[i]);
+        std::optional<Patch> patch = node == nullptr ? std::nullopt : pass.rule(graph, *node);
+        if (!patch)
+            continue;
+        Step step{0, patch->reason(), patch->subjects(), patch->origin(), {}, {}, 0};
+        Patch::Result result = std::move(*patch).applyTo(graph);
+        requireSound(pass, verifyAround(graph, result.change));
+        changed = true;
+        if (history == nullptr)
+            continue;
+        step.change = std::move(result.change);
+        step.replacements = std::move(result.replacements);
+        step.nodeCount = graph.nodeCount();
+        history->record(std::move(step));
+    }
+    return changed;
+}
+
+} // namespace
+
+void runPass(Graph& graph, const Pass& pass, History* history, const Progress& progress)
+{
+    if (history != nullptr)
+        history->beginPass(pass.name, pass.title);
+    int sweeps = 0;
+    while (sweep(graph, pass, history, progress)) {
+        if (++sweeps == mostSweeps)
+            blame(pass, "it never stops rewriting");
+    }
+    if (sweeps > 0)
+        requireSound(pass, verify(graph));
+    if (history != nullptr)
+        history->endPass(graph);
+}
+
+Graph runPasses(Graph graph, const std::vector<Pass>& passes, const Progress& progress)
+{
+    for (const Pass& pass : passes)
+        runPass(graph, pass, nullptr, progress);
+    return graph;
+}
+
+History recordPasses(const Graph& start, const std::vector<Pass>& passes, const Progress& progress)
+{
+    History history(start);
+    Graph graph = start;
+    for (const Pass& pass : passes)
+        runPass(graph, pass, &history, progress);
+    return history;
+}
+
+} // namespace axiscope

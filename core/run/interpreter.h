@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/ir/graph.h"
+
+#include <unordered_map>
+
+namespace axiscope {
+
+using Values = std::unordered_map<VariableId, Tensor>;
+
+/// Runs a canonical graph by its operators' reference kernels. It trusts no inferred shape or value, so it can judge
+/// inference and the passes.
+class Interpreter {
+public:
+    /// Sees every variable as it is computed, inside bodies too.
+    using Observer = std::function<void(VariableId, const Tensor&)>;
+
+    explicit Interpreter(Graph graph, Progress progress = {}, Observer observer = {})
+        : graph_(std::move(graph)), progress_(std::move(progress)), observer_(std::move(observer))
+    {
+    }
+
+    /// Computes `wanted` from `given`, running only the nodes in between. Other values are freed after their last use.
+    std::vector<Tensor> run(Values given, const VariableIds& wanted);
+    /// The main graph's outputs.
+    std::vector<Tensor> run(Values given);
+
+private:
+    struct Instruction {
+        const Node* node;
+        VariableIds lastUses;
+    };
+    using Plan = std::vector<Instruction>;
+
+    Plan plan(const VariableIds& wanted, const Values& given) const;
+    std::vector<Tensor> execute(const Plan& plan, Values values, const VariableIds& wanted, bool reportsProgress);
+    std::vector<Tensor> runBody(BodyId id, std::vector<Tensor> inputs);
+    void step(const Node& node, Values& values);
+    Tensor valueOf(VariableId id, const Values& values) const;
+
+    Graph graph_;
+    Progress progress_;
+    Observer observer_;
+    std::unordered_map<BodyId, Plan> bodyPlans_;
+};
+
+} // namespace axiscope

@@ -1,0 +1,110 @@
+#include "core/run/step_check.h"
+
+#include "core/ir/traversal.h"
+
+#include <cmath>
+
+namespace axiscope {
+namespace {
+
+/// Relative to the largest value, since sums lose precision in proportion to their terms.
+double roundingAllowance(const Tensor& expected)
+{
+    if (!isFloat(expected.type()))
+        return 0;
+    double largest = 0;
+    for (const double value : expected.reals())
+        largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+    return largest * (bitsOf(expected.type()) == 16 ? 2e-2 : 1e-4);
+}
+
+/// The values of `wanted`, noting in `known` all that had to be computed on the way.
+std::vector<Tensor> evaluate(const Graph& graph, const VariableIds& wanted, Values& known, bool reuseWanted, const Progress& progress)
+{
+    const auto isKnown = [&](VariableId id) { return known.contains(id) && (reuseWanted || std::ranges::count(wanted, id) == 0); };
+    // Only the region's own inputs are handed over, so that a check costs no more than its region.
+    Values given;
+    VariableIds borders = wanted;
+    for (const NodeId id : nodesNeededFor(graph, wanted, isKnown))
+        std::ranges::copy(graph.node(id).inputs, std::back_inserter(borders));
+    for (const VariableId id : borders) {
+        if (isKnown(id) || (known.contains(id) && graph.producer(id) == nullptr && graph.constant(id) == nullptr))
+            given[id] = known[id];
+    }
+    progress.check();
+    return Interpreter(graph, progress, [&](VariableId id, const Tensor& value) { known.try_emplace(id, value); }).run(given, wanted);
+}
+
+/// Makes the values at a body's inputs known, by running the nodes that own it. False if that run doesn't enter it.
+bool reach(const Graph& graph, BodyId id, Values& known, const Progress& progress)
+{
+    const auto isEntered = [&] { return std::ranges::all_of(graph.body(id).inputs, [&](VariableId input) { return known.contains(input); }); };
+    if (id == BodyId::Main || isEntered())
+        return true;
+    const Node& owner = graph.node(graph.body(id).owner);
+    VariableIds outputs = owner.outputs;
+    std::erase(outputs, VariableId::None);
+    if (reach(graph, owner.body, known, progress))
+        evaluate(graph, outputs, known, true, progress);
+    return isEntered();
+}
+
+StepCheck check(const Step& step, const Graph& before, const Graph& after, Values& known, const Progress& progress)
+{
+    VariableIds olds;
+    VariableIds news;
+    for (const Patch::Replacement& replacement : step.replacements) {
+        if (after.find(replacement.with) == nullptr)
+            continue;
+        olds.push_back(replacement.old);
+        news.push_back(replacement.with);
+    }
+    if (!olds.empty() && !reach(before, before.variable(olds[0]).body, known, progress))
+        return {std::nullopt, false, "These inputs don't lead into the branch that it is in."};
+    const std::vector<Tensor> expected = evaluate(before, olds, known, true, progress);
+    const std::vector<Tensor> actual = evaluate(after, news, known, false, progress);
+    StepCheck result{0.0, false, {}};
+    for (size_t i = 0; i < expected.size(); ++i) {
+        const double difference = largestDifference(expected[i], actual[i]);
+        result.largestDifference = std::max(*result.largestDifference, difference);
+        result.changesResults = result.changesResults || (difference > 0 && difference > roundingAllowance(expected[i]));
+    }
+    return result;
+}
+
+} // namespace
+
+double largestDifference(const Tensor& a, const Tensor& b)
+{
+    if (a.type() != b.type() || a.dims() != b.dims())
+        return HUGE_VAL;
+    if (a == b)
+        return 0;
+    const std::vector<double> x = a.reals();
+    const std::vector<double> y = b.reals();
+    double largest = isFloat(a.type()) ? 0 : 1; // Integers above 2^53 may differ and yet be equal as reals.
+    for (size_t i = 0; i < x.size(); ++i) {
+        if (x[i] != y[i] && !(std::isnan(x[i]) && std::isnan(y[i])))
+            largest = std::max(largest, std::isnan(x[i] - y[i]) ? HUGE_VAL : std::abs(x[i] - y[i]));
+    }
+    return largest;
+}
+
+std::vector<StepCheck> checkSteps(const History& history, Values inputs, const Progress& progress, size_t first)
+{
+    std::vector<StepCheck> checks;
+    Graph graph = history.at(first);
+    for (const Step& step : std::span(history.steps()).subspan(first)) {
+        progress.report(first + checks.size(), history.steps().size());
+        const Graph before = graph;
+        graph.redo(step.change);
+        try {
+            checks.push_back(check(step, before, graph, inputs, progress));
+        } catch (const Diagnostic& diagnostic) {
+            checks.push_back({std::nullopt, false, diagnostic.cause()});
+        }
+    }
+    return checks;
+}
+
+} // namespace axiscope

@@ -1,0 +1,148 @@
+#include "core/run/tensor_files.h"
+
+#include "core/formats/onnx/onnx.h"
+#include "core/ops/kernels/strided.h"
+#include "core/support/text.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <cstring>
+
+namespace axiscope {
+namespace {
+
+using enum ElementType;
+constexpr std::string_view npyMagic = "\x93NUMPY";
+constexpr auto npyTypes = std::to_array<std::pair<std::string_view, ElementType>>(
+    {{"f2", Float16}, {"f4", Float32}, {"f8", Float64}, {"i1", Int8}, {"i2", Int16}, {"i4", Int32}, {"i8", Int64},
+     {"u1", UInt8}, {"u2", UInt16}, {"u4", UInt32}, {"u8", UInt64}, {"b1", Bool}});
+
+[[noreturn]] void refuseNpy(std::string_view cause)
+{
+    throw Diagnostic(fmt::format("The NumPy array can't be read: {}.", cause), "Save a numeric array with numpy.save.");
+}
+
+/// The header is a Python dictionary. This gives what follows a key's colon.
+std::string_view entryOf(std::string_view header, std::string_view key)
+{
+    const size_t colon = header.find(':', header.find(key));
+    if (colon == std::string_view::npos)
+        refuseNpy(fmt::format("its header has no \"{}\"", key));
+    return trimmed(header.substr(colon + 1));
+}
+
+Dims parseNpyShape(std::string_view entry)
+{
+    if (!entry.starts_with('(') || entry.find(')') == std::string_view::npos)
+        refuseNpy("its shape is damaged");
+    Dims dims;
+    for (std::string item : split(entry.substr(1, entry.find(')') - 1), ',')) {
+        std::erase(item, 'L'); // Python 2 marked long integers.
+        if (!trimmed(item).empty())
+            dims.push_back(parseInteger(item).value_or(-1));
+    }
+    return dims;
+}
+
+Tensor parseNpy(std::string_view bytes)
+{
+    const size_t start = bytes.size() > 6 && bytes[6] == 1 ? 10 : 12;
+    uint32_t length = 0;
+    if (bytes.starts_with(npyMagic) && bytes.size() >= start)
+        std::memcpy(&length, bytes.data() + 8, start - 8);
+    if (length == 0 || length > bytes.size() - start)
+        refuseNpy("it is truncated");
+    const std::string_view header = bytes.substr(start, length);
+    const std::string_view descr = entryOf(header, "descr");
+    const auto* known = std::ranges::find_if(npyTypes, [&](const auto& entry) {
+        return descr.size() > 4 && descr.substr(2, 2) == entry.first && descr[4] == descr[0];
+    });
+    if (known == npyTypes.end())
+        refuseNpy("its elements are not plain numbers");
+    Dims dims = parseNpyShape(entryOf(header, "shape"));
+    const bool columnMajor = entryOf(header, "fortran_order").starts_with("True");
+    Dims from = sequence(0, dims.size());
+    if (columnMajor)
+        std::ranges::reverse(from);
+    const int64_t size = bitsOf(known->second) / 8;
+    const std::string_view data = bytes.substr(start + length);
+    if (std::ssize(data) < elementCount(dims) * size)
+        refuseNpy("it is truncated");
+    Tensor tensor = Tensor::uninitialized(known->second, permuted(dims, from));
+    const std::span<std::byte> target = tensor.writeBytes();
+    std::memcpy(target.data(), data.data(), target.size());
+    for (int64_t i = 0; descr[1] == '>' && i < tensor.count(); ++i)
+        std::ranges::reverse(target.subspan(i * size, size));
+    return kernels::permute(tensor, from);
+}
+
+NamedTensors parseNpz(std::string_view bytes)
+{
+    constexpr size_t largestEntry = size_t{1} << 33U;
+    const std::unique_ptr<archive, decltype(&archive_read_free)> zip(archive_read_new(), archive_read_free);
+    archive_read_support_format_zip(zip.get());
+    int status = archive_read_open_memory(zip.get(), bytes.data(), bytes.size());
+    NamedTensors tensors;
+    archive_entry* entry = nullptr;
+    std::string chunk(1U << 16U, '\0');
+    while (status >= ARCHIVE_WARN && (status = archive_read_next_header(zip.get(), &entry)) >= ARCHIVE_WARN && status != ARCHIVE_EOF) {
+        const char* spelled = archive_entry_pathname_utf8(entry) != nullptr ? archive_entry_pathname_utf8(entry) : archive_entry_pathname(entry);
+        const std::string name = spelled != nullptr ? spelled : "";
+        if (!name.ends_with(".npy"))
+            continue;
+        std::string content;
+        la_ssize_t count = 0;
+        while ((count = archive_read_data(zip.get(), chunk.data(), chunk.size())) > 0 && content.size() < largestEntry)
+            content.append(chunk, 0, static_cast<size_t>(count));
+        if (count != 0)
+            break;
+        tensors[name.substr(0, name.size() - 4)] = parseNpy(content);
+    }
+    if (status != ARCHIVE_EOF || tensors.empty())
+        throw Diagnostic("The archive is damaged or holds no NumPy arrays.", "Save the arrays with numpy.savez.");
+    return tensors;
+}
+
+} // namespace
+
+NamedTensors readTensors(const Path& path)
+{
+    return inFile(path.string(), [&]() -> NamedTensors {
+        const InputFile file(path);
+        const std::string start = file.read(0, npyMagic.size());
+        if (start == npyMagic)
+            return {{"", parseNpy(file.readAll())}};
+        if (start.starts_with("PK"))
+            return parseNpz(file.readAll());
+        return {{"", onnx_format::readTensorFile(path)}};
+    });
+}
+
+Tensor readTensor(const Path& path, const std::string& name)
+{
+    const NamedTensors tensors = readTensors(path);
+    const auto found = tensors.size() == 1 ? tensors.begin() : tensors.find(name);
+    if (found == tensors.end())
+        throw Diagnostic(fmt::format("The archive has no array {}.", quote(name)),
+                         fmt::format("It has: {}.", join(tensors, ", ", [](const auto& entry) { return quote(entry.first); })))
+            .inFile(path.string());
+    return found->second;
+}
+
+void writeNpy(const Path& path, const Tensor& tensor)
+{
+    requireComputable(tensor.type());
+    const Tensor values = tensor.type() == BFloat16 ? tensor.as<float>() : tensor.transient();
+    const auto* known = std::ranges::find(npyTypes, values.type(), [](const auto& entry) { return entry.second; });
+    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", bitsOf(values.type()) == 8 ? '|' : '<',
+                                     known->first, join(values.dims(), ", "), values.rank() == 1 ? "," : "");
+    // The values start at a multiple of 64 bytes.
+    header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');
+    AtomicFile file(path);
+    file.write(std::string(npyMagic) + '\x01' + '\0' + static_cast<char>(header.size() % 256) + static_cast<char>(header.size() / 256) + header);
+    file.write(values.bytes());
+    file.commit();
+}
+
+} // namespace axiscope

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/run/interpreter.h"
+
+namespace axiscope {
+
+/// One run of a graph, kept for looking at.
+struct Trace {
+    Graph graph;
+    Values inputs;
+    /// As many variables as fit the budget. Of those in a loop, the last trip's.
+    Values kept;
+    /// The first variables to be computed with such a value in them.
+    VariableId firstNaN = VariableId::None;
+    VariableId firstInfinity = VariableId::None;
+    /// Why the run stopped early, if it did. What was computed until then is kept.
+    std::string failure;
+
+    /// Runs again where the variable was not kept. Throws for one that the run doesn't reach.
+    Tensor valueOf(VariableId variable, const Progress& progress = {}) const;
+};
+
+Trace traceRun(const Graph& graph, Values inputs, int64_t budgetBytes, const Progress& progress = {});
+
+} // namespace axiscope
