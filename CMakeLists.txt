@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(Axiscope VERSION 0.1.0 LANGUAGES CXX)
+
+option(AXISCOPE_WERROR "Treat compiler warnings as errors" OFF)
+include(CTest)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+# Assertions stay on: they are cheap, and a wrong number is worse than a stop.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# Integer tensors wrap on overflow. Designated initializers leave the other members at their defaults on purpose.
+add_compile_options(-fwrapv -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${AXISCOPE_WERROR}>:-Werror>)
+
+# g++ 12 raises these falsely inside the standard library.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-free-nonheap-object;-Wno-restrict;-Wno-array-bounds;-Wno-stringop-overflow;-Wno-maybe-uninitialized>")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+        CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+endif()
+
+set(AXISCOPE_STANDARD_HEADERS <algorithm> <array> <atomic> <cmath> <deque> <filesystem> <functional> <map> <memory>
+    <numeric> <optional> <set> <span> <string> <unordered_map> <unordered_set> <utility> <variant> <vector> <fmt/core.h>)
+
+set(AXISCOPE_QT_HEADERS <QBoxLayout> <QKeyEvent> <QLabel> <QPainter> <QTreeWidget> <QWidget>)
+
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Svg)
+
+add_subdirectory(core)
+add_subdirectory(views)
+add_subdirectory(app)

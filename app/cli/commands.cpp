@@ -1,0 +1,205 @@
+#include "app/cli/commands.h"
+
+#include "app/cli/qt_start.h"
+#include "app/cli/reports.h"
+#include "core/formats/open.h"
+#include "core/model/export.h"
+#include "core/model/operator_reference.h"
+#include "core/passes/lowering.h"
+#include "core/run/tensor_files.h"
+#include "core/run/trace.h"
+#include "core/support/text.h"
+#include "views/canvas/picture_file.h"
+#include "views/input_files.h"
+
+#include <QGuiApplication>
+
+namespace axiscope::cli {
+namespace {
+
+/// Names may hold an equals sign, and the values that follow them don't.
+std::pair<std::string, std::string> splitAssignment(const std::string& text, std::string_view form)
+{
+    const size_t equals = text.rfind('=');
+    if (equals == std::string::npos)
+        throw Diagnostic(fmt::format("{} has no equals sign.", quote(text)), fmt::format("Write {}.", form));
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+std::shared_ptr<const Analysis> open(const Options& options, const Toolbox& toolbox)
+{
+    return analyse(openModel(options.model, toolbox.formats), bindingsOf(options), toolbox.dialects);
+}
+
+Stage stageOf(const std::shared_ptr<const Analysis>& analysis, const Options& options, const Toolbox& toolbox)
+{
+    const std::vector<Pass> chosen = toolbox.choosePasses(options.passes.value_or("none"));
+    return chosen.empty() ? Stage(analysis) : Stage(analysis, runPasses(analysis->canonical, chosen));
+}
+
+InputChoice inputChoiceOf(const Options& options, const Graph& graph)
+{
+    const auto* scaling = std::ranges::find(imageScalings, options.scaling, &ImageScaling::name);
+    if (scaling == imageScalings.end())
+        throw Diagnostic(fmt::format("There is no scaling {}.", quote(options.scaling)), fmt::format("Use one of: {}.", join(imageScalings, ", ", std::mem_fn(&ImageScaling::name))));
+    InputChoice choice{{}, static_cast<size_t>(scaling - imageScalings.begin()), options.seed};
+    const VariableIds& inputs = graph.body().inputs;
+    for (const std::string& input : options.inputs) {
+        // A path may hold an equals sign too, so the model's own names decide.
+        const auto named = std::ranges::find_if(inputs, [&](VariableId id) { return input.starts_with(graph.variable(id).name + "="); });
+        const size_t equals = named != inputs.end() ? graph.variable(*named).name.size() : input.find('=');
+        if (equals != std::string::npos) {
+            choice.files[input.substr(0, equals)] = input.substr(equals + 1);
+        } else if (inputs.size() == 1) {
+            choice.files[graph.variable(inputs[0]).name] = input;
+        } else {
+            for (const auto& entry : readTensors(input))
+                choice.files[entry.first] = input;
+        }
+    }
+    return choice;
+}
+
+VariableId variableNamed(const Graph& graph, const std::string& name)
+{
+    const Variable* found = nullptr;
+    graph.forEachVariable([&](const Variable& variable) {
+        if (variable.name == name && (found == nullptr || variable.body <= found->body))
+            found = &variable;
+    });
+    if (found == nullptr)
+        throw Diagnostic(fmt::format("The model has no variable {}.", quote(name)), "\"axiscope info --json\" lists them. Passes may remove some.");
+    return found->id;
+}
+
+bool isError(const Finding& finding)
+{
+    return finding.rank == Finding::Rank::Error;
+}
+
+} // namespace
+
+ShapeBindings bindingsOf(const Options& options)
+{
+    ShapeBindings bindings;
+    for (const std::string& shape : options.shapes) {
+        const auto [name, dims] = splitAssignment(shape, "--shape NAME=1,3,224,224");
+        bindings.inputs[name] = parseDims(dims);
+    }
+    for (const std::string& symbol : options.symbols) {
+        const auto [name, value] = splitAssignment(symbol, "--bind batch=1");
+        bindings.symbols[name] = parseInteger(value).value_or(0);
+    }
+    return bindings;
+}
+
+int info(const Options& options, const Toolbox& toolbox)
+{
+    printInfo(stageOf(open(options, toolbox), options, toolbox), options.json);
+    return 0;
+}
+
+int check(const Options& options, const Toolbox& toolbox)
+{
+    const Stage stage = stageOf(open(options, toolbox), options, toolbox);
+    printFindings(stage.analysis(), options.json);
+    return std::ranges::any_of(stage.analysis().findings, isError) ? 1 : 0;
+}
+
+int render(const Options& options, const Toolbox& toolbox)
+{
+    const Stage stage = stageOf(open(options, toolbox), options, toolbox);
+    QtArguments arguments(true);
+    const QGuiApplication application(arguments.count, arguments.values.data());
+    printWritten(options.output, writePicture(stage, Theme::make(options.theme == "dark"), options.output), options.json);
+    return 0;
+}
+
+int run(const Options& options, const Toolbox& toolbox)
+{
+    const Stage stage = stageOf(open(options, toolbox), options, toolbox);
+    const Graph& graph = stage.lowered();
+    const Trace trace{graph, loadInputs(stage, inputChoiceOf(options, graph))};
+    std::vector<WrittenTensor> variables;
+    for (const std::string& name : options.variables)
+        variables.push_back({name, Path(options.output) / fmt::format("variable_{}.npy", variables.size()), trace.valueOf(variableNamed(graph, name))});
+    std::vector<WrittenTensor> outputs;
+    for (const Tensor& result : Interpreter(graph).run(trace.inputs)) {
+        requireComputable(result.type());
+        outputs.push_back({graph.body().outputs[outputs.size()].name, Path(options.output) / fmt::format("output_{}.npy", outputs.size()), result});
+    }
+    createFolder(options.output);
+    for (const auto* tensors : {&outputs, &variables}) {
+        for (const WrittenTensor& tensor : *tensors)
+            writeNpy(tensor.path, tensor.values);
+    }
+    printTensors(outputs, variables, options.json);
+    return 0;
+}
+
+int passes(const Options& options, const Toolbox& toolbox)
+{
+    Toolbox withLowering = toolbox;
+    withLowering.passes.insert(withLowering.passes.begin(), loweringPass(toolbox.dialects));
+    if (options.list) {
+        printPasses(withLowering.passes, options.json);
+        return 0;
+    }
+    if (options.model.empty())
+        throw Diagnostic("No model is given.", "Give a model's file, or --list.");
+    // Lowering always comes first, but its steps are listed only when it is asked for by name.
+    std::vector<std::string> names = split(options.passes.value_or("default"), ',');
+    const bool listsLowering = std::erase(names, withLowering.passes.front().name) > 0;
+    std::vector<Pass> chosen = toolbox.choosePasses(join(names, ","));
+    const auto analysis = open(options, toolbox);
+    if (listsLowering)
+        chosen.insert(chosen.begin(), withLowering.passes.front());
+    const History history = recordPasses(listsLowering ? analysis->source : analysis->canonical, chosen);
+    std::vector<StepCheck> checks;
+    if (options.verify)
+        checks = checkSteps(history, loadInputs(Stage(analysis), inputChoiceOf(options, analysis->source)));
+    printSteps(history, checks, options.json);
+    return std::ranges::any_of(checks, &StepCheck::changesResults) ? 1 : 0;
+}
+
+int edit(const Options& options, const Toolbox& toolbox)
+{
+    constexpr std::string_view form = "--set NODE.padding=0:1,0:1";
+    const auto unedited = open(options, toolbox);
+    std::vector<Edit> edits;
+    for (const std::string& text : options.edits) {
+        const auto [place, value] = splitAssignment(text, form);
+        const size_t dot = place.rfind('.');
+        if (dot == std::string::npos)
+            throw Diagnostic(fmt::format("{} names no attribute.", quote(text)), fmt::format("Write {}.", form));
+        edits.push_back({findNode(unedited->source, place.substr(0, dot)), place.substr(dot + 1), value});
+    }
+    const auto edited = withEdits(unedited, edits, toolbox.dialects);
+    std::vector<std::string> notices = exportModel(*edited, toolbox.target(edited->model->format), toolbox.choosePasses(options.passes.value_or("none")), {}, options.output);
+    bool broken = false;
+    for (const Finding& finding : edited->findings) {
+        const Node* node = edited->source.find(finding.node);
+        if (node != nullptr && finding.rank != Finding::Rank::Note && std::ranges::count(unedited->findings, finding.message, &Finding::message) == 0) {
+            notices.push_back(fmt::format("{} is saved, but mind {}: {}", options.output, placeOf(*node), finding.message));
+            broken = broken || isError(finding);
+        }
+    }
+    printWritten(options.output, notices, options.json);
+    return broken ? 1 : 0;
+}
+
+int exportTo(const Options& options, const Toolbox& toolbox)
+{
+    const Target& target = toolbox.target(options.target);
+    const std::vector<Pass> chosen = toolbox.choosePasses(options.passes.value_or(target.isCode ? "default" : "none"));
+    printWritten(options.output, exportModel(*open(options, toolbox), target, chosen, {options.opset}, options.output), options.json);
+    return 0;
+}
+
+int operators(const Options& /*options*/, const Toolbox& toolbox)
+{
+    fmt::print("{}", operatorReference(toolbox.dialects));
+    return 0;
+}
+
+} // namespace axiscope::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/model/stage.h"
+#include "core/model/toolbox.h"
+
+namespace axiscope::cli {
+
+/// The options of all subcommands, as they were typed.
+struct Options {
+    std::string model;
+    std::vector<std::string> shapes;
+    std::vector<std::string> symbols;
+    std::optional<std::string> passes;
+    bool json = false;
+    std::string output;
+    std::vector<std::string> inputs;
+    std::vector<std::string> variables;
+    std::string scaling = "unit";
+    uint64_t seed = 0;
+    bool verify = false;
+    bool list = false;
+    std::vector<std::string> edits;
+    std::string target;
+    int64_t opset = 0;
+    std::string theme;
+
+    // For the window.
+    std::string other;
+    std::string screenshot;
+    std::string select;
+    std::string size;
+};
+
+ShapeBindings bindingsOf(const Options& options);
+
+// Each returns the exit status, and throws a `Diagnostic` for bad input.
+int info(const Options& options, const Toolbox& toolbox);
+int check(const Options& options, const Toolbox& toolbox);
+int render(const Options& options, const Toolbox& toolbox);
+int run(const Options& options, const Toolbox& toolbox);
+int passes(const Options& options, const Toolbox& toolbox);
+int edit(const Options& options, const Toolbox& toolbox);
+int exportTo(const Options& options, const Toolbox& toolbox);
+int operators(const Options& options, const Toolbox& toolbox);
+int window(const Options& options, const Toolbox& toolbox);
+
+} // namespace axiscope::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <QtGlobal>
+
+#include <array>
+#include <string>
+
+namespace axiscope::cli {
+
+/// What a Qt application is constructed from, and must outlive it. Our own arguments are kept from Qt.
+struct QtArguments {
+    explicit QtArguments(bool offscreen)
+    {
+        if (!offscreen)
+            return;
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+        // These are about a desktop session, which drawing into a file doesn't need.
+        qunsetenv("QT_QPA_PLATFORMTHEME");
+        qputenv("QT_LOGGING_RULES", "default.warning=false;qt.qpa.*=false");
+    }
+
+    std::string program = "axiscope";
+    std::array<char*, 2> values{program.data(), nullptr};
+    int count = 1;
+};
+
+} // namespace axiscope::cli

@@ -1,0 +1,176 @@
+#include "app/cli/reports.h"
+
+#include "core/model/diagram.h"
+#include "core/support/text.h"
+
+#include <nlohmann/json.hpp>
+
+namespace axiscope::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void print(const Json& value)
+{
+    fmt::print("{}\n", value.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+Json toJson(const Extent& extent)
+{
+    if (extent.isNumber())
+        return extent.number();
+    return extent.isKnown() ? Json(extent.symbolName().value_or(extent.toString())) : Json();
+}
+
+Json toJson(const Stage& stage, VariableId id, const std::string& name)
+{
+    const TensorInfo& info = stage.graph().info(id);
+    Json shape;
+    Json order;
+    if (info.shape) {
+        shape = order = Json::array();
+        const Order names = stage.axes().of(id);
+        for (size_t i = 0; i < info.shape->size(); ++i) {
+            shape.push_back(toJson((*info.shape)[i]));
+            order.push_back(i < names.size() && !names[i].empty() ? Json(names[i]) : Json());
+        }
+    }
+    return {{"name", name}, {"type", nameOf(info.type)}, {"shape", shape}, {"order", order}};
+}
+
+Json findingsToJson(const Analysis& analysis)
+{
+    Json list = Json::array();
+    for (const Finding& finding : analysis.findings) {
+        const Node* node = analysis.source.find(finding.node);
+        list.push_back({{"rank", Finding::rankNames[static_cast<size_t>(finding.rank)]},
+                        {"kind", finding.kind},
+                        {"node", node == nullptr ? Json() : Json(node->name.empty() ? labelOf(*node) : node->name)},
+                        {"message", finding.message}});
+    }
+    return list;
+}
+
+void printInfoAsJson(const Stage& stage, const Cost& cost)
+{
+    const Graph& graph = stage.graph();
+    Json inputs = Json::array();
+    Json outputs = Json::array();
+    Json variables = Json::array();
+    for (const VariableId input : graph.body().inputs)
+        inputs.push_back(toJson(stage, input, graph.variable(input).name));
+    for (const Body::Output& output : graph.body().outputs)
+        outputs.push_back(toJson(stage, output.variable, output.name));
+    graph.forEachVariable([&](const Variable& variable) {
+        if (variable.body != BodyId::Main || (variable.isConstant && !graph.isUsed(variable.id)))
+            return;
+        variables.push_back(toJson(stage, variable.id, variable.name));
+        variables.back()["constant"] = stage.weight(variable.id) != nullptr;
+    });
+    print({{"format", stage.analysis().model->format},
+           {"nodes", graph.nodesOf().size()},
+           {"unsupported", unsupportedOperators(stage.analysis())},
+           {"inputs", std::move(inputs)},
+           {"outputs", std::move(outputs)},
+           {"variables", std::move(variables)},
+           {"parameters", cost.parameters},
+           {"parameter_bytes", cost.parameterBytes},
+           {"multiply_adds", toJson(cost.multiplyAdds)},
+           {"findings", findingsToJson(stage.analysis())}});
+}
+
+} // namespace
+
+void printInfo(const Stage& stage, bool json)
+{
+    const Cost cost = stage.totalCost();
+    if (json)
+        return printInfoAsJson(stage, cost);
+    const Graph& graph = stage.graph();
+    const auto row = [](std::string_view key, const std::string& value) { fmt::print("{:<15}{}\n", printable(key) + " ", printable(value)); };
+    for (const auto& [key, value] : stage.analysis().model->properties)
+        row(key, value.substr(0, value.find('\n')));
+    row("Nodes", withThousands(std::ssize(graph.nodesOf())));
+    row("Parameters", withThousands(cost.parameters));
+    row("Multiply-adds", spellAmount(cost.multiplyAdds));
+    for (const VariableId input : graph.body().inputs)
+        row("Input", graph.variable(input).name + ": " + shapeLabelOf(stage, input).toString());
+    for (const Body::Output& output : graph.body().outputs)
+        row("Output", output.name + ": " + shapeLabelOf(stage, output.variable).toString());
+    if (!stage.analysis().findings.empty())
+        printFindings(stage.analysis(), false);
+}
+
+void printFindings(const Analysis& analysis, bool json)
+{
+    if (json)
+        return print({{"findings", findingsToJson(analysis)}});
+    for (const Finding& finding : analysis.findings) {
+        const Node* node = analysis.source.find(finding.node);
+        fmt::print("{}: {}{}\n", Finding::rankNames[static_cast<size_t>(finding.rank)], node == nullptr ? "" : placeOf(*node) + ": ", printable(finding.message));
+    }
+    if (analysis.findings.empty())
+        fmt::print("Nothing to report.\n");
+}
+
+void printPasses(const std::vector<Pass>& passes, bool json)
+{
+    Json list = Json::array();
+    for (const Pass& pass : passes) {
+        list.push_back({{"name", pass.name}, {"description", pass.description}});
+        if (!json)
+            fmt::print("{:<20}{}\n", pass.name, pass.description);
+    }
+    if (json)
+        print({{"passes", std::move(list)}});
+}
+
+void printSteps(const History& history, const std::vector<StepCheck>& checks, bool json)
+{
+    Json steps = Json::array();
+    for (size_t i = 0; i < history.steps().size(); ++i) {
+        const Step& step = history.steps()[i];
+        const StepCheck check = i < checks.size() ? checks[i] : StepCheck();
+        const std::string& pass = history.passes()[step.pass].name;
+        if (!json) {
+            const std::string verdict = check.largestDifference ? fmt::format(" Largest difference {:.2g}{}.", *check.largestDifference, check.changesResults ? ": RESULTS CHANGE" : "")
+                                                                : (check.obstacle.empty() ? "" : " Not checked: " + check.obstacle);
+            fmt::print("{}: {}: {}{}\n", pass, join(step.subjects, " + "), step.reason, verdict);
+            continue;
+        }
+        // JSON has no infinity.
+        const Json difference = check.largestDifference ? Json(std::min(*check.largestDifference, std::numeric_limits<double>::max())) : Json();
+        steps.push_back({{"pass", pass}, {"reason", step.reason}, {"nodes", step.subjects}, {"largest_difference", difference}, {"nodes_after", step.nodeCount}});
+        if (!check.obstacle.empty())
+            steps.back()["not_checked"] = check.obstacle;
+    }
+    if (json)
+        print({{"steps", std::move(steps)}});
+    else
+        fmt::print("{}; {} before, {} after.\n", counted(history.steps().size(), "rewrite"), counted(history.start().nodeCount(), "node"), history.result().nodeCount());
+}
+
+void printTensors(const std::vector<WrittenTensor>& outputs, const std::vector<WrittenTensor>& variables, bool json)
+{
+    Json report;
+    for (const auto& [key, tensors] : {std::pair("outputs", &outputs), {"variables", &variables}}) {
+        report[key] = Json::array();
+        for (const WrittenTensor& tensor : *tensors) {
+            report[key].push_back({{"name", tensor.name}, {"file", tensor.path.string()}, {"type", nameOf(tensor.values.type())}, {"shape", tensor.values.dims()}});
+            if (!json)
+                fmt::print("{}: {}, {} {}\n", tensor.path.string(), printable(tensor.name), nameOf(tensor.values.type()), toString(tensor.values.dims()));
+        }
+    }
+    if (json)
+        print(report);
+}
+
+void printWritten(const Path& path, const std::vector<std::string>& notices, bool json)
+{
+    for (const std::string& notice : notices)
+        fmt::print(stderr, "{}\n", notice);
+    if (json)
+        print({{"written", path.string()}, {"notices", notices}});
+}
+
+} // namespace axiscope::cli

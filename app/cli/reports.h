@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/model/stage.h"
+#include "core/passes/pass.h"
+#include "core/run/step_check.h"
+
+// What the subcommands print: one JSON value, or text for people.
+namespace axiscope::cli {
+
+void printInfo(const Stage& stage, bool json);
+void printFindings(const Analysis& analysis, bool json);
+void printPasses(const std::vector<Pass>& passes, bool json);
+/// `checks` may be empty.
+void printSteps(const History& history, const std::vector<StepCheck>& checks, bool json);
+
+struct WrittenTensor {
+    std::string name;
+    Path path;
+    Tensor values;
+};
+void printTensors(const std::vector<WrittenTensor>& outputs, const std::vector<WrittenTensor>& variables, bool json);
+/// Notices go to standard error as well.
+void printWritten(const Path& path, const std::vector<std::string>& notices, bool json);
+
+} // namespace axiscope::cli

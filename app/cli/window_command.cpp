@@ -1,0 +1,85 @@
+#include "app/cli/commands.h"
+#include "app/cli/qt_start.h"
+#include "app/document.h"
+#include "app/main_window.h"
+#include "core/support/text.h"
+#include "views/qt_text.h"
+
+#include <QApplication>
+#include <QBuffer>
+#include <QThreadPool>
+
+namespace axiscope::cli {
+namespace {
+
+bool hasDisplay()
+{
+    return std::ranges::any_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}, [](const char* name) { return !qEnvironmentVariableIsEmpty(name); });
+}
+
+void waitUntilDrawn(const MainWindow& window)
+{
+    // One job's result starts the next, so the events are drained before asking again.
+    do {
+        QCoreApplication::processEvents(window.isDrawn() ? QEventLoop::AllEvents : QEventLoop::WaitForMoreEvents);
+        QCoreApplication::processEvents();
+    } while (!window.isDrawn());
+}
+
+void saveScreenshot(MainWindow& window, const Path& path)
+{
+    QBuffer buffer;
+    buffer.open(QIODevice::WriteOnly);
+    window.grab().save(&buffer, "PNG");
+    writeFile(path, {buffer.data().constData(), static_cast<size_t>(buffer.size())});
+}
+
+int show(const Options& options, const Toolbox& toolbox)
+{
+    const bool interactive = options.screenshot.empty();
+    MainWindow window(toolbox, toolbox.choosePasses(options.passes.value_or("default")), interactive);
+    if (!options.theme.empty())
+        window.setDark(options.theme == "dark");
+    if (const Dims size = parseDims(options.size); size.size() == 2)
+        window.resize(static_cast<int>(std::min<int64_t>(size[0], 16'000)), static_cast<int>(std::min<int64_t>(size[1], 16'000)));
+    else if (!size.empty())
+        throw Diagnostic(fmt::format("{} is not a size.", quote(options.size)), "Write --size 1440x900.");
+    window.show();
+    QString failure;
+    QObject::connect(&window.document(), &Document::failed, &window, [&](const QString& message) { failure = message; });
+    if (!options.model.empty())
+        window.document().open(options.model, bindingsOf(options));
+    if (!interactive || !options.select.empty())
+        waitUntilDrawn(window);
+    if (!interactive && !failure.isEmpty()) {
+        fmt::print(stderr, "{}\n", failure.toStdString());
+        return 2;
+    }
+    if (!options.select.empty() && window.document().isOpen())
+        window.goToNode(findNode(window.document().analysis().source, options.select));
+    if (interactive)
+        return window.isVisible() ? QApplication::exec() : 0;
+    waitUntilDrawn(window);
+    saveScreenshot(window, options.screenshot);
+    return 0;
+}
+
+} // namespace
+
+int window(const Options& options, const Toolbox& toolbox)
+{
+    if (!options.other.empty())
+        throw Diagnostic("This version can't compare two models.", "Give one model, or see --help for the subcommands.");
+    if (!hasDisplay() && options.screenshot.empty())
+        throw Diagnostic("There is no display to open a window on.", "Use a subcommand or --screenshot: see --help.");
+    QtArguments arguments(!hasDisplay());
+    const QApplication application(arguments.count, arguments.values.data());
+    QApplication::setApplicationName("Axiscope");
+    QApplication::setApplicationVersion(AXISCOPE_VERSION);
+    const int status = show(options, toolbox);
+    // The window has cancelled its jobs, but they may still be using fonts.
+    QThreadPool::globalInstance()->waitForDone();
+    return status;
+}
+
+} // namespace axiscope::cli

@@ -1,0 +1,129 @@
+#pragma once
+
+#include "core/model/stage.h"
+#include "core/model/toolbox.h"
+#include "core/run/trace.h"
+#include "views/input_files.h"
+#include "views/panels/steps_panel.h"
+
+#include <QObject>
+#include <QUndoStack>
+
+namespace axiscope {
+
+class Job;
+
+/// The open model, the user's edits to it, and the place in its history that is being looked at. Every change is
+/// worked out in the background, and what views can read changes only when that is done, all at once.
+class Document : public QObject {
+    Q_OBJECT
+
+public:
+    /// `passes` follow lowering in the history.
+    Document(Toolbox toolbox, const std::vector<Pass>& passes, QObject* parent = nullptr);
+
+    /// If it fails, the model that was open stays open.
+    void open(const Path& path, const ShapeBindings& bindings = {});
+    bool isOpen() const { return shown_.analysis != nullptr; }
+    /// Whether what is shown may be about to change.
+    bool isUpdating() const;
+
+    const Toolbox& toolbox() const { return toolbox_; }
+    const std::vector<Pass>& passes() const { return passes_; }
+    const Analysis& analysis() const { return *shown_.analysis; }
+    /// Null until it is recorded.
+    const std::shared_ptr<const History>& history() const { return shown_.history; }
+    const Stage& stage() const { return shown_.stage; }
+    const Cursor& cursor() const { return shown_.cursor; }
+    /// What the step or pass at the cursor did.
+    const StepEffect& effect() const { return shown_.effect; }
+    const Cost& totalCost() const { return shown_.cost; }
+    const std::vector<StepCheck>& checks() const { return checks_; }
+
+    /// Where a move is going. It is a function because the history may have to be recorded first.
+    using Move = std::function<Cursor(const History&, const Cursor& from)>;
+    void move(const Move& move);
+
+    /// An edit that the format can't express is reported and not made.
+    void edit(const Edit& edit);
+    QUndoStack& undoStack() { return undo_; }
+    const ShapeBindings& bindings() const { return bindings_; }
+    void bind(const ShapeBindings& bindings);
+
+    /// From then on, every stage that is shown is run on these inputs.
+    void run(const InputChoice& inputs);
+    const InputChoice& inputChoice() const { return inputs_; }
+    const std::shared_ptr<const Trace>& trace() const { return trace_; }
+
+    /// In the model's own format, with the edits but with the file's own input shapes.
+    void save(const Path& path);
+    /// Empty until the first save.
+    const Path& savePath() const { return savePath_; }
+    /// Code is optimized; a model is written as it is at the cursor.
+    void exportTo(const Target& target, const Path& path);
+    /// For anything that writes a file and returns notices.
+    void write(const Path& path, const std::function<std::vector<std::string>(const Progress&)>& writer, const std::function<void()>& done = [] {});
+    bool isWriting() const;
+
+Q_SIGNALS:
+    void opened();
+    void historyChanged();
+    /// `moved` tells a step from an edit.
+    void stageChanged(bool moved);
+    void checksChanged();
+    void traceChanged();
+    void written(const QString& message);
+    void failed(const QString& message);
+
+private:
+    struct Shown {
+        std::shared_ptr<const Analysis> unedited;
+        ShapeBindings bindings;
+        std::shared_ptr<const Analysis> analysis;
+        std::vector<Edit> edits;
+        std::shared_ptr<const History> history;
+        Cursor cursor;
+        Stage stage;
+        StepEffect effect;
+        Cost cost;
+    };
+    class EditCommand;
+
+    Job* addJob(const QString& title);
+    void update();
+    void show(const Shown& next, bool moved);
+    void recordInBackground();
+    void checkInBackground();
+    void runInBackground();
+
+    Toolbox toolbox_;
+    std::vector<Pass> passes_;
+    Shown shown_;
+    // What the user has asked for, which `shown_` catches up with.
+    std::vector<Edit> edits_;
+    ShapeBindings bindings_;
+    std::vector<Move> moves_;
+
+    QUndoStack undo_;
+    std::vector<StepCheck> checks_;
+    bool checksAsked_ = false;
+    InputChoice inputs_;
+    bool running_ = false;
+    std::shared_ptr<const Trace> trace_;
+    Path savePath_;
+    Job* opening_;
+    Job* updating_;
+    Job* recording_;
+    Job* checking_;
+    Job* tracing_;
+};
+
+/// The moves that the toolbar offers.
+namespace moves {
+Cursor forward(const History& history, const Cursor& from);
+Cursor back(const History& history, const Cursor& from);
+Cursor finishPass(const History& history, const Cursor& from);
+Cursor backOnePass(const History& history, const Cursor& from);
+} // namespace moves
+
+} // namespace axiscope

@@ -1,0 +1,144 @@
+#include "app/file_commands.h"
+
+#include "app/document.h"
+#include "core/run/tensor_files.h"
+#include "core/support/resources.h"
+#include "views/canvas/picture_file.h"
+#include "views/qt_text.h"
+
+#include <QDir>
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QStandardPaths>
+
+namespace axiscope {
+namespace {
+
+Path samplePath()
+{
+    return toPath(QStandardPaths::writableLocation(QStandardPaths::CacheLocation)) / "sample.onnx";
+}
+
+QFileDialog* newFileDialog(QWidget* window, const QString& title, const Document& document)
+{
+    const bool besideModel = document.isOpen() && !FileCommands::isSample(document.analysis().model->path);
+    auto* dialog = new QFileDialog(window, title, besideModel ? QFileInfo(fromPath(document.analysis().model->path)).absolutePath() : QDir::currentPath());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    return dialog;
+}
+
+} // namespace
+
+FileCommands::FileCommands(Document& document, QWidget* window) : QObject(window), document_(document), window_(window)
+{
+    connect(&document, &Document::failed, this, [this] { afterSaving_ = nullptr; });
+    connect(&document, &Document::written, this, [this] {
+        if (afterSaving_ && document_.undoStack().isClean())
+            std::exchange(afterSaving_, nullptr)();
+    });
+}
+
+bool FileCommands::isSample(const Path& path)
+{
+    return path == samplePath();
+}
+
+void FileCommands::askAndOpen()
+{
+    QFileDialog* dialog = newFileDialog(window_, tr("Open a Model"), document_);
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->setNameFilters({tr("Models (*.onnx *.axir)"), tr("All files (*)")});
+    connect(dialog, &QFileDialog::fileSelected, this, &FileCommands::open);
+    dialog->open();
+}
+
+void FileCommands::open(const QString& path)
+{
+    whenSafeToLeave([this, path] { document_.open(toPath(path)); });
+}
+
+void FileCommands::openSample()
+{
+    try {
+        createFolder(samplePath().parent_path());
+        writeFile(samplePath(), resource("samples/sample.onnx"));
+    } catch (const Diagnostic& diagnostic) {
+        Q_EMIT document_.failed(qt(diagnostic.what()));
+        return;
+    }
+    open(fromPath(samplePath()));
+}
+
+void FileCommands::askForNewFile(const QString& title, const QString& suffix, const QStringList& filters, const std::function<void(const Path&)>& chosen)
+{
+    QFileDialog* dialog = newFileDialog(window_, title, document_);
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setNameFilters(filters);
+    dialog->setDefaultSuffix(QFileInfo(suffix).suffix());
+    dialog->selectFile(fromPath(document_.analysis().model->path.stem()) + suffix);
+    connect(dialog, &QFileDialog::fileSelected, this, [chosen](const QString& path) { chosen(toPath(path)); });
+    connect(dialog, &QDialog::rejected, this, [this] { afterSaving_ = nullptr; });
+    dialog->open();
+}
+
+void FileCommands::save()
+{
+    // The first save asks, so that the original is never replaced by a slip.
+    if (document_.savePath().empty())
+        saveAs();
+    else
+        document_.save(document_.savePath());
+}
+
+void FileCommands::saveAs()
+{
+    const Target& own = document_.toolbox().target(document_.analysis().model->format);
+    askForNewFile(tr("Save the Model"), "-edited" + qt(own.extension), {QString("%1 (*%2)").arg(qt(own.title), qt(own.extension))},
+                  [this](const Path& path) { document_.save(path); });
+}
+
+void FileCommands::exportTo(const Target& target)
+{
+    const auto write = [this, target](const Path& path) { document_.exportTo(target, path); };
+    if (target.extension.empty())
+        askForNewFile(tr("Export %1 into a New Folder").arg(qt(target.title)), "-" + qt(target.name), {tr("Folder (*)")}, write);
+    else
+        askForNewFile(tr("Export as %1").arg(qt(target.title)), "-exported" + qt(target.extension), {QString("%1 (*%2)").arg(qt(target.title), qt(target.extension))}, write);
+}
+
+void FileCommands::exportPicture()
+{
+    askForNewFile(tr("Export a Picture"), ".svg", {tr("Pictures (*.svg *.png *.pdf *.dot)")}, [this](const Path& path) {
+        document_.write(path, [path, stage = document_.stage(), theme = Theme::of(window_)](const Progress& progress) { return writePicture(stage, theme, path, progress); });
+    });
+}
+
+void FileCommands::saveValues(const Tensor& tensor)
+{
+    askForNewFile(tr("Save the Values"), "-values.npy", {tr("NumPy array (*.npy)")}, [this, tensor](const Path& path) {
+        document_.write(path, [path, tensor](const Progress&) {
+            writeNpy(path, tensor);
+            return std::vector<std::string>();
+        });
+    });
+}
+
+void FileCommands::whenSafeToLeave(const std::function<void()>& proceed)
+{
+    if (document_.undoStack().isClean())
+        return proceed();
+    auto* question = new QMessageBox(QMessageBox::Question, tr("Unsaved Edits"), tr("This model has edits that are not saved."),
+                                     QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, window_);
+    question->setAttribute(Qt::WA_DeleteOnClose);
+    connect(question, &QDialog::finished, this, [this, proceed](int answer) {
+        if (answer == QMessageBox::Discard) {
+            proceed();
+        } else if (answer == QMessageBox::Save) {
+            afterSaving_ = proceed;
+            save();
+        }
+    });
+    question->open();
+}
+
+} // namespace axiscope

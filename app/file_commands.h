@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/model/toolbox.h"
+
+#include <QObject>
+
+namespace axiscope {
+
+class Document;
+
+/// The questions that come before a file is opened or written.
+class FileCommands : public QObject {
+    Q_OBJECT
+
+public:
+    FileCommands(Document& document, QWidget* window);
+
+    void askAndOpen();
+    void open(const QString& path);
+    void openSample();
+    void save();
+    void saveAs();
+    void exportTo(const Target& target);
+    void exportPicture();
+    void saveValues(const Tensor& tensor);
+
+    /// Calls `proceed` at once if nothing is unsaved; else once the user has saved or discarded it.
+    void whenSafeToLeave(const std::function<void()>& proceed);
+
+    static bool isSample(const Path& path);
+
+private:
+    void askForNewFile(const QString& title, const QString& suffix, const QStringList& filters, const std::function<void(const Path&)>& chosen);
+
+    Document& document_;
+    QWidget* window_;
+    std::function<void()> afterSaving_;
+};
+
+} // namespace axiscope

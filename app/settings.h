@@ -1,0 +1,30 @@
+#pragma once
+
+#include <QSettings>
+
+#include <optional>
+
+namespace axiscope {
+
+/// What is remembered between runs. A window that only takes a screenshot remembers nothing.
+class Settings {
+public:
+    explicit Settings(bool persistent);
+
+    /// Empty to follow the desktop.
+    std::optional<bool> dark() const;
+    void setDark(bool dark) { store("theme", dark ? "dark" : "light"); }
+    QStringList recentFiles() const { return load("recentFiles").toStringList(); }
+    void addRecentFile(const QString& path);
+    QByteArray geometry() const { return load("window/geometry").toByteArray(); }
+    QByteArray docks() const { return load("window/docks").toByteArray(); }
+    void setWindowState(const QByteArray& geometry, const QByteArray& docks);
+
+private:
+    QVariant load(const char* key) const { return file_ ? file_->value(key) : QVariant(); }
+    void store(const char* key, const QVariant& value);
+
+    std::optional<QSettings> file_;
+};
+
+} // namespace axiscope

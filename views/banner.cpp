@@ -1,0 +1,45 @@
+#include "views/banner.h"
+
+#include "views/qt_text.h"
+#include "views/widgets.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QStyle>
+#include <QToolButton>
+
+namespace axiscope {
+
+Banner::Banner(QWidget* parent) : QFrame(parent), label_(plainLabel())
+{
+    auto* dismiss = new QToolButton;
+    dismiss->setText("✕");
+    dismiss->setAccessibleName(tr("Dismiss"));
+    connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(14, 8, 6, 8);
+    row->addWidget(label_, 1);
+    row->addWidget(dismiss, 0, Qt::AlignTop);
+    hide();
+}
+
+QString Banner::message() const
+{
+    return isHidden() ? QString() : label_->text();
+}
+
+void Banner::display(const QString& message, const char* role)
+{
+    constexpr qsizetype mostLines = 8;
+    QStringList lines = message.split('\n');
+    if (lines.size() > mostLines)
+        lines = lines.first(mostLines - 2) + QStringList{"  …", lines.last()};
+    label_->setText(lines.join('\n'));
+    label_->setToolTip(plainTip(message));
+    setProperty("role", role);
+    style()->unpolish(this);
+    style()->polish(this);
+    show();
+}
+
+} // namespace axiscope

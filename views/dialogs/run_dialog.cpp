@@ -1,0 +1,76 @@
+#include "views/dialogs/run_dialog.h"
+
+#include "core/model/diagram.h"
+#include "core/support/text.h"
+#include "views/qt_text.h"
+#include "views/widgets.h"
+
+#include <QComboBox>
+#include <QDialogButtonBox>
+#include <QFileDialog>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QSpinBox>
+
+namespace axiscope {
+
+RunDialog::RunDialog(const Stage& stage, const InputChoice& current, QWidget* parent) : QDialog(parent), scaling_(new QComboBox), seed_(new QSpinBox)
+{
+    setWindowTitle(tr("Run With"));
+    auto* content = new QWidget;
+    auto* form = new QFormLayout(content);
+    form->setContentsMargins({});
+    for (const VariableId id : stage.graph().body().inputs) {
+        const std::string& name = stage.graph().variable(id).name;
+        auto* file = files_[name] = new QLineEdit(current.files.contains(name) ? fromPath(current.files.at(name)) : QString());
+        file->setObjectName(qt(name));
+        file->setAccessibleName(tr("File for %1").arg(qt(printable(name))));
+        file->setPlaceholderText(tr("random values"));
+        file->setClearButtonEnabled(true);
+        auto* browse = new QPushButton(tr("Choose…"));
+        browse->setAutoDefault(false);
+        connect(browse, &QPushButton::clicked, this, [this, file] {
+            const QString path = QFileDialog::getOpenFileName(this, tr("Input"), file->text(), tr("Tensors and images (*.npy *.npz *.pb *.png *.jpg *.jpeg *.bmp);;All files (*)"));
+            if (!path.isEmpty())
+                file->setText(path);
+        });
+        auto* row = new QHBoxLayout;
+        row->addWidget(file, 1);
+        row->addWidget(browse);
+        form->addRow(plainLabel(qt(printable(name) + "   " + shapeLabelOf(stage, id).toString())));
+        form->addRow(row);
+    }
+    for (const ImageScaling& scaling : imageScalings)
+        scaling_->addItem(qt(scaling.title));
+    scaling_->setObjectName("scaling");
+    scaling_->setCurrentIndex(static_cast<int>(current.scaling));
+    seed_->setRange(0, std::numeric_limits<int>::max());
+    seed_->setValue(static_cast<int>(current.seed));
+    form->addRow(tr("Scale images to"), scaling_);
+    form->addRow(tr("Random seed"), seed_);
+
+    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+    buttons->addButton(tr("Run"), QDialogButtonBox::AcceptRole)->setDefault(true);
+    connect(buttons, &QDialogButtonBox::accepted, this, &RunDialog::accept);
+    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+    auto* column = new QVBoxLayout(this);
+    column->addWidget(plainLabel(tr("Each input takes a .npy, .npz or .pb tensor, or an image, which is resized to fit."), "muted"));
+    column->addWidget(scrolling(content), 1);
+    column->addWidget(buttons);
+    resize(520, std::min(content->sizeHint().height() + 120, 620));
+}
+
+void RunDialog::accept()
+{
+    InputChoice choice{{}, static_cast<size_t>(scaling_->currentIndex()), static_cast<uint64_t>(seed_->value())};
+    for (const auto& [name, file] : files_) {
+        if (!file->text().isEmpty())
+            choice.files[name] = toPath(file->text());
+    }
+    Q_EMIT chosen(choice);
+    QDialog::accept();
+}
+
+} // namespace axiscope

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/model/stage.h"
+#include "core/run/image_input.h"
+#include "core/run/inputs.h"
+
+namespace axiscope {
+
+/// What to run a model on. Inputs without a file get seeded random values.
+struct InputChoice {
+    /// By input name: a tensor file or an image.
+    std::map<std::string, Path> files;
+    /// An index into `imageScalings`.
+    size_t scaling = 0;
+    uint64_t seed = 0;
+};
+
+/// It is here rather than in the core because Qt decodes the images.
+Values loadInputs(const Stage& stage, const InputChoice& choice);
+
+} // namespace axiscope

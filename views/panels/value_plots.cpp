@@ -1,0 +1,149 @@
+#include "views/panels/value_plots.h"
+
+#include "core/ops/kernels/strided.h"
+#include "views/theme.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <QToolTip>
+
+namespace axiscope {
+namespace {
+
+constexpr int64_t mostSamples = 512;
+constexpr int64_t mostTableLines = 1'000'000;
+
+} // namespace
+
+Tensor Plane::cell(int64_t row, int64_t column) const
+{
+    return kernels::extract(tensor, {offset + row * rowStride + column * columnStride, {}}, {});
+}
+
+QString Plane::textAt(int64_t row, int64_t column) const
+{
+    const Tensor value = cell(row, column);
+    if (isFloat(value.type()))
+        return QString::number(value.reals()[0], 'g', 6);
+    return value.type() == ElementType::UInt64 ? QString::number(value.read<uint64_t>()[0]) : QString::number(value.integers()[0]);
+}
+
+Histogram::Histogram()
+{
+    setFixedHeight(78);
+    setAccessibleName(tr("Histogram"));
+}
+
+void Histogram::setStatistics(const Statistics& statistics)
+{
+    statistics_ = statistics;
+    update();
+}
+
+void Histogram::paintEvent(QPaintEvent* /*event*/)
+{
+    if (statistics_.histogram.empty())
+        return;
+    const Theme theme = Theme::of(this);
+    QPainter painter(this);
+    const QRectF plot = QRectF(rect()).adjusted(0, 2, 0, -17);
+    const double step = plot.width() / static_cast<double>(statistics_.histogram.size());
+    const auto tallest = static_cast<double>(std::ranges::max(statistics_.histogram));
+    double x = 0;
+    for (const int64_t count : statistics_.histogram) {
+        const double height = count == 0 ? 0 : std::max(1.5, plot.height() * static_cast<double>(count) / tallest);
+        painter.fillRect(QRectF(std::round(x), plot.bottom() - height, std::round(x + step) - std::round(x) - 1, height), theme.tint(theme.accent, 0.7));
+        x += step;
+    }
+    painter.fillRect(QRectF(0, plot.bottom(), width(), 1), theme.border);
+    painter.setFont(Theme::font(11));
+    painter.setPen(theme.muted);
+    painter.drawText(rect(), Qt::AlignLeft | Qt::AlignBottom, QString::number(statistics_.minimum, 'g', 4));
+    painter.drawText(rect(), Qt::AlignRight | Qt::AlignBottom, QString::number(statistics_.maximum, 'g', 4));
+}
+
+HeatMap::HeatMap()
+{
+    setMinimumHeight(150);
+    setMouseTracking(true);
+    setAccessibleName(tr("Heat map"));
+}
+
+void HeatMap::setPlane(const Plane& plane, const Statistics& statistics)
+{
+    plane_ = plane;
+    largest_ = std::max(-statistics.minimum, statistics.maximum);
+    const int64_t rowStep = (plane.rows - 1) / mostSamples + 1;
+    const int64_t columnStep = (plane.columns - 1) / mostSamples + 1;
+    samples_ = plane.rows * plane.columns == 0
+                   ? Tensor()
+                   : kernels::extract(plane.tensor, {plane.offset, {plane.rowStride * rowStep, plane.columnStride * columnStep}},
+                                      {(plane.rows - 1) / rowStep + 1, (plane.columns - 1) / columnStep + 1}).as<double>();
+    update();
+}
+
+QRectF HeatMap::area() const
+{
+    constexpr double largestCell = 44;
+    constexpr double thinnest = 24;
+    const QSizeF cells(static_cast<double>(plane_.columns), static_cast<double>(plane_.rows));
+    const QSizeF size = (cells * std::min({width() / cells.width(), height() / cells.height(), largestCell})).expandedTo({thinnest, thinnest});
+    return {QPointF((width() - size.width()) / 2, 0), size};
+}
+
+void HeatMap::paintEvent(QPaintEvent* /*event*/)
+{
+    if (!samples_.isPresent())
+        return;
+    const Theme theme = Theme::of(this);
+    const std::array signs{theme.axisColour("H"), theme.axisColour("C")};
+    QImage image(static_cast<int>(samples_.dims()[1]), static_cast<int>(samples_.dims()[0]), QImage::Format_RGB32);
+    std::ranges::transform(samples_.read<double>(), reinterpret_cast<QRgb*>(image.bits()), [&](double value) {
+        return std::isfinite(value) ? mix(theme.raised, signs[value < 0 ? 0 : 1], largest_ > 0 ? std::abs(value) / largest_ : 0).rgb() : qRgb(255, 0, 200);
+    });
+    QPainter painter(this);
+    painter.drawImage(area(), image);
+    painter.setPen(theme.border);
+    painter.drawRect(area().adjusted(0, 0, -1, -1));
+}
+
+void HeatMap::mouseMoveEvent(QMouseEvent* event)
+{
+    if (!samples_.isPresent() || !area().contains(event->position()))
+        return QToolTip::hideText();
+    const auto indexOf = [](double fraction, int64_t count) { return std::min(static_cast<int64_t>(fraction * static_cast<double>(count)), count - 1); };
+    const int64_t row = indexOf((event->position().y() - area().top()) / area().height(), plane_.rows);
+    const int64_t column = indexOf((event->position().x() - area().left()) / area().width(), plane_.columns);
+    QToolTip::showText(event->globalPosition().toPoint(), QString("[%1, %2]  %3").arg(row).arg(column).arg(plane_.textAt(row, column)), this);
+}
+
+void PlaneModel::setPlane(const Plane& plane)
+{
+    beginResetModel();
+    plane_ = plane;
+    endResetModel();
+}
+
+int PlaneModel::rowCount(const QModelIndex& parent) const
+{
+    return parent.isValid() ? 0 : static_cast<int>(std::min(plane_.rows, mostTableLines));
+}
+
+int PlaneModel::columnCount(const QModelIndex& parent) const
+{
+    return parent.isValid() ? 0 : static_cast<int>(std::min(plane_.columns, mostTableLines));
+}
+
+QVariant PlaneModel::data(const QModelIndex& index, int role) const
+{
+    if (role == Qt::TextAlignmentRole)
+        return QVariant::fromValue(Qt::AlignRight | Qt::AlignVCenter);
+    return role == Qt::DisplayRole ? plane_.textAt(index.row(), index.column()) : QVariant();
+}
+
+QVariant PlaneModel::headerData(int section, Qt::Orientation /*orientation*/, int role) const
+{
+    return role == Qt::DisplayRole ? section : QVariant();
+}
+
+} // namespace axiscope

@@ -1,0 +1,238 @@
+#include "views/panels/values_panel.h"
+
+#include "core/support/text.h"
+#include "views/job.h"
+#include "views/qt_text.h"
+#include "views/widgets.h"
+
+#include <QComboBox>
+#include <QGridLayout>
+#include <QHeaderView>
+#include <QLabel>
+#include <QPushButton>
+#include <QSpinBox>
+#include <QTabWidget>
+#include <QTableView>
+
+namespace axiscope {
+namespace {
+
+QString summarize(const Tensor& tensor, const Statistics& statistics)
+{
+    const auto number = [](double value) { return QString::number(value, 'g', 5); };
+    QStringList lines{qt(fmt::format("{} {}", nameOf(tensor.type()), toString(tensor.dims())))};
+    if (statistics.finite > 0) {
+        lines << ValuesPanel::tr("From %1 to %2").arg(number(statistics.minimum), number(statistics.maximum));
+        lines << ValuesPanel::tr("Mean %1, deviation %2").arg(number(statistics.mean), number(statistics.deviation));
+    }
+    lines << qt(fmt::format("{} zero, {} NaN, {} infinite", withThousands(statistics.zeros), withThousands(statistics.nans), withThousands(statistics.infinities)));
+    return lines.join('\n');
+}
+
+QComboBox* namedCombo(const char* name, const QString& purpose)
+{
+    auto* combo = new QComboBox;
+    combo->setObjectName(name);
+    combo->setAccessibleName(purpose);
+    combo->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    return combo;
+}
+
+} // namespace
+
+ValuesPanel::ValuesPanel(QWidget* parent)
+    : QWidget(parent), loading_(new Job(tr("Reading values"), this)), variables_(namedCombo("variables", tr("Variable"))), hint_(plainLabel({}, "muted")),
+      content_(new QWidget), summary_(plainLabel({}, "box")), histogram_(new Histogram), rows_(namedCombo("rowAxis", tr("Axis of the rows"))),
+      columns_(namedCombo("columnAxis", tr("Axis of the columns"))), fixed_(new QGridLayout), heatMap_(new HeatMap), table_(new PlaneModel(this))
+{
+    summary_->setObjectName("summary");
+    auto* cells = new QTableView;
+    cells->setModel(table_);
+    cells->setFont(Theme::font(11));
+    cells->setAccessibleName(tr("Values"));
+    cells->horizontalHeader()->setDefaultSectionSize(84);
+    cells->verticalHeader()->setDefaultSectionSize(22);
+    auto* looks = new QTabWidget;
+    looks->addTab(heatMap_, tr("Heat map"));
+    looks->addTab(cells, tr("Table"));
+    auto* save = new QPushButton(tr("Save as .npy…"));
+    save->setObjectName("saveValues");
+    looks->setCornerWidget(save);
+
+    auto* axes = new QGridLayout;
+    axes->addWidget(new QLabel(tr("Rows")), 0, 0);
+    axes->addWidget(rows_, 0, 1);
+    axes->addWidget(new QLabel(tr("Columns")), 0, 2);
+    axes->addWidget(columns_, 0, 3);
+    for (QGridLayout* grid : {axes, fixed_}) {
+        grid->setColumnStretch(1, 1);
+        grid->setColumnStretch(3, 1);
+        grid->setColumnMinimumWidth(0, 44);
+        grid->setColumnMinimumWidth(2, 58);
+    }
+    auto* column = new QVBoxLayout(content_);
+    column->setContentsMargins({});
+    column->addWidget(summary_);
+    column->addWidget(histogram_);
+    column->addLayout(axes);
+    column->addLayout(fixed_);
+    column->addWidget(looks, 1);
+    auto* outer = new QVBoxLayout(this);
+    outer->setContentsMargins(12, 12, 12, 12);
+    outer->addWidget(variables_);
+    outer->addWidget(hint_, 1, Qt::AlignTop);
+    outer->addWidget(content_, 1);
+
+    connect(variables_, &QComboBox::activated, this, &ValuesPanel::load);
+    connect(save, &QPushButton::clicked, this, [this] { Q_EMIT saveRequested(loaded_.tensor); });
+    connect(loading_, &Job::failed, this, &ValuesPanel::showHint);
+    connect(rows_, &QComboBox::activated, this, &ValuesPanel::slice);
+    connect(columns_, &QComboBox::activated, this, &ValuesPanel::slice);
+}
+
+void ValuesPanel::showSelection(const Stage& stage, const Selection& selection)
+{
+    const QVariant chosen = variables_->currentData();
+    stage_ = stage;
+    variables_->clear();
+    const auto offer = [&](const std::string& role, VariableId id) {
+        if (id != VariableId::None)
+            variables_->addItem(qt(printable(role + "  " + stage.graph().variable(id).name)), static_cast<uint>(id));
+    };
+    if (const Node* node = stage.isEmpty() ? nullptr : stage.graph().find(selection.node)) {
+        for (const VariableId output : node->outputs)
+            offer("output", output);
+        for (size_t i = 0; i < node->inputs.size(); ++i)
+            offer(stage.roleOfInput(*node, i).empty() ? "input" : stage.roleOfInput(*node, i), node->inputs[i]);
+        // Without a run, a weight is all there is to see.
+        const auto weight = std::ranges::find_if(node->inputs, [&](VariableId id) { return stage.weight(id) != nullptr; });
+        const VariableId first = !trace_ && weight != node->inputs.end() ? *weight : node->output();
+        const bool stays = stage.weight(static_cast<VariableId>(chosen.toUInt())) != nullptr && variables_->findData(chosen) >= 0;
+        variables_->setCurrentIndex(std::max(variables_->findData(stays ? chosen : QVariant(static_cast<uint>(first))), 0));
+    } else if (!stage.isEmpty() && selection.variable != VariableId::None) {
+        offer("variable", selection.variable);
+    } else if (!stage.isEmpty()) {
+        for (const Body::Output& output : stage.graph().body().outputs)
+            offer("output", output.variable);
+    }
+    load();
+}
+
+void ValuesPanel::setTrace(std::shared_ptr<const Trace> trace)
+{
+    trace_ = std::move(trace);
+    load();
+}
+
+void ValuesPanel::choose(VariableId variable)
+{
+    variables_->setCurrentIndex(std::max(variables_->findData(static_cast<uint>(variable)), 0));
+    load();
+}
+
+void ValuesPanel::showEvent(QShowEvent* /*event*/)
+{
+    load();
+}
+
+void ValuesPanel::load()
+{
+    loading_->cancel();
+    const auto variable = static_cast<VariableId>(variables_->currentData().toUInt());
+    if (!isVisible() || variable == VariableId::None)
+        return showHint(tr("Select a node to see its weights and results."));
+    const Tensor known = stage_.graph().info(variable).value;
+    // A trace of another stage's graph would give the values of whatever has this id there.
+    if (!known.isPresent() && (!trace_ || trace_->graph.find(variable) != stage_.lowered().find(variable) || trace_->graph.find(variable) == nullptr))
+        return showHint(tr("These values come from running the model. Press Run."));
+    const auto read = [known, variable, trace = trace_](const Progress& progress) {
+        const Tensor tensor = known.isPresent() ? known.transient() : trace->valueOf(variable, progress);
+        return Loaded{tensor, statisticsOf(tensor)};
+    };
+    loading_->start(read, [this, order = stage_.axes().of(variable)](const Loaded& loaded) { present(loaded, order); });
+}
+
+void ValuesPanel::showHint(const QString& text)
+{
+    loaded_ = {};
+    hint_->setText(text);
+    hint_->show();
+    content_->hide();
+}
+
+void ValuesPanel::present(const Loaded& loaded, const Order& order)
+{
+    loaded_ = loaded;
+    hint_->hide();
+    content_->show();
+    summary_->setText(summarize(loaded.tensor, loaded.statistics));
+    histogram_->setStatistics(loaded.statistics);
+    rebuildSlicing(order);
+    slice();
+}
+
+void ValuesPanel::rebuildSlicing(const Order& order)
+{
+    const Dims& dims = loaded_.tensor.dims();
+    clearLayout(fixed_);
+    indices_.clear();
+    for (QComboBox* combo : {rows_, columns_}) {
+        combo->clear();
+        combo->addItem(tr("none"));
+    }
+    std::vector<int> longer;
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+        const QString name = order.size() == dims.size() && !order[axis].empty() ? qt(printable(order[axis])) : tr("axis %1").arg(axis);
+        for (QComboBox* combo : {rows_, columns_})
+            combo->addItem(QString("%1  %2").arg(name).arg(dims[axis]));
+        auto* index = new QSpinBox;
+        index->setRange(0, static_cast<int>(std::clamp<int64_t>(dims[axis] - 1, 0, std::numeric_limits<int>::max())));
+        index->setSuffix(tr(" of %1").arg(dims[axis]));
+        index->setObjectName("index" + name);
+        index->setAccessibleName(tr("Index on %1").arg(name));
+        connect(index, &QSpinBox::valueChanged, this, &ValuesPanel::slice);
+        indices_.emplace_back(plainLabel(name), index);
+        indices_.back().first->setParent(content_);
+        index->setParent(content_);
+        if (dims[axis] != 1)
+            longer.push_back(static_cast<int>(axis) + 1);
+    }
+    const auto named = [&](const char* axis) { return order.size() == dims.size() && order.find(axis) && dims[order.position(axis)] > 1 ? static_cast<int>(order.position(axis)) + 1 : 0; };
+    const bool isImage = named("H") != 0 && named("W") != 0;
+    longer.insert(longer.begin(), {0, 0});
+    rows_->setCurrentIndex(isImage ? named("H") : longer[longer.size() - 2]);
+    columns_->setCurrentIndex(isImage ? named("W") : longer.back());
+}
+
+void ValuesPanel::slice()
+{
+    if (rows_->currentIndex() == columns_->currentIndex())
+        (sender() == rows_ ? columns_ : rows_)->setCurrentIndex(0);
+    const Dims& dims = loaded_.tensor.dims();
+    const Dims strides = rowMajorStrides(dims);
+    Plane plane{loaded_.tensor, 0, std::min<int64_t>(loaded_.tensor.count(), 1), 1, 0, 0};
+    int place = 0;
+    for (int axis = 0; axis < std::ssize(indices_); ++axis) {
+        const auto& [label, index] = indices_[axis];
+        const bool isFixed = axis + 1 != rows_->currentIndex() && axis + 1 != columns_->currentIndex();
+        if (isFixed) {
+            plane.offset += index->value() * strides[axis];
+        } else if (loaded_.tensor.count() > 0) {
+            const bool isRows = axis + 1 == rows_->currentIndex();
+            (isRows ? plane.rows : plane.columns) = dims[axis];
+            (isRows ? plane.rowStride : plane.columnStride) = strides[axis];
+        }
+        // Hidden ones stay in the layout, which owns them.
+        const bool shown = isFixed && dims[axis] > 1;
+        for (QWidget* widget : std::initializer_list<QWidget*>{label, index}) {
+            fixed_->removeWidget(widget);
+            fixed_->addWidget(widget, place / 2, place % 2 * 2 + (widget == index ? 1 : 0));
+            widget->setVisible(shown);
+        }
+        place += shown ? 1 : 0;
+    }
+    heatMap_->setPlane(plane, loaded_.statistics);
+    table_->setPlane(plane);
+}
+
+} // namespace axiscope

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "views/canvas/canvas.h"
+#include "views/panels/value_plots.h"
+
+class QComboBox;
+class QGridLayout;
+class QLabel;
+class QSpinBox;
+
+namespace axiscope {
+
+/// The numbers in a weight, or after a run in any variable of the selection.
+class ValuesPanel : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit ValuesPanel(QWidget* parent = nullptr);
+
+    void showSelection(const Stage& stage, const Selection& selection);
+    /// `trace` may be null.
+    void setTrace(std::shared_ptr<const Trace> trace);
+    void choose(VariableId variable);
+
+Q_SIGNALS:
+    void saveRequested(const axiscope::Tensor& tensor);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    struct Loaded {
+        Tensor tensor;
+        Statistics statistics;
+    };
+
+    void load();
+    void present(const Loaded& loaded, const Order& order);
+    void rebuildSlicing(const Order& order);
+    void slice();
+    void showHint(const QString& text);
+
+    Stage stage_;
+    std::shared_ptr<const Trace> trace_;
+    Loaded loaded_;
+    Job* loading_;
+    QComboBox* variables_;
+    QLabel* hint_;
+    QWidget* content_;
+    QLabel* summary_;
+    Histogram* histogram_;
+    QComboBox* rows_;
+    QComboBox* columns_;
+    QGridLayout* fixed_;
+    std::vector<std::pair<QLabel*, QSpinBox*>> indices_;
+    HeatMap* heatMap_;
+    PlaneModel* table_;
+};
+
+} // namespace axiscope

@@ -1,0 +1,140 @@
+#include "views/theme.h"
+
+#include <QApplication>
+#include <QPalette>
+#include <QStyleFactory>
+#include <QWidget>
+
+namespace axiscope {
+namespace {
+
+/// For a light and a dark background.
+using Shades = std::array<QRgb, 2>;
+constexpr Shades grey{0x565f6e, 0xaab3c2};
+constexpr Shades orange{0xa85400, 0xf5ad5b};
+constexpr Shades blue{0x1a5fc4, 0x7db4ff};
+constexpr Shades green{0x0b7355, 0x5ad6a9};
+constexpr Shades violet{0x7a35b8, 0xcb9cf7};
+constexpr Shades magenta{0xb02a72, 0xf591c4};
+constexpr Shades olive{0x6f6a00, 0xd9d264};
+constexpr Shades teal{0x006f85, 0x5fd2e8};
+constexpr Shades red{0xc23b34, 0xff8a80};
+
+constexpr const char* styleSheet = R"(
+QMainWindow::separator { background: @border; width: 1px; height: 1px; }
+QMenuBar, QToolBar, QStatusBar { background: @raised; border: 0; }
+QToolBar { border-bottom: 1px solid @border; padding: 4px 6px; spacing: 2px; }
+QToolBar::separator { background: @border; width: 1px; margin: 6px; }
+QStatusBar { border-top: 1px solid @border; color: @muted; }
+QStatusBar::item { border: 0; }
+QToolButton { border: 0; border-radius: 5px; padding: 5px 8px; }
+QToolButton:hover, QToolButton:focus { background: @hover; }
+QToolButton:pressed, QToolButton:checked { background: @selected; }
+QToolButton::menu-indicator { image: none; }
+QLineEdit#search { border: 1px solid @border; border-radius: 6px; padding: 4px 8px; background: @surface; }
+QLineEdit#search:focus { border-color: @accent; }
+QTabWidget::pane { border: 0; border-top: 1px solid @border; }
+QTabBar::tab { background: transparent; color: @muted; padding: 8px 12px; border-bottom: 2px solid transparent; }
+QTabBar::tab:selected { color: @text; border-bottom-color: @accent; }
+QTreeView, QPlainTextEdit, QScrollArea, QTableView { border: 0; background: @surface; }
+QTreeView { outline: 0; selection-background-color: @selected; selection-color: @text; }
+QTreeView::item { padding: 3px 2px; }
+QTreeView::item:selected { background: @selected; color: @text; }
+QFrame[role="box"], QLabel[role="box"] { background: @raised; border-radius: 8px; }
+QLabel[role="box"], QLabel[role="problem"] { padding: 10px; }
+QLabel[role="problem"] { background: @errorTint; color: @error; border-radius: 8px; }
+QLabel[role="muted"] { color: @muted; }
+QFrame[role="error"] { background: @errorTint; border-bottom: 1px solid @border; }
+QFrame[role="notice"] { background: @selected; border-bottom: 1px solid @border; }
+QPushButton[role="tile"] { background: @surface; border: 1px solid @border; border-radius: 10px; padding: 14px 18px; text-align: left; }
+QPushButton[role="tile"]:hover, QPushButton[role="tile"]:focus { border-color: @accent; background: @selected; outline: 0; }
+QScrollBar { background: transparent; }
+QScrollBar:vertical { width: 10px; }
+QScrollBar:horizontal { height: 10px; }
+QScrollBar::handle { background: @border; border-radius: 3px; margin: 2px; min-height: 24px; min-width: 24px; }
+QScrollBar::add-line, QScrollBar::sub-line, QScrollBar::add-page, QScrollBar::sub-page { width: 0; height: 0; background: none; }
+)";
+
+} // namespace
+
+QColor mix(const QColor& from, const QColor& to, double amount)
+{
+    const auto part = [&](int a, int b) { return qRound(a + (b - a) * amount); };
+    return {part(from.red(), to.red()), part(from.green(), to.green()), part(from.blue(), to.blue())};
+}
+
+Theme Theme::make(bool dark)
+{
+    if (dark)
+        return {true, 0x14171c, 0x1d2128, 0x252a33, 0x39404c, 0xe6e9ef, 0x9aa3b2, 0x7b8596, 0x6aa5ff, 0x5fd08a, 0xf0b35a, 0xff8a80};
+    return {false, 0xf9fafc, 0xffffff, 0xf3f5f8, 0xd5dae3, 0x1b2130, 0x626b7c, 0x7d8798, 0x2160e6, 0x157a3a, 0xa85400, 0xc22f28};
+}
+
+Theme Theme::of(const QWidget* widget)
+{
+    return make((widget == nullptr ? QApplication::palette() : widget->window()->palette()).color(QPalette::Window).lightness() < 128);
+}
+
+void Theme::apply() const
+{
+    QPalette palette(raised, surface);
+    for (const auto& [role, colour] : {std::pair(QPalette::Base, surface), {QPalette::AlternateBase, raised}, {QPalette::WindowText, text},
+                                       {QPalette::Text, text}, {QPalette::ButtonText, text}, {QPalette::PlaceholderText, muted},
+                                       {QPalette::Highlight, accent}, {QPalette::HighlightedText, surface}, {QPalette::Link, accent},
+                                       {QPalette::ToolTipBase, raised}, {QPalette::ToolTipText, text}})
+        palette.setColor(role, colour);
+    for (const QPalette::ColorRole role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText})
+        palette.setColor(QPalette::Disabled, role, mix(muted, raised, 0.45));
+    QString sheet = styleSheet;
+    for (const auto& [name, colour] : {std::pair("@border", border), {"@raised", raised}, {"@surface", surface}, {"@muted", muted}, {"@text", text},
+                                       {"@accent", accent}, {"@hover", tint(muted, 0.18)}, {"@selected", tint(accent)}, {"@errorTint", tint(error, 0.1)}, {"@error", error}})
+        sheet.replace(name, colour.name());
+    qApp->setStyleSheet({});
+    QApplication::setStyle(QStyleFactory::create("Fusion"));
+    QApplication::setPalette(palette);
+    QFont ordinary = font(13);
+    ordinary.setHintingPreference(QFont::PreferVerticalHinting);
+    QApplication::setFont(ordinary);
+    qApp->setStyleSheet(sheet);
+}
+
+QColor Theme::tint(const QColor& colour, double strength) const
+{
+    return mix(surface, colour, dark ? strength * 1.3 : strength);
+}
+
+QColor Theme::axisColour(std::string_view axis) const
+{
+    static const std::map<std::string_view, Shades> known{{"", grey},   {"N", grey},  {"C", orange},  {"H", blue},     {"W", green},  {"D", teal},
+                                                          {"T", magenta}, {"O", violet}, {"I", olive}, {"KH", blue}, {"KW", green}, {"KD", teal}, {"KT", magenta}};
+    static constexpr std::array others{violet, teal, red, olive};
+    const auto found = known.find(axis);
+    const size_t spread = std::accumulate(axis.begin(), axis.end(), size_t{0}, [](size_t sum, char c) { return sum + static_cast<unsigned char>(c); });
+    return (found != known.end() ? found->second : others[spread % others.size()])[dark ? 1 : 0];
+}
+
+QColor Theme::categoryColour(Category category) const
+{
+    // In the sequence of the categories.
+    static constexpr auto colours = std::to_array<QRgb>({0xb9a44c, 0xa3acbb, 0x7d8798, 0xe58a1f, 0xd9545c, 0x2aa9bd, 0x9b6fd6, 0x22a173, 0x3a72db, 0xcf5fa6});
+    return colours[static_cast<size_t>(category)];
+}
+
+QFont Theme::font(int pixels, QFont::Weight weight)
+{
+    QFont result(QStringList{"Inter", "DejaVu Sans", "sans-serif"});
+    result.setPixelSize(pixels);
+    result.setWeight(weight);
+    result.setHintingPreference(QFont::PreferNoHinting);
+    return result;
+}
+
+QFont Theme::codeFont(int pixels)
+{
+    QFont result(QStringList{"DejaVu Sans Mono", "monospace"});
+    result.setPixelSize(pixels);
+    result.setStyleHint(QFont::Monospace);
+    return result;
+}
+
+} // namespace axiscope

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/ir/operator.h"
+
+#include <QColor>
+#include <QFont>
+
+class QWidget;
+
+namespace axiscope {
+
+/// The colours and fonts of everything that is painted by hand.
+struct Theme {
+    bool dark = false;
+    QColor canvas;
+    QColor surface;
+    /// Bars and boxes on the surface.
+    QColor raised;
+    QColor border;
+    QColor text;
+    QColor muted;
+    QColor wire;
+    QColor accent;
+    QColor success;
+    QColor warning;
+    QColor error;
+
+    static Theme make(bool dark);
+    /// The one that matches the widget's palette.
+    static Theme of(const QWidget* widget);
+    /// Sets the application's palette, font and style sheet.
+    void apply() const;
+
+    /// A weak tint of `colour`, to lie behind text of that colour.
+    QColor tint(const QColor& colour, double strength = 0.14) const;
+    QColor axisColour(std::string_view axis) const;
+    QColor categoryColour(Category category) const;
+
+    /// Unhinted, so that text keeps its width at every zoom.
+    static QFont font(int pixels, QFont::Weight weight = QFont::Normal);
+    static QFont codeFont(int pixels);
+};
+
+QColor mix(const QColor& from, const QColor& to, double amount);
+
+} // namespace axiscope

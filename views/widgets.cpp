@@ -1,0 +1,62 @@
+#include "views/widgets.h"
+
+#include <QLabel>
+#include <QLayout>
+#include <QScrollArea>
+
+namespace axiscope {
+namespace {
+
+QString withPrefix(double number, const std::array<const char*, 5>& units)
+{
+    size_t unit = 0;
+    for (; number >= 999.5 && unit + 1 < units.size(); ++unit)
+        number /= 1000;
+    return QString::number(number, 'f', unit == 0 || number >= 99.95 ? 0 : 1) + units[unit];
+}
+
+} // namespace
+
+QLabel* plainLabel(const QString& text, const char* role)
+{
+    auto* label = new QLabel;
+    label->setTextFormat(Qt::PlainText);
+    label->setText(text);
+    label->setWordWrap(true);
+    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    label->setProperty("role", role);
+    // A long name without spaces must not push its panel wider.
+    label->setMinimumWidth(1);
+    return label;
+}
+
+QWidget* scrolling(QWidget* content)
+{
+    auto* area = new QScrollArea;
+    area->setWidgetResizable(true);
+    area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    area->setWidget(content);
+    return area;
+}
+
+void clearLayout(QLayout* layout)
+{
+    while (const std::unique_ptr<QLayoutItem> item{layout->takeAt(0)}) {
+        if (QWidget* widget = item->widget()) {
+            widget->hide();
+            widget->deleteLater();
+        }
+    }
+}
+
+QString approximately(double number)
+{
+    return withPrefix(number, {"", " k", " M", " G", " T"});
+}
+
+QString spellBytes(double bytes)
+{
+    return withPrefix(bytes, {" B", " kB", " MB", " GB", " TB"});
+}
+
+} // namespace axiscope
