@@ -21,7 +21,8 @@ StepEffect effectAt(const History& history, const Cursor& cursor)
     // Marking every node of the graph, as all of lowering would, says nothing.
     if (cursor.position == 0 || cursor.pass == 0)
         return total;
-    for (size_t i = cursor.pass ? history.passes()[*cursor.pass].begin : cursor.position - 1; i < cursor.position; ++i) {
+    for (size_t i = cursor.pass ? history.passes()[*cursor.pass].begin : cursor.position - 1; i < cursor.position;
+         ++i) {
         const StepEffect effect = effectOf(history.steps()[i]);
         std::ranges::copy(effect.removed, std::back_inserter(total.removed));
         std::ranges::copy(effect.added, std::back_inserter(total.added));
@@ -78,7 +79,10 @@ Cursor backOnePass(const History& history, const Cursor& from)
 
 class Document::EditCommand : public QUndoCommand {
 public:
-    EditCommand(Document& document, Edit edit, const QString& text) : QUndoCommand(text), document_(document), edit_(std::move(edit)) {}
+    EditCommand(Document& document, Edit edit, const QString& text)
+        : QUndoCommand(text), document_(document), edit_(std::move(edit))
+    {
+    }
 
     void redo() override
     {
@@ -97,8 +101,14 @@ private:
 };
 
 Document::Document(Toolbox toolbox, const std::vector<Pass>& passes, QObject* parent)
-    : QObject(parent), toolbox_(std::move(toolbox)), passes_{loweringPass(toolbox_.dialects)}, opening_(addJob(tr("Opening"))), updating_(addJob(tr("Inferring shapes"))),
-      recording_(addJob(tr("Recording the steps"))), checking_(addJob(tr("Checking the steps"))), tracing_(addJob(tr("Running")))
+    : QObject(parent),
+      toolbox_(std::move(toolbox)),
+      passes_{loweringPass(toolbox_.dialects)},
+      opening_(addJob(tr("Opening"))),
+      updating_(addJob(tr("Inferring shapes"))),
+      recording_(addJob(tr("Recording the steps"))),
+      checking_(addJob(tr("Checking the steps"))),
+      tracing_(addJob(tr("Running")))
 {
     std::ranges::copy(passes, std::back_inserter(passes_));
     const auto forgetMoves = [this] { moves_.clear(); };
@@ -109,7 +119,8 @@ Document::Document(Toolbox toolbox, const std::vector<Pass>& passes, QObject* pa
     connect(tracing_, &Job::stopped, this, stopRunning);
     connect(updating_, &Job::stopped, this, [this] {
         if (shown_.edits != edits_ || shown_.bindings != bindings_)
-            Q_EMIT failed(tr("The update was cancelled, so the graph doesn't show your last change yet. It catches up at the next step or edit."));
+            Q_EMIT failed(tr("The update was cancelled, so the graph doesn't show your last change yet. It catches up "
+                             "at the next step or edit."));
     });
 }
 
@@ -128,7 +139,9 @@ bool Document::isUpdating() const
 void Document::open(const Path& path, const ShapeBindings& bindings)
 {
     const auto read = [path, bindings, toolbox = toolbox_](const Progress& progress) {
-        const auto analysis = inFile(path.string(), [&] { return analyse(openModel(path, toolbox.formats, progress), bindings, toolbox.dialects, progress); });
+        const auto analysis = inFile(path.string(), [&] {
+            return analyse(openModel(path, toolbox.formats, progress), bindings, toolbox.dialects, progress);
+        });
         const Stage stage(analysis);
         return Shown{analysis, bindings, analysis, {}, nullptr, {}, stage, {}, stage.totalCost()};
     };
@@ -157,12 +170,16 @@ void Document::move(const Move& move)
 void Document::edit(const Edit& edit)
 {
     try {
-        inFile(analysis().model->path.filename().string(), [&] { editedOperator(analysis().source, edit, toolbox_.dialects); });
+        inFile(analysis().model->path.filename().string(),
+               [&] { editedOperator(analysis().source, edit, toolbox_.dialects); });
     } catch (const Diagnostic& diagnostic) {
         Q_EMIT failed(qt(diagnostic.what()));
         return;
     }
-    undo_.push(new EditCommand(*this, edit, tr("%1 of %2").arg(qt(printable(edit.attribute)), qt(labelOf(analysis().source.node(edit.node)))).replace('&', "&&")));
+    undo_.push(new EditCommand(*this, edit,
+                               tr("%1 of %2")
+                                   .arg(qt(printable(edit.attribute)), qt(labelOf(analysis().source.node(edit.node))))
+                                   .replace('&', "&&")));
 }
 
 void Document::bind(const ShapeBindings& bindings)
@@ -173,7 +190,8 @@ void Document::bind(const ShapeBindings& bindings)
 
 void Document::update()
 {
-    const auto work = [old = shown_, edits = edits_, bindings = bindings_, pending = moves_, dialects = toolbox_.dialects, passes = passes_](const Progress& progress) {
+    const auto work = [old = shown_, edits = edits_, bindings = bindings_, pending = moves_,
+                       dialects = toolbox_.dialects, passes = passes_](const Progress& progress) {
         Shown next = old;
         if (bindings != old.bindings)
             next.unedited = analyse(old.analysis->model, next.bindings = bindings, dialects, progress);
@@ -187,7 +205,8 @@ void Document::update()
         }
         for (const Move& move : pending)
             next.cursor = move(*next.history, next.cursor);
-        next.stage = next.cursor.position == 0 ? Stage(next.analysis) : Stage(next.analysis, *next.history, next.cursor.position);
+        next.stage = next.cursor.position == 0 ? Stage(next.analysis)
+                                               : Stage(next.analysis, *next.history, next.cursor.position);
         next.effect = next.history ? effectAt(*next.history, next.cursor) : StepEffect();
         next.cost = next.stage.totalCost();
         return next;
@@ -214,7 +233,8 @@ void Document::show(const Shown& next, bool moved)
     Q_EMIT stageChanged(moved);
     if (!shown_.history && analysis().source.nodeCount() <= mostNodesRecordedUnasked)
         recordInBackground();
-    if (shown_.history && shown_.cursor.position > shown_.history->passes().front().end && !std::exchange(checksAsked_, true))
+    if (shown_.history && shown_.cursor.position > shown_.history->passes().front().end &&
+        !std::exchange(checksAsked_, true))
         checkInBackground();
     if (running_)
         runInBackground();
@@ -234,8 +254,10 @@ void Document::recordInBackground()
 void Document::checkInBackground()
 {
     const Extent activations = totalCost().outputBytes;
-    const bool affordable = totalCost().parameterBytes + (activations.isNumber() ? activations.number() : 0) <= mostBytesCheckedUnasked;
-    const auto check = [history = shown_.history, stage = shown_.stage, inputs = inputs_, affordable](const Progress& progress) {
+    const bool affordable =
+        totalCost().parameterBytes + (activations.isNumber() ? activations.number() : 0) <= mostBytesCheckedUnasked;
+    const auto check = [history = shown_.history, stage = shown_.stage, inputs = inputs_,
+                        affordable](const Progress& progress) {
         const size_t first = history->passes().front().end;
         try {
             if (!affordable)
@@ -261,7 +283,8 @@ void Document::run(const InputChoice& inputs)
 void Document::runInBackground()
 {
     const auto work = [stage = shown_.stage, inputs = inputs_](const Progress& progress) {
-        return std::make_shared<const Trace>(traceRun(stage.lowered(), loadInputs(stage, inputs), traceBudgetBytes, progress));
+        return std::make_shared<const Trace>(
+            traceRun(stage.lowered(), loadInputs(stage, inputs), traceBudgetBytes, progress));
     };
     tracing_->start(work, [this](const std::shared_ptr<const Trace>& trace) {
         trace_ = trace;
@@ -270,7 +293,8 @@ void Document::runInBackground()
 }
 
 /// Each write has a job of its own, since starting one must not cancel another.
-void Document::write(const Path& path, const std::function<std::vector<std::string>(const Progress&)>& writer, const std::function<void()>& done)
+void Document::write(const Path& path, const std::function<std::vector<std::string>(const Progress&)>& writer,
+                     const std::function<void()>& done)
 {
     Job* job = addJob(tr("Writing"));
     job->setObjectName("writing");
@@ -291,8 +315,11 @@ bool Document::isWriting() const
 void Document::save(const Path& path)
 {
     const auto model = analysis().model;
-    const auto writer = [model, path, unedited = shown_.bindings.empty() ? shown_.unedited : nullptr, edits = edits_, dialects = toolbox_.dialects](const Progress& progress) {
-        model->save(withEdits(unedited ? unedited : analyse(model, {}, dialects, progress), edits, dialects, progress)->source, path, progress);
+    const auto writer = [model, path, unedited = shown_.bindings.empty() ? shown_.unedited : nullptr, edits = edits_,
+                         dialects = toolbox_.dialects](const Progress& progress) {
+        model->save(
+            withEdits(unedited ? unedited : analyse(model, {}, dialects, progress), edits, dialects, progress)->source,
+            path, progress);
         return std::vector<std::string>();
     };
     write(path, writer, [this, model, path, edits = edits_] {
@@ -308,7 +335,8 @@ void Document::exportTo(const Target& target, const Path& path)
 {
     write(path, [target, path, shown = shown_, passes = toolbox_.passes](const Progress& progress) {
         if (target.isCode || shown.cursor.position == 0)
-            return exportModel(*shown.analysis, target, target.isCode ? passes : std::vector<Pass>(), {}, path, progress);
+            return exportModel(*shown.analysis, target, target.isCode ? passes : std::vector<Pass>(), {}, path,
+                               progress);
         return target.write(shown.stage.lowered(), path, {}, progress);
     });
 }

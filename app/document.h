@@ -62,7 +62,9 @@ public:
     /// Code is optimized; a model is written as it is at the cursor.
     void exportTo(const Target& target, const Path& path);
     /// For anything that writes a file and returns notices.
-    void write(const Path& path, const std::function<std::vector<std::string>(const Progress&)>& writer, const std::function<void()>& done = [] {});
+    void write(
+        const Path& path, const std::function<std::vector<std::string>(const Progress&)>& writer,
+        const std::function<void()>& done = [] {});
     bool isWriting() const;
 
 Q_SIGNALS:

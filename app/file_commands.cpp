@@ -22,7 +22,9 @@ Path samplePath()
 QFileDialog* newFileDialog(QWidget* window, const QString& title, const Document& document)
 {
     const bool besideModel = document.isOpen() && !FileCommands::isSample(document.analysis().model->path);
-    auto* dialog = new QFileDialog(window, title, besideModel ? QFileInfo(fromPath(document.analysis().model->path)).absolutePath() : QDir::currentPath());
+    auto* dialog = new QFileDialog(window, title,
+                                   besideModel ? QFileInfo(fromPath(document.analysis().model->path)).absolutePath()
+                                               : QDir::currentPath());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     return dialog;
 }
@@ -69,7 +71,8 @@ void FileCommands::openSample()
     open(fromPath(samplePath()));
 }
 
-void FileCommands::askForNewFile(const QString& title, const QString& suffix, const QStringList& filters, const std::function<void(const Path&)>& chosen)
+void FileCommands::askForNewFile(const QString& title, const QString& suffix, const QStringList& filters,
+                                 const std::function<void(const Path&)>& chosen)
 {
     QFileDialog* dialog = newFileDialog(window_, title, document_);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
@@ -93,7 +96,8 @@ void FileCommands::save()
 void FileCommands::saveAs()
 {
     const Target& own = document_.toolbox().target(document_.analysis().model->format);
-    askForNewFile(tr("Save the Model"), "-edited" + qt(own.extension), {QString("%1 (*%2)").arg(qt(own.title), qt(own.extension))},
+    askForNewFile(tr("Save the Model"), "-edited" + qt(own.extension),
+                  {QString("%1 (*%2)").arg(qt(own.title), qt(own.extension))},
                   [this](const Path& path) { document_.save(path); });
 }
 
@@ -101,15 +105,19 @@ void FileCommands::exportTo(const Target& target)
 {
     const auto write = [this, target](const Path& path) { document_.exportTo(target, path); };
     if (target.extension.empty())
-        askForNewFile(tr("Export %1 into a New Folder").arg(qt(target.title)), "-" + qt(target.name), {tr("Folder (*)")}, write);
+        askForNewFile(tr("Export %1 into a New Folder").arg(qt(target.title)), "-" + qt(target.name),
+                      {tr("Folder (*)")}, write);
     else
-        askForNewFile(tr("Export as %1").arg(qt(target.title)), "-exported" + qt(target.extension), {QString("%1 (*%2)").arg(qt(target.title), qt(target.extension))}, write);
+        askForNewFile(tr("Export as %1").arg(qt(target.title)), "-exported" + qt(target.extension),
+                      {QString("%1 (*%2)").arg(qt(target.title), qt(target.extension))}, write);
 }
 
 void FileCommands::exportPicture()
 {
     askForNewFile(tr("Export a Picture"), ".svg", {tr("Pictures (*.svg *.png *.pdf *.dot)")}, [this](const Path& path) {
-        document_.write(path, [path, stage = document_.stage(), theme = Theme::of(window_)](const Progress& progress) { return writePicture(stage, theme, path, progress); });
+        document_.write(path, [path, stage = document_.stage(), theme = Theme::of(window_)](const Progress& progress) {
+            return writePicture(stage, theme, path, progress);
+        });
     });
 }
 
@@ -127,8 +135,9 @@ void FileCommands::whenSafeToLeave(const std::function<void()>& proceed)
 {
     if (document_.undoStack().isClean())
         return proceed();
-    auto* question = new QMessageBox(QMessageBox::Question, tr("Unsaved Edits"), tr("This model has edits that are not saved."),
-                                     QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, window_);
+    auto* question =
+        new QMessageBox(QMessageBox::Question, tr("Unsaved Edits"), tr("This model has edits that are not saved."),
+                        QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, window_);
     question->setAttribute(Qt::WA_DeleteOnClose);
     connect(question, &QDialog::finished, this, [this, proceed](int answer) {
         if (answer == QMessageBox::Discard) {

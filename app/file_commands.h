@@ -30,7 +30,8 @@ public:
     static bool isSample(const Path& path);
 
 private:
-    void askForNewFile(const QString& title, const QString& suffix, const QStringList& filters, const std::function<void(const Path&)>& chosen);
+    void askForNewFile(const QString& title, const QString& suffix, const QStringList& filters,
+                       const std::function<void(const Path&)>& chosen);
 
     Document& document_;
     QWidget* window_;

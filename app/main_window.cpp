@@ -41,7 +41,9 @@ QString droppedFile(const QMimeData* data)
 } // namespace
 
 MainWindow::MainWindow(const Toolbox& toolbox, const std::vector<Pass>& passes, bool remembersSettings)
-    : settings_(remembersSettings), document_(new Document(toolbox, passes, this)), files_(new FileCommands(*document_, this))
+    : settings_(remembersSettings),
+      document_(new Document(toolbox, passes, this)),
+      files_(new FileCommands(*document_, this))
 {
     Theme::make(settings_.dark().value_or(Theme::of(nullptr).dark)).apply();
     setWindowTitle("Axiscope");
@@ -117,7 +119,9 @@ void MainWindow::buildPanels()
     zoom->setProperty("role", "muted");
     zoom->setContentsMargins(0, 0, 8, 0);
     statusBar()->addPermanentWidget(zoom);
-    connect(canvas_->view(), &GraphView::zoomChanged, zoom, [zoom](double factor) { zoom->setText(QString::number(factor * 100, 'g', factor < 0.1 ? 1 : (factor < 0.995 ? 2 : 3)) + "%"); });
+    connect(canvas_->view(), &GraphView::zoomChanged, zoom, [zoom](double factor) {
+        zoom->setText(QString::number(factor * 100, 'g', factor < 0.1 ? 1 : (factor < 0.995 ? 2 : 3)) + "%");
+    });
 }
 
 void MainWindow::connectDocument()
@@ -132,7 +136,8 @@ void MainWindow::connectDocument()
         banner_->showError(message);
         showSelection(); // A refused edit is still standing in its field.
     });
-    connect(&document_->undoStack(), &QUndoStack::cleanChanged, this, [this](bool clean) { setWindowModified(!clean); });
+    connect(&document_->undoStack(), &QUndoStack::cleanChanged, this,
+            [this](bool clean) { setWindowModified(!clean); });
     for (const Job* job : canvas_->findChildren<Job*>() + text_->findChildren<Job*>())
         connect(job, &Job::failed, document_, &Document::failed);
 }
@@ -145,10 +150,13 @@ void MainWindow::connectViews()
     connect(canvas_, &Canvas::selectionChanged, this, &MainWindow::showSelection);
     connect(findings_, &FindingsPanel::nodeChosen, this, &MainWindow::goToNode);
     connect(steps_, &StepsPanel::positionChosen, this, [this](size_t position) {
-        document_->move([position](const History& history, const Cursor&) { return Cursor{std::min(position, history.steps().size()), {}}; });
+        document_->move([position](const History& history, const Cursor&) {
+            return Cursor{std::min(position, history.steps().size()), {}};
+        });
     });
     connect(steps_, &StepsPanel::passChosen, this, [this](size_t pass) {
-        document_->move([pass](const History& history, const Cursor&) { return Cursor{history.passes()[pass].end, pass}; });
+        document_->move(
+            [pass](const History& history, const Cursor&) { return Cursor{history.passes()[pass].end, pass}; });
     });
     connect(windowPanel_, &WindowPanel::paddingChosen, this, &MainWindow::editPadding);
     connect(inspector_, &Inspector::attributeEdited, document_, &Document::edit);
@@ -157,7 +165,8 @@ void MainWindow::connectViews()
         values_->choose(variable);
     });
     connect(values_, &ValuesPanel::saveRequested, files_, &FileCommands::saveValues);
-    connect(details_->tabBar(), &QTabBar::tabBarClicked, this, [this](int tab) { prefersWindowTab_ = tab == WindowTab; });
+    connect(details_->tabBar(), &QTabBar::tabBarClicked, this,
+            [this](int tab) { prefersWindowTab_ = tab == WindowTab; });
 }
 
 bool MainWindow::isDrawn() const
@@ -206,11 +215,13 @@ void MainWindow::showHistory()
     std::vector<std::pair<QString, QString>> passes;
     for (const Pass& pass : document_->passes())
         passes.emplace_back(qt(pass.title), qt(pass.description));
-    steps_->setHistory(tr("Source: %1").arg(qt(document_->toolbox().target(analysis.model->format).title)), analysis.source.nodeCount(), passes, document_->history());
+    steps_->setHistory(tr("Source: %1").arg(qt(document_->toolbox().target(analysis.model->format).title)),
+                       analysis.source.nodeCount(), passes, document_->history());
     steps_->setCursor(document_->cursor());
     steps_->setChecks(document_->checks());
     findings_->showFindings(analysis);
-    reports_->setTabText(0, analysis.findings.empty() ? tr("Findings") : tr("Findings (%1)").arg(analysis.findings.size()));
+    reports_->setTabText(0, analysis.findings.empty() ? tr("Findings")
+                                                      : tr("Findings (%1)").arg(analysis.findings.size()));
     updateActions();
 }
 
@@ -221,9 +232,12 @@ void MainWindow::showStage(bool moved)
     steps_->setCursor(document_->cursor());
     text_->showStage(stage);
     const Cost& cost = document_->totalCost();
-    const QString multiplyAdds = cost.multiplyAdds.isNumber() ? approximately(static_cast<double>(cost.multiplyAdds.number())) : qt(printable(spellAmount(cost.multiplyAdds)));
+    const QString multiplyAdds = cost.multiplyAdds.isNumber()
+                                     ? approximately(static_cast<double>(cost.multiplyAdds.number()))
+                                     : qt(printable(spellAmount(cost.multiplyAdds)));
     summary_->setText(tr("%1       %2 parameters (%3)       %4 multiply-adds")
-                          .arg(qt(counted(stage.graph().nodeCount(), "node")), qt(withThousands(cost.parameters)), spellBytes(static_cast<double>(cost.parameterBytes)), multiplyAdds));
+                          .arg(qt(counted(stage.graph().nodeCount(), "node")), qt(withThousands(cost.parameters)),
+                               spellBytes(static_cast<double>(cost.parameterBytes)), multiplyAdds));
     updateActions();
 }
 
@@ -248,13 +262,16 @@ void MainWindow::showTrace()
     values_->setTrace(trace);
     if (!trace)
         return;
-    const Variable* culprit = trace->graph.find(trace->firstNaN != VariableId::None ? trace->firstNaN : trace->firstInfinity);
+    const Variable* culprit =
+        trace->graph.find(trace->firstNaN != VariableId::None ? trace->firstNaN : trace->firstInfinity);
     const Node* producer = culprit == nullptr ? nullptr : trace->graph.find(culprit->producer);
     if (!trace->failure.empty())
         banner_->showError(tr("The run stopped at %1").arg(qt(trace->failure)));
     else if (culprit != nullptr)
-        banner_->showNotice((trace->firstNaN != VariableId::None ? tr("The first NaN comes from %1.") : tr("The first infinity comes from %1."))
-                                .arg(qt(producer != nullptr ? placeOf(*producer) : "the input " + quote(culprit->name))));
+        banner_->showNotice(
+            (trace->firstNaN != VariableId::None ? tr("The first NaN comes from %1.")
+                                                 : tr("The first infinity comes from %1."))
+                .arg(qt(producer != nullptr ? placeOf(*producer) : "the input " + quote(culprit->name))));
     if (!std::exchange(awaitsRun_, false))
         return;
     details_->setCurrentIndex(ValuesTab);
@@ -271,7 +288,9 @@ void MainWindow::editPadding(const std::vector<NodeId>& origins, const PaddingCh
     bool chosen = !origins.empty();
     qsizetype index = 0;
     if (origins.size() > 1)
-        index = places.indexOf(QInputDialog::getItem(this, tr("Change the Padding"), tr("This window comes from several nodes. Change:"), places, 0, false, &chosen));
+        index = places.indexOf(QInputDialog::getItem(this, tr("Change the Padding"),
+                                                     tr("This window comes from several nodes. Change:"), places, 0,
+                                                     false, &chosen));
     if (chosen)
         document_->edit({origins[index], "padding", padding.toString()});
 }

@@ -59,7 +59,8 @@ private:
     void buildPassActions(QToolBar* bar);
     void buildRunActions(QToolBar* bar);
     /// Without a `condition`, the command needs an open model.
-    QAction* addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& keys, const std::function<void()>& action, std::function<bool()> condition = {});
+    QAction* addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& keys,
+                        const std::function<void()>& action, std::function<bool()> condition = {});
     void updateActions();
 
     void showOpened();

@@ -25,7 +25,8 @@ void openDialog(QDialog* dialog)
 
 } // namespace
 
-QAction* MainWindow::addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& keys, const std::function<void()>& action, std::function<bool()> condition)
+QAction* MainWindow::addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& keys,
+                                const std::function<void()>& action, std::function<bool()> condition)
 {
     QAction* command = menu->addAction(text, this, action);
     command->setObjectName(name);
@@ -69,9 +70,11 @@ void MainWindow::buildActions()
     });
 
     const auto about = [this] {
-        QMessageBox::about(this, tr("About Axiscope"),
-                           tr("<b>Axiscope %1</b><p>Drag or scroll to pan, and hold Ctrl to zoom. The arrow keys follow the wires. "
-                              "Enter opens a loop, branch or function, and Backspace leaves it.</p>").arg(AXISCOPE_VERSION));
+        QMessageBox::about(
+            this, tr("About Axiscope"),
+            tr("<b>Axiscope %1</b><p>Drag or scroll to pan, and hold Ctrl to zoom. The arrow keys follow the wires. "
+               "Enter opens a loop, branch or function, and Backspace leaves it.</p>")
+                .arg(AXISCOPE_VERSION));
     };
     addCommand(menuBar()->addMenu(tr("&Help")), "about", tr("&About Axiscope"), {}, about, [] { return true; });
 }
@@ -80,7 +83,8 @@ QMenu* MainWindow::buildFileActions(QToolBar* bar)
 {
     const auto always = [] { return true; };
     QMenu* file = menuBar()->addMenu(tr("&File"));
-    bar->addAction(addCommand(file, "open", tr("&Open…"), QKeySequence::Open, [this] { files_->askAndOpen(); }, always));
+    bar->addAction(
+        addCommand(file, "open", tr("&Open…"), QKeySequence::Open, [this] { files_->askAndOpen(); }, always));
     file->actions().back()->setIconText(tr("Open"));
     QMenu* recent = file->addMenu(tr("Open &Recent"));
     connect(recent, &QMenu::aboutToShow, this, [this, recent] {
@@ -94,7 +98,9 @@ QMenu* MainWindow::buildFileActions(QToolBar* bar)
     addCommand(file, "saveAs", tr("Save &As…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, [this] { files_->saveAs(); });
     QMenu* exports = file->addMenu(tr("&Export"));
     for (const Target& target : document_->toolbox().targets)
-        addCommand(exports, ("export-" + target.name).c_str(), (target.isCode ? tr("%1…") : tr("%1, at This Step…")).arg(qt(target.title)), {}, [this, target] { files_->exportTo(target); });
+        addCommand(exports, ("export-" + target.name).c_str(),
+                   (target.isCode ? tr("%1…") : tr("%1, at This Step…")).arg(qt(target.title)), {},
+                   [this, target] { files_->exportTo(target); });
     addCommand(exports, "export-picture", tr("Picture…"), {}, [this] { files_->exportPicture(); });
     file->addSeparator();
     addCommand(file, "quit", tr("&Quit"), Qt::CTRL | Qt::Key_Q, [this] { close(); }, always);
@@ -130,9 +136,12 @@ void MainWindow::buildViewActions()
     constexpr double zoomStep = 1.25;
     GraphView* view = canvas_->view();
     QMenu* menu = menuBar()->addMenu(tr("&View"));
-    addCommand(menu, "zoomIn", tr("Zoom &In"), {}, [view] { view->zoomBy(zoomStep); })->setShortcuts({QKeySequence::ZoomIn, Qt::CTRL | Qt::Key_Equal});
+    addCommand(menu, "zoomIn", tr("Zoom &In"), {}, [view] {
+        view->zoomBy(zoomStep);
+    })->setShortcuts({QKeySequence::ZoomIn, Qt::CTRL | Qt::Key_Equal});
     addCommand(menu, "zoomOut", tr("Zoom &Out"), QKeySequence::ZoomOut, [view] { view->zoomBy(1 / zoomStep); });
-    addCommand(menu, "actualSize", tr("&Actual Size"), Qt::CTRL | Qt::Key_0, [view] { view->zoomBy(1 / view->zoom()); });
+    addCommand(menu, "actualSize", tr("&Actual Size"), Qt::CTRL | Qt::Key_0,
+               [view] { view->zoomBy(1 / view->zoom()); });
     addCommand(menu, "fitAll", tr("&Whole Graph"), Qt::CTRL | Qt::Key_9, [view] { view->fitAll(); });
     menu->addSeparator();
     for (QDockWidget* dock : docks_) {
@@ -153,9 +162,12 @@ void MainWindow::buildPassActions(QToolBar* bar)
 {
     QMenu* menu = menuBar()->addMenu(tr("&Passes"));
     bar->addSeparator();
-    const auto addMove = [&](const char* name, const QString& text, const QString& label, const QKeySequence& keys, Cursor (*move)(const History&, const Cursor&), bool forwards) {
+    const auto addMove = [&](const char* name, const QString& text, const QString& label, const QKeySequence& keys,
+                             Cursor (*move)(const History&, const Cursor&), bool forwards) {
         const auto leadsSomewhere = [this, move, forwards] {
-            return document_->isOpen() && (document_->history() ? move(*document_->history(), document_->cursor()) != document_->cursor() : forwards);
+            return document_->isOpen() &&
+                   (document_->history() ? move(*document_->history(), document_->cursor()) != document_->cursor()
+                                         : forwards);
         };
         QAction* action = addCommand(menu, name, text, keys, [this, move] { document_->move(move); }, leadsSomewhere);
         action->setIconText(label);

@@ -66,28 +66,47 @@ QColor mix(const QColor& from, const QColor& to, double amount)
 Theme Theme::make(bool dark)
 {
     if (dark)
-        return {true, 0x14171c, 0x1d2128, 0x252a33, 0x39404c, 0xe6e9ef, 0x9aa3b2, 0x7b8596, 0x6aa5ff, 0x5fd08a, 0xf0b35a, 0xff8a80};
-    return {false, 0xf9fafc, 0xffffff, 0xf3f5f8, 0xd5dae3, 0x1b2130, 0x626b7c, 0x7d8798, 0x2160e6, 0x157a3a, 0xa85400, 0xc22f28};
+        return {true,     0x14171c, 0x1d2128, 0x252a33, 0x39404c, 0xe6e9ef,
+                0x9aa3b2, 0x7b8596, 0x6aa5ff, 0x5fd08a, 0xf0b35a, 0xff8a80};
+    return {false,    0xf9fafc, 0xffffff, 0xf3f5f8, 0xd5dae3, 0x1b2130,
+            0x626b7c, 0x7d8798, 0x2160e6, 0x157a3a, 0xa85400, 0xc22f28};
 }
 
 Theme Theme::of(const QWidget* widget)
 {
-    return make((widget == nullptr ? QApplication::palette() : widget->window()->palette()).color(QPalette::Window).lightness() < 128);
+    return make((widget == nullptr ? QApplication::palette() : widget->window()->palette())
+                    .color(QPalette::Window)
+                    .lightness() < 128);
 }
 
 void Theme::apply() const
 {
     QPalette palette(raised, surface);
-    for (const auto& [role, colour] : {std::pair(QPalette::Base, surface), {QPalette::AlternateBase, raised}, {QPalette::WindowText, text},
-                                       {QPalette::Text, text}, {QPalette::ButtonText, text}, {QPalette::PlaceholderText, muted},
-                                       {QPalette::Highlight, accent}, {QPalette::HighlightedText, surface}, {QPalette::Link, accent},
-                                       {QPalette::ToolTipBase, raised}, {QPalette::ToolTipText, text}})
+    for (const auto& [role, colour] : {std::pair(QPalette::Base, surface),
+                                       {QPalette::AlternateBase, raised},
+                                       {QPalette::WindowText, text},
+                                       {QPalette::Text, text},
+                                       {QPalette::ButtonText, text},
+                                       {QPalette::PlaceholderText, muted},
+                                       {QPalette::Highlight, accent},
+                                       {QPalette::HighlightedText, surface},
+                                       {QPalette::Link, accent},
+                                       {QPalette::ToolTipBase, raised},
+                                       {QPalette::ToolTipText, text}})
         palette.setColor(role, colour);
     for (const QPalette::ColorRole role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText})
         palette.setColor(QPalette::Disabled, role, mix(muted, raised, 0.45));
     QString sheet = styleSheet;
-    for (const auto& [name, colour] : {std::pair("@border", border), {"@raised", raised}, {"@surface", surface}, {"@muted", muted}, {"@text", text},
-                                       {"@accent", accent}, {"@hover", tint(muted, 0.18)}, {"@selected", tint(accent)}, {"@errorTint", tint(error, 0.1)}, {"@error", error}})
+    for (const auto& [name, colour] : {std::pair("@border", border),
+                                       {"@raised", raised},
+                                       {"@surface", surface},
+                                       {"@muted", muted},
+                                       {"@text", text},
+                                       {"@accent", accent},
+                                       {"@hover", tint(muted, 0.18)},
+                                       {"@selected", tint(accent)},
+                                       {"@errorTint", tint(error, 0.1)},
+                                       {"@error", error}})
         sheet.replace(name, colour.name());
     qApp->setStyleSheet({});
     QApplication::setStyle(QStyleFactory::create("Fusion"));
@@ -105,18 +124,21 @@ QColor Theme::tint(const QColor& colour, double strength) const
 
 QColor Theme::axisColour(std::string_view axis) const
 {
-    static const std::map<std::string_view, Shades> known{{"", grey},   {"N", grey},  {"C", orange},  {"H", blue},     {"W", green},  {"D", teal},
-                                                          {"T", magenta}, {"O", violet}, {"I", olive}, {"KH", blue}, {"KW", green}, {"KD", teal}, {"KT", magenta}};
+    static const std::map<std::string_view, Shades> known{
+        {"", grey},    {"N", grey},  {"C", orange}, {"H", blue},   {"W", green}, {"D", teal},    {"T", magenta},
+        {"O", violet}, {"I", olive}, {"KH", blue},  {"KW", green}, {"KD", teal}, {"KT", magenta}};
     static constexpr std::array others{violet, teal, red, olive};
     const auto found = known.find(axis);
-    const size_t spread = std::accumulate(axis.begin(), axis.end(), size_t{0}, [](size_t sum, char c) { return sum + static_cast<unsigned char>(c); });
+    const size_t spread = std::accumulate(axis.begin(), axis.end(), size_t{0},
+                                          [](size_t sum, char c) { return sum + static_cast<unsigned char>(c); });
     return (found != known.end() ? found->second : others[spread % others.size()])[dark ? 1 : 0];
 }
 
 QColor Theme::categoryColour(Category category) const
 {
     // In the sequence of the categories.
-    static constexpr auto colours = std::to_array<QRgb>({0xb9a44c, 0xa3acbb, 0x7d8798, 0xe58a1f, 0xd9545c, 0x2aa9bd, 0x9b6fd6, 0x22a173, 0x3a72db, 0xcf5fa6});
+    static constexpr auto colours = std::to_array<QRgb>(
+        {0xb9a44c, 0xa3acbb, 0x7d8798, 0xe58a1f, 0xd9545c, 0x2aa9bd, 0x9b6fd6, 0x22a173, 0x3a72db, 0xcf5fa6});
     return colours[static_cast<size_t>(category)];
 }
 

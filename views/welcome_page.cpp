@@ -65,10 +65,14 @@ WelcomePage::WelcomePage(QWidget* parent) : QWidget(parent), recent_(new QVBoxLa
 {
     QLabel* title = plainLabel("Axiscope");
     title->setFont(Theme::font(34, QFont::Bold));
-    QLabel* promise = plainLabel(tr("See every axis and shape of a neural network, follow its conversion one rewrite at a time, and mend its padding."), "muted");
+    QLabel* promise = plainLabel(tr("See every axis and shape of a neural network, follow its conversion one rewrite "
+                                    "at a time, and mend its padding."),
+                                 "muted");
     promise->setFont(Theme::font(16));
-    QPushButton* open = tile("openModel", tr("Open a model…"), tr("An ONNX or .axir file. You can also drop one onto this window."));
-    QPushButton* sample = tile("openSample", tr("Try the sample"), tr("A small convolutional network with uneven padding and work for every pass."));
+    QPushButton* open =
+        tile("openModel", tr("Open a model…"), tr("An ONNX or .axir file. You can also drop one onto this window."));
+    QPushButton* sample = tile("openSample", tr("Try the sample"),
+                               tr("A small convolutional network with uneven padding and work for every pass."));
     auto* tiles = new QHBoxLayout;
     tiles->setSpacing(14);
     tiles->addWidget(open);

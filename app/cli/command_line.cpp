@@ -20,20 +20,25 @@ public:
     {
         app_.set_version_flag("--version", "Axiscope " AXISCOPE_VERSION);
         app_.require_subcommand(0, 1);
-        app_.footer("Without a subcommand, Axiscope opens its window.\nExit status: 0 done; 1 a difference or an error in the model; 2 bad input or usage.");
+        app_.footer("Without a subcommand, Axiscope opens its window.\nExit status: 0 done; 1 a difference or an error "
+                    "in the model; 2 bad input or usage.");
         app_.add_option("MODEL", options_.model, "The model to open");
         app_.add_option("OTHER", options_.other)->group("");
         addShapeOptions(app_);
-        app_.add_option("--screenshot", options_.screenshot, "Save the window as a PNG once the graph is drawn, and exit")->type_name("F.png");
+        app_.add_option("--screenshot", options_.screenshot,
+                        "Save the window as a PNG once the graph is drawn, and exit")
+            ->type_name("F.png");
         app_.add_option("--select", options_.select, "Select this node")->type_name("NODE");
         app_.add_option("--size", options_.size, "The window's width and height")->type_name("WxH");
         addTheme(app_);
 
         addCommand("info", "Describe the model and every variable", cli::info);
         addCommand("check", "List what is wrong or suspicious in the model", cli::check);
-        addTheme(addOutput(addCommand("render", "Draw the whole graph", cli::render), "A .svg, .png, .pdf or .dot file"));
+        addTheme(
+            addOutput(addCommand("render", "Draw the whole graph", cli::render), "A .svg, .png, .pdf or .dot file"));
 
-        CLI::App& run = addOutput(addCommand("run", "Run the model and write its outputs as .npy files", cli::run), "The folder for output_0.npy, ...");
+        CLI::App& run = addOutput(addCommand("run", "Run the model and write its outputs as .npy files", cli::run),
+                                  "The folder for output_0.npy, ...");
         addInputs(run);
         addRepeated(run, "--variable", options_.variables, "NAME", "Also write this variable, as variable_0.npy, ...");
 
@@ -43,15 +48,22 @@ public:
         passes.add_flag("--list", options_.list, "Describe the passes instead");
         addInputs(passes);
 
-        CLI::App& edit = addOutput(addCommand("edit", "Change attributes and save in the model's own format", cli::edit), "The file to write");
+        CLI::App& edit = addOutput(
+            addCommand("edit", "Change attributes and save in the model's own format", cli::edit), "The file to write");
         addRepeated(edit, "--set", options_.edits, "NODE.ATTRIBUTE=VALUE",
-                    "NODE is a name or #index. \"padding\" takes before:after for each spatial axis (0:1,0:1), same-upper, same-lower or valid");
+                    "NODE is a name or #index. \"padding\" takes before:after for each spatial axis (0:1,0:1), "
+                    "same-upper, same-lower or valid");
 
-        CLI::App& exporting = addOutput(addCommand("export", "Write the model in another format, or as code", cli::exportTo), "The file, or for code the folder, to write");
-        exporting.add_option("--target", options_.target, join(toolbox_.targets, ", ", std::mem_fn(&Target::name)))->required();
+        CLI::App& exporting =
+            addOutput(addCommand("export", "Write the model in another format, or as code", cli::exportTo),
+                      "The file, or for code the folder, to write");
+        exporting.add_option("--target", options_.target, join(toolbox_.targets, ", ", std::mem_fn(&Target::name)))
+            ->required();
         exporting.add_option("--opset", options_.opset, "For ONNX: write the canonical graph at this opset");
 
-        app_.add_subcommand("operators", "List the supported operators, in Markdown")->callback([this] { command_ = cli::operators; });
+        app_.add_subcommand("operators", "List the supported operators, in Markdown")->callback([this] {
+            command_ = cli::operators;
+        });
     }
 
     int execute(int argc, char** argv)
@@ -68,7 +80,8 @@ public:
     }
 
 private:
-    static void addRepeated(CLI::App& app, const std::string& name, std::vector<std::string>& values, const std::string& form, const std::string& help)
+    static void addRepeated(CLI::App& app, const std::string& name, std::vector<std::string>& values,
+                            const std::string& form, const std::string& help)
     {
         app.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
     }
@@ -80,11 +93,15 @@ private:
         app.add_option("--passes", options_.passes, "default, none, or names separated by commas");
     }
 
-    void addTheme(CLI::App& app) { app.add_option("--theme", options_.theme, "The colours")->check(CLI::IsMember({"light", "dark"})); }
+    void addTheme(CLI::App& app)
+    {
+        app.add_option("--theme", options_.theme, "The colours")->check(CLI::IsMember({"light", "dark"}));
+    }
 
     void addInputs(CLI::App& app)
     {
-        addRepeated(app, "--input", options_.inputs, "NAME=FILE", "A .npy, .npz or .pb tensor, or an image. Inputs left out are seeded random");
+        addRepeated(app, "--input", options_.inputs, "NAME=FILE",
+                    "A .npy, .npz or .pb tensor, or an image. Inputs left out are seeded random");
         app.add_option("--scaling", options_.scaling, "For images: unit, signed, imagenet, caffe or raw");
         app.add_option("--seed", options_.seed, "For the random inputs");
     }
@@ -106,7 +123,9 @@ private:
         return app;
     }
 
-    CLI::App app_{"Shows a neural network's axis orders and shapes, steps through its conversion, edits its padding and exports it.", "axiscope"};
+    CLI::App app_{"Shows a neural network's axis orders and shapes, steps through its conversion, edits its padding "
+                  "and exports it.",
+                  "axiscope"};
     Toolbox toolbox_ = Toolbox::standard();
     cli::Options options_;
     Command command_ = cli::window;
@@ -123,7 +142,8 @@ int runCommandLine(int argc, char** argv)
     } catch (const std::bad_alloc&) {
         std::cerr << "axiscope: There is not enough memory for this model.\n";
     } catch (const std::exception& error) {
-        std::cerr << "axiscope: Something went wrong inside Axiscope (" << error.what() << ").\nPlease report it, with the model if you can.\n";
+        std::cerr << "axiscope: Something went wrong inside Axiscope (" << error.what()
+                  << ").\nPlease report it, with the model if you can.\n";
     }
     return badInput;
 }

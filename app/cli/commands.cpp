@@ -41,12 +41,14 @@ InputChoice inputChoiceOf(const Options& options, const Graph& graph)
 {
     const auto* scaling = std::ranges::find(imageScalings, options.scaling, &ImageScaling::name);
     if (scaling == imageScalings.end())
-        throw Diagnostic(fmt::format("There is no scaling {}.", quote(options.scaling)), fmt::format("Use one of: {}.", join(imageScalings, ", ", std::mem_fn(&ImageScaling::name))));
+        throw Diagnostic(fmt::format("There is no scaling {}.", quote(options.scaling)),
+                         fmt::format("Use one of: {}.", join(imageScalings, ", ", std::mem_fn(&ImageScaling::name))));
     InputChoice choice{{}, static_cast<size_t>(scaling - imageScalings.begin()), options.seed};
     const VariableIds& inputs = graph.body().inputs;
     for (const std::string& input : options.inputs) {
         // A path may hold an equals sign too, so the model's own names decide.
-        const auto named = std::ranges::find_if(inputs, [&](VariableId id) { return input.starts_with(graph.variable(id).name + "="); });
+        const auto named = std::ranges::find_if(
+            inputs, [&](VariableId id) { return input.starts_with(graph.variable(id).name + "="); });
         const size_t equals = named != inputs.end() ? graph.variable(*named).name.size() : input.find('=');
         if (equals != std::string::npos) {
             choice.files[input.substr(0, equals)] = input.substr(equals + 1);
@@ -68,7 +70,8 @@ VariableId variableNamed(const Graph& graph, const std::string& name)
             found = &variable;
     });
     if (found == nullptr)
-        throw Diagnostic(fmt::format("The model has no variable {}.", quote(name)), "\"axiscope info --json\" lists them. Passes may remove some.");
+        throw Diagnostic(fmt::format("The model has no variable {}.", quote(name)),
+                         "\"axiscope info --json\" lists them. Passes may remove some.");
     return found->id;
 }
 
@@ -111,7 +114,8 @@ int render(const Options& options, const Toolbox& toolbox)
     const Stage stage = stageOf(open(options, toolbox), options, toolbox);
     QtArguments arguments(true);
     const QGuiApplication application(arguments.count, arguments.values.data());
-    printWritten(options.output, writePicture(stage, Theme::make(options.theme == "dark"), options.output), options.json);
+    printWritten(options.output, writePicture(stage, Theme::make(options.theme == "dark"), options.output),
+                 options.json);
     return 0;
 }
 
@@ -122,11 +126,13 @@ int run(const Options& options, const Toolbox& toolbox)
     const Trace trace{graph, loadInputs(stage, inputChoiceOf(options, graph))};
     std::vector<WrittenTensor> variables;
     for (const std::string& name : options.variables)
-        variables.push_back({name, Path(options.output) / fmt::format("variable_{}.npy", variables.size()), trace.valueOf(variableNamed(graph, name))});
+        variables.push_back({name, Path(options.output) / fmt::format("variable_{}.npy", variables.size()),
+                             trace.valueOf(variableNamed(graph, name))});
     std::vector<WrittenTensor> outputs;
     for (const Tensor& result : Interpreter(graph).run(trace.inputs)) {
         requireComputable(result.type());
-        outputs.push_back({graph.body().outputs[outputs.size()].name, Path(options.output) / fmt::format("output_{}.npy", outputs.size()), result});
+        outputs.push_back({graph.body().outputs[outputs.size()].name,
+                           Path(options.output) / fmt::format("output_{}.npy", outputs.size()), result});
     }
     createFolder(options.output);
     for (const auto* tensors : {&outputs, &variables}) {
@@ -175,12 +181,16 @@ int edit(const Options& options, const Toolbox& toolbox)
         edits.push_back({findNode(unedited->source, place.substr(0, dot)), place.substr(dot + 1), value});
     }
     const auto edited = withEdits(unedited, edits, toolbox.dialects);
-    std::vector<std::string> notices = exportModel(*edited, toolbox.target(edited->model->format), toolbox.choosePasses(options.passes.value_or("none")), {}, options.output);
+    std::vector<std::string> notices =
+        exportModel(*edited, toolbox.target(edited->model->format),
+                    toolbox.choosePasses(options.passes.value_or("none")), {}, options.output);
     bool broken = false;
     for (const Finding& finding : edited->findings) {
         const Node* node = edited->source.find(finding.node);
-        if (node != nullptr && finding.rank != Finding::Rank::Note && std::ranges::count(unedited->findings, finding.message, &Finding::message) == 0) {
-            notices.push_back(fmt::format("{} is saved, but mind {}: {}", options.output, placeOf(*node), finding.message));
+        if (node != nullptr && finding.rank != Finding::Rank::Note &&
+            std::ranges::count(unedited->findings, finding.message, &Finding::message) == 0) {
+            notices.push_back(
+                fmt::format("{} is saved, but mind {}: {}", options.output, placeOf(*node), finding.message));
             broken = broken || isError(finding);
         }
     }
@@ -192,7 +202,8 @@ int exportTo(const Options& options, const Toolbox& toolbox)
 {
     const Target& target = toolbox.target(options.target);
     const std::vector<Pass> chosen = toolbox.choosePasses(options.passes.value_or(target.isCode ? "default" : "none"));
-    printWritten(options.output, exportModel(*open(options, toolbox), target, chosen, {options.opset}, options.output), options.json);
+    printWritten(options.output, exportModel(*open(options, toolbox), target, chosen, {options.opset}, options.output),
+                 options.json);
     return 0;
 }
 

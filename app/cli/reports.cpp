@@ -87,7 +87,9 @@ void printInfo(const Stage& stage, bool json)
     if (json)
         return printInfoAsJson(stage, cost);
     const Graph& graph = stage.graph();
-    const auto row = [](std::string_view key, const std::string& value) { fmt::print("{:<15}{}\n", printable(key) + " ", printable(value)); };
+    const auto row = [](std::string_view key, const std::string& value) {
+        fmt::print("{:<15}{}\n", printable(key) + " ", printable(value));
+    };
     for (const auto& [key, value] : stage.analysis().model->properties)
         row(key, value.substr(0, value.find('\n')));
     row("Nodes", withThousands(std::ssize(graph.nodesOf())));
@@ -107,7 +109,8 @@ void printFindings(const Analysis& analysis, bool json)
         return print({{"findings", findingsToJson(analysis)}});
     for (const Finding& finding : analysis.findings) {
         const Node* node = analysis.source.find(finding.node);
-        fmt::print("{}: {}{}\n", Finding::rankNames[static_cast<size_t>(finding.rank)], node == nullptr ? "" : placeOf(*node) + ": ", printable(finding.message));
+        fmt::print("{}: {}{}\n", Finding::rankNames[static_cast<size_t>(finding.rank)],
+                   node == nullptr ? "" : placeOf(*node) + ": ", printable(finding.message));
     }
     if (analysis.findings.empty())
         fmt::print("Nothing to report.\n");
@@ -133,21 +136,30 @@ void printSteps(const History& history, const std::vector<StepCheck>& checks, bo
         const StepCheck check = i < checks.size() ? checks[i] : StepCheck();
         const std::string& pass = history.passes()[step.pass].name;
         if (!json) {
-            const std::string verdict = check.largestDifference ? fmt::format(" Largest difference {:.2g}{}.", *check.largestDifference, check.changesResults ? ": RESULTS CHANGE" : "")
-                                                                : (check.obstacle.empty() ? "" : " Not checked: " + check.obstacle);
+            const std::string verdict = check.largestDifference
+                                            ? fmt::format(" Largest difference {:.2g}{}.", *check.largestDifference,
+                                                          check.changesResults ? ": RESULTS CHANGE" : "")
+                                            : (check.obstacle.empty() ? "" : " Not checked: " + check.obstacle);
             fmt::print("{}: {}: {}{}\n", pass, join(step.subjects, " + "), step.reason, verdict);
             continue;
         }
         // JSON has no infinity.
-        const Json difference = check.largestDifference ? Json(std::min(*check.largestDifference, std::numeric_limits<double>::max())) : Json();
-        steps.push_back({{"pass", pass}, {"reason", step.reason}, {"nodes", step.subjects}, {"largest_difference", difference}, {"nodes_after", step.nodeCount}});
+        const Json difference = check.largestDifference
+                                    ? Json(std::min(*check.largestDifference, std::numeric_limits<double>::max()))
+                                    : Json();
+        steps.push_back({{"pass", pass},
+                         {"reason", step.reason},
+                         {"nodes", step.subjects},
+                         {"largest_difference", difference},
+                         {"nodes_after", step.nodeCount}});
         if (!check.obstacle.empty())
             steps.back()["not_checked"] = check.obstacle;
     }
     if (json)
         print({{"steps", std::move(steps)}});
     else
-        fmt::print("{}; {} before, {} after.\n", counted(history.steps().size(), "rewrite"), counted(history.start().nodeCount(), "node"), history.result().nodeCount());
+        fmt::print("{}; {} before, {} after.\n", counted(history.steps().size(), "rewrite"),
+                   counted(history.start().nodeCount(), "node"), history.result().nodeCount());
 }
 
 void printTensors(const std::vector<WrittenTensor>& outputs, const std::vector<WrittenTensor>& variables, bool json)
@@ -156,9 +168,13 @@ void printTensors(const std::vector<WrittenTensor>& outputs, const std::vector<W
     for (const auto& [key, tensors] : {std::pair("outputs", &outputs), {"variables", &variables}}) {
         report[key] = Json::array();
         for (const WrittenTensor& tensor : *tensors) {
-            report[key].push_back({{"name", tensor.name}, {"file", tensor.path.string()}, {"type", nameOf(tensor.values.type())}, {"shape", tensor.values.dims()}});
+            report[key].push_back({{"name", tensor.name},
+                                   {"file", tensor.path.string()},
+                                   {"type", nameOf(tensor.values.type())},
+                                   {"shape", tensor.values.dims()}});
             if (!json)
-                fmt::print("{}: {}, {} {}\n", tensor.path.string(), printable(tensor.name), nameOf(tensor.values.type()), toString(tensor.values.dims()));
+                fmt::print("{}: {}, {} {}\n", tensor.path.string(), printable(tensor.name),
+                           nameOf(tensor.values.type()), toString(tensor.values.dims()));
         }
     }
     if (json)

@@ -14,7 +14,8 @@ namespace {
 
 bool hasDisplay()
 {
-    return std::ranges::any_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}, [](const char* name) { return !qEnvironmentVariableIsEmpty(name); });
+    return std::ranges::any_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"},
+                               [](const char* name) { return !qEnvironmentVariableIsEmpty(name); });
 }
 
 void waitUntilDrawn(const MainWindow& window)
@@ -41,12 +42,14 @@ int show(const Options& options, const Toolbox& toolbox)
     if (!options.theme.empty())
         window.setDark(options.theme == "dark");
     if (const Dims size = parseDims(options.size); size.size() == 2)
-        window.resize(static_cast<int>(std::min<int64_t>(size[0], 16'000)), static_cast<int>(std::min<int64_t>(size[1], 16'000)));
+        window.resize(static_cast<int>(std::min<int64_t>(size[0], 16'000)),
+                      static_cast<int>(std::min<int64_t>(size[1], 16'000)));
     else if (!size.empty())
         throw Diagnostic(fmt::format("{} is not a size.", quote(options.size)), "Write --size 1440x900.");
     window.show();
     QString failure;
-    QObject::connect(&window.document(), &Document::failed, &window, [&](const QString& message) { failure = message; });
+    QObject::connect(&window.document(), &Document::failed, &window,
+                     [&](const QString& message) { failure = message; });
     if (!options.model.empty())
         window.document().open(options.model, bindingsOf(options));
     if (!interactive || !options.select.empty())
@@ -69,7 +72,8 @@ int show(const Options& options, const Toolbox& toolbox)
 int window(const Options& options, const Toolbox& toolbox)
 {
     if (!options.other.empty())
-        throw Diagnostic("This version can't compare two models.", "Give one model, or see --help for the subcommands.");
+        throw Diagnostic("This version can't compare two models.",
+                         "Give one model, or see --help for the subcommands.");
     if (!hasDisplay() && options.screenshot.empty())
         throw Diagnostic("There is no display to open a window on.", "Use a subcommand or --screenshot: see --help.");
     QtArguments arguments(!hasDisplay());

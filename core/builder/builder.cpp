@@ -17,7 +17,8 @@ Named Builder::input(const std::string& name, ElementType type, const Order& ord
     const TensorInfo info{type, shape};
     requireFit(order, info);
     const VariableId id = graph_.newVariableId();
-    graph_.put(Variable{id, BodyId::Main, name, NodeId::None, false, info, std::make_shared<const TensorInfo>(info), order});
+    graph_.put(
+        Variable{id, BodyId::Main, name, NodeId::None, false, info, std::make_shared<const TensorInfo>(info), order});
     Body body = graph_.body();
     body.inputs.push_back(id);
     graph_.put(std::move(body));
@@ -80,7 +81,8 @@ Named Builder::commit(const std::function<Named(Patch&)>& plan)
     Variable variable = graph_.variable(result.id);
     variable.declaredOrder = result.order;
     if (!variable.isConstant && !variable.declared)
-        variable.declared = std::make_shared<const TensorInfo>(TensorInfo{variable.info.type, Shape(result.order.size())});
+        variable.declared =
+            std::make_shared<const TensorInfo>(TensorInfo{variable.info.type, Shape(result.order.size())});
     graph_.put(std::move(variable));
     return result;
 }

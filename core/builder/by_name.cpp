@@ -56,7 +56,10 @@ Named changeOrder(Patch& patch, const Named& value, const Order& order)
                 dims.push_back(value.order.find(name) ? shape[value.order.position(name)].number() : 1);
             return dims;
         };
-        return {patch.constant(kernels::permute(variable.info.value.reshaped(dimsIn(kept)), from).reshaped(dimsIn(order)), variable.name), order};
+        return {
+            patch.constant(kernels::permute(variable.info.value.reshaped(dimsIn(kept)), from).reshaped(dimsIn(order)),
+                           variable.name),
+            order};
     }
     VariableId result = withAxes(patch, ops::Squeeze(), value.id, dropped);
     if (!std::ranges::is_sorted(from))
@@ -97,7 +100,9 @@ Named combineAxes(Patch& patch, const Named& value, const std::vector<std::strin
 Named addAxis(Patch& patch, const Named& value, const std::string& name, size_t position)
 {
     std::vector<std::string> names = value.order.names();
-    names.insert(names.begin() + static_cast<std::ptrdiff_t>(axisPosition(static_cast<int64_t>(position), names.size() + 1)), name);
+    names.insert(names.begin() +
+                     static_cast<std::ptrdiff_t>(axisPosition(static_cast<int64_t>(position), names.size() + 1)),
+                 name);
     return changeOrder(patch, value, Order(names));
 }
 
@@ -109,7 +114,8 @@ Named combine(Patch& patch, ops::Binary::Function function, const Named& a, cons
         names.push_back(b.order[position]);
     const auto aligned = [&](const Named& operand) {
         // Positional broadcasting supplies the leading axes by itself.
-        const auto first = std::ranges::find_if(names, [&](const std::string& axis) { return operand.order.find(axis).has_value(); });
+        const auto first =
+            std::ranges::find_if(names, [&](const std::string& axis) { return operand.order.find(axis).has_value(); });
         return changeOrder(patch, operand, Order({first, names.end()})).id;
     };
     return {patch.add(ops::Binary{function}, {aligned(a), aligned(b)}), Order(names)};

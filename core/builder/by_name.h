@@ -29,7 +29,10 @@ struct Subscript {
     std::optional<int64_t> end;
     int64_t step = 1;
 
-    static Subscript range(std::optional<int64_t> start, std::optional<int64_t> end, int64_t step = 1) { return {Kind::Range, start, end, step}; }
+    static Subscript range(std::optional<int64_t> start, std::optional<int64_t> end, int64_t step = 1)
+    {
+        return {Kind::Range, start, end, step};
+    }
     /// Drops the axis.
     static Subscript index(int64_t position) { return {Kind::Index, position, {}, 1}; }
     static Subscript newAxis() { return {Kind::NewAxis, {}, {}, 1}; }

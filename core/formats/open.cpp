@@ -41,8 +41,9 @@ constexpr auto foreignFiles = std::to_array<ForeignFile>({
         if (rest.starts_with(foreign.magic) || trimmed(rest).starts_with(foreign.magic))
             throw Diagnostic(fmt::format("This is {}.", foreign.description), std::string(foreign.remedy));
     }
-    throw Diagnostic("The file is not a model in any format that Axiscope reads.",
-                     fmt::format("Choose a model in one of these formats: {}.", join(formats, ", ", std::mem_fn(&Format::name))));
+    throw Diagnostic(
+        "The file is not a model in any format that Axiscope reads.",
+        fmt::format("Choose a model in one of these formats: {}.", join(formats, ", ", std::mem_fn(&Format::name))));
 }
 
 } // namespace

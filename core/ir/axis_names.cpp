@@ -9,7 +9,6 @@
 namespace axiscope {
 namespace {
 
-/// The role that an exporter's name for a symbolic extent gives away.
 std::string roleOfSymbol(const Extent& extent)
 {
     const std::string name = lowercase(extent.symbolName().value_or(""));
@@ -23,6 +22,13 @@ std::string roleOfSymbol(const Extent& extent)
 }
 
 } // namespace
+
+Order rolesOfSymbols(const Shape& shape)
+{
+    std::vector<std::string> roles;
+    std::ranges::transform(shape, std::back_inserter(roles), roleOfSymbol);
+    return Order(std::move(roles));
+}
 
 class AxisNames::Solver final : public AxisMap {
 public:
@@ -143,6 +149,8 @@ private:
             for (uint32_t i = 0; variable.info.shape && i < variable.info.shape->size(); ++i) {
                 if (variable.declaredOrder.size() == variable.info.shape->size())
                     seeds_.push_back({start + i, intern(variable.declaredOrder[i]), NodeId::None});
+                if (variable.hintedOrder.size() == variable.info.shape->size())
+                    symbolHints_.push_back({start + i, intern(variable.hintedOrder[i]), NodeId::None});
                 if (variable.producer == NodeId::None && !variable.isConstant)
                     symbolHints_.push_back({start + i, intern(roleOfSymbol((*variable.info.shape)[i])), NodeId::None});
             }
@@ -231,7 +239,8 @@ private:
             const std::string whole = part.substr(0, part.size() - 1);
             const auto isPart = [&](uint32_t axis) {
                 const std::string& other = result_.names_[labels_[axis]];
-                return other.size() == part.size() && other.starts_with(whole) && other.back() >= '1' && other.back() <= '9';
+                return other.size() == part.size() && other.starts_with(whole) && other.back() >= '1' &&
+                       other.back() <= '9';
             };
             if (std::ranges::all_of(derivation.from, isPart))
                 name = whole;

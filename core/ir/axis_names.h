@@ -4,6 +4,9 @@
 
 namespace axiscope {
 
+/// The roles that an exporter's names for symbolic extents give away: "batch" is N.
+Order rolesOfSymbols(const Shape& shape);
+
 /// The orders of one graph's variables. Names start at declarations and at operators with a convention, and spread
 /// through every axis that operators state to be the same. Where two names meet, each axis keeps the nearer one.
 class AxisNames {

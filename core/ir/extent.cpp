@@ -52,7 +52,8 @@ struct Extent::Algebra {
         for (const Term& term : terms) {
             const auto [entry, isNew] = merged.try_emplace(term.key(), term);
             int64_t& total = entry->second.coefficient;
-            if (term.factors.size() > mostFactors || (!isNew && __builtin_add_overflow(total, term.coefficient, &total)))
+            if (term.factors.size() > mostFactors ||
+                (!isNew && __builtin_add_overflow(total, term.coefficient, &total)))
                 return {};
         }
         Extent result(0);
@@ -100,7 +101,8 @@ struct Extent::Algebra {
             std::swap(a, b);
         const bool isMinimum = kind == Kind::Minimum;
         const std::string text = (isMinimum ? "min(" : "max(") + a.toString() + "," + b.toString() + ")";
-        return of({kind, text, {}, a, b, isMinimum ? a.isAtLeast(0) && b.isAtLeast(0) : a.isAtLeast(0) || b.isAtLeast(0)});
+        return of(
+            {kind, text, {}, a, b, isMinimum ? a.isAtLeast(0) && b.isAtLeast(0) : a.isAtLeast(0) || b.isAtLeast(0)});
     }
 
     static int64_t floorOf(int64_t a, int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }

@@ -39,6 +39,8 @@ struct Variable {
     /// What the file says, which inference falls back on. Null if it says nothing.
     std::shared_ptr<const TensorInfo> declared;
     Order declaredOrder;
+    /// What the symbols in its shape hinted at before they were bound.
+    Order hintedOrder;
 };
 
 struct Node {

@@ -38,8 +38,9 @@ Operator Operator::with(const Attributes& changes) const
     for (const Attribute& change : changes) {
         if (findAttribute(known, change.name) == nullptr)
             throw Diagnostic(fmt::format("{} has no attribute {}.", name(), quote(change.name)),
-                             known.empty() ? "It has none at all."
-                                           : fmt::format("It has: {}.", join(known, ", ", std::mem_fn(&Attribute::name))));
+                             known.empty()
+                                 ? "It has none at all."
+                                 : fmt::format("It has: {}.", join(known, ", ", std::mem_fn(&Attribute::name))));
     }
     return changed;
 }

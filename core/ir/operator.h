@@ -166,7 +166,10 @@ struct Operator::Holder final : Interface {
             copy.attributes(fields);
         return copy;
     }
-    bool acceptsUnknownRank() const override { return requires { Op::acceptsUnknownRank; }; }
+    bool acceptsUnknownRank() const override
+    {
+        return requires { Op::acceptsUnknownRank; };
+    }
     ElementType outputType(const Operands& in, size_t index) const override
     {
         if constexpr (requires { op.outputType(in, index); })

@@ -17,7 +17,8 @@ public:
         if (std::ranges::none_of(node->outputs, stillServes))
             return remove(*node);
         Node rest = *node;
-        std::ranges::replace_if(rest.outputs, [&](VariableId output) { return !produces(id, output); }, VariableId::None);
+        std::ranges::replace_if(
+            rest.outputs, [&](VariableId output) { return !produces(id, output); }, VariableId::None);
         if (rest.outputs != node->outputs)
             graph_.put(std::move(rest), &change_);
     }
@@ -100,7 +101,8 @@ TensorInfos inferOrExplain(const Operator& op, const Operands& in, std::shared_p
     try {
         return op.infer(in);
     } catch (const Diagnostic& diagnostic) {
-        problem = std::make_shared<const Problem>(Problem{Problem::Kind::Invalid, diagnostic.cause(), diagnostic.remedy()});
+        problem =
+            std::make_shared<const Problem>(Problem{Problem::Kind::Invalid, diagnostic.cause(), diagnostic.remedy()});
         return op.typesOnly(in);
     }
 }
@@ -219,7 +221,8 @@ Patch::Result Patch::applyTo(Graph& graph) &&
         removals_.push_back(graph.variable(replacement.old).producer);
     takeOverIds(graph);
 
-    const auto principal = std::ranges::max_element(nodes_, {}, [](const Node& node) { return node.op.signature().category; });
+    const auto principal =
+        std::ranges::max_element(nodes_, {}, [](const Node& node) { return node.op.signature().category; });
     for (Node& node : nodes_) {
         node.name = name_.empty() || &node == &*principal ? name_ : fmt::format("{}/{}", name_, node.op.name());
         node.origin = origin_.empty() ? std::vector{node.id} : origin_;

@@ -101,7 +101,8 @@ Shape broadcast(const Shape& a, const Shape& b)
         if (x == 1 || y == 1 || x == y)
             extent = x == 1 ? y : x;
         else if (x.isNumber() && y.isNumber())
-            fail("The shapes {} and {} don't fit together: {} meets {}.", toString(a), toString(b), x.number(), y.number());
+            fail("The shapes {} and {} don't fit together: {} meets {}.", toString(a), toString(b), x.number(),
+                 y.number());
         else if (x.isNumber() || y.isNumber())
             extent = x.isNumber() ? x : y;
         else // They are equal or one of them is 1.

@@ -13,7 +13,8 @@ std::optional<std::vector<Extent>> TensorInfo::extents() const
             return toShape(value.integers());
         std::vector<Extent> whole;
         for (const double real : value.reals())
-            whole.push_back(real == std::floor(real) && std::abs(real) < 0x1p53 ? static_cast<int64_t>(real) : Extent());
+            whole.push_back(real == std::floor(real) && std::abs(real) < 0x1p53 ? static_cast<int64_t>(real)
+                                                                                : Extent());
         return whole;
     }
     const Extent size = count();

@@ -95,7 +95,8 @@ VariableIds downstreamOf(const Graph& graph, const VariableIds& starts)
     VariableIds reached;
     std::unordered_set<VariableId> seen{VariableId::None};
     const auto reach = [&](const VariableIds& variables) {
-        std::ranges::copy_if(variables, std::back_inserter(reached), [&](VariableId id) { return seen.insert(id).second; });
+        std::ranges::copy_if(variables, std::back_inserter(reached),
+                             [&](VariableId id) { return seen.insert(id).second; });
     };
     reach(starts);
     for (size_t next = 0; next < reached.size(); ++next) { // NOLINT(modernize-loop-convert): the list grows

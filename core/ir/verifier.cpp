@@ -37,7 +37,8 @@ void checkWiring(const Graph& graph, const Node& node, Faults& faults)
 void checkVariable(const Graph& graph, const Variable& variable, Faults& faults)
 {
     const Node* producer = graph.find(variable.producer);
-    if (variable.producer != NodeId::None && (producer == nullptr || std::ranges::count(producer->outputs, variable.id) != 1))
+    if (variable.producer != NodeId::None &&
+        (producer == nullptr || std::ranges::count(producer->outputs, variable.id) != 1))
         faults.push_back(fmt::format("the variable \"{}\" has lost its producer", variable.name));
     if (variable.isConstant && (producer != nullptr || !variable.info.value.isPresent()))
         faults.push_back(fmt::format("the constant \"{}\" has a producer or no values", variable.name));

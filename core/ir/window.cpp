@@ -52,7 +52,7 @@ std::optional<int64_t> borderSource(int64_t position, int64_t extent, Border bor
     return phase < extent ? phase : period - phase - (repeatsLast ? 1 : 0);
 }
 
-Dims Window::each(int64_t WindowAxis::*field) const
+Dims Window::each(int64_t WindowAxis::* field) const
 {
     Dims values;
     for (const WindowAxis& axis : axes)

@@ -75,7 +75,7 @@ struct Window {
     Border border = Border::Constant;
 
     size_t rank() const { return axes.size(); }
-    Dims each(int64_t WindowAxis::*field) const;
+    Dims each(int64_t WindowAxis::* field) const;
     /// Throws for a size, stride or dilation below 1, and for numbers too large to compute with.
     void validate() const;
 

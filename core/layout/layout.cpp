@@ -35,7 +35,8 @@ struct Wire {
 /// gaps between rows, where there is no box.
 class Arrangement {
 public:
-    Arrangement(const std::vector<Box>& boxes, const std::vector<Link>& links, Progress progress) : boxes_(boxes), progress_(std::move(progress))
+    Arrangement(const std::vector<Box>& boxes, const std::vector<Link>& links, Progress progress)
+        : boxes_(boxes), progress_(std::move(progress))
     {
         std::ranges::copy_if(links, std::back_inserter(links_), [](const Link& link) { return link.from < link.to; });
         std::ranges::stable_sort(links_, {}, &Link::to);
@@ -93,7 +94,8 @@ private:
             ++balance[link.from];
             --balance[link.to];
         }
-        for (auto box = static_cast<size_t>(std::ranges::max_element(items_, {}, &Item::row) - items_.begin()); box < count; box = deepestSource[box])
+        for (auto box = static_cast<size_t>(std::ranges::max_element(items_, {}, &Item::row) - items_.begin());
+             box < count; box = deepestSource[box])
             items_[box].onMainPath = true;
         rows_.resize(std::ranges::max(items_, {}, &Item::row).row + 1);
 
@@ -116,7 +118,8 @@ private:
     {
         std::map<std::pair<size_t, size_t>, Wire> byPort;
         for (const Link& link : links_) {
-            Wire& wire = byPort.try_emplace({link.from, link.port}, Wire{link.from, link.port, {}, {}, {}}).first->second;
+            Wire& wire =
+                byPort.try_emplace({link.from, link.port}, Wire{link.from, link.port, {}, {}, {}}).first->second;
             (items_[link.to].row - items_[link.from].row > longestNearLink ? wire.far : wire.near).push_back(link.to);
         }
         for (auto& [port, wire] : byPort) {
@@ -125,12 +128,14 @@ private:
                 while (start + wire.passages.size() + 1 < items_[reader].row) {
                     const size_t above = wire.passages.empty() ? wire.from : wire.passages.back();
                     rows_[items_[above].row + 1].push_back(items_.size());
-                    items_.push_back({items_[above].row + 1, 2, 0, false, {{above, wire.passages.empty() ? 1 : passageWeight}}});
+                    items_.push_back(
+                        {items_[above].row + 1, 2, 0, false, {{above, wire.passages.empty() ? 1 : passageWeight}}});
                     wire.passages.push_back(items_.size() - 1);
                 }
                 const size_t above = feederOf(wire, reader);
                 const bool main = items_[above].onMainPath && items_[reader].onMainPath;
-                items_[reader].sources.emplace_back(above, main ? mainPathWeight : (above == wire.from ? directWeight : 1));
+                items_[reader].sources.emplace_back(above,
+                                                    main ? mainPathWeight : (above == wire.from ? directWeight : 1));
             }
             wires_.push_back(std::move(wire));
         }
@@ -189,7 +194,8 @@ private:
         for (size_t i = 0; i < repeated; ++i)
             agreement += (positions[i] - positions[anchor]) * (items_[members[i]].x - items_[members[anchor]].x);
         for (size_t i = repeated; i < members.size(); ++i)
-            items_[members[i]].x = (repeated == 0 ? 0 : items_[members[anchor]].x) + (agreement < 0 ? -1 : 1) * (positions[i] - positions[anchor]);
+            items_[members[i]].x = (repeated == 0 ? 0 : items_[members[anchor]].x) +
+                                   (agreement < 0 ? -1 : 1) * (positions[i] - positions[anchor]);
         return end;
     }
 
@@ -215,7 +221,10 @@ private:
         }
     }
 
-    Point exitOf(const Wire& wire) const { return {items_[wire.from].x + boxes_[wire.from].ports[wire.port], bottoms_[items_[wire.from].row]}; }
+    Point exitOf(const Wire& wire) const
+    {
+        return {items_[wire.from].x + boxes_[wire.from].ports[wire.port], bottoms_[items_[wire.from].row]};
+    }
 
     void addBranch(const Wire& wire, size_t reader, double x)
     {
@@ -229,11 +238,13 @@ private:
             const Point exit = exitOf(wire);
             std::vector<Point> trunk{{exit.x, tops_[items_[wire.from].row] + boxes_[wire.from].height}, exit};
             for (const size_t passage : wire.passages)
-                trunk.insert(trunk.end(), {{items_[passage].x, tops_[items_[passage].row]}, {items_[passage].x, bottoms_[items_[passage].row]}});
+                trunk.insert(trunk.end(), {{items_[passage].x, tops_[items_[passage].row]},
+                                           {items_[passage].x, bottoms_[items_[passage].row]}});
             if (trunk.back().y > trunk.front().y)
                 strands_.push_back({wire.from, wire.port, std::nullopt, std::move(trunk)});
             for (const size_t reader : wire.near)
-                addBranch(wire, reader, feederOf(wire, reader) == wire.from ? exit.x : items_[feederOf(wire, reader)].x);
+                addBranch(wire, reader,
+                          feederOf(wire, reader) == wire.from ? exit.x : items_[feederOf(wire, reader)].x);
         }
     }
 
@@ -255,7 +266,10 @@ private:
             const auto end = begin + static_cast<std::ptrdiff_t>(span - 1);
             const double lane = *std::min_element(begin, end) - laneGap;
             std::fill(begin, end, lane);
-            strands_.push_back({wire->from, wire->port, std::nullopt, {exitOf(*wire), {lane, tops_[first]}, {lane, bottoms_[first + span - 2]}}});
+            strands_.push_back({wire->from,
+                                wire->port,
+                                std::nullopt,
+                                {exitOf(*wire), {lane, tops_[first]}, {lane, bottoms_[first + span - 2]}}});
             for (const size_t reader : wire->far)
                 addBranch(*wire, reader, lane);
         }
@@ -272,8 +286,10 @@ private:
         for (size_t box = 0; box < boxes_.size(); ++box) {
             std::vector<Strand*>& branches = arriving[box];
             std::ranges::stable_sort(branches, {}, [](const Strand* strand) { return strand->points.front().x; });
-            const auto middle = std::ranges::min_element(branches, {}, [&](const Strand* strand) { return std::abs(strand->points.front().x - items_[box].x); });
-            const auto widestSide = static_cast<double>(std::max(middle - branches.begin(), branches.end() - middle - 1));
+            const auto middle = std::ranges::min_element(
+                branches, {}, [&](const Strand* strand) { return std::abs(strand->points.front().x - items_[box].x); });
+            const auto widestSide =
+                static_cast<double>(std::max(middle - branches.begin(), branches.end() - middle - 1));
             const double gap = std::min(entryGap, boxes_[box].entryWidth / 2 / std::max(widestSide, 1.0));
             for (auto branch = branches.begin(); branch != branches.end(); ++branch)
                 (*branch)->points.back().x += static_cast<double>(branch - middle) * gap;

@@ -50,7 +50,10 @@ private:
     }
 
     // Older releases of Graphviz take their strings as mutable.
-    static void declare(Agraph_t* graph, int kind, std::string name, std::string value) { agattr(graph, kind, name.data(), value.data()); }
+    static void declare(Agraph_t* graph, int kind, std::string name, std::string value)
+    {
+        agattr(graph, kind, name.data(), value.data());
+    }
     static void set(void* object, std::string name, std::string value) { agset(object, name.data(), value.data()); }
 
     static std::vector<double> runDot(GVC_t* context, const Segment& segment)
@@ -76,7 +79,8 @@ private:
             set(nodes.back(), "width", fmt::format("{}", segment.items[i].width / pointsPerInch));
         }
         for (const Segment::Edge& edge : segment.edges)
-            set(agedge(graph.get(), nodes[edge.from], nodes[edge.to], nullptr, 1), "weight", std::to_string(edge.weight));
+            set(agedge(graph.get(), nodes[edge.from], nodes[edge.to], nullptr, 1), "weight",
+                std::to_string(edge.weight));
         if (gvLayout(context, graph.get(), "dot") != 0)
             throw Diagnostic("Graphviz could not lay out the graph.", "Check that its \"dot\" plug-in is installed.");
         std::vector<double> positions;

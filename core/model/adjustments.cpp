@@ -1,5 +1,6 @@
 #include "core/model/adjustments.h"
 
+#include "core/ir/axis_names.h"
 #include "core/ir/traversal.h"
 #include "core/passes/lowering.h"
 #include "core/run/inputs.h"
@@ -11,6 +12,8 @@ namespace {
 void declare(Graph& graph, VariableId id, const MaybeShape& shape)
 {
     Variable variable = graph.variable(id);
+    if (variable.producer == NodeId::None && variable.hintedOrder.size() == 0)
+        variable.hintedOrder = rolesOfSymbols(variable.info.shape.value_or(Shape()));
     variable.info = {variable.info.type, shape};
     variable.declared = std::make_shared<const TensorInfo>(variable.info);
     graph.put(std::move(variable));
@@ -72,7 +75,9 @@ Operator withPadding(const Graph& shaped, const Node& node, const PaddingChoice&
     const auto pad = [&](const PaddingChoice& choice) -> Operator {
         if (source != nullptr)
             return findDialect(dialects, source->dialect)->withPadding(*source, choice);
-        return node.op.with({{"padding", std::string(paddingRuleNames[static_cast<size_t>(choice.rule)])}, {"before", choice.before}, {"after", choice.after}});
+        return node.op.with({{"padding", std::string(paddingRuleNames[static_cast<size_t>(choice.rule)])},
+                             {"before", choice.before},
+                             {"after", choice.after}});
     };
     std::optional<PlacedWindow> window;
     try {
@@ -85,7 +90,9 @@ Operator withPadding(const Graph& shaped, const Node& node, const PaddingChoice&
     if (!window)
         throw Diagnostic("It has no window, and so no padding.", "Choose a convolution or a pooling.");
     if (padding.rule == PaddingRule::Explicit && padding.before.size() != window->names.size())
-        throw Diagnostic(fmt::format("The padding has {}, but the window has {}.", counted(padding.before.size(), "pair"), counted(window->names.size(), "dimension")),
+        throw Diagnostic(fmt::format("The padding has {}, but the window has {}.",
+                                     counted(padding.before.size(), "pair"),
+                                     counted(window->names.size(), "dimension")),
                          fmt::format("Give before:after for each of {}.", join(window->names, ", ")));
     return pad(padding);
 }
@@ -113,7 +120,8 @@ Dims parseDims(std::string_view text)
     for (const std::string& item : split(commas, ','))
         dims.push_back(parseInteger(item).value_or(-1));
     if (dims.size() > largestRank || std::ranges::any_of(dims, [](int64_t extent) { return extent < 0; }))
-        throw Diagnostic(fmt::format("{} is not a shape.", quote(text)), "Write its extents with commas, such as 1,3,224,224.");
+        throw Diagnostic(fmt::format("{} is not a shape.", quote(text)),
+                         "Write its extents with commas, such as 1,3,224,224.");
     return dims;
 }
 
@@ -123,14 +131,17 @@ void checkBindings(const Graph& graph, const ShapeBindings& bindings)
         elementCount(dims);
         const MaybeShape& shape = inputNamed(graph, name).info.shape;
         if (shape && shape->size() != dims.size())
-            throw Diagnostic(fmt::format("The input {} has the shape {}, so it can't be {}.", quote(name), toString(*shape), toString(dims)),
+            throw Diagnostic(fmt::format("The input {} has the shape {}, so it can't be {}.", quote(name),
+                                         toString(*shape), toString(dims)),
                              fmt::format("Give {}.", counted(shape->size(), "extent")));
     }
     const std::set<std::string> known = inputSymbols(graph);
     for (const auto& [name, value] : bindings.symbols) {
         if (!known.contains(name) || value < 1)
-            throw Diagnostic(value < 1 ? fmt::format("The symbol {} must be at least 1.", quote(name)) : fmt::format("No input's shape has the symbol {}.", quote(name)),
-                             known.empty() ? "The inputs have no symbols." : fmt::format("The symbols are: {}.", join(known, ", ", quote)));
+            throw Diagnostic(value < 1 ? fmt::format("The symbol {} must be at least 1.", quote(name))
+                                       : fmt::format("No input's shape has the symbol {}.", quote(name)),
+                             known.empty() ? "The inputs have no symbols."
+                                           : fmt::format("The symbols are: {}.", join(known, ", ", quote)));
     }
 }
 
@@ -199,8 +210,11 @@ Graph applyEdits(Graph graph, const Graph& shaped, const std::vector<Edit>& edit
     for (const NodeId id : touched) {
         Node node = graph.node(id);
         const Operator& op = edited.node(id).op;
-        const auto isDefinite = [](const MaybeShape& shape) { return shape && std::ranges::all_of(*shape, &Extent::isKnown); };
-        const std::vector<MaybeShape> outputs = shaped.node(id).problem ? std::vector<MaybeShape>(1) : tryOut(shaped, node, op, dialects).outputs;
+        const auto isDefinite = [](const MaybeShape& shape) {
+            return shape && std::ranges::all_of(*shape, &Extent::isKnown);
+        };
+        const std::vector<MaybeShape> outputs =
+            shaped.node(id).problem ? std::vector<MaybeShape>(1) : tryOut(shaped, node, op, dialects).outputs;
         if (!std::ranges::all_of(outputs, isDefinite) || outputs != tryOut(shaped, node, node.op, dialects).outputs)
             std::ranges::copy(node.outputs, std::back_inserter(reshaped));
         node.op = op;
@@ -217,15 +231,20 @@ NodeId findNode(const Graph& graph, const std::string& reference)
         if (!reference.empty() && node.name == reference)
             matches.push_back(node.id);
     });
-    if (const auto index = reference.starts_with('#') ? parseInteger(reference.substr(1)) : std::nullopt; index && matches.empty()) {
-        if (*index >= 0 && *index + 1 < static_cast<int64_t>(graph.nodeIdLimit()) && graph.find(static_cast<NodeId>(*index + 1)) != nullptr)
+    if (const auto index = reference.starts_with('#') ? parseInteger(reference.substr(1)) : std::nullopt;
+        index && matches.empty()) {
+        if (*index >= 0 && *index + 1 < static_cast<int64_t>(graph.nodeIdLimit()) &&
+            graph.find(static_cast<NodeId>(*index + 1)) != nullptr)
             return static_cast<NodeId>(*index + 1);
     }
     if (matches.empty())
-        throw Diagnostic(fmt::format("The model has no node {}.", quote(reference)), "Give a node's name, or #index to count from 0 in the file.");
+        throw Diagnostic(fmt::format("The model has no node {}.", quote(reference)),
+                         "Give a node's name, or #index to count from 0 in the file.");
     if (matches.size() > 1)
         throw Diagnostic(fmt::format("{} are named {}.", counted(matches.size(), "node"), quote(reference)),
-                         "Give one of " + join(matches, ", ", [](NodeId id) { return fmt::format("#{}", static_cast<uint32_t>(id) - 1); }) + ".");
+                         "Give one of " + join(matches, ", ", [](NodeId id) {
+                             return fmt::format("#{}", static_cast<uint32_t>(id) - 1);
+                         }) + ".");
     return matches.front();
 }
 

@@ -6,7 +6,8 @@
 namespace axiscope {
 namespace {
 
-std::shared_ptr<const Analysis> complete(Analysis analysis, const Graph& adjusted, const Dialects& dialects, const Progress& progress)
+std::shared_ptr<const Analysis> complete(Analysis analysis, const Graph& adjusted, const Dialects& dialects,
+                                         const Progress& progress)
 {
     Lowered lowered = lowerGraph(adjusted, dialects, progress);
     analysis.source = std::move(lowered.source);
@@ -20,17 +21,21 @@ std::shared_ptr<const Analysis> complete(Analysis analysis, const Graph& adjuste
 
 } // namespace
 
-std::shared_ptr<const Analysis> analyse(std::shared_ptr<const Model> model, const ShapeBindings& bindings, const Dialects& dialects, const Progress& progress)
+std::shared_ptr<const Analysis> analyse(std::shared_ptr<const Model> model, const ShapeBindings& bindings,
+                                        const Dialects& dialects, const Progress& progress)
 {
     const Graph bound = bindings.empty() ? model->graph : bindShapes(model->graph, bindings);
     return complete({std::move(model), bound}, bound, dialects, progress);
 }
 
-std::shared_ptr<const Analysis> withEdits(const std::shared_ptr<const Analysis>& unedited, const std::vector<Edit>& edits, const Dialects& dialects, const Progress& progress)
+std::shared_ptr<const Analysis> withEdits(const std::shared_ptr<const Analysis>& unedited,
+                                          const std::vector<Edit>& edits, const Dialects& dialects,
+                                          const Progress& progress)
 {
     if (edits.empty())
         return unedited;
-    return complete({unedited->model, unedited->bound}, applyEdits(unedited->bound, unedited->source, edits, dialects), dialects, progress);
+    return complete({unedited->model, unedited->bound}, applyEdits(unedited->bound, unedited->source, edits, dialects),
+                    dialects, progress);
 }
 
 std::vector<std::string> unsupportedOperators(const Analysis& analysis)

@@ -22,9 +22,11 @@ struct Analysis {
     std::vector<Finding> findings;
 };
 
-std::shared_ptr<const Analysis> analyse(std::shared_ptr<const Model> model, const ShapeBindings& bindings, const Dialects& dialects, const Progress& progress = {});
+std::shared_ptr<const Analysis> analyse(std::shared_ptr<const Model> model, const ShapeBindings& bindings,
+                                        const Dialects& dialects, const Progress& progress = {});
 /// `unedited` must come from `analyse`.
-std::shared_ptr<const Analysis> withEdits(const std::shared_ptr<const Analysis>& unedited, const std::vector<Edit>& edits, const Dialects& dialects,
+std::shared_ptr<const Analysis> withEdits(const std::shared_ptr<const Analysis>& unedited,
+                                          const std::vector<Edit>& edits, const Dialects& dialects,
                                           const Progress& progress = {});
 
 /// The operators that Axiscope doesn't know, each once.

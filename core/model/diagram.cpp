@@ -20,7 +20,8 @@ std::string perAxis(const Dims& values)
 std::string valuesOf(const TensorInfo& info)
 {
     const Extent count = info.count();
-    if (!count.isNumber() || count.number() > static_cast<int64_t>(mostListedValues) || info.rank() > 1 || !isComputable(info.type))
+    if (!count.isNumber() || count.number() > static_cast<int64_t>(mostListedValues) || info.rank() > 1 ||
+        !isComputable(info.type))
         return {};
     if (info.value.isPresent() && (info.rank() == 0 || !isFloat(info.type)))
         return displayValues(info.value);
@@ -37,7 +38,8 @@ std::vector<std::string> attributeLines(const Stage& stage, const Node& node)
     if (const auto window = stage.windowOf(node)) {
         lines = describeWindow(*window);
         for (const char* name : {"group", "groups"}) {
-            if (const auto* groups = std::get_if<int64_t>(findAttribute(attributes, name)); groups != nullptr && *groups != 1)
+            if (const auto* groups = std::get_if<int64_t>(findAttribute(attributes, name));
+                groups != nullptr && *groups != 1)
                 lines.front() += fmt::format("  {} groups", *groups);
         }
         return lines;
@@ -45,7 +47,8 @@ std::vector<std::string> attributeLines(const Stage& stage, const Node& node)
     const Operator* prototype = node.op.is<SourceOperator>() ? nullptr : ops::findOperator(node.op.name());
     const Attributes defaults = prototype != nullptr ? prototype->attributes() : Attributes();
     for (const Attribute& attribute : attributes) {
-        const bool dull = attribute.name == "momentum" || attribute.name == "epsilon" || attribute.name == "training_mode" || attribute.name == "function";
+        const bool dull = attribute.name == "momentum" || attribute.name == "epsilon" ||
+                          attribute.name == "training_mode" || attribute.name == "function";
         if (!dull && (attribute.name == "axis" || std::ranges::find(defaults, attribute) == defaults.end()))
             lines.push_back(printable(attribute.name) + " " + displayAttribute(attribute.value));
     }
@@ -86,10 +89,20 @@ std::vector<Diagram::Weight> weightRows(const Stage& stage, const Node& node)
 Diagram::Card cardOf(const Stage& stage, const Node& node)
 {
     const std::string_view type = node.op.name();
-    Diagram::Card card{Diagram::Card::Kind::Node, node.id, VariableId::None, printable(type.substr(type.rfind(':') + 1)), printable(node.name),
-                       stage.categoryOf(node), attributeLines(stage, node), weightRows(stage, node), node.problem, !node.bodies.empty(), {}};
+    Diagram::Card card{Diagram::Card::Kind::Node,
+                       node.id,
+                       VariableId::None,
+                       printable(type.substr(type.rfind(':') + 1)),
+                       printable(node.name),
+                       stage.categoryOf(node),
+                       attributeLines(stage, node),
+                       weightRows(stage, node),
+                       node.problem,
+                       !node.bodies.empty(),
+                       {}};
     for (const BodyId body : node.bodies)
-        card.lines.push_back(fmt::format("{}: {}", printable(stage.graph().body(body).name), counted(stage.graph().nodesOf(body).size(), "node")));
+        card.lines.push_back(fmt::format("{}: {}", printable(stage.graph().body(body).name),
+                                         counted(stage.graph().nodesOf(body).size(), "node")));
     return card;
 }
 
@@ -106,7 +119,8 @@ std::string dotText(std::string_view text)
 
 std::string ShapeLabel::toString() const
 {
-    const std::string text = join(axes, ", ", [](const Axis& axis) { return axis.name.empty() ? axis.extent : axis.name + " " + axis.extent; });
+    const std::string text = join(
+        axes, ", ", [](const Axis& axis) { return axis.name.empty() ? axis.extent : axis.name + " " + axis.extent; });
     return text + (text.empty() || note.empty() ? "" : "  ") + note;
 }
 
@@ -118,7 +132,8 @@ ShapeLabel shapeLabelOf(const Stage& stage, VariableId variable)
         return label;
     const Order order = stage.axes().of(variable);
     for (size_t i = 0; i < info.rank().value_or(0); ++i)
-        label.axes.push_back({i < order.size() ? printable(order[i]) : "", printable(info.shape.value()[i].toString())});
+        label.axes.push_back(
+            {i < order.size() ? printable(order[i]) : "", printable(info.shape.value()[i].toString())});
     std::vector<std::string> notes;
     if (info.type != ElementType::Float32 && info.type != ElementType::Unknown)
         notes.emplace_back(nameOf(info.type));
@@ -136,7 +151,8 @@ std::string spellAmount(const Extent& amount)
 std::vector<std::string> describeWindow(const PlacedWindow& placed)
 {
     const Window& window = placed.window;
-    std::string kernel = window.rank() == 1 ? fmt::format("size {}", window.axes[0].size) : join(window.each(&WindowAxis::size), "×");
+    std::string kernel =
+        window.rank() == 1 ? fmt::format("size {}", window.axes[0].size) : join(window.each(&WindowAxis::size), "×");
     kernel += "  stride " + perAxis(window.each(&WindowAxis::stride));
     if (const std::string dilation = perAxis(window.each(&WindowAxis::dilation)); dilation != "1")
         kernel += "  dilation " + dilation;
@@ -148,12 +164,12 @@ std::vector<std::string> describeWindow(const PlacedWindow& placed)
         const auto& resolved = placed.resolved[i];
         const int64_t extra = placed.transposed ? placed.extra[i] : 0;
         if (resolved)
-            padding += fmt::format("  {} {},{}", placed.names[i], resolved->before, resolved->after + extra);
+            padding += fmt::format("  {} ({}, {})", placed.names[i], resolved->before, resolved->after + extra);
         else if (window.rule == PaddingRule::Explicit)
-            padding += fmt::format("  {} {},{}", placed.names[i], window.axes[i].before, window.axes[i].after);
+            padding += fmt::format("  {} ({}, {})", placed.names[i], window.axes[i].before, window.axes[i].after);
     }
     if (window.rule != PaddingRule::Explicit)
-        padding += fmt::format("  ({})", paddingRuleNames[static_cast<size_t>(window.rule)]);
+        padding += fmt::format("  {}", paddingRuleNames[static_cast<size_t>(window.rule)]);
     if (placed.transposed && placed.extra != Dims(window.rank(), 0))
         padding += "  extend " + perAxis(placed.extra);
     if (window.border > Border::Ignore)
@@ -183,7 +199,8 @@ Diagram diagramOf(const Stage& stage, BodyId body, const Progress& progress)
         progress.report(diagram.cards.size(), nodes.size());
         const Node& node = graph.node(id);
         // A constant that is spelled as a node is drawn inside its readers, like any other weight.
-        if (stage.weight(node.output()) != nullptr && !graph.readers(node.output()).empty() && !graph.isOutput(node.output()))
+        if (stage.weight(node.output()) != nullptr && !graph.readers(node.output()).empty() &&
+            !graph.isOutput(node.output()))
             continue;
         diagram.cards.push_back(cardOf(stage, node));
         for (const VariableId output : node.outputs) {
@@ -200,9 +217,11 @@ Diagram diagramOf(const Stage& stage, BodyId body, const Progress& progress)
     }
     for (size_t i = 0; i < diagram.cards.size(); ++i) {
         const Diagram::Card& card = diagram.cards[i];
-        for (const VariableId input : card.kind == Kind::Node ? graph.node(card.node).inputs : VariableIds{card.variable}) {
+        for (const VariableId input :
+             card.kind == Kind::Node ? graph.node(card.node).inputs : VariableIds{card.variable}) {
             const auto source = sources.find(input);
-            if (card.kind != Kind::Input && source != sources.end() && (card.kind == Kind::Output || stage.weight(input) == nullptr))
+            if (card.kind != Kind::Input && source != sources.end() &&
+                (card.kind == Kind::Output || stage.weight(input) == nullptr))
                 diagram.links.push_back({source->second.first, source->second.second, i});
         }
     }
@@ -225,12 +244,14 @@ std::string titleOf(const Graph& graph, BodyId body)
 
 std::string toDot(const Stage& stage, const Progress& progress)
 {
-    std::string text = "digraph model {\n  node [shape=box, style=rounded, fontname=\"sans-serif\"];\n  edge [fontname=\"sans-serif\", fontsize=10];\n";
+    std::string text = "digraph model {\n  node [shape=box, style=rounded, fontname=\"sans-serif\"];\n  edge "
+                       "[fontname=\"sans-serif\", fontsize=10];\n";
     for (const BodyId body : allBodies(stage.graph())) {
         const Diagram diagram = diagramOf(stage, body, progress);
         const auto number = static_cast<uint32_t>(body);
         if (body != BodyId::Main)
-            text += fmt::format("  subgraph cluster_{} {{\n  label=\"{}\";\n", number, dotText(titleOf(stage.graph(), body)));
+            text += fmt::format("  subgraph cluster_{} {{\n  label=\"{}\";\n", number,
+                                dotText(titleOf(stage.graph(), body)));
         for (size_t i = 0; i < diagram.cards.size(); ++i) {
             const Diagram::Card& card = diagram.cards[i];
             std::vector<std::string> lines{card.name.empty() ? card.title : card.title + "  " + card.name};
@@ -239,10 +260,12 @@ std::string toDot(const Stage& stage, const Progress& progress)
                 lines.push_back(weight.role + ": " + weight.label.toString());
             if (card.problem)
                 lines.push_back(printable(card.problem->cause));
-            text += fmt::format("  n{}_{} [label=\"{}\"{}];\n", number, i, join(lines, "\\n", dotText), card.kind == Diagram::Card::Kind::Node ? "" : ", shape=oval");
+            text += fmt::format("  n{}_{} [label=\"{}\"{}];\n", number, i, join(lines, "\\n", dotText),
+                                card.kind == Diagram::Card::Kind::Node ? "" : ", shape=oval");
         }
         for (const Diagram::Link& link : diagram.links)
-            text += fmt::format("  n{0}_{1} -> n{0}_{2} [label=\" {3}\"];\n", number, link.from, link.to, dotText(diagram.cards[link.from].outputs[link.output].toString()));
+            text += fmt::format("  n{0}_{1} -> n{0}_{2} [label=\" {3}\"];\n", number, link.from, link.to,
+                                dotText(diagram.cards[link.from].outputs[link.output].toString()));
         if (body != BodyId::Main)
             text += "  }\n";
     }

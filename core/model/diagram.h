@@ -21,7 +21,7 @@ ShapeLabel shapeLabelOf(const Stage& stage, VariableId variable);
 
 /// A number with thousands, a formula, or "unknown".
 std::string spellAmount(const Extent& amount);
-/// "3×3  stride 2  pad H 0,1  W 0,1", as lines.
+/// Two lines: "3×3  stride 2" and "pad  H (0, 1)  W (0, 1)".
 std::vector<std::string> describeWindow(const PlacedWindow& placed);
 
 /// What the picture of one graph says, without any geometry.

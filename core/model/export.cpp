@@ -2,8 +2,8 @@
 
 namespace axiscope {
 
-std::vector<std::string> exportModel(const Analysis& analysis, const Target& target, const std::vector<Pass>& passes, const ExportOptions& options,
-                                     const Path& path, const Progress& progress)
+std::vector<std::string> exportModel(const Analysis& analysis, const Target& target, const std::vector<Pass>& passes,
+                                     const ExportOptions& options, const Path& path, const Progress& progress)
 {
     if (target.name == analysis.model->format && passes.empty() && options.opset == 0) {
         analysis.model->save(analysis.source, path, progress);

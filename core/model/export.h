@@ -7,7 +7,7 @@ namespace axiscope {
 
 /// Applies `passes` to the lowered model and writes the result. Asked for its own format with nothing to change, it
 /// saves the file's own graph instead, so that nothing is lost. Returns notices for the user.
-std::vector<std::string> exportModel(const Analysis& analysis, const Target& target, const std::vector<Pass>& passes, const ExportOptions& options,
-                                     const Path& path, const Progress& progress = {});
+std::vector<std::string> exportModel(const Analysis& analysis, const Target& target, const std::vector<Pass>& passes,
+                                     const ExportOptions& options, const Path& path, const Progress& progress = {});
 
 } // namespace axiscope

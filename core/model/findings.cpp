@@ -25,27 +25,33 @@ void findProblems(const Analysis& analysis, Findings& findings)
             return;
         const Problem& problem = *node.problem;
         if (problem.kind == Problem::Kind::Invalid)
-            findings.push_back({isInBranch(analysis.canonical, node.body) ? Warning : Error, "broken-node", node.id, std::string(trimmed(problem.cause + " " + problem.remedy))});
+            findings.push_back({isInBranch(analysis.canonical, node.body) ? Warning : Error, "broken-node", node.id,
+                                std::string(trimmed(problem.cause + " " + problem.remedy))});
         else if (reported.insert(problem.cause).second)
-            findings.push_back({Warning, "unsupported-operator", node.id, problem.cause + " It is drawn and saved, but can't be run."});
+            findings.push_back({Warning, "unsupported-operator", node.id,
+                                problem.cause + " It is drawn and saved, but can't be run."});
     });
 }
 
 void findContradictions(const Graph& source, Findings& findings)
 {
     source.forEachVariable([&](const Variable& variable) {
-        if (variable.producer == NodeId::None || !variable.declared || !variable.declared->shape || !variable.info.shape)
+        if (variable.producer == NodeId::None || !variable.declared || !variable.declared->shape ||
+            !variable.info.shape)
             return;
         const Shape& declared = *variable.declared->shape;
         if (!std::ranges::equal(declared, *variable.info.shape, std::not_fn(&Extent::differsFrom)))
             findings.push_back({Warning, "declared-shape", variable.producer,
-                                fmt::format("The file declares {} as {}, but its shape is {}.", quote(variable.name), toString(declared), toString(*variable.info.shape))});
+                                fmt::format("The file declares {} as {}, but its shape is {}.", quote(variable.name),
+                                            toString(declared), toString(*variable.info.shape))});
     });
     const Body& main = source.body();
     for (const Body::Output& output : main.outputs) {
         const Variable& variable = source.variable(output.variable);
-        if (variable.producer == NodeId::None && !variable.isConstant && std::ranges::count(main.inputs, variable.id) == 0)
-            findings.push_back({Error, "missing-output", NodeId::None, fmt::format("Nothing produces the output {}.", quote(output.name))});
+        if (variable.producer == NodeId::None && !variable.isConstant &&
+            std::ranges::count(main.inputs, variable.id) == 0)
+            findings.push_back({Error, "missing-output", NodeId::None,
+                                fmt::format("Nothing produces the output {}.", quote(output.name))});
     }
 }
 
@@ -54,9 +60,11 @@ void findWidePadding(const Graph& canonical, Findings& findings)
     canonical.forEachNode([&](const Node& node) {
         const auto* pool = node.op.as<ops::Pool>();
         const auto isWide = [](const WindowAxis& axis) { return std::max(axis.before, axis.after) >= axis.size; };
-        if (pool != nullptr && pool->window.rule == PaddingRule::Explicit && std::ranges::any_of(pool->window.axes, isWide))
+        if (pool != nullptr && pool->window.rule == PaddingRule::Explicit &&
+            std::ranges::any_of(pool->window.axes, isWide))
             findings.push_back({Warning, "padding-beyond-window", node.origin.front(),
-                                "Its padding is as wide as its window, so a window may see no input at all. onnxruntime refuses that."});
+                                "Its padding is as wide as its window, so a window may see no input at all. "
+                                "onnxruntime refuses that."});
     });
 }
 
@@ -69,8 +77,11 @@ std::vector<Finding> collectFindings(const Analysis& analysis)
     findContradictions(analysis.source, findings);
     findWidePadding(analysis.canonical, findings);
     for (const AxisNames::Clash& clash : analysis.axes.clashes())
-        findings.push_back({Note, "axis-roles", analysis.canonical.node(clash.node).origin.front(),
-                            fmt::format("One axis is used here both as {} and as {}. That may be meant, or a transpose may be missing.", clash.first, clash.second)});
+        findings.push_back(
+            {Note, "axis-roles", analysis.canonical.node(clash.node).origin.front(),
+             fmt::format(
+                 "One axis is used here both as {} and as {}. That may be meant, or a transpose may be missing.",
+                 clash.first, clash.second)});
     std::ranges::stable_sort(findings, {}, &Finding::rank);
     return findings;
 }

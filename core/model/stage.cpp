@@ -2,14 +2,18 @@
 
 namespace axiscope {
 
-Stage::Stage(const std::shared_ptr<const Analysis>& analysis) : analysis_(analysis), graph_(analysis->source), lowered_(analysis->canonical), axes_(analysis, &analysis->axes) {}
+Stage::Stage(const std::shared_ptr<const Analysis>& analysis)
+    : analysis_(analysis), graph_(analysis->source), lowered_(analysis->canonical), axes_(analysis, &analysis->axes)
+{
+}
 
 Stage::Stage(std::shared_ptr<const Analysis> analysis, const Graph& graph)
     : analysis_(std::move(analysis)), graph_(graph), lowered_(graph), axes_(std::make_shared<const AxisNames>(graph))
 {
 }
 
-Stage::Stage(std::shared_ptr<const Analysis> analysis, const History& history, size_t position) : analysis_(std::move(analysis)), graph_(history.at(position))
+Stage::Stage(std::shared_ptr<const Analysis> analysis, const History& history, size_t position)
+    : analysis_(std::move(analysis)), graph_(history.at(position))
 {
     // Source operators say nothing about axes, so while any are left, the names are those at the end of lowering.
     const History::PassRecord& lowering = history.passes().front();
@@ -23,7 +27,8 @@ Stage::Meaning Stage::meaningOf(const Node& node) const
         return {&graph_, {&node}};
     Meaning meaning{&analysis_->canonical, {}};
     if (const auto parts = analysis_->parts.find(node.id); parts != analysis_->parts.end())
-        std::ranges::transform(parts->second, std::back_inserter(meaning.nodes), [&](NodeId id) { return &meaning.graph->node(id); });
+        std::ranges::transform(parts->second, std::back_inserter(meaning.nodes),
+                               [&](NodeId id) { return &meaning.graph->node(id); });
     return meaning;
 }
 
@@ -68,14 +73,17 @@ const Tensor* Stage::weight(VariableId variable) const
     if (found == nullptr || !found->info.value.isPresent())
         return nullptr;
     const Node* producer = graph_.find(found->producer);
-    return found->isConstant || (producer != nullptr && producer->inputs.empty() && producer->bodies.empty()) ? &found->info.value : nullptr;
+    return found->isConstant || (producer != nullptr && producer->inputs.empty() && producer->bodies.empty())
+               ? &found->info.value
+               : nullptr;
 }
 
 std::vector<NodeId> Stage::windowOrigins(const Node& node) const
 {
     std::vector<NodeId> origins;
     const Stage source(analysis_);
-    std::ranges::copy_if(node.origin, std::back_inserter(origins), [&](NodeId id) { return source.windowOf(source.graph().node(id)).has_value(); });
+    std::ranges::copy_if(node.origin, std::back_inserter(origins),
+                         [&](NodeId id) { return source.windowOf(source.graph().node(id)).has_value(); });
     return origins;
 }
 
@@ -83,7 +91,8 @@ void Stage::addCost(const Node& node, Cost& cost, std::set<VariableId>& counted)
 {
     for (const VariableId input : node.inputs) {
         const Tensor* values = weight(input);
-        const bool isIndex = values != nullptr && (values->type() == ElementType::Int64 || values->type() == ElementType::Bool);
+        const bool isIndex =
+            values != nullptr && (values->type() == ElementType::Int64 || values->type() == ElementType::Bool);
         if (values != nullptr && values->rank() > 0 && !isIndex && counted.insert(input).second) {
             cost.parameters += values->count();
             cost.parameterBytes += values->byteCount();
@@ -91,17 +100,21 @@ void Stage::addCost(const Node& node, Cost& cost, std::set<VariableId>& counted)
     }
     for (const VariableId output : node.outputs) {
         if (output != VariableId::None && weight(output) == nullptr)
-            cost.outputBytes = cost.outputBytes + ceilDiv(graph_.info(output).count() * bitsOf(graph_.info(output).type), 8);
+            cost.outputBytes =
+                cost.outputBytes + ceilDiv(graph_.info(output).count() * bitsOf(graph_.info(output).type), 8);
     }
     const Meaning meaning = meaningOf(node);
     for (const Node* part : meaning.nodes) {
         const Operands in = meaning.graph->operands(*part);
         const auto hasRank = [](const TensorInfo* input) { return input == nullptr || input->shape; };
-        if (part->problem || (part->op.signature().category == Category::Layer && !std::ranges::all_of(in.inputs, hasRank))) {
+        if (part->problem ||
+            (part->op.signature().category == Category::Layer && !std::ranges::all_of(in.inputs, hasRank))) {
             cost.multiplyAdds = Extent::unknown();
         } else if (part->op.signature().category == Category::Layer) {
             const Variable* output = meaning.graph->find(part->output());
-            cost.multiplyAdds = cost.multiplyAdds + part->op.multiplyAdds(in, output != nullptr ? output->info.shape.value_or(Shape(1)) : Shape(1));
+            cost.multiplyAdds =
+                cost.multiplyAdds +
+                part->op.multiplyAdds(in, output != nullptr ? output->info.shape.value_or(Shape(1)) : Shape(1));
         }
     }
     for (const BodyId body : node.bodies) {

@@ -14,7 +14,8 @@ const Item& named(const std::vector<Item>& items, std::string_view name, std::st
 {
     const auto found = std::ranges::find(items, name, &Item::name);
     if (found == items.end())
-        throw Diagnostic(fmt::format("There is no {} {}.", kind, quote(name)), fmt::format("Use one of: {}.", join(items, ", ", std::mem_fn(&Item::name))));
+        throw Diagnostic(fmt::format("There is no {} {}.", kind, quote(name)),
+                         fmt::format("Use one of: {}.", join(items, ", ", std::mem_fn(&Item::name))));
     return *found;
 }
 
@@ -22,16 +23,16 @@ const Item& named(const std::vector<Item>& items, std::string_view name, std::st
 
 Toolbox Toolbox::standard()
 {
-    const auto writeOnnx = [](const Graph& graph, const Path& path, const ExportOptions& options, const Progress& progress) {
+    const auto writeOnnx = [](const Graph& graph, const Path& path, const ExportOptions& options,
+                              const Progress& progress) {
         return onnx_format::writeCanonical(graph, path, {options.opset}, progress);
     };
     const auto writeText = [](const Graph& graph, const Path& path, const ExportOptions&, const Progress& progress) {
         writeFile(path, axir::print(graph, {}, progress));
         return std::vector<std::string>();
     };
-    const auto writeFallback = [](const Graph& graph, const Path& path, const ExportOptions&, const Progress& progress) {
-        return fallback::write(graph, path, progress);
-    };
+    const auto writeFallback = [](const Graph& graph, const Path& path, const ExportOptions&,
+                                  const Progress& progress) { return fallback::write(graph, path, progress); };
     return {
         {axir::format(), onnx_format::format()},
         {onnx_format::dialect()},

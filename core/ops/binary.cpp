@@ -229,12 +229,12 @@ Tensor Binary::apply(const Tensor& a, const Tensor& b) const
         const T* x = left.read<T>().data();
         const T* y = right.read<T>().data();
         T* target = result.write<T>().data();
-        kernels::forEachRow(dims,
-                            {kernels::broadcastStrides(a.dims(), dims.size()), kernels::broadcastStrides(b.dims(), dims.size())},
-                            [&](const kernels::Row& row) {
-                                kernel(x + row.start[0], y + row.start[1], target, row);
-                                target += row.length;
-                            });
+        kernels::forEachRow(
+            dims, {kernels::broadcastStrides(a.dims(), dims.size()), kernels::broadcastStrides(b.dims(), dims.size())},
+            [&](const kernels::Row& row) {
+                kernel(x + row.start[0], y + row.start[1], target, row);
+                target += row.length;
+            });
         return result;
     });
 }

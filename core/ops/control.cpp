@@ -46,7 +46,8 @@ TensorInfo stacked(const TensorInfo& slice, int64_t axis, const Extent& count)
 {
     TensorInfo result = slice.withoutValues();
     if (result.shape)
-        result.shape->insert(result.shape->begin() + static_cast<std::ptrdiff_t>(axisPosition(axis, result.shape->size() + 1)), count);
+        result.shape->insert(
+            result.shape->begin() + static_cast<std::ptrdiff_t>(axisPosition(axis, result.shape->size() + 1)), count);
     return result;
 }
 
@@ -59,7 +60,8 @@ Tensor stack(std::vector<Tensor> slices, int64_t axis)
     const Dims dims = stacked(first, axis, 1).dims().value();
     for (Tensor& slice : slices) {
         if (slice.dims() != first.value.dims() || slice.type() != first.type)
-            fail("Values of the shapes {} and {} can't be stacked.", toString(first.value.dims()), toString(slice.dims()));
+            fail("Values of the shapes {} and {} can't be stacked.", toString(first.value.dims()),
+                 toString(slice.dims()));
         slice = slice.reshaped(dims);
     }
     return kernels::concatenate(slices, axisPosition(axis, dims.size()));
@@ -182,7 +184,8 @@ void Loop::axes(AxisMap& map, const Operands& in) const
         map.linkAll(Port::in(i), Port::bodyIn(0, i));
     for (size_t i = 0; i < in.outputCount; ++i) {
         const bool isCarried = static_cast<int64_t>(i) < carried;
-        linkRemaining(map, Port::out(i), Port::bodyOut(0, i + 1), isCarried ? std::vector<size_t>() : std::vector<size_t>{0});
+        linkRemaining(map, Port::out(i), Port::bodyOut(0, i + 1),
+                      isCarried ? std::vector<size_t>() : std::vector<size_t>{0});
     }
 }
 
@@ -197,7 +200,8 @@ std::vector<Tensor> Loop::evaluate(const Evaluation& call) const
     std::vector<std::vector<Tensor>> slices(std::max(call.outputs.size(), count) - count);
     for (int64_t trip = 0; trip < trips && (!call.has(1) || holds(state[1])); ++trip) {
         if (trip == mostTrips)
-            throw Diagnostic(fmt::format("The loop has not ended after {} trips.", withThousands(mostTrips)), "Check its condition and its inputs.");
+            throw Diagnostic(fmt::format("The loop has not ended after {} trips.", withThousands(mostTrips)),
+                             "Check its condition and its inputs.");
         call.progress.check();
         state[0] = Tensor::of<int64_t>({}, {trip});
         const std::vector<Tensor> results = call.runBody(0, state);
@@ -255,9 +259,11 @@ void Scan::axes(AxisMap& map, const Operands& in) const
             map.linkAll(whole, slice);
     };
     for (size_t i = 0; i < in.size(); ++i)
-        tie(Port::in(i), Port::bodyIn(0, i), i >= count && i - count < inputAxes.size() ? std::optional(inputAxes[i - count]) : std::nullopt);
+        tie(Port::in(i), Port::bodyIn(0, i),
+            i >= count && i - count < inputAxes.size() ? std::optional(inputAxes[i - count]) : std::nullopt);
     for (size_t i = 0; i < in.outputCount; ++i)
-        tie(Port::out(i), Port::bodyOut(0, i), i >= count ? std::optional(itemOr0(outputAxes, i - count)) : std::nullopt);
+        tie(Port::out(i), Port::bodyOut(0, i),
+            i >= count ? std::optional(itemOr0(outputAxes, i - count)) : std::nullopt);
 }
 
 std::vector<Tensor> Scan::evaluate(const Evaluation& call) const
@@ -272,7 +278,8 @@ std::vector<Tensor> Scan::evaluate(const Evaluation& call) const
         for (size_t i = 0; i < inputAxes.size(); ++i) {
             const Tensor& whole = call[count + i];
             const int64_t index = itemOr0(inputsReversed, i) != 0 ? length - 1 - trip : trip;
-            state[count + i] = kernels::take(whole, axisPosition(inputAxes[i], whole.rank()), {index}).reshaped(sliceInfos[count + i].dims().value());
+            state[count + i] = kernels::take(whole, axisPosition(inputAxes[i], whole.rank()), {index})
+                                   .reshaped(sliceInfos[count + i].dims().value());
         }
         const std::vector<Tensor> results = call.runBody(0, state);
         std::copy_n(results.begin(), count, state.begin());

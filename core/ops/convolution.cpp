@@ -43,7 +43,8 @@ void checkFilter(const Operands& in, const Window& window, int64_t groups, const
     if (groups < 1 || (channels.shared.isNumber() && channels.shared.number() % groups != 0))
         fail("{} channels can't be divided into {} groups.", channels.shared.toString(), groups);
     if (data[1].differsFrom(channels.input))
-        throw Diagnostic(fmt::format("The weights expect {} channels, but the input has {}.", channels.input.toString(), data[1].toString()),
+        throw Diagnostic(fmt::format("The weights expect {} channels, but the input has {}.", channels.input.toString(),
+                                     data[1].toString()),
                          "Check the input's axis order.");
     for (size_t axis = 0; axis < window.rank(); ++axis)
         unify(filter[axis + 2], window.axes[axis].size, "The weights' kernel and the window's size");
@@ -99,24 +100,26 @@ void convolvePlane(const WindowGrid& grid, const T* plane, const T* weights, T* 
 
 /// The planes of one group, as a matrix product with the taps laid out as columns, a cache's worth at a time.
 template <class T>
-void convolveGroup(const WindowGrid& grid, const T* planes, const T* weights, T* target, int64_t inputs, int64_t outputs,
-                   std::vector<T>& columns)
+void convolveGroup(const WindowGrid& grid, const T* planes, const T* weights, T* target, int64_t inputs,
+                   int64_t outputs, std::vector<T>& columns)
 {
     const int64_t taps = std::ssize(grid.taps);
     const int64_t depth = inputs * taps;
     if (taps == 1 && grid.cells() == grid.planeSize)
-        return kernels::addProduct<T>({weights, depth}, {planes, grid.cells()}, {target, grid.cells()}, outputs, grid.cells(), depth);
+        return kernels::addProduct<T>({weights, depth}, {planes, grid.cells()}, {target, grid.cells()}, outputs,
+                                      grid.cells(), depth);
     constexpr int64_t cachedElements = 1 << 17;
     constexpr int64_t fewestColumns = 384;
-    const int64_t rowsAtOnce = std::max(cachedElements / std::max<int64_t>(depth, 1), fewestColumns) / grid.rowLength + 1;
+    const int64_t rowsAtOnce =
+        std::max(cachedElements / std::max<int64_t>(depth, 1), fewestColumns) / grid.rowLength + 1;
     for (int64_t first = 0; first < std::ssize(grid.rows); first += rowsAtOnce) {
         const auto rows = std::span(grid.rows).subspan(first, std::min(rowsAtOnce, std::ssize(grid.rows) - first));
         const int64_t width = std::ssize(rows) * grid.rowLength;
         columns.resize(std::max(columns.size(), static_cast<size_t>(depth * width)));
         for (int64_t channel = 0; channel < inputs; ++channel)
             grid.gather(planes + channel * grid.planeSize, rows, columns.data() + channel * taps * width);
-        kernels::addProduct<T>({weights, depth}, {columns.data(), width}, {target + first * grid.rowLength, grid.cells()},
-                               outputs, width, depth);
+        kernels::addProduct<T>({weights, depth}, {columns.data(), width},
+                               {target + first * grid.rowLength, grid.cells()}, outputs, width, depth);
     }
 }
 
@@ -209,7 +212,8 @@ Shape Deconvolution::outputShape(const Operands& in) const
     const Shape filter = WindowLayout(filterOrder, window, "I", "O").standard(in.shape(1), "weights");
     checkFilter(in, window, groups, data, filter, {filter[0], filter[1] * groups, filter[0]});
     if (window.border > Border::Ignore)
-        fail("A deconvolution's padding crops, so its border can't be \"{}\".", borderNames[static_cast<size_t>(window.border)]);
+        fail("A deconvolution's padding crops, so its border can't be \"{}\".",
+             borderNames[static_cast<size_t>(window.border)]);
     return layout.restored(transposedShape(window, data, filter[1] * groups, targetOf(*this, in)));
 }
 
@@ -242,9 +246,10 @@ Tensor Deconvolution::evaluate(const Evaluation& call) const
         for (int64_t block = 0; block < data.dims()[0] * groups; ++block) {
             call.progress.check();
             Tensor columns(data.type(), {outputs * taps, grid.cells()});
-            kernels::addProduct<T>({filter.read<T>().data() + block % groups * inputs * outputs * taps, outputs * taps, true},
-                                   {data.read<T>().data() + block * inputs * grid.cells(), grid.cells()},
-                                   {columns.write<T>().data(), grid.cells()}, outputs * taps, grid.cells(), inputs);
+            kernels::addProduct<T>(
+                {filter.read<T>().data() + block % groups * inputs * outputs * taps, outputs * taps, true},
+                {data.read<T>().data() + block * inputs * grid.cells(), grid.cells()},
+                {columns.write<T>().data(), grid.cells()}, outputs * taps, grid.cells(), inputs);
             for (int64_t channel = 0; channel < outputs; ++channel)
                 grid.scatter(columns.read<T>().data() + channel * taps * grid.cells(),
                              sums.write<T>().data() + (block * outputs + channel) * grid.planeSize);
@@ -331,7 +336,8 @@ Tensor ColumnsToImage::evaluate(const Evaluation& call) const
         const int64_t taps = std::ssize(grid.taps);
         Tensor sums(columns.type(), grid.paddedDims({columns.dims()[0], columns.dims()[1] / taps}));
         for (int64_t plane = 0; plane < sums.dims()[0] * sums.dims()[1]; ++plane)
-            grid.scatter(columns.read<T>().data() + plane * taps * grid.cells(), sums.write<T>().data() + plane * grid.planeSize);
+            grid.scatter(columns.read<T>().data() + plane * taps * grid.cells(),
+                         sums.write<T>().data() + plane * grid.planeSize);
         return layout.restored(grid.cropped(sums));
     });
 }

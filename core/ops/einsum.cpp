@@ -20,7 +20,8 @@ struct Subscripts {
         inputs = split(equation.substr(0, arrow) + ",", ',');
         inputs.pop_back();
         if (inputs.size() != in.size())
-            fail("The equation {} has {}, but there are {}.", quote(equation), counted(inputs.size(), "term"), counted(in.size(), "input"));
+            fail("The equation {} has {}, but there are {}.", quote(equation), counted(inputs.size(), "term"),
+                 counted(in.size(), "input"));
         size_t widest = 0;
         std::string letters;
         for (size_t i = 0; i < inputs.size(); ++i) {
@@ -133,7 +134,8 @@ Tensor Einsum::evaluate(const Evaluation& call) const
             std::string& kept = has(term, letter) ? (has(next, letter) ? batch : rows) : columns;
             (has(neededLater, letter) ? kept : summed) += letter;
         }
-        const auto stack = [&](const Tensor& tensor, const std::string& from, const std::string& first, const std::string& second) {
+        const auto stack = [&](const Tensor& tensor, const std::string& from, const std::string& first,
+                               const std::string& second) {
             const auto size = [&](const std::string& letters) { return elementCount(subscripts.dimsOf(letters)); };
             return subscripts.arranged(tensor, from, std::string(batch).append(first).append(second))
                 .reshaped({size(batch), size(first), size(second)});

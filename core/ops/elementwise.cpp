@@ -29,7 +29,9 @@ Tensor Clip::evaluate(const Evaluation& call)
 {
     return kernels::withWorkingType(call.type(), [&]<class T>(T) {
         using Limits = std::numeric_limits<T>;
-        const auto bound = [&](size_t index, T open) { return call.has(index) ? call[index].as<T>().template read<T>()[0] : open; };
+        const auto bound = [&](size_t index, T open) {
+            return call.has(index) ? call[index].as<T>().template read<T>()[0] : open;
+        };
         const T low = bound(1, Limits::has_infinity ? -Limits::infinity() : Limits::lowest());
         const T high = bound(2, Limits::has_infinity ? Limits::infinity() : Limits::max());
         const Tensor input = call[0].as<T>();

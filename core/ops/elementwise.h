@@ -28,7 +28,10 @@ struct Clip {
 struct Select {
     static constexpr Signature signature{"select", Category::Arithmetic, "condition then else"};
 
-    static ElementType outputType(const Operands& in, size_t /*index*/) { return in.has(1) ? in[1].type : ElementType::Unknown; }
+    static ElementType outputType(const Operands& in, size_t /*index*/)
+    {
+        return in.has(1) ? in[1].type : ElementType::Unknown;
+    }
     static Shape outputShape(const Operands& in);
     static void axes(AxisMap& map, const Operands& in);
     static std::optional<Shape> elements(const Operands& in, const Dims& output);

@@ -40,7 +40,8 @@ Dims blockOffsets(const Dims& data, const Tensor& indices, size_t batchAxes)
     for (int64_t tuple = 0; tuple < tuples.outer * tuples.length; ++tuple) {
         int64_t block = tuple / tuples.length;
         for (size_t i = 0; i < depth; ++i)
-            block = block * data[batchAxes + i] + checkedIndex(coordinates[tuple * tuples.inner + static_cast<int64_t>(i)], data[batchAxes + i]);
+            block = block * data[batchAxes + i] +
+                    checkedIndex(coordinates[tuple * tuples.inner + static_cast<int64_t>(i)], data[batchAxes + i]);
         for (int64_t i = 0; i < layout.inner; ++i)
             offsets.push_back(block * layout.inner + i);
     }
@@ -162,7 +163,8 @@ Shape Scatter::outputShape(const Operands& in) const
 Tensor Scatter::evaluate(const Evaluation& call) const
 {
     const Dims& dims = call[0].dims();
-    const Dims offsets = blocks ? blockOffsets(dims, call[1], 0) : elementOffsets(dims, call[1], axisPosition(axis, dims.size()));
+    const Dims offsets =
+        blocks ? blockOffsets(dims, call[1], 0) : elementOffsets(dims, call[1], axisPosition(axis, dims.size()));
     return kernels::withWorkingType(call.type(), [&]<class T>(T) {
         Tensor result = kernels::extract(call[0].as<T>(), {0, rowMajorStrides(dims)}, dims);
         const Tensor updates = call[2].as<T>();

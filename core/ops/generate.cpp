@@ -24,7 +24,8 @@ Shape Range::outputShape(const Operands& in)
     const Extent step = scalarOf(in[2]);
     if (step == 0)
         fail("A range's step can't be 0.");
-    if (isFloat(in[0].type) && std::ranges::all_of(in.inputs, [](const auto* input) { return input->value.isPresent(); })) {
+    if (isFloat(in[0].type) &&
+        std::ranges::all_of(in.inputs, [](const auto* input) { return input->value.isPresent(); })) {
         const double count = std::ceil((in[1].value.reals()[0] - in[0].value.reals()[0]) / in[2].value.reals()[0]);
         if (!(std::abs(count) < 0x1p53))
             fail("The range has no end.");

@@ -17,7 +17,10 @@ struct OneHot {
     int64_t axis = -1;
 
     void attributes(AttributeFields& fields) { fields("axis", axis); }
-    static ElementType outputType(const Operands& in, size_t /*index*/) { return in.has(2) ? in[2].type : ElementType::Unknown; }
+    static ElementType outputType(const Operands& in, size_t /*index*/)
+    {
+        return in.has(2) ? in[2].type : ElementType::Unknown;
+    }
     Shape outputShape(const Operands& in) const;
     void axes(AxisMap& map, const Operands& in) const;
     Tensor evaluate(const Evaluation& call) const;

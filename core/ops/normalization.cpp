@@ -79,7 +79,8 @@ Shape BatchNorm::outputShape(const Operands& in) const
     Shape shape = in.shape(0);
     Extent& channels = shape[axisPosition(axis, shape.size())];
     for (size_t i = 1; i < in.size(); ++i)
-        channels = unify(channels, in.shapeOfRank(i, 1, "statistics")[0], "The channels of the input and the statistics");
+        channels =
+            unify(channels, in.shapeOfRank(i, 1, "statistics")[0], "The channels of the input and the statistics");
     return shape;
 }
 
@@ -108,7 +109,8 @@ std::vector<Shape> LayerNorm::outputShapes(const Operands& in) const
 {
     const Shape& input = in.shape(0);
     for (size_t i = 1; i < in.size(); ++i) {
-        if (in.has(i) && (in.rank(i) > input.size() || product(broadcast(input, in.shape(i))).differsFrom(product(input))))
+        if (in.has(i) &&
+            (in.rank(i) > input.size() || product(broadcast(input, in.shape(i))).differsFrom(product(input))))
             fail("A scale or shift of shape {} doesn't fit the input ({}).", toString(in.shape(i)), toString(input));
     }
     Shape statistics = input;

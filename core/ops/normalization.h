@@ -35,7 +35,10 @@ struct LayerNorm {
     int64_t axis = -1;
     double epsilon = 1e-5;
 
-    Signature signature() const { return {centred ? "layer_norm" : "rms_norm", Category::Normalization, "x scale shift?", 3}; }
+    Signature signature() const
+    {
+        return {centred ? "layer_norm" : "rms_norm", Category::Normalization, "x scale shift?", 3};
+    }
     void attributes(AttributeFields& fields)
     {
         fields("axis", axis);

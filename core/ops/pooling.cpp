@@ -67,14 +67,16 @@ Tensor padForPooling(const WindowGrid& grid, const Tensor& data, Border border, 
 }
 
 template <class T>
-Tensor findMaxima(const Pool& op, const WindowGrid& grid, const Tensor& data, const Tensor& padded, const Tensor& maxima)
+Tensor findMaxima(const Pool& op, const WindowGrid& grid, const Tensor& data, const Tensor& padded,
+                  const Tensor& maxima)
 {
     Dims spatial(data.dims().begin() + 2, data.dims().end());
     const int64_t area = elementCount(spatial);
     Dims reversal = sequence(0, spatial.size());
     if (op.columnMajor)
         std::ranges::reverse(reversal);
-    const Tensor numbered = kernels::permute(Tensor::of(permuted(spatial, reversal), sequence(0, static_cast<size_t>(area))), reversal);
+    const Tensor numbered =
+        kernels::permute(Tensor::of(permuted(spatial, reversal), sequence(0, static_cast<size_t>(area))), reversal);
     const Dims offsets = grid.padded(numbered, op.window.border, Tensor::scalar(ElementType::Int64, -1)).integers();
     Dims found(static_cast<size_t>(maxima.count()), -1);
     for (int64_t cell = 0; cell < maxima.count(); ++cell) {
@@ -96,13 +98,15 @@ std::vector<Tensor> pool(const Pool& op, const WindowGrid& grid, const Tensor& d
     if (op.function == PoolFunction::Max) {
         constexpr T lowest = -std::numeric_limits<T>::infinity();
         const Tensor padded = padForPooling(grid, data, op.window.border, Tensor::scalar(data.type(), lowest));
-        const Tensor maxima = foldWindows(grid, padded, lowest, [](T best, T x) { return x > best || std::isnan(x) ? x : best; });
+        const Tensor maxima =
+            foldWindows(grid, padded, lowest, [](T best, T x) { return x > best || std::isnan(x) ? x : best; });
         return {maxima, withIndices ? findMaxima<T>(op, grid, data, padded, maxima) : Tensor()};
     }
     const Tensor padded = padForPooling(grid, data, op.window.border, {});
     if (op.function == PoolFunction::Lp) {
         const auto power = static_cast<T>(op.power);
-        Tensor norms = foldWindows(grid, padded, T{}, [&](T total, T x) { return total + std::pow(std::abs(x), power); });
+        Tensor norms =
+            foldWindows(grid, padded, T{}, [&](T total, T x) { return total + std::pow(std::abs(x), power); });
         for (T& value : norms.write<T>())
             value = std::pow(value, 1 / power);
         return {norms};
@@ -185,7 +189,8 @@ Pool GlobalPool::asPool(const Dims& input) const
 
 Signature GlobalPool::signature() const
 {
-    static constexpr auto names = std::to_array<std::string_view>({"global_max_pool", "global_average_pool", "global_lp_pool"});
+    static constexpr auto names =
+        std::to_array<std::string_view>({"global_max_pool", "global_average_pool", "global_lp_pool"});
     return {names[static_cast<size_t>(function)], Category::Pooling, "x"};
 }
 

@@ -47,7 +47,8 @@ Shape Quantize::outputShape(const Operands& in) const
         else
             expected = Shape{along};
         if (block < 0 || !std::ranges::equal(in.shape(i), expected, std::not_fn(&Extent::differsFrom)))
-            fail("The scale and the zero must have the shape {}, but one has {}.", toString(expected), toString(in.shape(i)));
+            fail("The scale and the zero must have the shape {}, but one has {}.", toString(expected),
+                 toString(in.shape(i)));
     }
     return in.shape(0);
 }
@@ -58,9 +59,11 @@ Tensor Quantize::evaluate(const Evaluation& call) const
     const Tensor scale = aligned(*this, call[1], call[0].dims());
     const Tensor zero = call.has(2) ? aligned(*this, call[2], call[0].dims()) : Tensor::scalar(ElementType::Int64, 0);
     if (inverse)
-        return Binary{Function::Mul}.apply(Binary{Function::Sub}.apply(call[0], zero.cast(call[0].type())).as<float>(), scale);
+        return Binary{Function::Mul}.apply(Binary{Function::Sub}.apply(call[0], zero.cast(call[0].type())).as<float>(),
+                                           scale);
     if (!isInteger(to))
-        throw Diagnostic(fmt::format("Axiscope can't quantize to {}.", nameOf(to)), "The model can still be drawn, edited and saved.");
+        throw Diagnostic(fmt::format("Axiscope can't quantize to {}.", nameOf(to)),
+                         "The model can still be drawn, edited and saved.");
     const Tensor steps = Unary{Unary::Function::Round}.apply(Binary{Function::Div}.apply(call[0], scale));
     const double range = std::ldexp(1.0, static_cast<int>(bitsOf(to)));
     const double lowest = to >= ElementType::UInt8 ? 0 : -range / 2;

@@ -21,8 +21,12 @@ size_t activationsPerDirection(Cell cell)
 class Sweep {
 public:
     Sweep(const Recurrent& op, const Evaluation& call, int64_t direction)
-        : op_(op), units_(call[Recurrence].dims()[2]), direction_(direction), weights_(share(call, Weights, 0)),
-          recurrence_(share(call, Recurrence, 0)), bias_(share(call, Bias, 2 * op.gates() * units_)),
+        : op_(op),
+          units_(call[Recurrence].dims()[2]),
+          direction_(direction),
+          weights_(share(call, Weights, 0)),
+          recurrence_(share(call, Recurrence, 0)),
+          bias_(share(call, Bias, 2 * op.gates() * units_)),
           peepholes_(share(call, Peepholes, 3 * units_))
     {
     }
@@ -35,12 +39,16 @@ public:
         } else if (op_.cell == Cell::Gru) {
             const Values update = activate(0, gate(0));
             const Values reset = activate(0, gate(1));
-            const Values past = op_.resetAfter ? times(reset, fromState(2, hidden)) : fromState(2, times(reset, hidden));
+            const Values past =
+                op_.resetAfter ? times(reset, fromState(2, hidden)) : fromState(2, times(reset, hidden));
             hidden = plus(times(complement(update), activate(1, plus(fromInput(2, x), past))), times(update, hidden));
         } else {
-            const auto peeping = [&](int64_t index) { return activate(0, plus(gate(index), times(part(peepholes_, index), memory))); };
+            const auto peeping = [&](int64_t index) {
+                return activate(0, plus(gate(index), times(part(peepholes_, index), memory)));
+            };
             const Values admit = peeping(0);
-            memory = plus(times(op_.coupled ? complement(admit) : peeping(2), memory), times(admit, activate(1, gate(3))));
+            memory =
+                plus(times(op_.coupled ? complement(admit) : peeping(2), memory), times(admit, activate(1, gate(3))));
             hidden = times(peeping(1), activate(2, memory));
         }
     }
@@ -49,9 +57,13 @@ private:
     /// This direction's part of an input, or `absent` zeros.
     Values share(const Evaluation& call, size_t input, int64_t absent) const
     {
-        return call.has(input) ? kernels::take(call[input], 0, {direction_}).reals() : Values(static_cast<size_t>(absent));
+        return call.has(input) ? kernels::take(call[input], 0, {direction_}).reals()
+                               : Values(static_cast<size_t>(absent));
     }
-    Values part(const Values& all, int64_t index) const { return {all.begin() + index * units_, all.begin() + (index + 1) * units_}; }
+    Values part(const Values& all, int64_t index) const
+    {
+        return {all.begin() + index * units_, all.begin() + (index + 1) * units_};
+    }
 
     Values project(const Values& matrix, int64_t gate, std::span<const double> vector, Values sums) const
     {
@@ -60,7 +72,10 @@ private:
                                     {sums.data(), units_}, 1, units_, depth);
         return sums;
     }
-    Values fromInput(int64_t gate, std::span<const double> x) const { return project(weights_, gate, x, part(bias_, gate)); }
+    Values fromInput(int64_t gate, std::span<const double> x) const
+    {
+        return project(weights_, gate, x, part(bias_, gate));
+    }
     Values fromState(int64_t gate, const Values& state) const
     {
         return project(recurrence_, gate, state, part(bias_, op_.gates() + gate));
@@ -69,9 +84,11 @@ private:
     Values activate(size_t role, Values values) const
     {
         Unary function{role == 0 && op_.cell != Cell::Plain ? Unary::Function::Sigmoid : Unary::Function::Tanh};
-        if (const size_t index = static_cast<size_t>(direction_) * activationsPerDirection(op_.cell) + role; !op_.activations.empty())
+        if (const size_t index = static_cast<size_t>(direction_) * activationsPerDirection(op_.cell) + role;
+            !op_.activations.empty())
             function = {static_cast<Unary::Function>(choiceIndex("activations", op_.activations[index], Unary::names)),
-                        index < op_.alphas.size() ? op_.alphas[index] : 0, index < op_.betas.size() ? op_.betas[index] : 0};
+                        index < op_.alphas.size() ? op_.alphas[index] : 0,
+                        index < op_.betas.size() ? op_.betas[index] : 0};
         for (double& value : values)
             value = op_.clip > 0 && role < 2 ? std::clamp(value, -op_.clip, op_.clip) : value;
         return function.apply(Tensor::of({units_}, values)).reals();
@@ -133,11 +150,18 @@ std::vector<Shape> Recurrent::outputShapes(const Operands& in) const
     const Extent& units = in.shapeOfRank(Recurrence, 3, "recurrent weights")[2];
     const int64_t sides = directions();
     const Shape state = batchFirst ? Shape{batch, sides, units} : Shape{sides, batch, units};
-    const std::vector<Shape> expected{x,       {sides, units * gates(), x[2]}, {sides, units * gates(), units}, {sides, units * 2 * gates()},
-                                      {batch}, state, state, {sides, units * 3}};
+    const std::vector<Shape> expected{x,
+                                      {sides, units * gates(), x[2]},
+                                      {sides, units * gates(), units},
+                                      {sides, units * 2 * gates()},
+                                      {batch},
+                                      state,
+                                      state,
+                                      {sides, units * 3}};
     for (size_t i = 1; i < in.size(); ++i) {
         if (in.has(i) && !std::ranges::equal(in.shape(i), expected[i], std::not_fn(&Extent::differsFrom)))
-            fail("The input \"{}\" must have the shape {}, but has {}.", Operator(*this).inputRole(i), toString(expected[i]), toString(in.shape(i)));
+            fail("The input \"{}\" must have the shape {}, but has {}.", Operator(*this).inputRole(i),
+                 toString(expected[i]), toString(in.shape(i)));
     }
     if (!activations.empty() && activations.size() < static_cast<size_t>(sides) * activationsPerDirection(cell))
         fail("Each direction needs {} activations.", activationsPerDirection(cell));
@@ -162,13 +186,17 @@ Extent Recurrent::multiplyAdds(const Operands& in, const Shape& /*output*/)
 
 std::vector<Tensor> Recurrent::evaluate(const Evaluation& call) const
 {
-    const auto swapped = [&](const Tensor& tensor) { return batchFirst ? kernels::permute(tensor, {1, 0, 2}) : tensor; };
+    const auto swapped = [&](const Tensor& tensor) {
+        return batchFirst ? kernels::permute(tensor, {1, 0, 2}) : tensor;
+    };
     const Tensor x = swapped(call[X]).as<double>();
     const int64_t steps = x.dims()[0];
     const int64_t batch = x.dims()[1];
     const int64_t units = call[Recurrence].dims()[2];
     const Dims stateDims{directions(), batch, units};
-    const auto initial = [&](Input input) { return (call.has(input) ? swapped(call[input]) : Tensor(x.type(), stateDims)).reals(); };
+    const auto initial = [&](Input input) {
+        return (call.has(input) ? swapped(call[input]) : Tensor(x.type(), stateDims)).reals();
+    };
     Values hiddens = initial(Hidden);
     Values memories = initial(Memory);
     const Dims lengths = call.has(Lengths) ? call[Lengths].integers() : Dims(static_cast<size_t>(batch), steps);
@@ -185,7 +213,8 @@ std::vector<Tensor> Recurrent::evaluate(const Evaluation& call) const
             for (int64_t i = 0; i < length; ++i) {
                 call.progress.check();
                 const int64_t time = side == 1 || direction == Direction::Reverse ? length - 1 - i : i;
-                sweep.step(x.read<double>().subspan((time * batch + sample) * x.dims()[2], x.dims()[2]), hidden, memory);
+                sweep.step(x.read<double>().subspan((time * batch + sample) * x.dims()[2], x.dims()[2]), hidden,
+                           memory);
                 std::ranges::copy(hidden, outputs.write<double>().data() + time * std::ssize(hiddens) + state);
             }
             std::ranges::copy(hidden, hiddens.begin() + state);

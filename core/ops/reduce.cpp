@@ -52,7 +52,8 @@ T reduceLine(Function function, std::span<const T> values, ElementType type)
 {
     using Total = std::conditional_t<std::is_integral_v<T>, T, double>;
     const auto sum = [&](const auto& term) {
-        return std::accumulate(values.begin(), values.end(), Total{}, [&](Total total, Total x) { return total + static_cast<Total>(term(x)); });
+        return std::accumulate(values.begin(), values.end(), Total{},
+                               [&](Total total, Total x) { return total + static_cast<Total>(term(x)); });
     };
     const auto square = [](Total x) { return x * x; };
     switch (function) {

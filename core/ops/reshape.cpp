@@ -103,7 +103,9 @@ MaybeShape withRankChanged(const Operands& in, int64_t sign)
 Shape selectedExtents(const ShapeOf& op, const Shape& shape)
 {
     const int64_t rank = std::ssize(shape);
-    const auto clamped = [&](int64_t position) { return std::clamp<int64_t>(position < 0 ? position + rank : position, 0, rank); };
+    const auto clamped = [&](int64_t position) {
+        return std::clamp<int64_t>(position < 0 ? position + rank : position, 0, rank);
+    };
     return {shape.begin() + clamped(op.start), shape.begin() + std::max(clamped(op.start), clamped(op.end))};
 }
 

@@ -33,14 +33,18 @@ Extent scaledExtent(const Extent& extent, double scale)
         return static_cast<int64_t>(std::min(static_cast<float>(extent.number()) * static_cast<float>(scale), 0x1p62F));
     constexpr int64_t denominator = 1024;
     const double numerator = scale * denominator;
-    return numerator == std::floor(numerator) ? floorDiv(extent * static_cast<int64_t>(numerator), denominator) : Extent();
+    return numerator == std::floor(numerator) ? floorDiv(extent * static_cast<int64_t>(numerator), denominator)
+                                              : Extent();
 }
 
 void keepAspectRatio(const Resize& op, const Shape& input, std::vector<AxisPlan>& plans)
 {
-    const bool known = std::ranges::all_of(plans, [&](const AxisPlan& plan) { return plan.output.isNumber() && input[plan.axis].isAtLeast(1) && input[plan.axis].isNumber(); });
+    const bool known = std::ranges::all_of(plans, [&](const AxisPlan& plan) {
+        return plan.output.isNumber() && input[plan.axis].isAtLeast(1) && input[plan.axis].isNumber();
+    });
     const auto scaleOf = [](const AxisPlan& plan) { return plan.grown / plan.original; };
-    const AxisPlan chosen = op.fit == Resize::Fit::NotLarger ? std::ranges::min(plans, {}, scaleOf) : std::ranges::max(plans, {}, scaleOf);
+    const AxisPlan chosen =
+        op.fit == Resize::Fit::NotLarger ? std::ranges::min(plans, {}, scaleOf) : std::ranges::max(plans, {}, scaleOf);
     for (AxisPlan& plan : plans) {
         plan.output = known ? Extent(std::llround(plan.original * chosen.grown / chosen.original)) : Extent::unknown();
         plan.grown = chosen.grown;
@@ -51,7 +55,8 @@ void keepAspectRatio(const Resize& op, const Shape& input, std::vector<AxisPlan>
 std::vector<AxisPlan> planAxes(const Resize& op, const Operands& in)
 {
     const Shape& input = in.shape(0);
-    const std::vector<size_t> positions = axisPositions(op.resized.empty() ? sequence(0, input.size()) : op.resized, input.size());
+    const std::vector<size_t> positions =
+        axisPositions(op.resized.empty() ? sequence(0, input.size()) : op.resized, input.size());
     const bool bySize = isGiven(in, 3);
     if (!bySize && !isGiven(in, 2))
         fail("A resize needs scales or sizes.");
@@ -142,12 +147,14 @@ Resize::AxisTable tabulate(const Resize& op, const AxisPlan& plan, int64_t input
             table.outside.push_back(cell);
             position = 0;
         }
-        const double first = table.taps == 1 ? nearestCell(op.nearest, position) : std::floor(position) - static_cast<double>(reach) + 1;
+        const double first =
+            table.taps == 1 ? nearestCell(op.nearest, position) : std::floor(position) - static_cast<double>(reach) + 1;
         for (int64_t tap = 0; tap < table.taps; ++tap) {
             const double at = first + static_cast<double>(tap);
             const bool excluded = op.excludeOutside && (at < 0 || at > last);
             table.indices.push_back(static_cast<int64_t>(std::clamp(at, 0.0, last)));
-            table.weights.push_back(table.taps == 1 ? 1 : (excluded ? 0 : filterWeight(op, std::abs(at - position) * squeeze)));
+            table.weights.push_back(
+                table.taps == 1 ? 1 : (excluded ? 0 : filterWeight(op, std::abs(at - position) * squeeze)));
         }
         const auto weights = std::span(table.weights).last(static_cast<size_t>(table.taps));
         const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -216,8 +223,10 @@ Tensor Resize::evaluate(const Evaluation& call) const
     const std::vector<AxisTable> all = tables(call.operands);
     Tensor result = call[0];
     for (const AxisTable& table : all) {
-        result = table.taps == 1 ? kernels::take(result, table.axis, table.indices)
-                                 : kernels::withRealType(call.type(), [&]<class T>(T) { return resample<T>(result.as<T>(), table); });
+        result =
+            table.taps == 1
+                ? kernels::take(result, table.axis, table.indices)
+                : kernels::withRealType(call.type(), [&]<class T>(T) { return resample<T>(result.as<T>(), table); });
     }
     for (const AxisTable& table : all) {
         Dims slab = result.dims();

@@ -12,7 +12,15 @@ struct Resize {
     enum class Method : uint8_t { Nearest, Linear, Cubic };
     static constexpr auto methodNames = std::to_array<std::string_view>({"nearest", "linear", "cubic"});
     /// How an output cell's index maps to a position in the input.
-    enum class Coordinates : uint8_t { HalfPixel, Symmetric, PyTorch, AlignCorners, Asymmetric, HalfPixelShifted, Crop };
+    enum class Coordinates : uint8_t {
+        HalfPixel,
+        Symmetric,
+        PyTorch,
+        AlignCorners,
+        Asymmetric,
+        HalfPixelShifted,
+        Crop
+    };
     static constexpr auto coordinateNames =
         std::to_array<std::string_view>({"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
                                          "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});

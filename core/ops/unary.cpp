@@ -15,7 +15,8 @@ Tensor mapValues(const Tensor& input, const Formula& formula)
 {
     const Tensor source = input.as<T>();
     Tensor result = Tensor::uninitialized(source.type(), source.dims());
-    std::ranges::transform(source.read<T>(), result.write<T>().begin(), [&](T x) { return static_cast<T>(formula(x)); });
+    std::ranges::transform(source.read<T>(), result.write<T>().begin(),
+                           [&](T x) { return static_cast<T>(formula(x)); });
     return result;
 }
 

@@ -29,7 +29,8 @@ PlacedWindow place(const Window& window, const Order& order, const MaybeShape& d
 
 } // namespace
 
-WindowLayout::WindowLayout(const Order& order, const Window& window, const std::string& first, const std::string& second)
+WindowLayout::WindowLayout(const Order& order, const Window& window, const std::string& first,
+                           const std::string& second)
     : order_(order), spatial_(order.spatialNames(first, second))
 {
     window.validate();
@@ -91,15 +92,17 @@ Shape transposedShape(const Window& window, const Shape& input, const Extent& ch
     return shape;
 }
 
-PlacedWindow placeTransposed(const Window& window, const Order& order, const MaybeShape& data, const TransposedTarget& target)
+PlacedWindow placeTransposed(const Window& window, const Order& order, const MaybeShape& data,
+                             const TransposedTarget& target)
 {
     Dims extra = target.extra;
     extra.resize(window.rank(), 0);
     PlacedWindow result = place(window, order, data, [&](PlacedWindow& placed, size_t axis) {
         const Extent output = placed.output[axis] = target.extent(window, axis, placed.input[axis]);
         if (placed.input[axis].isNumber() && output.isNumber())
-            placed.resolved[axis] = window.resolveTransposed(axis, placed.input[axis].number(), extra[axis],
-                                                             target.wanted ? std::optional(output.number()) : std::nullopt);
+            placed.resolved[axis] =
+                window.resolveTransposed(axis, placed.input[axis].number(), extra[axis],
+                                         target.wanted ? std::optional(output.number()) : std::nullopt);
     });
     result.transposed = true;
     result.extra = std::move(extra);

@@ -9,7 +9,8 @@ namespace axiscope::ops {
 class WindowLayout {
 public:
     /// Throws unless `order` has the two leading axes and one more for each axis of the window.
-    WindowLayout(const Order& order, const Window& window, const std::string& first = "N", const std::string& second = "C");
+    WindowLayout(const Order& order, const Window& window, const std::string& first = "N",
+                 const std::string& second = "C");
 
     /// `role` names the variable in the message about a wrong rank.
     Shape standard(const Shape& shape, std::string_view role) const;
@@ -41,6 +42,7 @@ struct TransposedTarget {
     Extent extent(const Window& window, size_t axis, const Extent& input) const;
 };
 Shape transposedShape(const Window& window, const Shape& input, const Extent& channels, const TransposedTarget& target);
-PlacedWindow placeTransposed(const Window& window, const Order& order, const MaybeShape& data, const TransposedTarget& target);
+PlacedWindow placeTransposed(const Window& window, const Order& order, const MaybeShape& data,
+                             const TransposedTarget& target);
 
 } // namespace axiscope::ops

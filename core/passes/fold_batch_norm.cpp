@@ -23,7 +23,8 @@ std::optional<ChannelAxes> channelAxesOf(const Node& layer, size_t outputRank, c
     if (const auto* conv = layer.op.as<ops::Convolution>())
         return ChannelAxes{conv->order.position("C"), conv->filterOrder.position("O")};
     if (const auto* deconv = layer.op.as<ops::Deconvolution>())
-        return ChannelAxes{deconv->order.position("C"), deconv->filterOrder.position("O"), deconv->filterOrder.position("I"), deconv->groups};
+        return ChannelAxes{deconv->order.position("C"), deconv->filterOrder.position("O"),
+                           deconv->filterOrder.position("I"), deconv->groups};
     if (const auto* product = layer.op.as<ops::MatMul>(); product != nullptr && weights.rank() == 2)
         return ChannelAxes{outputRank - 1, product->transposeB ? 0U : 1U};
     return std::nullopt;
@@ -46,7 +47,8 @@ std::optional<Patch> fold(const Graph& graph, const Node& layer, const Node& nor
     const Tensor* weights = graph.constant(layer.input(1));
     const Tensor* bias = graph.constant(layer.input(2));
     const TensorInfo& between = graph.info(norm.input(0));
-    if (weights == nullptr || !isFloat(weights->type()) || !between.shape || (bias == nullptr && layer.input(2) != VariableId::None))
+    if (weights == nullptr || !isFloat(weights->type()) || !between.shape ||
+        (bias == nullptr && layer.input(2) != VariableId::None))
         return std::nullopt;
     const ops::BatchNorm& op = *norm.op.as<ops::BatchNorm>();
     const auto axes = channelAxesOf(layer, between.shape->size(), *weights);
@@ -60,18 +62,23 @@ std::optional<Patch> fold(const Graph& graph, const Node& layer, const Node& nor
     const Dims channels{std::ssize(affine.factor)};
     Tensor shift = Tensor::of(channels, affine.offset);
     if (bias != nullptr)
-        shift = ops::Binary{ops::Binary::Function::Add}.apply(shift, ops::Binary{ops::Binary::Function::Mul}.apply(Tensor::of(channels, affine.factor), *bias));
-    const Tensor scaled = Tensor::derived(weights->type(), weights->dims(), [original = *weights, at = *axes, factor = affine.factor] {
-        return scaledWeights(original, at, factor);
-    });
+        shift = ops::Binary{ops::Binary::Function::Add}.apply(
+            shift, ops::Binary{ops::Binary::Function::Mul}.apply(Tensor::of(channels, affine.factor), *bias));
+    const Tensor scaled =
+        Tensor::derived(weights->type(), weights->dims(), [original = *weights, at = *axes, factor = affine.factor] {
+            return scaledWeights(original, at, factor);
+        });
 
-    Patch patch(graph, norm, fmt::format("A scale and a shift for each channel after a {} can be applied to its weights and bias instead.",
-                                         layer.op.is<ops::MatMul>() ? "matrix product" : "convolution"));
+    Patch patch(
+        graph, norm,
+        fmt::format("A scale and a shift for each channel after a {} can be applied to its weights and bias instead.",
+                    layer.op.is<ops::MatMul>() ? "matrix product" : "convolution"));
     patch.absorb(layer, true);
     VariableIds inputs = layer.inputs;
     inputs.resize(std::max<size_t>(inputs.size(), 3));
     inputs[1] = patch.constant(scaled, graph.variable(layer.input(1)).name);
-    inputs[2] = patch.constant(shift.cast(weights->type()), graph.variable(bias != nullptr ? layer.input(2) : norm.input(2)).name);
+    inputs[2] = patch.constant(shift.cast(weights->type()),
+                               graph.variable(bias != nullptr ? layer.input(2) : norm.input(2)).name);
     patch.replace(norm.output(), patch.add(layer.op, inputs));
     return patch;
 }
@@ -85,7 +92,8 @@ std::optional<Patch> foldBatchNorm(const Graph& graph, const Node& node)
     const Node* layer = graph.producer(node.input(0));
     const bool isOnlyReader = graph.readers(node.input(0)).size() == 1 && !graph.isOutput(node.input(0));
     const auto isConstant = [&](VariableId id) { return graph.constant(id) != nullptr; };
-    if (layer == nullptr || layer->problem || !isOnlyReader || !std::all_of(node.inputs.begin() + 1, node.inputs.end(), isConstant))
+    if (layer == nullptr || layer->problem || !isOnlyReader ||
+        !std::all_of(node.inputs.begin() + 1, node.inputs.end(), isConstant))
         return std::nullopt;
     try {
         return fold(graph, *layer, node);

@@ -35,11 +35,14 @@ std::optional<std::vector<Tensor>> compute(const Graph& graph, const Node& node)
             if (outputBytes > inputBytes + largestGrowth)
                 return std::nullopt;
             if (inputBytes > largestEagerInput)
-                results.push_back(Tensor::derived(output.type, *dims, [inputs, op = node.op, count = node.outputs.size(), index = results.size()] {
-                    std::vector<Tensor> transients;
-                    std::ranges::transform(inputs, std::back_inserter(transients), [](const Tensor& input) { return input.isPresent() ? input.transient() : input; });
-                    return op.evaluate(transients, count)[index];
-                }));
+                results.push_back(Tensor::derived(
+                    output.type, *dims, [inputs, op = node.op, count = node.outputs.size(), index = results.size()] {
+                        std::vector<Tensor> transients;
+                        std::ranges::transform(inputs, std::back_inserter(transients), [](const Tensor& input) {
+                            return input.isPresent() ? input.transient() : input;
+                        });
+                        return op.evaluate(transients, count)[index];
+                    }));
         }
         return results.empty() ? node.op.evaluate(inputs, node.outputs.size()) : results;
     } catch (const Diagnostic&) {
@@ -66,8 +69,9 @@ std::optional<Patch> foldConstants(const Graph& graph, const Node& node)
     }
     if (!values)
         return std::nullopt;
-    Patch patch(graph, node, fromConstants ? "All its inputs are constants, so its result is one too."
-                                           : "Its result follows from shapes that are already known.");
+    Patch patch(graph, node,
+                fromConstants ? "All its inputs are constants, so its result is one too."
+                              : "Its result follows from shapes that are already known.");
     for (size_t i = 0; i < node.outputs.size(); ++i) {
         if (used(node.outputs[i]))
             patch.replace(node.outputs[i], patch.constant((*values)[i]));

@@ -11,7 +11,8 @@ constexpr int mostWidenings = 6;
 
 bool haveSameShapes(const TensorInfos& a, const TensorInfos& b)
 {
-    return std::ranges::equal(a, b, [](const TensorInfo& x, const TensorInfo& y) { return x.type == y.type && x.shape == y.shape; });
+    return std::ranges::equal(
+        a, b, [](const TensorInfo& x, const TensorInfo& y) { return x.type == y.type && x.shape == y.shape; });
 }
 
 TensorInfo declaredOf(const Variable& variable)
@@ -38,7 +39,8 @@ public:
             progress_.report(std::min(++done_, total_), total_);
             try {
                 if (cyclic.contains(id))
-                    throw Diagnostic("It depends on its own result.", "A graph may have no cycle: export the model again.");
+                    throw Diagnostic("It depends on its own result.",
+                                     "A graph may have no cycle: export the model again.");
                 requireSupplied(graph_.node(id), inputs);
                 lower(id);
             } catch (const Declined& declined) {
@@ -55,7 +57,8 @@ private:
         for (const VariableId id : node.inputs) {
             const Variable* input = graph_.find(id);
             if (input != nullptr && input->producer == NodeId::None && !input->isConstant && !bodyInputs.contains(id))
-                throw Diagnostic(fmt::format("It reads {}, which nothing produces.", quote(input->name)), "Export the model again.");
+                throw Diagnostic(fmt::format("It reads {}, which nothing produces.", quote(input->name)),
+                                 "Export the model again.");
         }
     }
 
@@ -79,7 +82,8 @@ private:
         const auto* source = node.op.as<SourceOperator>();
         for (const BodyId body : node.bodies) {
             const VariableIds inputs = graph_.body(body).inputs;
-            for (size_t back = 1; source != nullptr && back <= std::min({source->captures, inputs.size(), node.inputs.size()}); ++back) {
+            for (size_t back = 1;
+                 source != nullptr && back <= std::min({source->captures, inputs.size(), node.inputs.size()}); ++back) {
                 if (const Variable* outer = graph_.find(node.inputs[node.inputs.size() - back]))
                     graph_.setInfo(inputs[inputs.size() - back], outer->info);
             }
@@ -140,7 +144,9 @@ private:
         if (inputs.size() != infos.size())
             fail("Its body has {}, but is given {}.", counted(inputs.size(), "input"), infos.size());
         for (size_t i = 0; i < inputs.size(); ++i)
-            graph_.setInfo(inputs[i], infos[i].shape || !trustFile ? infos[i] : infos[i].completedBy(declaredOf(graph_.variable(inputs[i]))));
+            graph_.setInfo(inputs[i], infos[i].shape || !trustFile
+                                          ? infos[i]
+                                          : infos[i].completedBy(declaredOf(graph_.variable(inputs[i]))));
     }
 
     Graph graph_;
@@ -161,7 +167,8 @@ Patch lowerNode(const Graph& graph, const Node& node, const Dialects& dialects)
         if (const auto found = dialect->lowerings.find(op.type); found != dialect->lowerings.end())
             return found->second(graph, node);
     }
-    throw Declined(Problem::Kind::Unsupported, fmt::format("Axiscope doesn't know the operator {}.", printable(op.type)));
+    throw Declined(Problem::Kind::Unsupported,
+                   fmt::format("Axiscope doesn't know the operator {}.", printable(op.type)));
 }
 
 Lowered lowerGraph(const Graph& graph, const Dialects& dialects, const Progress& progress)
@@ -175,7 +182,8 @@ Lowered lowerGraph(const Graph& graph, const Dialects& dialects, const Progress&
             result.source.setInfo(variable.id, lowered->info);
     });
     result.canonical.forEachNode([&](const Node& node) {
-        if (node.problem && !graph.node(node.origin.front()).problem && !result.source.node(node.origin.front()).problem)
+        if (node.problem && !graph.node(node.origin.front()).problem &&
+            !result.source.node(node.origin.front()).problem)
             result.source.setProblem(node.origin.front(), node.problem);
     });
     return result;

@@ -16,7 +16,8 @@ const char* reasonForNoEffect(const Graph& graph, const Node& node)
         return "An identity hands on its input unchanged.";
     if (op.is<ops::Cast>() && input.type == output.type)
         return "A cast to the type that the input already has changes nothing.";
-    if (const auto* transpose = op.as<ops::Transpose>(); transpose != nullptr && std::ranges::is_sorted(transpose->from))
+    if (const auto* transpose = op.as<ops::Transpose>();
+        transpose != nullptr && std::ranges::is_sorted(transpose->from))
         return "This transpose leaves every axis where it is.";
     if (op.is<ops::Concat>() && node.inputs.size() == 1)
         return "Joining a single part changes nothing.";
@@ -24,7 +25,8 @@ const char* reasonForNoEffect(const Graph& graph, const Node& node)
         return nullptr;
     if (op.is<ops::Pad>()) {
         const ops::Pad::Amounts amounts = ops::Pad::amounts(graph.operands(node));
-        return amounts.before == Shape(input.shape->size(), 0) && amounts.after == amounts.before ? "It pads no side." : nullptr;
+        return amounts.before == Shape(input.shape->size(), 0) && amounts.after == amounts.before ? "It pads no side."
+                                                                                                  : nullptr;
     }
     // The file's own claim about the output's shape is not proof enough.
     if (op.is<ops::Reshape>() || op.is<ops::Flatten>() || op.is<ops::Expand>() || op.is<ops::Tile>()) {

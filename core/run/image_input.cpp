@@ -6,12 +6,15 @@
 
 namespace axiscope {
 
-ImageInput::ImageInput(const std::string& name, const TensorInfo& input, Order order) : input_(input.withoutValues()), order_(std::move(order))
+ImageInput::ImageInput(const std::string& name, const TensorInfo& input, Order order)
+    : input_(input.withoutValues()), order_(std::move(order))
 {
     if (!order_.find("H") || !order_.find("W") || input_.rank() != order_.size())
-        throw Diagnostic(fmt::format("The input {} has no known axes H and W to put an image on.", quote(name)), "Give a tensor file instead.");
+        throw Diagnostic(fmt::format("The input {} has no known axes H and W to put an image on.", quote(name)),
+                         "Give a tensor file instead.");
     if (const int64_t channels = extentOf("C").value_or(3); channels != 1 && channels != 3)
-        throw Diagnostic(fmt::format("The input {} has {} channels, but an image gives 1 or 3.", quote(name), channels), "Give a tensor file instead.");
+        throw Diagnostic(fmt::format("The input {} has {} channels, but an image gives 1 or 3.", quote(name), channels),
+                         "Give a tensor file instead.");
 }
 
 std::optional<int64_t> ImageInput::extentOf(std::string_view axis) const
@@ -30,7 +33,9 @@ Tensor ImageInput::tensorOf(const Tensor& pixels, const ImageScaling& scaling) c
     for (size_t pixel = 0; pixel < colours.size(); pixel += 3) {
         const double grey = 0.299 * colours[pixel] + 0.587 * colours[pixel + 1] + 0.114 * colours[pixel + 2];
         for (int64_t c = 0; c < channels; ++c)
-            values.push_back(((channels == 1 ? grey : colours[pixel + (scaling.blueFirst ? 2 - c : c)]) - applied.mean[c]) / applied.deviation[c]);
+            values.push_back(
+                ((channels == 1 ? grey : colours[pixel + (scaling.blueFirst ? 2 - c : c)]) - applied.mean[c]) /
+                applied.deviation[c]);
     }
     const Order imageOrder = Order::parse("HWC");
     const Dims imageDims{pixels.dims()[0], pixels.dims()[1], channels};

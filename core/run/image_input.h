@@ -19,7 +19,10 @@ struct ImageScaling {
 constexpr auto imageScalings = std::to_array<ImageScaling>({
     {"unit", "0 to 1", {0, 0, 0}, {255, 255, 255}},
     {"signed", "−1 to 1 (TensorFlow, MobileNet)", {127.5, 127.5, 127.5}, {127.5, 127.5, 127.5}},
-    {"imagenet", "ImageNet mean and deviation (PyTorch)", {0.485 * 255, 0.456 * 255, 0.406 * 255}, {0.229 * 255, 0.224 * 255, 0.225 * 255}},
+    {"imagenet",
+     "ImageNet mean and deviation (PyTorch)",
+     {0.485 * 255, 0.456 * 255, 0.406 * 255},
+     {0.229 * 255, 0.224 * 255, 0.225 * 255}},
     {"caffe", "BGR less the ImageNet mean (Caffe, Keras VGG)", {103.939, 116.779, 123.68}, {1, 1, 1}, true},
     {"raw", "0 to 255", {0, 0, 0}, {1, 1, 1}},
 });

@@ -18,14 +18,17 @@ Tensor conformed(const Variable& input, const Tensor& tensor, SymbolValues& symb
             symbols.try_emplace(*name, tensor.dims()[i]);
     }
     if (!fits)
-        throw Diagnostic(fmt::format("The input {} has the shape {}, but the given tensor has {}.", quote(input.name), toString(*info.shape), toString(tensor.dims())),
-                         "Give a tensor of that shape, or change the input's shape (with --shape on the command line).");
+        throw Diagnostic(
+            fmt::format("The input {} has the shape {}, but the given tensor has {}.", quote(input.name),
+                        toString(*info.shape), toString(tensor.dims())),
+            "Give a tensor of that shape, or change the input's shape (with --shape on the command line).");
     if (info.type == ElementType::Unknown)
         return tensor;
     Tensor converted = tensor.cast(info.type);
     // NumPy makes float64 by default, so rounding reals is expected; changing an integer's value is not.
     if (!isFloat(info.type) && converted.reals() != tensor.reals())
-        throw Diagnostic(fmt::format("The input {} has the type {}, which can't hold the given {} values.", quote(input.name), nameOf(info.type), nameOf(tensor.type())),
+        throw Diagnostic(fmt::format("The input {} has the type {}, which can't hold the given {} values.",
+                                     quote(input.name), nameOf(info.type), nameOf(tensor.type())),
                          "Give a tensor of the input's type.");
     return converted;
 }
@@ -33,7 +36,9 @@ Tensor conformed(const Variable& input, const Tensor& tensor, SymbolValues& symb
 Dims chooseDims(const Variable& input, SymbolValues& symbols)
 {
     if (!input.info.shape || input.info.type == ElementType::Unknown)
-        throw Diagnostic(fmt::format("The input {} has no type or rank, so no random values can be made for it.", quote(input.name)), "Give a tensor for it.");
+        throw Diagnostic(
+            fmt::format("The input {} has no type or rank, so no random values can be made for it.", quote(input.name)),
+            "Give a tensor for it.");
     const Shape& shape = *input.info.shape;
     Dims dims;
     for (const Extent& extent : shape) {
@@ -58,7 +63,9 @@ const Variable& inputNamed(const Graph& graph, const std::string& name)
     if (found == inputs.end())
         throw Diagnostic(fmt::format("The model has no input {}.", quote(name)),
                          inputs.empty() ? "It has no inputs at all."
-                                        : fmt::format("Its inputs are: {}.", join(inputs, ", ", [&](VariableId id) { return quote(nameOfInput(id)); })));
+                                        : fmt::format("Its inputs are: {}.", join(inputs, ", ", [&](VariableId id) {
+                                                          return quote(nameOfInput(id));
+                                                      })));
     return graph.variable(*found);
 }
 
@@ -68,7 +75,8 @@ Tensor randomTensor(ElementType type, const Dims& dims, uint64_t seed)
     std::mt19937_64 engine(seed);
     Tensor tensor = Tensor::uninitialized(ElementType::Float32, dims);
     for (float& value : tensor.write<float>())
-        value = isFloat(type) ? static_cast<float>(engine() >> 40U) * 0x1p-23F - 1 : static_cast<float>(engine() >> 63U);
+        value =
+            isFloat(type) ? static_cast<float>(engine() >> 40U) * 0x1p-23F - 1 : static_cast<float>(engine() >> 63U);
     return tensor.cast(type);
 }
 

@@ -35,11 +35,14 @@ std::vector<Tensor> Interpreter::run(Values given)
 Interpreter::Plan Interpreter::plan(const VariableIds& wanted, const Values& given) const
 {
     Plan instructions;
-    for (const NodeId id : nodesNeededFor(graph_, wanted, [&](VariableId variable) { return given.contains(variable); })) {
+    for (const NodeId id :
+         nodesNeededFor(graph_, wanted, [&](VariableId variable) { return given.contains(variable); })) {
         const Node& node = graph_.node(id);
         if (node.problem) {
             const bool invalid = node.problem->kind == Problem::Kind::Invalid;
-            throw Diagnostic(node.problem->cause, invalid ? node.problem->remedy : "The model can be drawn, edited and saved, but not run past this node.")
+            throw Diagnostic(node.problem->cause,
+                             invalid ? node.problem->remedy
+                                     : "The model can be drawn, edited and saved, but not run past this node.")
                 .at(placeOf(node));
         }
         instructions.push_back({&node, {}});
@@ -47,12 +50,14 @@ Interpreter::Plan Interpreter::plan(const VariableIds& wanted, const Values& giv
     std::unordered_set<VariableId> neededLater(wanted.begin(), wanted.end());
     for (auto instruction = instructions.rbegin(); instruction != instructions.rend(); ++instruction) {
         for (const VariableIds* variables : {&instruction->node->outputs, &instruction->node->inputs})
-            std::ranges::copy_if(*variables, std::back_inserter(instruction->lastUses), [&](VariableId id) { return neededLater.insert(id).second; });
+            std::ranges::copy_if(*variables, std::back_inserter(instruction->lastUses),
+                                 [&](VariableId id) { return neededLater.insert(id).second; });
     }
     return instructions;
 }
 
-std::vector<Tensor> Interpreter::execute(const Plan& plan, Values values, const VariableIds& wanted, bool reportsProgress)
+std::vector<Tensor> Interpreter::execute(const Plan& plan, Values values, const VariableIds& wanted,
+                                         bool reportsProgress)
 {
     for (size_t i = 0; i < plan.size(); ++i) {
         if (reportsProgress)
@@ -96,9 +101,10 @@ void Interpreter::step(const Node& node, Values& values)
     inputs.reserve(node.inputs.size());
     for (const VariableId input : node.inputs)
         inputs.push_back(input == VariableId::None ? Tensor() : valueOf(input, values));
-    const std::vector<Tensor> results = node.op.evaluate(inputs, node.outputs.size(), progress_, [&](size_t body, std::vector<Tensor> arguments) {
-        return runBody(node.bodies[body], std::move(arguments));
-    });
+    const std::vector<Tensor> results =
+        node.op.evaluate(inputs, node.outputs.size(), progress_, [&](size_t body, std::vector<Tensor> arguments) {
+            return runBody(node.bodies[body], std::move(arguments));
+        });
     for (size_t i = 0; i < node.outputs.size(); ++i) {
         const VariableId output = node.outputs[i];
         if (output == VariableId::None)
@@ -115,7 +121,8 @@ Tensor Interpreter::valueOf(VariableId id, const Values& values) const
         return found->second;
     if (const Tensor* constant = graph_.constant(id))
         return *constant;
-    throw Diagnostic(fmt::format("Nothing gives {} a value.", quote(graph_.variable(id).name)), "Export the model again.");
+    throw Diagnostic(fmt::format("Nothing gives {} a value.", quote(graph_.variable(id).name)),
+                     "Export the model again.");
 }
 
 } // namespace axiscope

@@ -45,7 +45,8 @@ Statistics measure(std::span<const T> values, size_t bins)
 
 Statistics statisticsOf(const Tensor& tensor, size_t bins)
 {
-    return kernels::withRealType(tensor.type(), [&]<class T>(T) { return measure(tensor.as<T>().template read<T>(), bins); });
+    return kernels::withRealType(tensor.type(),
+                                 [&]<class T>(T) { return measure(tensor.as<T>().template read<T>(), bins); });
 }
 
 bool isAllFinite(const Tensor& tensor)

@@ -19,9 +19,12 @@ double roundingAllowance(const Tensor& expected)
 }
 
 /// The values of `wanted`, noting in `known` all that had to be computed on the way.
-std::vector<Tensor> evaluate(const Graph& graph, const VariableIds& wanted, Values& known, bool reuseWanted, const Progress& progress)
+std::vector<Tensor> evaluate(const Graph& graph, const VariableIds& wanted, Values& known, bool reuseWanted,
+                             const Progress& progress)
 {
-    const auto isKnown = [&](VariableId id) { return known.contains(id) && (reuseWanted || std::ranges::count(wanted, id) == 0); };
+    const auto isKnown = [&](VariableId id) {
+        return known.contains(id) && (reuseWanted || std::ranges::count(wanted, id) == 0);
+    };
     // Only the region's own inputs are handed over, so that a check costs no more than its region.
     Values given;
     VariableIds borders = wanted;
@@ -32,13 +35,16 @@ std::vector<Tensor> evaluate(const Graph& graph, const VariableIds& wanted, Valu
             given[id] = known[id];
     }
     progress.check();
-    return Interpreter(graph, progress, [&](VariableId id, const Tensor& value) { known.try_emplace(id, value); }).run(given, wanted);
+    return Interpreter(graph, progress, [&](VariableId id, const Tensor& value) { known.try_emplace(id, value); })
+        .run(given, wanted);
 }
 
 /// Makes the values at a body's inputs known, by running the nodes that own it. False if that run doesn't enter it.
 bool reach(const Graph& graph, BodyId id, Values& known, const Progress& progress)
 {
-    const auto isEntered = [&] { return std::ranges::all_of(graph.body(id).inputs, [&](VariableId input) { return known.contains(input); }); };
+    const auto isEntered = [&] {
+        return std::ranges::all_of(graph.body(id).inputs, [&](VariableId input) { return known.contains(input); });
+    };
     if (id == BodyId::Main || isEntered())
         return true;
     const Node& owner = graph.node(graph.body(id).owner);
@@ -67,7 +73,8 @@ StepCheck check(const Step& step, const Graph& before, const Graph& after, Value
     for (size_t i = 0; i < expected.size(); ++i) {
         const double difference = largestDifference(expected[i], actual[i]);
         result.largestDifference = std::max(*result.largestDifference, difference);
-        result.changesResults = result.changesResults || (difference > 0 && difference > roundingAllowance(expected[i]));
+        result.changesResults =
+            result.changesResults || (difference > 0 && difference > roundingAllowance(expected[i]));
     }
     return result;
 }

@@ -16,7 +16,9 @@ struct StepCheck {
     std::string obstacle;
 };
 
-/// For each step from `first` on, runs the region that it rewrote, before and after, on the values that `inputs` lead to.
-std::vector<StepCheck> checkSteps(const History& history, Values inputs, const Progress& progress = {}, size_t first = 0);
+/// For each step from `first` on, runs the region that it rewrote, before and after, on the values that `inputs` lead
+/// to.
+std::vector<StepCheck> checkSteps(const History& history, Values inputs, const Progress& progress = {},
+                                  size_t first = 0);
 
 } // namespace axiscope

@@ -14,9 +14,18 @@ namespace {
 
 using enum ElementType;
 constexpr std::string_view npyMagic = "\x93NUMPY";
-constexpr auto npyTypes = std::to_array<std::pair<std::string_view, ElementType>>(
-    {{"f2", Float16}, {"f4", Float32}, {"f8", Float64}, {"i1", Int8}, {"i2", Int16}, {"i4", Int32}, {"i8", Int64},
-     {"u1", UInt8}, {"u2", UInt16}, {"u4", UInt32}, {"u8", UInt64}, {"b1", Bool}});
+constexpr auto npyTypes = std::to_array<std::pair<std::string_view, ElementType>>({{"f2", Float16},
+                                                                                   {"f4", Float32},
+                                                                                   {"f8", Float64},
+                                                                                   {"i1", Int8},
+                                                                                   {"i2", Int16},
+                                                                                   {"i4", Int32},
+                                                                                   {"i8", Int64},
+                                                                                   {"u1", UInt8},
+                                                                                   {"u2", UInt16},
+                                                                                   {"u4", UInt32},
+                                                                                   {"u8", UInt64},
+                                                                                   {"b1", Bool}});
 
 [[noreturn]] void refuseNpy(std::string_view cause)
 {
@@ -86,8 +95,10 @@ NamedTensors parseNpz(std::string_view bytes)
     NamedTensors tensors;
     archive_entry* entry = nullptr;
     std::string chunk(1U << 16U, '\0');
-    while (status >= ARCHIVE_WARN && (status = archive_read_next_header(zip.get(), &entry)) >= ARCHIVE_WARN && status != ARCHIVE_EOF) {
-        const char* spelled = archive_entry_pathname_utf8(entry) != nullptr ? archive_entry_pathname_utf8(entry) : archive_entry_pathname(entry);
+    while (status >= ARCHIVE_WARN && (status = archive_read_next_header(zip.get(), &entry)) >= ARCHIVE_WARN &&
+           status != ARCHIVE_EOF) {
+        const char* spelled = archive_entry_pathname_utf8(entry) != nullptr ? archive_entry_pathname_utf8(entry)
+                                                                            : archive_entry_pathname(entry);
         const std::string name = spelled != nullptr ? spelled : "";
         if (!name.ends_with(".npy"))
             continue;
@@ -124,8 +135,9 @@ Tensor readTensor(const Path& path, const std::string& name)
     const NamedTensors tensors = readTensors(path);
     const auto found = tensors.size() == 1 ? tensors.begin() : tensors.find(name);
     if (found == tensors.end())
-        throw Diagnostic(fmt::format("The archive has no array {}.", quote(name)),
-                         fmt::format("It has: {}.", join(tensors, ", ", [](const auto& entry) { return quote(entry.first); })))
+        throw Diagnostic(
+            fmt::format("The archive has no array {}.", quote(name)),
+            fmt::format("It has: {}.", join(tensors, ", ", [](const auto& entry) { return quote(entry.first); })))
             .inFile(path.string());
     return found->second;
 }
@@ -135,12 +147,14 @@ void writeNpy(const Path& path, const Tensor& tensor)
     requireComputable(tensor.type());
     const Tensor values = tensor.type() == BFloat16 ? tensor.as<float>() : tensor.transient();
     const auto* known = std::ranges::find(npyTypes, values.type(), [](const auto& entry) { return entry.second; });
-    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", bitsOf(values.type()) == 8 ? '|' : '<',
-                                     known->first, join(values.dims(), ", "), values.rank() == 1 ? "," : "");
+    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                     bitsOf(values.type()) == 8 ? '|' : '<', known->first, join(values.dims(), ", "),
+                                     values.rank() == 1 ? "," : "");
     // The values start at a multiple of 64 bytes.
     header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');
     AtomicFile file(path);
-    file.write(std::string(npyMagic) + '\x01' + '\0' + static_cast<char>(header.size() % 256) + static_cast<char>(header.size() / 256) + header);
+    file.write(std::string(npyMagic) + '\x01' + '\0' + static_cast<char>(header.size() % 256) +
+               static_cast<char>(header.size() / 256) + header);
     file.write(values.bytes());
     file.commit();
 }

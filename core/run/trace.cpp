@@ -18,9 +18,12 @@ Tensor Trace::valueOf(VariableId variable, const Progress& progress) const
     VariableIds outputs = owner->outputs;
     std::erase(outputs, VariableId::None);
     Tensor last;
-    Interpreter(graph, progress, [&](VariableId id, const Tensor& value) { last = id == variable ? value : last; }).run(inputs, outputs);
+    Interpreter(graph, progress, [&](VariableId id, const Tensor& value) {
+        last = id == variable ? value : last;
+    }).run(inputs, outputs);
     if (!last.isPresent())
-        throw Diagnostic(fmt::format("With these inputs, {} is never computed.", quote(wanted.name)), "It is in a branch that is not taken, or nothing needs it.");
+        throw Diagnostic(fmt::format("With these inputs, {} is never computed.", quote(wanted.name)),
+                         "It is in a branch that is not taken, or nothing needs it.");
     return last;
 }
 

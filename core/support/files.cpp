@@ -32,13 +32,14 @@ int64_t modificationTime(const struct stat& status)
 } // namespace
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-InputFile::InputFile(const Path& path) : path_(path), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK))
+InputFile::InputFile(const Path& path)
+    : path_(path), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK))
 {
     if (descriptor_ < 0 && errno == ENOENT)
         refuseFile(path, "The file does not exist.", "Check the path.");
     if (descriptor_ < 0)
         refuseFile(path, fmt::format("The file can't be opened: {}.", lastError()), "Check its path and permissions.");
-    struct stat status {};
+    struct stat status{};
     if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
         ::close(descriptor_);
         refuseFile(path, S_ISDIR(status.st_mode) ? "This is a folder, not a file." : "This is not a regular file.",
@@ -66,7 +67,7 @@ void InputFile::read(uint64_t offset, std::span<std::byte> into) const
         offset += static_cast<uint64_t>(count);
         into = into.subspan(static_cast<size_t>(count));
     }
-    struct stat status {};
+    struct stat status{};
     if (::fstat(descriptor_, &status) != 0 || modificationTime(status) != modified_ ||
         static_cast<uint64_t>(status.st_size) != size_)
         refuseFile(path_, "Another program has changed the file since it was opened.", "Open the model again.");
@@ -87,7 +88,7 @@ AtomicFile::AtomicFile(const Path& path) : path_(path)
     std::error_code error;
     if (Path target = std::filesystem::canonical(path, error); !error)
         path_ = std::move(target);
-    struct stat existing {};
+    struct stat existing{};
     const bool exists = ::stat(path_.c_str(), &existing) == 0;
     if (exists && !S_ISREG(existing.st_mode))
         refuseFile(path, "Something that is not a regular file has this name.", "Choose another name.");

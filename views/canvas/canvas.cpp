@@ -17,7 +17,8 @@ std::optional<size_t> cardWithOrigin(const Scene& scene, NodeId origin)
     std::optional<size_t> best;
     for (size_t i = 0; i < scene.diagram.cards.size(); ++i) {
         const Node* node = scene.stage.graph().find(scene.diagram.cards[i].node);
-        if (node != nullptr && std::ranges::binary_search(node->origin, origin) && (!best || scene.diagram.cards[i].category > scene.diagram.cards[*best].category))
+        if (node != nullptr && std::ranges::binary_search(node->origin, origin) &&
+            (!best || scene.diagram.cards[i].category > scene.diagram.cards[*best].category))
             best = i;
     }
     return best;
@@ -35,7 +36,8 @@ std::vector<std::pair<NodeId, QString>> tracesOf(const StepEffect& effect, const
         for (const NodeId reader : graph.readers(folded))
             traces.emplace_back(reader, Canvas::tr("new constant"));
     }
-    for (size_t i = 0; i < effect.removed.size() && effect.added.empty() && effect.rewired.empty() && effect.folded.empty(); ++i) {
+    for (size_t i = 0;
+         i < effect.removed.size() && effect.added.empty() && effect.rewired.empty() && effect.folded.empty(); ++i) {
         for (const VariableId input : effect.removed[i]->inputs) {
             if (const Node* producer = graph.producer(input))
                 traces.emplace_back(producer->id, Canvas::tr("reader removed"));
@@ -47,7 +49,8 @@ std::vector<std::pair<NodeId, QString>> tracesOf(const StepEffect& effect, const
 
 } // namespace
 
-Canvas::Canvas(QWidget* parent) : QWidget(parent), view_(new GraphView), trail_(new QWidget), layout_(new Job(tr("Laying out"), this))
+Canvas::Canvas(QWidget* parent)
+    : QWidget(parent), view_(new GraphView), trail_(new QWidget), layout_(new Job(tr("Laying out"), this))
 {
     auto* crumbs = new QHBoxLayout(trail_);
     crumbs->setContentsMargins(6, 3, 6, 3);
@@ -74,7 +77,8 @@ void Canvas::showStage(const Stage& stage, const StepEffect& effect, bool follow
     effect_ = effect;
     follow_ = follow;
     const auto traces = follow ? tracesOf(effect, stage.graph()) : decltype(tracesOf(effect, stage.graph()))();
-    showBody(!traces.empty() ? stage.graph().node(traces.front().first).body : (stage.graph().find(body_) != nullptr ? body_ : BodyId::Main));
+    showBody(!traces.empty() ? stage.graph().node(traces.front().first).body
+                             : (stage.graph().find(body_) != nullptr ? body_ : BodyId::Main));
 }
 
 void Canvas::showBody(BodyId body)
@@ -94,7 +98,8 @@ void Canvas::arrive(const std::shared_ptr<const Scene>& scene)
         view_->select(card);
         view_->reveal(*card);
     }
-    const auto changed = std::ranges::find(view_->marks(), false, [](const auto& entry) { return entry.second.isAlarm; });
+    const auto changed =
+        std::ranges::find(view_->marks(), false, [](const auto& entry) { return entry.second.isAlarm; });
     if (std::exchange(follow_, false) && changed != view_->marks().end())
         view_->reveal(changed->first);
 }
@@ -151,7 +156,8 @@ void Canvas::updateTrail()
         crumbs->addWidget(button);
     };
     std::vector<BodyId> path;
-    for (const Node* owner = graph.find(graph.body(body_).owner); owner != nullptr; owner = graph.find(graph.body(owner->body).owner))
+    for (const Node* owner = graph.find(graph.body(body_).owner); owner != nullptr;
+         owner = graph.find(graph.body(owner->body).owner))
         path.insert(path.begin(), owner->body);
     for (const BodyId outer : path) {
         addCrumb(outer, titleOf(graph, outer));
@@ -159,7 +165,8 @@ void Canvas::updateTrail()
     }
     const Node& owner = graph.node(graph.body(body_).owner);
     for (const BodyId sibling : owner.bodies)
-        addCrumb(sibling, sibling == owner.bodies.front() ? titleOf(graph, sibling) : printable(graph.body(sibling).name));
+        addCrumb(sibling,
+                 sibling == owner.bodies.front() ? titleOf(graph, sibling) : printable(graph.body(sibling).name));
     crumbs->addStretch();
     trail_->setMinimumWidth(1);
 }
@@ -211,7 +218,8 @@ bool Canvas::findNext(const QString& text)
 Selection Canvas::selection() const
 {
     const auto card = view_->selected();
-    return card ? Selection{view_->scene()->diagram.cards[*card].node, view_->scene()->diagram.cards[*card].variable} : Selection();
+    return card ? Selection{view_->scene()->diagram.cards[*card].node, view_->scene()->diagram.cards[*card].variable}
+                : Selection();
 }
 
 } // namespace axiscope

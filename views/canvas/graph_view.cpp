@@ -33,13 +33,17 @@ std::optional<size_t> counterpart(const Scene& from, size_t card, const Scene& t
     const Diagram::Card& sought = from.diagram.cards[card];
     const Node* old = from.stage.graph().find(sought.node);
     std::optional<size_t> best;
-    const auto meritOf = [&](const Diagram::Card& other) { return std::pair(other.node == sought.node, other.category); };
+    const auto meritOf = [&](const Diagram::Card& other) {
+        return std::pair(other.node == sought.node, other.category);
+    };
     for (size_t i = 0; i < to.diagram.cards.size(); ++i) {
         const Diagram::Card& other = to.diagram.cards[i];
         if (other.kind != sought.kind)
             continue;
         // Ids of new nodes differ from one analysis to the next, but origins never do.
-        const bool related = old == nullptr ? other.title == sought.title : std::ranges::binary_search(to.stage.graph().node(other.node).origin, old->origin.front());
+        const bool related =
+            old == nullptr ? other.title == sought.title
+                           : std::ranges::binary_search(to.stage.graph().node(other.node).origin, old->origin.front());
         if (related && (!best || meritOf(other) > meritOf(to.diagram.cards[*best])))
             best = i;
     }
@@ -64,7 +68,11 @@ void GraphView::setScene(std::shared_ptr<const Scene> scene, bool keepPlace)
     } else {
         highlights_.selected = selected ? counterpart(*old, *selected, *scene_) : std::nullopt;
         const QPointF middle = toScene(QRectF(rect()).center());
-        const auto distance = [&](size_t card) { return card == selected && rect().contains(toWidget(old->frames[card].center()).toPoint()) ? -1 : (old->frames[card].center() - middle).manhattanLength(); };
+        const auto distance = [&](size_t card) {
+            return card == selected && rect().contains(toWidget(old->frames[card].center()).toPoint())
+                       ? -1
+                       : (old->frames[card].center() - middle).manhattanLength();
+        };
         // The nearest cards may all be gone, so a few are tried.
         constexpr size_t mostCandidates = 16;
         std::vector<size_t> nearest(old->frames.size());
@@ -74,7 +82,8 @@ void GraphView::setScene(std::shared_ptr<const Scene> scene, bool keepPlace)
         QPointF shift;
         for (auto card = nearest.begin(); card != end; ++card) {
             if (const auto heir = counterpart(*old, *card, *scene_)) {
-                shift = {old->frames[*card].center().x() - scene_->frames[*heir].center().x(), old->frames[*card].top() - scene_->frames[*heir].top()};
+                shift = {old->frames[*card].center().x() - scene_->frames[*heir].center().x(),
+                         old->frames[*card].top() - scene_->frames[*heir].top()};
                 break;
             }
         }
@@ -109,7 +118,8 @@ void GraphView::reveal(size_t card)
 
 double GraphView::zoomToFit() const
 {
-    return std::min({1.0, width() / std::max(scene_->size.width(), 1.0), height() / std::max(scene_->size.height(), 1.0)});
+    return std::min(
+        {1.0, width() / std::max(scene_->size.width(), 1.0), height() / std::max(scene_->size.height(), 1.0)});
 }
 
 void GraphView::fitAll()
@@ -140,7 +150,8 @@ void GraphView::panTo(const QPointF& offset)
         const double kept = std::min({keptInSight, content, room});
         return std::round(std::clamp(value, kept - content, room - kept));
     };
-    offset_ = {limited(offset.x(), std::max(size.width(), 0.0), width()), limited(offset.y(), std::max(size.height(), 0.0), height())};
+    offset_ = {limited(offset.x(), std::max(size.width(), 0.0), width()),
+               limited(offset.y(), std::max(size.height(), 0.0), height())};
     update();
 }
 
@@ -157,8 +168,10 @@ void GraphView::zoomAbout(const QPointF& widgetPoint, double factor)
 std::optional<size_t> GraphView::middleCard() const
 {
     const QPointF middle = toScene(QRectF(rect()).center());
-    const auto nearest = std::ranges::min_element(scene_->frames, {}, [&](const QRectF& frame) { return (frame.center() - middle).manhattanLength(); });
-    return nearest == scene_->frames.end() ? std::nullopt : std::optional(static_cast<size_t>(nearest - scene_->frames.begin()));
+    const auto nearest = std::ranges::min_element(
+        scene_->frames, {}, [&](const QRectF& frame) { return (frame.center() - middle).manhattanLength(); });
+    return nearest == scene_->frames.end() ? std::nullopt
+                                           : std::optional(static_cast<size_t>(nearest - scene_->frames.begin()));
 }
 
 /// Up and down follow the wires; left and right stay in the row.
@@ -168,7 +181,9 @@ void GraphView::moveSelection(int key)
     if (const auto current = highlights_.selected) {
         const QRectF& from = scene_->frames[*current];
         const auto consider = [&](size_t card) {
-            const auto distance = [&](size_t other) { return (scene_->frames[other].center() - from.center()).manhattanLength(); };
+            const auto distance = [&](size_t other) {
+                return (scene_->frames[other].center() - from.center()).manhattanLength();
+            };
             next = !next || distance(card) < distance(*next) ? card : *next;
         };
         for (const Diagram::Link& link : scene_->diagram.links) {
@@ -177,7 +192,8 @@ void GraphView::moveSelection(int key)
         }
         for (size_t card = 0; card < scene_->frames.size(); ++card) {
             const QRectF& frame = scene_->frames[card];
-            if (frame.top() == from.top() && ((key == Qt::Key_Left && frame.left() < from.left()) || (key == Qt::Key_Right && frame.left() > from.left())))
+            if (frame.top() == from.top() && ((key == Qt::Key_Left && frame.left() < from.left()) ||
+                                              (key == Qt::Key_Right && frame.left() > from.left())))
                 consider(card);
         }
     }
@@ -201,7 +217,8 @@ void GraphView::paintMinimap(QPainter& painter, const Theme& theme)
     if (box.isEmpty())
         return;
     const QRectF inner = box.adjusted(4, 4, -4, -4);
-    const QTransform shrink = QTransform::fromScale(inner.width() / scene_->size.width(), inner.height() / scene_->size.height());
+    const QTransform shrink =
+        QTransform::fromScale(inner.width() / scene_->size.width(), inner.height() / scene_->size.height());
     if (minimap_.size() != (inner.size() * devicePixelRatio()).toSize()) {
         minimap_ = QPixmap((inner.size() * devicePixelRatio()).toSize());
         minimap_.setDevicePixelRatio(devicePixelRatio());
@@ -209,7 +226,8 @@ void GraphView::paintMinimap(QPainter& painter, const Theme& theme)
         QPainter small(&minimap_);
         for (size_t card = 0; card < scene_->frames.size(); ++card) {
             const QRectF frame = shrink.mapRect(scene_->frames[card]);
-            small.fillRect(QRectF(frame.topLeft(), frame.size().expandedTo({1, 1})), mix(theme.surface, theme.categoryColour(scene_->diagram.cards[card].category), 0.7));
+            small.fillRect(QRectF(frame.topLeft(), frame.size().expandedTo({1, 1})),
+                           mix(theme.surface, theme.categoryColour(scene_->diagram.cards[card].category), 0.7));
         }
     }
     painter.setRenderHint(QPainter::Antialiasing);
@@ -217,7 +235,8 @@ void GraphView::paintMinimap(QPainter& painter, const Theme& theme)
     painter.setBrush(theme.surface);
     painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
     painter.drawPixmap(inner.topLeft(), minimap_);
-    const QRectF seen = shrink.mapRect(QRectF(toScene({}), QSizeF(size()) / zoom_) & QRectF({}, scene_->size)).translated(inner.topLeft());
+    const QRectF seen = shrink.mapRect(QRectF(toScene({}), QSizeF(size()) / zoom_) & QRectF({}, scene_->size))
+                            .translated(inner.topLeft());
     QColor wash = theme.accent;
     wash.setAlpha(36);
     painter.setPen(QPen(theme.accent, 1.2));
@@ -235,7 +254,8 @@ bool GraphView::event(QEvent* event)
         QToolTip::showText(help->globalPos(), card ? tipOf(scene_->diagram.cards[*card]) : QString(), this);
         return true;
     }
-    if (const auto* gesture = dynamic_cast<QNativeGestureEvent*>(event); gesture != nullptr && gesture->gestureType() == Qt::ZoomNativeGesture) {
+    if (const auto* gesture = dynamic_cast<QNativeGestureEvent*>(event);
+        gesture != nullptr && gesture->gestureType() == Qt::ZoomNativeGesture) {
         zoomAbout(gesture->position(), 1 + gesture->value());
         return true;
     }
@@ -275,7 +295,8 @@ void GraphView::mouseMoveEvent(QMouseEvent* event)
     if (const QRectF box = minimapRect().adjusted(4, 4, -4, -4); drag_ == Drag::Minimap && !box.isEmpty()) {
         const QPointF inside = event->position() - box.topLeft();
         centreOn({inside.x() / box.width() * scene_->size.width(), inside.y() / box.height() * scene_->size.height()});
-    } else if (drag_ == Drag::Panning || (drag_ == Drag::Pressed && moved.manhattanLength() >= QApplication::startDragDistance())) {
+    } else if (drag_ == Drag::Panning ||
+               (drag_ == Drag::Pressed && moved.manhattanLength() >= QApplication::startDragDistance())) {
         drag_ = Drag::Panning;
         setCursor(Qt::ClosedHandCursor);
         lastMouse_ = event->position();

@@ -30,7 +30,8 @@ public:
             const QString caption = isMain ? QString() : qt(titleOf(stage.graph(), body));
             const QPointF corner = next + QPointF(0, isMain ? 0 : captionHeight);
             parts_.push_back({scene, corner, caption});
-            const double width = std::max(scene->size.width(), QFontMetricsF(captionFont_).horizontalAdvance(caption) + 48);
+            const double width =
+                std::max(scene->size.width(), QFontMetricsF(captionFont_).horizontalAdvance(caption) + 48);
             size_ = size_.expandedTo({corner.x() + width, corner.y() + scene->size.height()});
             next = isMain ? QPointF(width, 0) : corner + QPointF(0, scene->size.height());
         }
@@ -97,7 +98,8 @@ void drawPdf(const Sheet& sheet, QBuffer& buffer)
 double drawPng(const Sheet& sheet, QBuffer& buffer)
 {
     const QSizeF size = sheet.size();
-    const double scale = std::min({1.0, longestPngSide / std::max(size.width(), size.height()), std::sqrt(mostPngPixels / (size.width() * size.height()))});
+    const double scale = std::min({1.0, longestPngSide / std::max(size.width(), size.height()),
+                                   std::sqrt(mostPngPixels / (size.width() * size.height()))});
     QImage image((size * scale).toSize().expandedTo({1, 1}), QImage::Format_RGB32);
     sheet.paint(image, scale, scale);
     if (!image.save(&buffer, "PNG"))
@@ -107,7 +109,8 @@ double drawPng(const Sheet& sheet, QBuffer& buffer)
 
 } // namespace
 
-std::vector<std::string> writePicture(const Stage& stage, const Theme& theme, const Path& path, const Progress& progress)
+std::vector<std::string> writePicture(const Stage& stage, const Theme& theme, const Path& path,
+                                      const Progress& progress)
 {
     const std::string kind = lowercase(path.extension().string());
     if (kind == ".dot" || kind == ".gv") {
@@ -115,7 +118,8 @@ std::vector<std::string> writePicture(const Stage& stage, const Theme& theme, co
         return {};
     }
     if (kind != ".svg" && kind != ".png" && kind != ".pdf")
-        throw Diagnostic("The name doesn't say what kind of picture to write.", "End it with .svg, .png, .pdf or .dot.").inFile(path.string());
+        throw Diagnostic("The name doesn't say what kind of picture to write.", "End it with .svg, .png, .pdf or .dot.")
+            .inFile(path.string());
     const Sheet sheet(stage, theme, progress);
     QBuffer buffer;
     buffer.open(QIODevice::WriteOnly);
@@ -125,7 +129,9 @@ std::vector<std::string> writePicture(const Stage& stage, const Theme& theme, co
     else if (kind == ".pdf")
         drawPdf(sheet, buffer);
     else if (const double scale = drawPng(sheet, buffer); scale < 1)
-        notices.push_back(fmt::format("The graph is too large for a PNG at full size, so it is drawn at {:.3g}%. An SVG keeps every detail.", scale * 100));
+        notices.push_back(fmt::format(
+            "The graph is too large for a PNG at full size, so it is drawn at {:.3g}%. An SVG keeps every detail.",
+            scale * 100));
     writeFile(path, {buffer.data().constData(), static_cast<size_t>(buffer.size())});
     return notices;
 }

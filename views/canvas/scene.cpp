@@ -11,6 +11,8 @@ using Text = SceneStyle::Text;
 constexpr double narrowestCard = 188;
 constexpr double widestCardForText = 300;
 constexpr double widestName = 104;
+/// Names are all different, so measuring them is most of the work; a longer one is always cut.
+constexpr size_t longestMeasuredName = 20;
 constexpr double labelGap = 12;
 
 QSizeF measureCard(const Diagram::Card& card, SceneStyle& style)
@@ -20,16 +22,21 @@ QSizeF measureCard(const Diagram::Card& card, SceneStyle& style)
         return {std::ceil(std::max(title + 36, 76.0)), 26};
     double content = SceneStyle::titleIndent + title;
     if (!card.name.empty())
-        content += 12 + std::min(6.0 * static_cast<double>(card.name.size()), widestName);
+        content +=
+            12 + (card.name.size() > longestMeasuredName ? widestName
+                                                         : std::min(style.width(Text::Detail, card.name), widestName));
     for (const std::string& line : card.lines)
         content = std::max(content, std::min(style.width(Text::Detail, line), widestCardForText));
     for (const Diagram::Weight& weight : card.weights)
         content = std::max(content, style.width(Text::Detail, weight.role) + 10 + style.labelWidth(weight.label));
     const bool broken = card.problem && card.problem->kind == Problem::Kind::Invalid;
     // Even widths keep a card's middle on a whole pixel.
-    const double width = 2 * std::ceil(std::max(content + 2 * SceneStyle::inset, broken ? widestCardForText : narrowestCard) / 2);
-    const auto lines = static_cast<double>(std::ssize(card.lines) + style.problemLines(card, width - 2 * SceneStyle::inset).size());
-    const double details = lines * SceneStyle::lineHeight + static_cast<double>(card.weights.size()) * SceneStyle::weightHeight;
+    const double width =
+        2 * std::ceil(std::max(content + 2 * SceneStyle::inset, broken ? widestCardForText : narrowestCard) / 2);
+    const auto lines =
+        static_cast<double>(std::ssize(card.lines) + style.problemLines(card, width - 2 * SceneStyle::inset).size());
+    const double details =
+        lines * SceneStyle::lineHeight + static_cast<double>(card.weights.size()) * SceneStyle::weightHeight;
     return {width, SceneStyle::headerHeight + (details > 0 ? details + 5 : 0)};
 }
 
@@ -37,7 +44,8 @@ QRectF boundsOfStrand(const layout::Strand& strand)
 {
     constexpr double reach = 6;
     const auto [left, right] = std::ranges::minmax(strand.points, {}, &layout::Point::x);
-    return QRectF(QPointF(left.x, strand.points.front().y), QPointF(right.x, strand.points.back().y)).adjusted(-reach, -reach, reach, reach);
+    return QRectF(QPointF(left.x, strand.points.front().y), QPointF(right.x, strand.points.back().y))
+        .adjusted(-reach, -reach, reach, reach);
 }
 
 } // namespace
@@ -58,12 +66,14 @@ double SceneStyle::width(Text kind, const std::string& text)
 
 QString SceneStyle::elided(Text kind, const std::string& text, double room, Qt::TextElideMode mode)
 {
-    return width(kind, text) <= room + 0.5 ? qt(text) : metrics_[static_cast<size_t>(kind)].elidedText(qt(text), mode, room);
+    return width(kind, text) <= room + 0.5 ? qt(text)
+                                           : metrics_[static_cast<size_t>(kind)].elidedText(qt(text), mode, room);
 }
 
 double SceneStyle::chipWidth(const ShapeLabel::Axis& axis)
 {
-    return std::ceil(2 * chipInset + (axis.name.empty() ? 0 : width(Text::Axis, axis.name) + chipGap) + std::min(width(Text::Detail, axis.extent), widestChipText));
+    return std::ceil(2 * chipInset + (axis.name.empty() ? 0 : width(Text::Axis, axis.name) + chipGap) +
+                     std::min(width(Text::Detail, axis.extent), widestChipText));
 }
 
 double SceneStyle::labelWidth(const ShapeLabel& label)
@@ -107,7 +117,9 @@ std::optional<size_t> Scene::cardAt(const QPointF& point) const
 std::optional<size_t> Scene::cardOf(NodeId node) const
 {
     const auto found = std::ranges::find(diagram.cards, node, &Diagram::Card::node);
-    return node == NodeId::None || found == diagram.cards.end() ? std::nullopt : std::optional(static_cast<size_t>(found - diagram.cards.begin()));
+    return node == NodeId::None || found == diagram.cards.end()
+               ? std::nullopt
+               : std::optional(static_cast<size_t>(found - diagram.cards.begin()));
 }
 
 QRectF Scene::boundsOf(size_t card) const
@@ -130,10 +142,14 @@ std::shared_ptr<const Scene> buildScene(const Stage& stage, BodyId body, const P
         std::vector<QRectF>& labels = scene->labels.emplace_back();
         double span = -labelGap;
         for (const ShapeLabel& label : card.outputs) {
-            labels.emplace_back(span + labelGap, size.height() + SceneStyle::stemLength, style.labelWidth(label), SceneStyle::chipHeight);
+            labels.emplace_back(span + labelGap, size.height() + SceneStyle::stemLength, style.labelWidth(label),
+                                SceneStyle::chipHeight);
             span = labels.back().right();
         }
-        layout::Box box{std::max(size.width(), span), labels.empty() ? size.height() : labels.front().bottom(), size.width() - 36, {}};
+        layout::Box box{std::max(size.width(), span),
+                        labels.empty() ? size.height() : labels.front().bottom(),
+                        size.width() - 36,
+                        {}};
         for (QRectF& label : labels) {
             label.translate(-span / 2, 0);
             box.ports.push_back(label.center().x());

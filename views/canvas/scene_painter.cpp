@@ -32,7 +32,8 @@ bool isBroken(const Diagram::Card& card)
 
 } // namespace
 
-void ScenePainter::paint(QPainter& painter, const Scene& scene, const Theme& theme, const QRectF& area, double zoom, const Highlights& highlights)
+void ScenePainter::paint(QPainter& painter, const Scene& scene, const Theme& theme, const QRectF& area, double zoom,
+                         const Highlights& highlights)
 {
     painter_ = &painter;
     scene_ = &scene;
@@ -48,7 +49,10 @@ void ScenePainter::paint(QPainter& painter, const Scene& scene, const Theme& the
         if (zoom >= smallestZoomWithText)
             paintContents(card);
         else
-            painter.fillRect(scene.frames[card].adjusted(4, 4, -4, -4), isBroken(scene.diagram.cards[card]) ? theme.error : theme.categoryColour(scene.diagram.cards[card].category));
+            painter.fillRect(scene.frames[card].adjusted(4, 4, -4, -4),
+                             isBroken(scene.diagram.cards[card])
+                                 ? theme.error
+                                 : theme.categoryColour(scene.diagram.cards[card].category));
     }
     for (const auto& [card, mark] : highlights.marks) {
         if (scene.frames[card].adjusted(-12, -24, 200, 12).intersects(area))
@@ -63,7 +67,9 @@ void ScenePainter::paintOverview(const QRectF& area, double zoom)
     QList<QLineF> lines;
     for (size_t i = 0; i < scene_->strands.size(); ++i) {
         const std::vector<layout::Point>& points = scene_->strands[i].points;
-        for (size_t k = 1; k < points.size() && scene_->strandBounds[i].height() > pixel && scene_->strandBounds[i].intersects(area); ++k)
+        for (size_t k = 1;
+             k < points.size() && scene_->strandBounds[i].height() > pixel && scene_->strandBounds[i].intersects(area);
+             ++k)
             lines.emplace_back(points[k - 1].x, points[k - 1].y, points[k].x, points[k].y);
     }
     painter_->setPen(QPen(theme_.border, 0));
@@ -74,7 +80,8 @@ void ScenePainter::paintOverview(const QRectF& area, double zoom)
         if ((frame.topLeft() - last).manhattanLength() < pixel || !frame.intersects(area))
             continue;
         last = frame.topLeft();
-        painter_->fillRect(QRectF(last, frame.size().expandedTo({pixel, pixel})), theme_.categoryColour(scene_->diagram.cards[card].category));
+        painter_->fillRect(QRectF(last, frame.size().expandedTo({pixel, pixel})),
+                           theme_.categoryColour(scene_->diagram.cards[card].category));
     }
 }
 
@@ -91,19 +98,24 @@ void ScenePainter::paintStrands(const QRectF& area, const Highlights& highlights
             const layout::Strand& strand = scene_->strands[i];
             if (!scene_->strandBounds[i].intersects(area))
                 continue;
-            const bool touches = highlights.selected && (strand.from == highlights.selected || (strand.to ? strand.to == highlights.selected : feeding.contains({strand.from, strand.port})));
+            const bool touches =
+                highlights.selected &&
+                (strand.from == highlights.selected ||
+                 (strand.to ? strand.to == highlights.selected : feeding.contains({strand.from, strand.port})));
             if (touches != lit)
                 continue;
             QPainterPath path({strand.points.front().x, strand.points.front().y});
             const QPointF tip(strand.points.back().x, strand.points.back().y);
             for (size_t k = 1; k < strand.points.size(); ++k)
-                extendTo(path, {strand.points[k].x, strand.points[k].y - (strand.to && k + 1 == strand.points.size() ? arrowLength : 0)});
+                extendTo(path, {strand.points[k].x,
+                                strand.points[k].y - (strand.to && k + 1 == strand.points.size() ? arrowLength : 0)});
             painter_->strokePath(path, QPen(colour, lit ? 1.8 : 1.3, Qt::SolidLine, Qt::FlatCap));
             if (!strand.to)
                 continue;
             painter_->setPen(Qt::NoPen);
             painter_->setBrush(colour);
-            painter_->drawPolygon(QPolygonF({tip, tip + QPointF(-3.5, -arrowLength - 1), tip + QPointF(3.5, -arrowLength - 1)}));
+            painter_->drawPolygon(
+                QPolygonF({tip, tip + QPointF(-3.5, -arrowLength - 1), tip + QPointF(3.5, -arrowLength - 1)}));
         }
     }
 }
@@ -118,7 +130,8 @@ void ScenePainter::paintFrame(size_t index, bool selected)
         extendTo(stems, {label.center().x(), label.top()});
         stems.lineTo(label.center().x(), label.bottom());
     }
-    painter_->strokePath(stems, QPen(selected ? theme_.accent : theme_.wire, selected ? 1.8 : 1.3, Qt::SolidLine, Qt::FlatCap));
+    painter_->strokePath(
+        stems, QPen(selected ? theme_.accent : theme_.wire, selected ? 1.8 : 1.3, Qt::SolidLine, Qt::FlatCap));
 
     QPen outline(isBroken(card) ? theme_.error : mix(theme_.border, theme_.wire, 0.25), isBroken(card) ? 1.6 : 1);
     if (card.problem && !isBroken(card))
@@ -147,17 +160,23 @@ void ScenePainter::paintContents(size_t index)
     }
     const double title = std::min(style_.width(Text::Title, card.title), inner.width() - SceneStyle::titleIndent);
     if (card.kind != Kind::Node)
-        return paintText(Text::Title, theme_.canvas, inner.center().x() - title / 2, inner.center().y(), style_.elided(Text::Title, card.title, title, Qt::ElideMiddle));
+        return paintText(Text::Title, theme_.canvas, inner.center().x() - title / 2, inner.center().y(),
+                         style_.elided(Text::Title, card.title, title, Qt::ElideMiddle));
 
     double y = inner.top() + SceneStyle::headerHeight / 2;
     painter_->setPen(Qt::NoPen);
     painter_->setBrush(theme_.categoryColour(card.category));
     painter_->drawRoundedRect(QRectF(inner.left(), y - 5.5, 11, 11), 3, 3);
-    paintText(Text::Title, theme_.text, inner.left() + SceneStyle::titleIndent, y, style_.elided(Text::Title, card.title, title));
+    paintText(Text::Title, theme_.text, inner.left() + SceneStyle::titleIndent, y,
+              style_.elided(Text::Title, card.title, title));
     // Exporters end a name with the operator's type, which the title already says.
     const size_t tail = card.name.rfind("/" + card.title);
-    const std::string telling = tail != std::string::npos && tail > 0 && tail + card.title.size() + 1 == card.name.size() ? card.name.substr(0, tail) : card.name;
-    const QString name = style_.elided(Text::Detail, telling, inner.width() - SceneStyle::titleIndent - title - 10, Qt::ElideLeft);
+    const std::string telling =
+        tail != std::string::npos && tail > 0 && tail + card.title.size() + 1 == card.name.size()
+            ? card.name.substr(0, tail)
+            : card.name;
+    const QString name =
+        style_.elided(Text::Detail, telling, inner.width() - SceneStyle::titleIndent - title - 10, Qt::ElideLeft);
     paintText(Text::Detail, theme_.muted, inner.right() - style_.width(Text::Detail, name.toStdString()), y, name);
 
     y = inner.top() + SceneStyle::headerHeight - 2;
@@ -189,7 +208,8 @@ void ScenePainter::paintLabel(const ShapeLabel& label, QPointF corner)
             paintText(Text::Axis, colour, x, chip.center().y(), qt(axis.name));
             x += style_.width(Text::Axis, axis.name) + SceneStyle::chipGap;
         }
-        paintText(Text::Detail, filled ? mix(colour, theme_.text, 0.45) : theme_.muted, x, chip.center().y(), style_.elided(Text::Detail, axis.extent, SceneStyle::widestChipText));
+        paintText(Text::Detail, filled ? mix(colour, theme_.text, 0.45) : theme_.muted, x, chip.center().y(),
+                  style_.elided(Text::Detail, axis.extent, SceneStyle::widestChipText));
         corner.rx() += chip.width() + SceneStyle::chipGap;
     };
     for (const ShapeLabel::Axis& axis : label.axes)

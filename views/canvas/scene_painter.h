@@ -21,7 +21,8 @@ struct Highlights {
 class ScenePainter {
 public:
     /// Paints what touches `area`, in the scene's coordinates. `zoom` decides how much detail is worth drawing.
-    void paint(QPainter& painter, const Scene& scene, const Theme& theme, const QRectF& area, double zoom, const Highlights& highlights = {});
+    void paint(QPainter& painter, const Scene& scene, const Theme& theme, const QRectF& area, double zoom,
+               const Highlights& highlights = {});
 
 private:
     void paintOverview(const QRectF& area, double zoom);

@@ -16,7 +16,8 @@
 
 namespace axiscope {
 
-RunDialog::RunDialog(const Stage& stage, const InputChoice& current, QWidget* parent) : QDialog(parent), scaling_(new QComboBox), seed_(new QSpinBox)
+RunDialog::RunDialog(const Stage& stage, const InputChoice& current, QWidget* parent)
+    : QDialog(parent), scaling_(new QComboBox), seed_(new QSpinBox)
 {
     setWindowTitle(tr("Run With"));
     auto* content = new QWidget;
@@ -24,7 +25,8 @@ RunDialog::RunDialog(const Stage& stage, const InputChoice& current, QWidget* pa
     form->setContentsMargins({});
     for (const VariableId id : stage.graph().body().inputs) {
         const std::string& name = stage.graph().variable(id).name;
-        auto* file = files_[name] = new QLineEdit(current.files.contains(name) ? fromPath(current.files.at(name)) : QString());
+        auto* file = files_[name] =
+            new QLineEdit(current.files.contains(name) ? fromPath(current.files.at(name)) : QString());
         file->setObjectName(qt(name));
         file->setAccessibleName(tr("File for %1").arg(qt(printable(name))));
         file->setPlaceholderText(tr("random values"));
@@ -32,7 +34,9 @@ RunDialog::RunDialog(const Stage& stage, const InputChoice& current, QWidget* pa
         auto* browse = new QPushButton(tr("Choose…"));
         browse->setAutoDefault(false);
         connect(browse, &QPushButton::clicked, this, [this, file] {
-            const QString path = QFileDialog::getOpenFileName(this, tr("Input"), file->text(), tr("Tensors and images (*.npy *.npz *.pb *.png *.jpg *.jpeg *.bmp);;All files (*)"));
+            const QString path = QFileDialog::getOpenFileName(
+                this, tr("Input"), file->text(),
+                tr("Tensors and images (*.npy *.npz *.pb *.png *.jpg *.jpeg *.bmp);;All files (*)"));
             if (!path.isEmpty())
                 file->setText(path);
         });
@@ -56,7 +60,8 @@ RunDialog::RunDialog(const Stage& stage, const InputChoice& current, QWidget* pa
     connect(buttons, &QDialogButtonBox::accepted, this, &RunDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     auto* column = new QVBoxLayout(this);
-    column->addWidget(plainLabel(tr("Each input takes a .npy, .npz or .pb tensor, or an image, which is resized to fit."), "muted"));
+    column->addWidget(
+        plainLabel(tr("Each input takes a .npy, .npz or .pb tensor, or an image, which is resized to fit."), "muted"));
     column->addWidget(scrolling(content), 1);
     column->addWidget(buttons);
     resize(520, std::min(content->sizeHint().height() + 120, 620));

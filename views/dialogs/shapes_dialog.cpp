@@ -12,7 +12,8 @@
 
 namespace axiscope {
 
-ShapesDialog::ShapesDialog(Graph graph, const ShapeBindings& current, QWidget* parent) : QDialog(parent), graph_(std::move(graph)), problem_(plainLabel({}, "problem"))
+ShapesDialog::ShapesDialog(Graph graph, const ShapeBindings& current, QWidget* parent)
+    : QDialog(parent), graph_(std::move(graph)), problem_(plainLabel({}, "problem"))
 {
     setWindowTitle(tr("Input Shapes"));
     auto* content = new QWidget;
@@ -38,7 +39,8 @@ ShapesDialog::ShapesDialog(Graph graph, const ShapeBindings& current, QWidget* p
     form->addRow(plainLabel(tr("Give an input a whole shape, such as 1,3,224,224:"), "muted"));
     for (const VariableId id : graph_.body().inputs) {
         const Variable& input = graph_.variable(id);
-        auto* shape = shapes_[input.name] = new QLineEdit(current.inputs.contains(input.name) ? qt(join(current.inputs.at(input.name), ",")) : QString());
+        auto* shape = shapes_[input.name] = new QLineEdit(
+            current.inputs.contains(input.name) ? qt(join(current.inputs.at(input.name), ",")) : QString());
         shape->setPlaceholderText(input.info.shape ? qt(printable(toString(*input.info.shape))) : tr("unknown"));
         addRow(input.name, shape);
     }
@@ -47,7 +49,10 @@ ShapesDialog::ShapesDialog(Graph graph, const ShapeBindings& current, QWidget* p
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     problem_->hide();
     auto* column = new QVBoxLayout(this);
-    for (QWidget* widget : std::initializer_list<QWidget*>{scrolling(content), plainLabel(tr("These apply to viewing, running and exporting. Save keeps the file's shapes."), "muted"), problem_, buttons})
+    for (QWidget* widget : std::initializer_list<QWidget*>{
+             scrolling(content),
+             plainLabel(tr("These apply to viewing, running and exporting. Save keeps the file's shapes."), "muted"),
+             problem_, buttons})
         column->addWidget(widget);
     resize(440, std::min(content->sizeHint().height() + 130, 600));
 }

@@ -14,9 +14,11 @@ FindingsPanel::FindingsPanel(QWidget* parent) : QTreeWidget(parent)
     setHeaderHidden(true);
     setRootIsDecorated(false);
     setUniformRowHeights(true);
-    setViewportMargins(8, 4, 0, 0);
+    setStyleSheet("QTreeView { padding: 4px 0 0 8px; }");
     setAccessibleName(tr("Findings"));
-    const auto choose = [this](QTreeWidgetItem* item) { Q_EMIT nodeChosen(static_cast<NodeId>(item->data(0, Qt::UserRole).toUInt())); };
+    const auto choose = [this](QTreeWidgetItem* item) {
+        Q_EMIT nodeChosen(static_cast<NodeId>(item->data(0, Qt::UserRole).toUInt()));
+    };
     connect(this, &QTreeWidget::itemClicked, this, choose);
     connect(this, &QTreeWidget::itemActivated, this, choose);
 }
@@ -26,19 +28,22 @@ void FindingsPanel::showFindings(const Analysis& analysis)
     constexpr size_t mostListed = 1000;
     constexpr int widestName = 240;
     const Theme theme = Theme::of(this);
-    const std::array marks{std::pair(tr("● Error"), theme.error), std::pair(tr("▲ Warning"), theme.warning), std::pair(tr("○ Note"), theme.muted)};
+    const std::array marks{std::pair(tr("● Error"), theme.error), std::pair(tr("▲ Warning"), theme.warning),
+                           std::pair(tr("○ Note"), theme.muted)};
     clear();
     for (const Finding& finding : std::span(analysis.findings).first(std::min(analysis.findings.size(), mostListed))) {
         const Node* node = analysis.source.find(finding.node);
         const auto& [mark, colour] = marks[static_cast<size_t>(finding.rank)];
-        auto* item = new QTreeWidgetItem(this, {mark, node == nullptr ? QString() : qt(labelOf(*node)), qt(printable(finding.message))});
+        auto* item = new QTreeWidgetItem(
+            this, {mark, node == nullptr ? QString() : qt(labelOf(*node)), qt(printable(finding.message))});
         item->setForeground(0, colour);
         item->setFont(1, Theme::font(13, QFont::DemiBold));
         item->setToolTip(2, plainTip(item->text(2)));
         item->setData(0, Qt::UserRole, static_cast<uint>(finding.node));
     }
     if (analysis.findings.empty() || analysis.findings.size() > mostListed) {
-        auto* remark = new QTreeWidgetItem(this, {analysis.findings.empty() ? tr("Nothing to report.") : tr("\"axiscope check\" lists the rest.")});
+        auto* remark = new QTreeWidgetItem(
+            this, {analysis.findings.empty() ? tr("Nothing to report.") : tr("\"axiscope check\" lists the rest.")});
         remark->setFlags(Qt::NoItemFlags);
         remark->setFirstColumnSpanned(true);
     }

@@ -31,7 +31,10 @@ public:
     {
         constexpr int mostLines = 8;
         const QRect room(0, 0, tree_->columnWidth(index.column()) - 14, 0);
-        const int text = index.column() == 0 ? 0 : option.fontMetrics.boundingRect(room, Qt::TextWordWrap, index.data().toString()).height();
+        const int text =
+            index.column() == 0
+                ? 0
+                : option.fontMetrics.boundingRect(room, Qt::TextWordWrap, index.data().toString()).height();
         const int line = option.fontMetrics.height();
         const bool isSection = index.flags() == Qt::ItemIsEnabled;
         return {room.width(), std::clamp(text, line, mostLines * line) + (isSection ? 18 : 8)};
@@ -43,7 +46,8 @@ private:
 
 std::string spellSize(const Extent& bytes)
 {
-    return bytes.isNumber() ? spellBytes(static_cast<double>(bytes.number())).toStdString() : spellAmount(bytes) + (bytes.isKnown() ? " B" : "");
+    return bytes.isNumber() ? spellBytes(static_cast<double>(bytes.number())).toStdString()
+                            : spellAmount(bytes) + (bytes.isKnown() ? " B" : "");
 }
 
 } // namespace
@@ -57,7 +61,7 @@ Inspector::Inspector(QWidget* parent) : QTreeWidget(parent)
     setTextElideMode(Qt::ElideMiddle);
     setVerticalScrollMode(ScrollPerPixel);
     setItemDelegate(new ValueDelegate(this));
-    setViewportMargins(8, 0, 4, 0);
+    setStyleSheet("QTreeView { padding: 0 2px 0 8px; }");
     setAccessibleName(tr("Attributes"));
     header()->resizeSection(0, 124);
     connect(header(), &QHeaderView::sectionResized, this, &Inspector::scheduleDelayedItemsLayout);
@@ -67,7 +71,8 @@ Inspector::Inspector(QWidget* parent) : QTreeWidget(parent)
     });
     // Queued, since the answer to an edit fills this list anew.
     connect(this, &QTreeWidget::itemChanged, this, [this](QTreeWidgetItem* item) {
-        const Edit edit{node_, item->data(0, attributeRole).toByteArray().toStdString(), item->text(1).trimmed().toStdString()};
+        const Edit edit{node_, item->data(0, attributeRole).toByteArray().toStdString(),
+                        item->text(1).trimmed().toStdString()};
         QMetaObject::invokeMethod(this, [this, edit] { Q_EMIT attributeEdited(edit); }, Qt::QueuedConnection);
     });
 }
@@ -118,11 +123,13 @@ void Inspector::showNode(const Stage& stage, const Node& node)
     const bool isInFile = node.origin == std::vector{node.id};
     addSection(qt(printable(node.op.name())));
     addRow(tr("Name"), labelOf(node));
-    addRow(tr("Operator set"), source != nullptr ? fmt::format("{} {}", source->dialect, source->version) : "canonical");
+    addRow(tr("Operator set"),
+           source != nullptr ? fmt::format("{} {}", source->dialect, source->version) : "canonical");
     for (size_t i = 0; i < node.origin.size() && !isInFile; ++i)
         addRow(i == 0 ? tr("From") : QString(), placeOf(stage.analysis().source.node(node.origin[i])));
     if (node.problem)
-        addRow(tr("Problem"), node.problem->cause + " " + node.problem->remedy)->setForeground(1, Theme::of(this).error);
+        addRow(tr("Problem"), node.problem->cause + " " + node.problem->remedy)
+            ->setForeground(1, Theme::of(this).error);
 
     const Attributes attributes = attributesOf(node.op);
     if (!attributes.empty())
@@ -139,7 +146,8 @@ void Inspector::showNode(const Stage& stage, const Node& node)
     if (!node.inputs.empty())
         addSection(tr("Inputs"));
     for (size_t i = 0; i < std::min(node.inputs.size(), mostListedVariables); ++i) {
-        const std::string role = source != nullptr && i + source->captures >= node.inputs.size() ? "captured" : stage.roleOfInput(node, i);
+        const std::string role =
+            source != nullptr && i + source->captures >= node.inputs.size() ? "captured" : stage.roleOfInput(node, i);
         addVariable(stage, role.empty() ? std::to_string(i) : role, node.inputs[i]);
     }
     addSection(tr("Outputs"));
@@ -160,7 +168,8 @@ void Inspector::addSection(const QString& title)
 QTreeWidgetItem* Inspector::addRow(const QString& key, const std::string& value)
 {
     constexpr size_t longestValue = 4000;
-    auto* item = new QTreeWidgetItem(this, {key, qt(join(split(value.substr(0, longestValue), '\n'), "\n", printable))});
+    auto* item =
+        new QTreeWidgetItem(this, {key, qt(join(split(value.substr(0, longestValue), '\n'), "\n", printable))});
     item->setForeground(0, Theme::of(this).muted);
     for (const int column : {0, 1}) {
         item->setToolTip(column, plainTip(item->text(column)));
@@ -176,13 +185,16 @@ void Inspector::addVariable(const Stage& stage, const std::string& role, Variabl
         return;
     }
     const std::string name = printable(stage.graph().variable(variable).name);
-    addRow(qt(role), (name.empty() ? "" : name + "\n") + shapeLabelOf(stage, variable).toString())->setData(0, variableRole, static_cast<uint>(variable));
+    addRow(qt(role), (name.empty() ? "" : name + "\n") + shapeLabelOf(stage, variable).toString())
+        ->setData(0, variableRole, static_cast<uint>(variable));
 }
 
 void Inspector::addCost(const Cost& cost)
 {
     addSection(tr("Cost"));
-    addRow(tr("Parameters"), cost.parameters == 0 ? "0" : fmt::format("{} ({})", withThousands(cost.parameters), spellSize(cost.parameterBytes)));
+    addRow(tr("Parameters"), cost.parameters == 0 ? "0"
+                                                  : fmt::format("{} ({})", withThousands(cost.parameters),
+                                                                spellSize(cost.parameterBytes)));
     addRow(tr("Multiply-adds"), spellAmount(cost.multiplyAdds));
     addRow(tr("Activations"), spellSize(cost.outputBytes));
 }

@@ -48,7 +48,8 @@ public:
         if (!history || cursor.pass || cursor.position == 0)
             return index(history && cursor.pass ? static_cast<int>(*cursor.pass) + 1 : 0, 0, {});
         const size_t pass = history->steps()[cursor.position - 1].pass;
-        return index(static_cast<int>(cursor.position - 1 - history->passes()[pass].begin), 0, index(static_cast<int>(pass) + 1, 0, {}));
+        return index(static_cast<int>(cursor.position - 1 - history->passes()[pass].begin), 0,
+                     index(static_cast<int>(pass) + 1, 0, {}));
     }
 
     /// The worst among some steps' checks; empty if they have not been tried.
@@ -57,17 +58,23 @@ public:
         const size_t first = history ? history->passes().front().end : 0;
         if (range.first == range.second || range.first < first || range.second - first > checks.size())
             return std::nullopt;
-        const auto gravity = [](const StepCheck& check) { return std::tuple(check.changesResults, !check.largestDifference, check.largestDifference); };
-        return std::ranges::max(std::span(checks).subspan(range.first - first, range.second - range.first), {}, gravity);
+        const auto gravity = [](const StepCheck& check) {
+            return std::tuple(check.changesResults, !check.largestDifference, check.largestDifference);
+        };
+        return std::ranges::max(std::span(checks).subspan(range.first - first, range.second - range.first), {},
+                                gravity);
     }
 
     QModelIndex index(int row, int column, const QModelIndex& parent) const override
     {
-        return hasIndex(row, column, parent) ? createIndex(row, column, static_cast<quintptr>(parent.isValid() ? parent.row() : 0)) : QModelIndex();
+        return hasIndex(row, column, parent)
+                   ? createIndex(row, column, static_cast<quintptr>(parent.isValid() ? parent.row() : 0))
+                   : QModelIndex();
     }
     QModelIndex parent(const QModelIndex& child) const override
     {
-        return child.internalId() == 0 ? QModelIndex() : createIndex(static_cast<int>(child.internalId()), 0, quintptr{0});
+        return child.internalId() == 0 ? QModelIndex()
+                                       : createIndex(static_cast<int>(child.internalId()), 0, quintptr{0});
     }
     int columnCount(const QModelIndex& /*parent*/) const override { return 3; }
     int rowCount(const QModelIndex& parent) const override
@@ -86,10 +93,17 @@ public:
         if (role == Qt::DisplayRole && index.column() == 2)
             return !check ? "" : (check->changesResults ? "✗" : (check->largestDifference ? "✓" : "?"));
         if (role == Qt::DisplayRole && index.column() == 1)
-            return !history && !isSource ? QString() : qt(withThousands(static_cast<int64_t>(range.second == 0 ? sourceNodes : history->steps()[range.second - 1].nodeCount)));
+            return !history && !isSource
+                       ? QString()
+                       : qt(withThousands(static_cast<int64_t>(
+                             range.second == 0 ? sourceNodes : history->steps()[range.second - 1].nodeCount)));
         if (role == Qt::DisplayRole || role == Qt::ToolTipRole) {
-            const QString title = isSource ? sourceTitle : (index.internalId() == 0 ? passes[index.row() - 1].first : qt(join(history->steps()[range.first].subjects, " + ")));
-            return role == Qt::DisplayRole ? title : plainTip(index.column() == 1 ? StepsPanel::tr("Nodes after this") : title);
+            const QString title =
+                isSource ? sourceTitle
+                         : (index.internalId() == 0 ? passes[index.row() - 1].first
+                                                    : qt(join(history->steps()[range.first].subjects, " + ")));
+            return role == Qt::DisplayRole ? title
+                                           : plainTip(index.column() == 1 ? StepsPanel::tr("Nodes after this") : title);
         }
         if (role == Qt::TextAlignmentRole && index.column() == 1)
             return QVariant::fromValue(Qt::AlignRight | Qt::AlignVCenter);
@@ -100,7 +114,8 @@ public:
         const Theme theme = Theme::of(nullptr);
         if (check)
             return check->changesResults ? theme.error : (check->largestDifference ? theme.success : theme.muted);
-        const bool reached = isSource || (history && cursor.position >= std::min(range.first + 1, range.second) && cursor.position > 0);
+        const bool reached =
+            isSource || (history && cursor.position >= std::min(range.first + 1, range.second) && cursor.position > 0);
         return reached && index.column() == 0 ? theme.text : theme.muted;
     }
 };
@@ -132,7 +147,13 @@ QString describeChanges(const Step& step)
 } // namespace
 
 StepsPanel::StepsPanel(QWidget* parent)
-    : QWidget(parent), model_(new StepsModel(this)), tree_(new QTreeView), heading_(plainLabel()), reason_(plainLabel()), changes_(plainLabel({}, "muted")), verdict_(plainLabel())
+    : QWidget(parent),
+      model_(new StepsModel(this)),
+      tree_(new QTreeView),
+      heading_(plainLabel()),
+      reason_(plainLabel()),
+      changes_(plainLabel({}, "muted")),
+      verdict_(plainLabel())
 {
     tree_->setModel(model_);
     tree_->setObjectName("steps");
@@ -172,7 +193,9 @@ StepsPanel::StepsPanel(QWidget* parent)
     });
 }
 
-void StepsPanel::setHistory(const QString& sourceTitle, size_t sourceNodes, const std::vector<std::pair<QString, QString>>& passes, std::shared_ptr<const History> history)
+void StepsPanel::setHistory(const QString& sourceTitle, size_t sourceNodes,
+                            const std::vector<std::pair<QString, QString>>& passes,
+                            std::shared_ptr<const History> history)
 {
     const QScopedValueRollback guard(updating_, true);
     model_->reset([&] {
@@ -183,7 +206,8 @@ void StepsPanel::setHistory(const QString& sourceTitle, size_t sourceNodes, cons
         model_->checks.clear();
         model_->cursor = {};
     });
-    tree_->header()->resizeSection(1, fontMetrics().horizontalAdvance(qt(withThousands(static_cast<int64_t>(sourceNodes * 2)))) + 16);
+    tree_->header()->resizeSection(
+        1, fontMetrics().horizontalAdvance(qt(withThousands(static_cast<int64_t>(sourceNodes * 2)))) + 16);
     setCursor({});
 }
 
@@ -223,15 +247,20 @@ void StepsPanel::explain()
         changes_->setText(count == 0 ? tr("It finds nothing to do in this model.") : qt(counted(count, "rewrite")));
     } else {
         heading_->setText(tr("The file as it is"));
-        reason_->setText(tr("Press Step to follow its conversion one rewrite at a time, or Finish Pass to take a whole pass."));
+        reason_->setText(
+            tr("Press Step to follow its conversion one rewrite at a time, or Finish Pass to take a whole pass."));
     }
     const auto check = model_->checkOf(range);
     const Theme theme = Theme::of(this);
     if (check && check->largestDifference)
-        verdict_->setText((check->changesResults ? tr("✗ Results change by up to %1") : tr("✓ Largest difference %1")).arg(*check->largestDifference, 0, 'g', 2));
+        verdict_->setText((check->changesResults ? tr("✗ Results change by up to %1") : tr("✓ Largest difference %1"))
+                              .arg(*check->largestDifference, 0, 'g', 2));
     else
         verdict_->setText(check ? tr("Not checked: %1").arg(qt(check->obstacle)) : QString());
-    verdict_->setStyleSheet("color: " + (!check || !check->largestDifference ? theme.muted : (check->changesResults ? theme.error : theme.success)).name());
+    verdict_->setStyleSheet("color: " + (!check || !check->largestDifference
+                                             ? theme.muted
+                                             : (check->changesResults ? theme.error : theme.success))
+                                            .name());
     for (QLabel* label : {changes_, verdict_})
         label->setVisible(!label->text().isEmpty());
     tree_->viewport()->update();

@@ -26,7 +26,8 @@ public:
     explicit StepsPanel(QWidget* parent = nullptr);
 
     /// `history` is null while it is not recorded; `passes` then names what will come.
-    void setHistory(const QString& sourceTitle, size_t sourceNodes, const std::vector<std::pair<QString, QString>>& passes, std::shared_ptr<const History> history);
+    void setHistory(const QString& sourceTitle, size_t sourceNodes,
+                    const std::vector<std::pair<QString, QString>>& passes, std::shared_ptr<const History> history);
     /// For the steps after lowering.
     void setChecks(std::vector<StepCheck> checks);
     void setCursor(const Cursor& cursor);

@@ -26,7 +26,9 @@ void TextPanel::showStage(const Stage& stage)
         // Filling the widget with more would hold up the window.
         constexpr size_t longestShown = 400'000;
         const std::string text = axir::print(shown.graph(), {false, &shown.axes()}, progress);
-        return text.size() <= longestShown ? qt(text) : qt(text.substr(0, text.rfind('\n', longestShown))) + tr("\n# Export the textual IR to read the rest.");
+        return text.size() <= longestShown ? qt(text)
+                                           : qt(text.substr(0, text.rfind('\n', longestShown))) +
+                                                 tr("\n# Export the textual IR to read the rest.");
     };
     printing_->start(print, [this](const QString& text) {
         const int scrolled = verticalScrollBar()->value();

@@ -25,7 +25,8 @@ QString Plane::textAt(int64_t row, int64_t column) const
     const Tensor value = cell(row, column);
     if (isFloat(value.type()))
         return QString::number(value.reals()[0], 'g', 6);
-    return value.type() == ElementType::UInt64 ? QString::number(value.read<uint64_t>()[0]) : QString::number(value.integers()[0]);
+    return value.type() == ElementType::UInt64 ? QString::number(value.read<uint64_t>()[0])
+                                               : QString::number(value.integers()[0]);
 }
 
 Histogram::Histogram()
@@ -52,7 +53,9 @@ void Histogram::paintEvent(QPaintEvent* /*event*/)
     double x = 0;
     for (const int64_t count : statistics_.histogram) {
         const double height = count == 0 ? 0 : std::max(1.5, plot.height() * static_cast<double>(count) / tallest);
-        painter.fillRect(QRectF(std::round(x), plot.bottom() - height, std::round(x + step) - std::round(x) - 1, height), theme.tint(theme.accent, 0.7));
+        painter.fillRect(
+            QRectF(std::round(x), plot.bottom() - height, std::round(x + step) - std::round(x) - 1, height),
+            theme.tint(theme.accent, 0.7));
         x += step;
     }
     painter.fillRect(QRectF(0, plot.bottom(), width(), 1), theme.border);
@@ -77,8 +80,10 @@ void HeatMap::setPlane(const Plane& plane, const Statistics& statistics)
     const int64_t columnStep = (plane.columns - 1) / mostSamples + 1;
     samples_ = plane.rows * plane.columns == 0
                    ? Tensor()
-                   : kernels::extract(plane.tensor, {plane.offset, {plane.rowStride * rowStep, plane.columnStride * columnStep}},
-                                      {(plane.rows - 1) / rowStep + 1, (plane.columns - 1) / columnStep + 1}).as<double>();
+                   : kernels::extract(plane.tensor,
+                                      {plane.offset, {plane.rowStride * rowStep, plane.columnStride * columnStep}},
+                                      {(plane.rows - 1) / rowStep + 1, (plane.columns - 1) / columnStep + 1})
+                         .as<double>();
     update();
 }
 
@@ -87,7 +92,8 @@ QRectF HeatMap::area() const
     constexpr double largestCell = 44;
     constexpr double thinnest = 24;
     const QSizeF cells(static_cast<double>(plane_.columns), static_cast<double>(plane_.rows));
-    const QSizeF size = (cells * std::min({width() / cells.width(), height() / cells.height(), largestCell})).expandedTo({thinnest, thinnest});
+    const QSizeF size = (cells * std::min({width() / cells.width(), height() / cells.height(), largestCell}))
+                            .expandedTo({thinnest, thinnest});
     return {QPointF((width() - size.width()) / 2, 0), size};
 }
 
@@ -99,7 +105,9 @@ void HeatMap::paintEvent(QPaintEvent* /*event*/)
     const std::array signs{theme.axisColour("H"), theme.axisColour("C")};
     QImage image(static_cast<int>(samples_.dims()[1]), static_cast<int>(samples_.dims()[0]), QImage::Format_RGB32);
     std::ranges::transform(samples_.read<double>(), reinterpret_cast<QRgb*>(image.bits()), [&](double value) {
-        return std::isfinite(value) ? mix(theme.raised, signs[value < 0 ? 0 : 1], largest_ > 0 ? std::abs(value) / largest_ : 0).rgb() : qRgb(255, 0, 200);
+        return std::isfinite(value)
+                   ? mix(theme.raised, signs[value < 0 ? 0 : 1], largest_ > 0 ? std::abs(value) / largest_ : 0).rgb()
+                   : qRgb(255, 0, 200);
     });
     QPainter painter(this);
     painter.drawImage(area(), image);
@@ -111,10 +119,13 @@ void HeatMap::mouseMoveEvent(QMouseEvent* event)
 {
     if (!samples_.isPresent() || !area().contains(event->position()))
         return QToolTip::hideText();
-    const auto indexOf = [](double fraction, int64_t count) { return std::min(static_cast<int64_t>(fraction * static_cast<double>(count)), count - 1); };
+    const auto indexOf = [](double fraction, int64_t count) {
+        return std::min(static_cast<int64_t>(fraction * static_cast<double>(count)), count - 1);
+    };
     const int64_t row = indexOf((event->position().y() - area().top()) / area().height(), plane_.rows);
     const int64_t column = indexOf((event->position().x() - area().left()) / area().width(), plane_.columns);
-    QToolTip::showText(event->globalPosition().toPoint(), QString("[%1, %2]  %3").arg(row).arg(column).arg(plane_.textAt(row, column)), this);
+    QToolTip::showText(event->globalPosition().toPoint(),
+                       QString("[%1, %2]  %3").arg(row).arg(column).arg(plane_.textAt(row, column)), this);
 }
 
 void PlaneModel::setPlane(const Plane& plane)

@@ -25,7 +25,8 @@ QString summarize(const Tensor& tensor, const Statistics& statistics)
         lines << ValuesPanel::tr("From %1 to %2").arg(number(statistics.minimum), number(statistics.maximum));
         lines << ValuesPanel::tr("Mean %1, deviation %2").arg(number(statistics.mean), number(statistics.deviation));
     }
-    lines << qt(fmt::format("{} zero, {} NaN, {} infinite", withThousands(statistics.zeros), withThousands(statistics.nans), withThousands(statistics.infinities)));
+    lines << qt(fmt::format("{} zero, {} NaN, {} infinite", withThousands(statistics.zeros),
+                            withThousands(statistics.nans), withThousands(statistics.infinities)));
     return lines.join('\n');
 }
 
@@ -41,9 +42,18 @@ QComboBox* namedCombo(const char* name, const QString& purpose)
 } // namespace
 
 ValuesPanel::ValuesPanel(QWidget* parent)
-    : QWidget(parent), loading_(new Job(tr("Reading values"), this)), variables_(namedCombo("variables", tr("Variable"))), hint_(plainLabel({}, "muted")),
-      content_(new QWidget), summary_(plainLabel({}, "box")), histogram_(new Histogram), rows_(namedCombo("rowAxis", tr("Axis of the rows"))),
-      columns_(namedCombo("columnAxis", tr("Axis of the columns"))), fixed_(new QGridLayout), heatMap_(new HeatMap), table_(new PlaneModel(this))
+    : QWidget(parent),
+      loading_(new Job(tr("Reading values"), this)),
+      variables_(namedCombo("variables", tr("Variable"))),
+      hint_(plainLabel({}, "muted")),
+      content_(new QWidget),
+      summary_(plainLabel({}, "box")),
+      histogram_(new Histogram),
+      rows_(namedCombo("rowAxis", tr("Axis of the rows"))),
+      columns_(namedCombo("columnAxis", tr("Axis of the columns"))),
+      fixed_(new QGridLayout),
+      heatMap_(new HeatMap),
+      table_(new PlaneModel(this))
 {
     summary_->setObjectName("summary");
     auto* cells = new QTableView;
@@ -105,10 +115,13 @@ void ValuesPanel::showSelection(const Stage& stage, const Selection& selection)
         for (size_t i = 0; i < node->inputs.size(); ++i)
             offer(stage.roleOfInput(*node, i).empty() ? "input" : stage.roleOfInput(*node, i), node->inputs[i]);
         // Without a run, a weight is all there is to see.
-        const auto weight = std::ranges::find_if(node->inputs, [&](VariableId id) { return stage.weight(id) != nullptr; });
+        const auto weight =
+            std::ranges::find_if(node->inputs, [&](VariableId id) { return stage.weight(id) != nullptr; });
         const VariableId first = !trace_ && weight != node->inputs.end() ? *weight : node->output();
-        const bool stays = stage.weight(static_cast<VariableId>(chosen.toUInt())) != nullptr && variables_->findData(chosen) >= 0;
-        variables_->setCurrentIndex(std::max(variables_->findData(stays ? chosen : QVariant(static_cast<uint>(first))), 0));
+        const bool stays =
+            stage.weight(static_cast<VariableId>(chosen.toUInt())) != nullptr && variables_->findData(chosen) >= 0;
+        variables_->setCurrentIndex(
+            std::max(variables_->findData(stays ? chosen : QVariant(static_cast<uint>(first))), 0));
     } else if (!stage.isEmpty() && selection.variable != VariableId::None) {
         offer("variable", selection.variable);
     } else if (!stage.isEmpty()) {
@@ -143,7 +156,8 @@ void ValuesPanel::load()
         return showHint(tr("Select a node to see its weights and results."));
     const Tensor known = stage_.graph().info(variable).value;
     // A trace of another stage's graph would give the values of whatever has this id there.
-    if (!known.isPresent() && (!trace_ || trace_->graph.find(variable) != stage_.lowered().find(variable) || trace_->graph.find(variable) == nullptr))
+    if (!known.isPresent() && (!trace_ || trace_->graph.find(variable) != stage_.lowered().find(variable) ||
+                               trace_->graph.find(variable) == nullptr))
         return showHint(tr("These values come from running the model. Press Run."));
     const auto read = [known, variable, trace = trace_](const Progress& progress) {
         const Tensor tensor = known.isPresent() ? known.transient() : trace->valueOf(variable, progress);
@@ -182,7 +196,8 @@ void ValuesPanel::rebuildSlicing(const Order& order)
     }
     std::vector<int> longer;
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-        const QString name = order.size() == dims.size() && !order[axis].empty() ? qt(printable(order[axis])) : tr("axis %1").arg(axis);
+        const QString name =
+            order.size() == dims.size() && !order[axis].empty() ? qt(printable(order[axis])) : tr("axis %1").arg(axis);
         for (QComboBox* combo : {rows_, columns_})
             combo->addItem(QString("%1  %2").arg(name).arg(dims[axis]));
         auto* index = new QSpinBox;
@@ -197,7 +212,11 @@ void ValuesPanel::rebuildSlicing(const Order& order)
         if (dims[axis] != 1)
             longer.push_back(static_cast<int>(axis) + 1);
     }
-    const auto named = [&](const char* axis) { return order.size() == dims.size() && order.find(axis) && dims[order.position(axis)] > 1 ? static_cast<int>(order.position(axis)) + 1 : 0; };
+    const auto named = [&](const char* axis) {
+        return order.size() == dims.size() && order.find(axis) && dims[order.position(axis)] > 1
+                   ? static_cast<int>(order.position(axis)) + 1
+                   : 0;
+    };
     const bool isImage = named("H") != 0 && named("W") != 0;
     longer.insert(longer.begin(), {0, 0});
     rows_->setCurrentIndex(isImage ? named("H") : longer[longer.size() - 2]);

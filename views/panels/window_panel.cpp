@@ -43,7 +43,8 @@ std::pair<QString, QString> describeBorder(const PlacedWindow& placed, bool maxi
     if (placed.window.border == Border::Constant)
         return {"0", WindowPanel::tr("The padding holds zeros.")};
     if (placed.window.border != Border::Ignore)
-        return {"↔", WindowPanel::tr("The padding repeats the input: %1.").arg(qt(borderNames[static_cast<size_t>(placed.window.border)]))};
+        return {"↔", WindowPanel::tr("The padding repeats the input: %1.")
+                         .arg(qt(borderNames[static_cast<size_t>(placed.window.border)]))};
     if (maximum)
         return {"−∞", WindowPanel::tr("The padding never wins the maximum: it is not zeros.")};
     return {"–", WindowPanel::tr("The padding is left out, and doesn't count.")};
@@ -57,22 +58,37 @@ QString sizeFormula(const PlacedWindow& placed, size_t axis)
     const std::string input = placed.input[axis].toString();
     const bool isSame = placed.window.rule == PaddingRule::SameUpper || placed.window.rule == PaddingRule::SameLower;
     const bool floors = placed.window.rounding == Rounding::Floor || isSame;
-    std::string formula = fmt::format("{}({} + {} + {} − {}) / {}{} + 1", floors ? "⌊" : "⌈", input, window.before, window.after, window.span(), window.stride, floors ? "⌋" : "⌉");
+    std::string formula = fmt::format("{}({} + {} + {} − {}) / {}{} + 1", floors ? "⌊" : "⌈", input, window.before,
+                                      window.after, window.span(), window.stride, floors ? "⌋" : "⌉");
     if (isSame && !placed.resolved[axis]) {
-        formula = placed.transposed ? fmt::format("{} × {}", input, window.stride) : fmt::format("⌈{} / {}⌉", input, window.stride);
+        formula = placed.transposed ? fmt::format("{} × {}", input, window.stride)
+                                    : fmt::format("⌈{} / {}⌉", input, window.stride);
     } else if (placed.transposed) {
-        formula = fmt::format("({} − 1) × {} + {} − {} − {}", input, window.stride, window.span(), window.before, window.after);
+        formula = fmt::format("({} − 1) × {} + {} − {} − {}", input, window.stride, window.span(), window.before,
+                              window.after);
         formula += placed.extra[axis] == 0 ? "" : fmt::format(" + {}", placed.extra[axis]);
-    } else if (!floors && placed.output[axis] != ceilDiv(placed.input[axis] + window.before + window.after - window.span(), window.stride) + 1) {
-        formula += placed.resolved[axis] ? " − 1 (starts in the padding)" : " (less a window that starts in the padding)";
+    } else if (!floors &&
+               placed.output[axis] !=
+                   ceilDiv(placed.input[axis] + window.before + window.after - window.span(), window.stride) + 1) {
+        formula +=
+            placed.resolved[axis] ? " − 1 (starts in the padding)" : " (less a window that starts in the padding)";
     }
     return qt(printable(fmt::format("{}: {} = {}", placed.names[axis], formula, placed.output[axis].toString())));
 }
 
 WindowPanel::WindowPanel(QWidget* parent)
-    : QWidget(parent), hint_(plainLabel(tr("Select a convolution or a pooling to see its window and change its padding."), "muted")), content_(new QWidget),
-      title_(plainLabel()), origin_(plainLabel({}, "muted")), problem_(plainLabel({}, "problem")), picture_(new WindowPicture(this)), grid_(new QGridLayout),
-      caption_(plainLabel({}, "muted")), rule_(new QComboBox), facts_(plainLabel()), formulas_(plainLabel({}, "box"))
+    : QWidget(parent),
+      hint_(plainLabel(tr("Select a convolution or a pooling to see its window and change its padding."), "muted")),
+      content_(new QWidget),
+      title_(plainLabel()),
+      origin_(plainLabel({}, "muted")),
+      problem_(plainLabel({}, "problem")),
+      picture_(new WindowPicture(this)),
+      grid_(new QGridLayout),
+      caption_(plainLabel({}, "muted")),
+      rule_(new QComboBox),
+      facts_(plainLabel()),
+      formulas_(plainLabel({}, "box"))
 {
     title_->setFont(Theme::font(14, QFont::DemiBold));
     formulas_->setFont(Theme::codeFont(12));
@@ -81,7 +97,8 @@ WindowPanel::WindowPanel(QWidget* parent)
     caption_->setMinimumHeight(36);
     rule_->setObjectName("paddingRule");
     rule_->setAccessibleName(tr("Padding rule"));
-    rule_->addItems({tr("As numbered above"), tr("Same, odd cell at the end"), tr("Same, odd cell at the start"), tr("Valid: none")});
+    rule_->addItems({tr("As numbered above"), tr("Same, odd cell at the end"), tr("Same, odd cell at the start"),
+                     tr("Valid: none")});
     grid_->setSpacing(4);
     grid_->setColumnStretch(1, 1);
 
@@ -124,7 +141,8 @@ bool WindowPanel::showNode(const Stage& stage, NodeId node)
     origins_ = stage.windowOrigins(*shown);
     title_->setText(qt(printable(shown->op.name()) + "  " + labelOf(*shown)));
     const Node* origin = origins_.empty() ? nullptr : &stage.analysis().source.node(origins_.front());
-    origin_->setText(origin == nullptr ? tr("A pass made this window, so the file has no padding to change.") : tr("Changes go to the file's %1.").arg(qt(placeOf(*origin))));
+    origin_->setText(origin == nullptr ? tr("A pass made this window, so the file has no padding to change.")
+                                       : tr("Changes go to the file's %1.").arg(qt(placeOf(*origin))));
     origin_->setVisible(origin == nullptr || origin->id != node);
     problem_->setText(shown->problem ? qt(shown->problem->cause) : QString());
     problem_->setVisible(shown->problem != nullptr);
@@ -135,10 +153,12 @@ bool WindowPanel::showNode(const Stage& stage, NodeId node)
     QStringList formulas;
     for (size_t axis = 0; axis < sides_.size(); ++axis) {
         const WindowAxis stated = statedAxis(*placed, axis);
-        const bool unknown = !placed->resolved[axis] && placed->window.rule != PaddingRule::Explicit && placed->window.rule != PaddingRule::Valid;
+        const bool unknown = !placed->resolved[axis] && placed->window.rule != PaddingRule::Explicit &&
+                             placed->window.rule != PaddingRule::Valid;
         for (const auto& [box, value] : {std::pair(sides_[axis][0], stated.before), {sides_[axis][1], stated.after}}) {
             const QSignalBlocker blocker(box);
-            box->setRange(static_cast<int>(std::min<int64_t>(value, 0)), static_cast<int>(std::max<int64_t>(value, 999)));
+            box->setRange(static_cast<int>(std::min<int64_t>(value, 0)),
+                          static_cast<int>(std::max<int64_t>(value, 999)));
             box->setSpecialValueText(unknown ? "?" : "");
             box->setValue(static_cast<int>(value));
             box->setEnabled(origin != nullptr);
@@ -180,7 +200,8 @@ void WindowPanel::arrangeSides(const std::vector<std::string>& names)
             grid_->addWidget(box, row, fromLast == 1 ? 1 : 2 * side, Qt::AlignCenter);
         }
         if (fromLast > 1)
-            grid_->addWidget(plainLabel(tr("before and after %1").arg(qt(names[axis])), "muted"), 3 + static_cast<int>(axis), 1, Qt::AlignCenter);
+            grid_->addWidget(plainLabel(tr("before and after %1").arg(qt(names[axis])), "muted"),
+                             3 + static_cast<int>(axis), 1, Qt::AlignCenter);
     }
 }
 
@@ -198,7 +219,8 @@ void WindowPanel::choose(PaddingRule rule)
 bool WindowPanel::eventFilter(QObject* watched, QEvent* event)
 {
     const auto* key = event->type() == QEvent::ShortcutOverride ? static_cast<QKeyEvent*>(event) : nullptr;
-    return (key != nullptr && (key->matches(QKeySequence::Undo) || key->matches(QKeySequence::Redo))) || QWidget::eventFilter(watched, event);
+    return (key != nullptr && (key->matches(QKeySequence::Undo) || key->matches(QKeySequence::Redo))) ||
+           QWidget::eventFilter(watched, event);
 }
 
 } // namespace axiscope

@@ -19,7 +19,8 @@ ResolvedAxis drawableAxis(const PlacedWindow& placed, size_t axis)
         return *resolved;
     const int64_t extent = placed.input[axis].isNumber() ? placed.input[axis].number() : exampleExtent;
     try {
-        return placed.transposed ? placed.window.resolveTransposed(axis, extent, placed.extra[axis], {}) : placed.window.resolve(axis, extent);
+        return placed.transposed ? placed.window.resolveTransposed(axis, extent, placed.extra[axis], {})
+                                 : placed.window.resolve(axis, extent);
     } catch (const Diagnostic&) {
         return {placed.window.axes[axis], extent, 0, 0};
     }
@@ -61,7 +62,8 @@ WindowPicture::Cell WindowPicture::Strip::cellAt(size_t index) const
 bool WindowPicture::Strip::isUnderWindow(size_t index) const
 {
     const auto position = positions[index];
-    return position && shown >= 0 && *position >= axis.position(shown, 0) && *position <= axis.position(shown, axis.size - 1);
+    return position && shown >= 0 && *position >= axis.position(shown, 0) &&
+           *position <= axis.position(shown, axis.size - 1);
 }
 
 bool WindowPicture::Strip::isTap(size_t index) const
@@ -95,10 +97,16 @@ QString WindowPicture::caption() const
 {
     if (strips_[0].shown < 0 || strips_[1].shown < 0)
         return tr("The window doesn't fit.");
-    const QString cell = rank_ > 1 ? QString("(%1, %2)").arg(strips_[0].shown).arg(strips_[1].shown) : QString::number(strips_[1].shown);
-    QStringList sentences{(transposed_ ? tr("Input cell %1 adds to the marked cells of the output.") : tr("Output cell %1 reads the marked cells.")).arg(cell)};
+    const QString cell =
+        rank_ > 1 ? QString("(%1, %2)").arg(strips_[0].shown).arg(strips_[1].shown) : QString::number(strips_[1].shown);
+    QStringList sentences{(transposed_ ? tr("Input cell %1 adds to the marked cells of the output.")
+                                       : tr("Output cell %1 reads the marked cells."))
+                              .arg(cell)};
     const auto has = [&](Cell kind) {
-        return std::ranges::any_of(strips_, [&](const Strip& strip) { return std::ranges::any_of(sequence(0, strip.positions.size()), [&](size_t i) { return strip.cellAt(i) == kind; }); });
+        return std::ranges::any_of(strips_, [&](const Strip& strip) {
+            return std::ranges::any_of(sequence(0, strip.positions.size()),
+                                       [&](size_t i) { return strip.cellAt(i) == kind; });
+        });
     };
     if (has(Cell::Unread))
         sentences << (transposed_ ? tr("Hollow cells get nothing.") : tr("Hollow cells are never read."));
@@ -111,7 +119,9 @@ QString WindowPicture::caption() const
 
 double WindowPicture::cellSize(int width) const
 {
-    return std::floor(std::min(largestCell, (width - 4.0) / static_cast<double>(std::max({strips_[0].positions.size(), strips_[1].positions.size(), size_t{1}}))));
+    return std::floor(
+        std::min(largestCell, (width - 4.0) / static_cast<double>(std::max({strips_[0].positions.size(),
+                                                                            strips_[1].positions.size(), size_t{1}}))));
 }
 
 int WindowPicture::heightForWidth(int width) const
@@ -121,7 +131,9 @@ int WindowPicture::heightForWidth(int width) const
 
 QPointF WindowPicture::corner() const
 {
-    const auto margin = [&](int room, const Strip& strip) { return std::floor((room - cellSize(width()) * static_cast<double>(strip.positions.size())) / 2); };
+    const auto margin = [&](int room, const Strip& strip) {
+        return std::floor((room - cellSize(width()) * static_cast<double>(strip.positions.size())) / 2);
+    };
     return {margin(width(), strips_[1]), margin(height(), strips_[0])};
 }
 
@@ -135,7 +147,8 @@ void WindowPicture::paintEvent(QPaintEvent* /*event*/)
     QRectF window;
     for (size_t row = 0; row < strips_[0].positions.size(); ++row) {
         for (size_t column = 0; column < strips_[1].positions.size(); ++column) {
-            const QRectF whole(corner() + QPointF(static_cast<double>(column), static_cast<double>(row)) * size, QSizeF(size, size));
+            const QRectF whole(corner() + QPointF(static_cast<double>(column), static_cast<double>(row)) * size,
+                               QSizeF(size, size));
             const QRectF cell = whole.adjusted(1, 1, -1, -1);
             const Cell kind = std::max(strips_[0].cellAt(row), strips_[1].cellAt(column));
             const bool isTap = strips_[0].isTap(row) && strips_[1].isTap(column);
@@ -149,8 +162,12 @@ void WindowPicture::paintEvent(QPaintEvent* /*event*/)
                 continue;
             }
             if (kind != Cell::Read) {
-                painter.setPen(QPen(kind == Cell::Unread ? theme.wire : mix(theme.warning, theme.surface, 0.4), 1, kind == Cell::Unread ? Qt::SolidLine : Qt::DotLine));
-                painter.setBrush(kind == Cell::Overhang ? QBrush(theme.wire, Qt::BDiagPattern) : QBrush(kind == Cell::Unread ? theme.surface : theme.tint(theme.warning, isTap ? 0.3 : 0.07)));
+                painter.setPen(QPen(kind == Cell::Unread ? theme.wire : mix(theme.warning, theme.surface, 0.4), 1,
+                                    kind == Cell::Unread ? Qt::SolidLine : Qt::DotLine));
+                painter.setBrush(
+                    kind == Cell::Overhang
+                        ? QBrush(theme.wire, Qt::BDiagPattern)
+                        : QBrush(kind == Cell::Unread ? theme.surface : theme.tint(theme.warning, isTap ? 0.3 : 0.07)));
             }
             painter.drawRoundedRect(kind == Cell::Read ? cell : cell.adjusted(0.5, 0.5, -0.5, -0.5), 2, 2);
             painter.setPen(theme.warning);
@@ -169,9 +186,12 @@ void WindowPicture::mouseMoveEvent(QMouseEvent* event)
     const QPointF place = (event->position() - corner()) / cellSize(width());
     for (const auto& [strip, coordinate] : {std::pair(strips_.data(), place.y()), {&strips_[1], place.x()}}) {
         const auto last = static_cast<double>(strip->positions.size()) - 1;
-        const auto position = last < 0 ? std::nullopt : strip->positions[static_cast<size_t>(std::clamp(coordinate, 0.0, last))];
+        const auto position =
+            last < 0 ? std::nullopt : strip->positions[static_cast<size_t>(std::clamp(coordinate, 0.0, last))];
         if (position && strip->axis.output > 0)
-            strip->shown = std::clamp<int64_t>((*position + strip->axis.before - strip->axis.span() / 2 + strip->axis.stride / 2) / strip->axis.stride, 0, strip->axis.output - 1);
+            strip->shown = std::clamp<int64_t>(
+                (*position + strip->axis.before - strip->axis.span() / 2 + strip->axis.stride / 2) / strip->axis.stride,
+                0, strip->axis.output - 1);
     }
     update();
     Q_EMIT captionChanged();

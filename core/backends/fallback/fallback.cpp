@@ -14,7 +14,8 @@
 namespace axiscope::fallback {
 namespace {
 
-constexpr std::string_view moduleTemplate = R"(// Exported by Axiscope. It runs in node and in browsers, and needs only the files of this folder:
+constexpr std::string_view moduleTemplate =
+    R"(// Exported by Axiscope. It runs in node and in browsers, and needs only the files of this folder:
 //
 //     import {{ load }} from "./model.mjs";
 //     const model = await load();
@@ -41,24 +42,28 @@ export async function load() {{
 
 class Exporter {
 public:
-    Exporter(const Graph& graph, Progress progress) : graph_(graph), axes_(graph), script_(graph), progress_(std::move(progress))
+    Exporter(const Graph& graph, Progress progress)
+        : graph_(graph), axes_(graph), script_(graph), progress_(std::move(progress))
     {
         script_.use("runtime", "loadWeights");
         UniqueNames inputNames;
         const VariableIds& inputs = graph.body().inputs;
         for (size_t i = 0; i < inputs.size(); ++i) {
             inputs_ += describe("input", graph.variable(inputs[i]).name, inputs[i], inputNames);
-            script_.define(inputs[i], script_.call("runtime", "takeInput", {"feeds", fmt::format("inputs[{}]", i)}), "input");
+            script_.define(inputs[i], script_.call("runtime", "takeInput", {"feeds", fmt::format("inputs[{}]", i)}),
+                           "input");
         }
         emitBody(graph.body());
-        refusals_.throwIfAny("plain JavaScript", "Export it as ONNX instead, or change these nodes.");
+        requireNoRefusals();
         UniqueNames outputNames;
         for (const Body::Output& output : graph.body().outputs) {
             outputs_ += describe("output", output.name, output.variable, outputNames);
-            if (graph.producer(output.variable) == nullptr && graph.constant(output.variable) == nullptr && std::ranges::count(inputs, output.variable) == 0)
+            if (graph.producer(output.variable) == nullptr && graph.constant(output.variable) == nullptr &&
+                std::ranges::count(inputs, output.variable) == 0)
                 fail("Nothing produces the output {}.", quote(output.name));
             results_.push_back(script_.valueOf(output.variable).code);
         }
+        requireNoRefusals();
     }
 
     std::vector<std::string> write(const Path& folder) const
@@ -74,26 +79,35 @@ public:
         }
         std::string imports;
         for (const auto& [module, functions] : script_.imports()) {
-            imports += fmt::format("import {{ {} }} from \"./kernels/{}.mjs\";\n", join(functions, ", ", std::identity()), module);
+            imports += fmt::format("import {{ {} }} from \"./kernels/{}.mjs\";\n",
+                                   join(functions, ", ", std::identity()), module);
             writeFile(folder / "kernels" / (module + ".mjs"), resource("fallback/" + module + ".mjs"));
         }
         AtomicFile model(folder / "model.mjs");
-        model.write(fmt::format(moduleTemplate, fmt::arg("imports", imports), fmt::arg("inputs", inputs_), fmt::arg("outputs", outputs_),
-                                fmt::arg("bytes", script_.weightBytes()), fmt::arg("constants", script_.constants()),
-                                fmt::arg("statements", script_.statements()), fmt::arg("results", join(results_, ", "))));
+        model.write(fmt::format(
+            moduleTemplate, fmt::arg("imports", imports), fmt::arg("inputs", inputs_), fmt::arg("outputs", outputs_),
+            fmt::arg("bytes", script_.weightBytes()), fmt::arg("constants", script_.constants()),
+            fmt::arg("statements", script_.statements()), fmt::arg("results", join(results_, ", "))));
         weights.commit();
         model.commit();
         return notices_;
     }
 
 private:
+    void requireNoRefusals() const { refusals_.throwIfAny("plain JavaScript", "Export it as ONNX instead, or change the model."); }
+
     std::string describe(std::string_view role, const std::string& name, VariableId variable, UniqueNames& taken)
     {
         const TensorInfo& info = graph_.info(variable);
         const auto dims = info.dims();
         if (!dims)
-            throw Diagnostic(fmt::format("Exported code needs fixed shapes, but the {} {} has {}.", role, quote(name), info.shape ? "the shape " + toString(*info.shape) : "an unknown rank"),
-                             "Fix the inputs' shapes first: with --shape or --bind, or in the window under Run, Input Shapes.");
+            throw Diagnostic(
+                fmt::format("Exported code needs fixed shapes, but the {} {} has {}.", role, quote(name),
+                            info.shape ? "the shape " + toString(*info.shape) : "an unknown rank"),
+                "Fix the inputs' shapes first: with --shape or --bind, or in the window under Run, Input Shapes.");
+        const bool isReal = info.type == ElementType::Float32;
+        if (!isReal && !isInteger(info.type) && info.type != ElementType::Bool)
+            refusals_.add(fmt::format("the {} {}", role, quote(name)), fmt::format("Its type is {}.", nameOf(info.type)));
         const std::string exported = taken.claim(printable(name));
         if (exported != name)
             notices_.push_back(fmt::format("The {} {} is exported as {}.", role, quote(name), quote(exported)));
@@ -101,8 +115,9 @@ private:
         const Order names = axes_.of(variable);
         for (const std::string& axis : names.names())
             order.push_back(axis.empty() ? nlohmann::json() : nlohmann::json(printable(axis)));
-        return fmt::format("  {{ name: {}, shape: {}, order: {}, type: \"{}\" }},\n", nlohmann::json(exported).dump(), arrayLiteral(*dims), order.dump(),
-                           arrayTypeOf(info.type) == "Float32Array" ? "float32" : "int32");
+        return fmt::format("  {{ name: {}, shape: {}, order: {}, type: \"{}\" }},\n", nlohmann::json(exported).dump(),
+                           arrayLiteral(*dims), order.dump(),
+                           isReal ? "float32" : "int32");
     }
 
     void emitBody(const Body& body)

@@ -4,7 +4,8 @@ namespace axiscope::fallback {
 namespace {
 
 /// Imports the helpers that `formula` mentions.
-std::string withHelpers(Script& script, const std::string& module, std::initializer_list<const char*> helpers, std::string formula)
+std::string withHelpers(Script& script, const std::string& module, std::initializer_list<const char*> helpers,
+                        std::string formula)
 {
     for (const char* helper : helpers) {
         if (formula.find(std::string(helper) + "(") != std::string::npos)
@@ -48,7 +49,8 @@ std::string formulaOf(Script& script, const ops::Unary& op)
     if (found == formulas.end())
         return fmt::format("(x) => Math.{}(x)", name);
     return withHelpers(script, "elementwise", {"roundToEven", "erf", "softplus"},
-                       "(x) => " + fmt::format(fmt::runtime(found->second), numberLiteral(op.alpha), numberLiteral(op.beta)));
+                       "(x) => " +
+                           fmt::format(fmt::runtime(found->second), numberLiteral(op.alpha), numberLiteral(op.beta)));
 }
 
 std::string formulaOf(const ops::Binary& op, ElementType operands)
@@ -88,9 +90,10 @@ std::string formulaOf(Script& script, ops::Reduce::Function function)
 {
     // In the sequence of the functions.
     static constexpr auto formulas = std::to_array<std::string_view>(
-        {"sum(line)", "mean(line)", "product(line)", "largest(line, -1)", "largest(line)", "sum(line, Math.abs)", "Math.sqrt(sum(line, (x) => x * x))",
-         "sum(line, (x) => x * x)", "Math.log(sum(line))", "logSumExp(line)"});
-    return withHelpers(script, "lines", {"sum", "mean", "product", "largest", "logSumExp"}, fmt::format("(line) => {}", formulas[static_cast<size_t>(function)]));
+        {"sum(line)", "mean(line)", "product(line)", "largest(line, -1)", "largest(line)", "sum(line, Math.abs)",
+         "Math.sqrt(sum(line, (x) => x * x))", "sum(line, (x) => x * x)", "Math.log(sum(line))", "logSumExp(line)"});
+    return withHelpers(script, "lines", {"sum", "mean", "product", "largest", "logSumExp"},
+                       fmt::format("(line) => {}", formulas[static_cast<size_t>(function)]));
 }
 
 } // namespace axiscope::fallback

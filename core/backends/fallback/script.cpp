@@ -12,7 +12,8 @@ Expression Script::valueOf(VariableId variable)
         return found->second;
     const TensorInfo& info = graph_.info(variable);
     // Without values, the node that should have defined it was refused, so nothing will be written.
-    return values_[variable] = info.value.isPresent() ? constant(info.value) : Expression{"undefined", info.dims().value_or(Dims())};
+    return values_[variable] =
+               info.value.isPresent() ? constant(info.value) : Expression{"undefined", info.dims().value_or(Dims())};
 }
 
 Expression Script::constant(const Tensor& values)
@@ -22,7 +23,8 @@ Expression Script::constant(const Tensor& values)
     if (!isFloat(values.type()) && weights_.back().integers() != values.integers())
         fail("A constant has an integer that needs more than 32 bits.");
     const std::string name = fmt::format("w{}", weights_.size());
-    constants_ += fmt::format("  const {} = {{ shape: {}, data: new {}(weights, {}, {}) }};\n", name, arrayLiteral(values.dims()), type, weightBytes_, values.count());
+    constants_ += fmt::format("  const {} = {{ shape: {}, data: new {}(weights, {}, {}) }};\n", name,
+                              arrayLiteral(values.dims()), type, weightBytes_, values.count());
     weightBytes_ += weights_.back().byteCount();
     return {name, values.dims()};
 }
@@ -48,7 +50,8 @@ std::string Script::use(const std::string& module, const std::string& function)
     return function;
 }
 
-std::string Script::call(const std::string& module, const std::string& function, const std::vector<std::string>& arguments)
+std::string Script::call(const std::string& module, const std::string& function,
+                         const std::vector<std::string>& arguments)
 {
     return use(module, function) + "(" + join(arguments, ", ") + ")";
 }

@@ -41,14 +41,18 @@ public:
         if (tokens_.isAt("axir") && tokens_.peekSecond().kind == Token::Kind::Number) {
             tokens_.take();
             if (const int64_t version = tokens_.takeInteger(); version != formatVersion)
-                throw Diagnostic(fmt::format("The file is in version {} of the textual IR, and this Axiscope reads version {}.", version, formatVersion), "Use a newer Axiscope.");
+                throw Diagnostic(
+                    fmt::format("The file is in version {} of the textual IR, and this Axiscope reads version {}.",
+                                version, formatVersion),
+                    "Use a newer Axiscope.");
         }
         Scope scope;
         statements(scope);
         if (tokens_.peek().kind != Token::Kind::End)
             tokens_.refuse("a statement");
         if (scope.body.outputs.empty())
-            throw Diagnostic("The graph has no output.", "The file may be truncated. Else add a line such as \"output y\".");
+            throw Diagnostic("The graph has no output.",
+                             "The file may be truncated. Else add a line such as \"output y\".");
         return graph_;
     }
 
@@ -71,7 +75,9 @@ private:
                 undefined = &entry.firstUse;
         }
         if (undefined != nullptr)
-            throw Diagnostic(fmt::format("{} is not defined.", quote(undefined->name)), "Define it in this graph, or pass it in as an input.").at(Tokens::placeOf(undefined->token));
+            throw Diagnostic(fmt::format("{} is not defined.", quote(undefined->name)),
+                             "Define it in this graph, or pass it in as an input.")
+                .at(Tokens::placeOf(undefined->token));
         graph_.put(scope.body);
     }
 
@@ -93,7 +99,8 @@ private:
             const bool defines = tokens_.isAt("=") || tokens_.isAt(":");
             if (defines)
                 node(scope, output);
-            scope.body.outputs.push_back({!defines && tokens_.accept("as") ? tokens_.takeText("a name") : output.name, use(scope, output).id});
+            scope.body.outputs.push_back(
+                {!defines && tokens_.accept("as") ? tokens_.takeText("a name") : output.name, use(scope, output).id});
         } else {
             node(scope, optionalReference());
         }
@@ -111,7 +118,10 @@ private:
         return result;
     }
 
-    std::optional<Reference> optionalReference() { return tokens_.accept("_") ? std::nullopt : std::optional(reference()); }
+    std::optional<Reference> optionalReference()
+    {
+        return tokens_.accept("_") ? std::nullopt : std::optional(reference());
+    }
 
     Scope::Entry& use(Scope& scope, const Reference& reference)
     {
@@ -190,7 +200,8 @@ private:
                 integers.push_back(*integer);
         });
         if (std::ssize(reals) != elementCount(*dims))
-            fail("The shape {} needs {}, but there are {}.", toString(*dims), counted(static_cast<size_t>(elementCount(*dims)), "value"), reals.size());
+            fail("The shape {} needs {}, but there are {}.", toString(*dims),
+                 counted(static_cast<size_t>(elementCount(*dims)), "value"), reals.size());
         if (isFloat(info.type))
             return Tensor::of(*dims, reals).cast(info.type);
         if (integers.size() != reals.size() || Tensor::list(integers).cast(info.type).integers() != integers)
@@ -201,7 +212,8 @@ private:
     bool isAtText() const
     {
         const Token::Kind kind = tokens_.peek().kind;
-        return kind == Token::Kind::Quoted || (kind == Token::Kind::Word && !tokens_.isAt("inf") && !tokens_.isAt("nan"));
+        return kind == Token::Kind::Quoted ||
+               (kind == Token::Kind::Word && !tokens_.isAt("inf") && !tokens_.isAt("nan"));
     }
 
     AttributeValue attributeValue()
@@ -264,7 +276,8 @@ private:
     {
         if (outer.depth == deepestBody)
             fail("Bodies are nested more than {} deep.", deepestBody);
-        Scope scope{{graph_.newBodyId(), tokens_.isAt("{") ? "" : tokens_.takeText("the body's name"), owner.id}, outer.depth + 1};
+        Scope scope{{graph_.newBodyId(), tokens_.isAt("{") ? "" : tokens_.takeText("the body's name"), owner.id},
+                    outer.depth + 1};
         tokens_.expect("{");
         statements(scope);
         tokens_.expect("}");
@@ -276,9 +289,11 @@ private:
     {
         const Operator* prototype = ops::findOperator(stated.type);
         if (prototype == nullptr)
-            throw Diagnostic(fmt::format("There is no operator {}.", quote(stated.type)), "\"axiscope operators\" lists them.");
+            throw Diagnostic(fmt::format("There is no operator {}.", quote(stated.type)),
+                             "\"axiscope operators\" lists them.");
         if (prototype->signature().bodies != stated.bodyNames.size())
-            fail("{} needs {} bodies, but has {}.", stated.type, prototype->signature().bodies, stated.bodyNames.size());
+            fail("{} needs {} bodies, but has {}.", stated.type, prototype->signature().bodies,
+                 stated.bodyNames.size());
         return prototype->with(stated.values);
     }
 
@@ -305,7 +320,9 @@ Model read(const std::shared_ptr<const InputFile>& file, const Progress& progres
     Model model;
     model.graph = parse(file->readAll(), progress);
     model.properties = {{"Format", fmt::format("Textual IR, version {}", formatVersion)}};
-    model.save = [](const Graph& edited, const Path& path, const Progress& saving) { writeFile(path, print(edited, {}, saving)); };
+    model.save = [](const Graph& edited, const Path& path, const Progress& saving) {
+        writeFile(path, print(edited, {}, saving));
+    };
     return model;
 }
 

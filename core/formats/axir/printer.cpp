@@ -41,7 +41,10 @@ std::string spellValues(const Tensor& tensor)
 
 class Printer {
 public:
-    Printer(const Graph& graph, const PrintOptions& options, Progress progress) : graph_(graph), options_(options), progress_(std::move(progress)) {}
+    Printer(const Graph& graph, const PrintOptions& options, Progress progress)
+        : graph_(graph), options_(options), progress_(std::move(progress))
+    {
+    }
 
     std::string print()
     {
@@ -58,7 +61,10 @@ public:
         return parseInteger(digits) ? digits + ".0" : digits;
     }
     std::string operator()(const std::string& value) const { return word(value); }
-    std::string operator()(const Tensor& value) const { return "tensor " + spellType(TensorInfo::of(value), {}) + " " + values(value); }
+    std::string operator()(const Tensor& value) const
+    {
+        return "tensor " + spellType(TensorInfo::of(value), {}) + " " + values(value);
+    }
     template <class Item>
     std::string operator()(const std::vector<Item>& items) const
     {
@@ -82,7 +88,8 @@ private:
         if (isNew && id != VariableId::None) {
             const std::string& name = graph_.variable(id).name;
             const int count = ++counts[name];
-            entry->second = name.empty() ? fmt::format("%{}", count) : word(name) + (count == 1 ? "" : fmt::format("~{}", count));
+            entry->second =
+                name.empty() ? fmt::format("%{}", count) : word(name) + (count == 1 ? "" : fmt::format("~{}", count));
         }
         return entry->second;
     }
@@ -132,7 +139,9 @@ private:
     {
         const auto* source = node.op.as<SourceOperator>();
         if (source != nullptr && source->isAbridged && options_.annotations == nullptr)
-            throw Diagnostic("It has an attribute of a kind that the textual IR can't hold.", "Save the model in its own format.").at(placeOf(node));
+            throw Diagnostic("It has an attribute of a kind that the textual IR can't hold.",
+                             "Save the model in its own format.")
+                .at(placeOf(node));
         const std::string results = join(node.outputs, ", ", [&](VariableId id) { return definition(id, counts); });
         std::vector<std::string> arguments;
         for (const VariableId input : node.inputs)
@@ -143,7 +152,9 @@ private:
             if (std::ranges::find(defaults, attribute) == defaults.end())
                 arguments.push_back(word(attribute.name) + "=" + std::visit(std::cref(*this), attribute.value));
         }
-        const std::string op = source == nullptr ? std::string(node.op.name()) : fmt::format("{}::{}/{}", word(source->dialect), word(source->type), source->version);
+        const std::string op =
+            source == nullptr ? std::string(node.op.name())
+                              : fmt::format("{}::{}/{}", word(source->dialect), word(source->type), source->version);
         text_ += fmt::format("{}{} = {}({})", indent, results.empty() ? "_" : results, op, join(arguments, ", "));
         if (!node.name.empty())
             text_ += " @ " + word(node.name);

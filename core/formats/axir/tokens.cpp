@@ -26,7 +26,8 @@ bool isLetter(char c)
 
 bool isKeyword(std::string_view word)
 {
-    constexpr auto keywords = std::to_array<std::string_view>({"_", "as", "body", "captures", "const", "inf", "input", "missing", "nan", "output", "tensor"});
+    constexpr auto keywords = std::to_array<std::string_view>(
+        {"_", "as", "body", "captures", "const", "inf", "input", "missing", "nan", "output", "tensor"});
     return std::ranges::count(keywords, word) > 0;
 }
 
@@ -73,7 +74,8 @@ Token Tokens::scan()
     for (; token.kind != Token::Kind::Mark && position_ < text_.size(); ++position_) {
         const char c = text_[position_];
         const bool inExponent = (c == '-' || c == '+') && (text_[position_ - 1] == 'e' || text_[position_ - 1] == 'E');
-        const bool continues = isDigit(c) || isLetter(c) || (token.kind == Token::Kind::Number && (c == '.' || inExponent));
+        const bool continues =
+            isDigit(c) || isLetter(c) || (token.kind == Token::Kind::Number && (c == '.' || inExponent));
         if (!continues || text_.substr(position_).starts_with("\u00a0"))
             break;
     }
@@ -94,7 +96,8 @@ std::string Tokens::scanQuoted(const Token& start)
             text += c;
         } else if (escape.starts_with('"') || escape.starts_with('\\')) {
             text += text_[position_++];
-        } else if (escape.size() == 3 && escape[0] == 'x' && std::from_chars(&escape[1], escape.end(), code, 16).ptr == escape.end()) {
+        } else if (escape.size() == 3 && escape[0] == 'x' &&
+                   std::from_chars(&escape[1], escape.end(), code, 16).ptr == escape.end()) {
             text += static_cast<char>(code);
             position_ += 3;
         } else {
@@ -184,8 +187,10 @@ Extent Tokens::takeFactor(int depth)
 
 void Tokens::refuse(std::string_view expected) const
 {
-    const std::string found = current_.kind == Token::Kind::End ? "the text ends" : "found " + quote(current_.text.substr(0, 40));
-    throw Diagnostic(fmt::format("Expected {}, but {}.", expected, found), "Correct the text there.").at(placeOf(current_));
+    const std::string found =
+        current_.kind == Token::Kind::End ? "the text ends" : "found " + quote(current_.text.substr(0, 40));
+    throw Diagnostic(fmt::format("Expected {}, but {}.", expected, found), "Correct the text there.")
+        .at(placeOf(current_));
 }
 
 } // namespace axiscope::axir

@@ -45,7 +45,10 @@ public:
     }
 
     [[noreturn]] void refuse(std::string_view expected) const;
-    static std::string placeOf(const Token& token) { return fmt::format("line {}, column {}", token.line, token.column); }
+    static std::string placeOf(const Token& token)
+    {
+        return fmt::format("line {}, column {}", token.line, token.column);
+    }
 
 private:
     Token scan();

@@ -27,10 +27,12 @@ constexpr auto lateAttributes = std::to_array<LateAttribute>({
 /// ONNX is strict about kinds, but a user types "1" for a real or a list too. This gives a value of the right kind.
 std::optional<AttributeValue> kindOf(const SourceOperator& op, const std::string& name)
 {
-    static const std::set<std::string, std::less<>> lists{"axes", "dilations", "ends", "kernel_shape", "output_padding", "output_shape",
-                                                          "pads", "perm", "split", "starts", "strides"};
-    static const std::set<std::string, std::less<>> reals{"alpha", "beta", "bias", "clip", "cubic_coeff_a", "epsilon", "extrapolation_value",
-                                                          "gamma", "lambd", "max", "min", "momentum", "ratio", "value"};
+    static const std::set<std::string, std::less<>> lists{"axes",           "dilations",    "ends",   "kernel_shape",
+                                                          "output_padding", "output_shape", "pads",   "perm",
+                                                          "split",          "starts",       "strides"};
+    static const std::set<std::string, std::less<>> reals{
+        "alpha", "beta",  "bias", "clip", "cubic_coeff_a", "epsilon", "extrapolation_value",
+        "gamma", "lambd", "max",  "min",  "momentum",      "ratio",   "value"};
     if (const AttributeValue* existing = findAttribute(op.values, name))
         return *existing;
     if (lists.contains(name))
@@ -48,7 +50,8 @@ SourceOperator withAttribute(SourceOperator op, const std::string& name, const s
     }
     for (const LateAttribute& late : lateAttributes) {
         if (late.type == op.type && late.name == name && op.version < late.since)
-            throw Diagnostic(fmt::format("{} has \"{}\" only from opset {}, and this model uses {}.", op.type, name, late.since, op.version),
+            throw Diagnostic(fmt::format("{} has \"{}\" only from opset {}, and this model uses {}.", op.type, name,
+                                         late.since, op.version),
                              "Export the model at a newer opset first.");
     }
     const AttributeValue typed = parseAttribute(text);

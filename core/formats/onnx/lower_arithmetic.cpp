@@ -45,7 +45,8 @@ VariableId alignedAt(NodeLowering& node, int64_t axis)
     if (node.rank(1) == 0 || end >= node.rank(0))
         return node.input(1);
     node.explain("old opsets broadcast from a given axis, not from the last");
-    return node.add(ops::Unsqueeze(), {node.input(1), node.list(sequence(node.rank(1), node.rank(1) + node.rank(0) - end))});
+    return node.add(ops::Unsqueeze(),
+                    {node.input(1), node.list(sequence(node.rank(1), node.rank(1) + node.rank(0) - end))});
 }
 
 void lowerBinary(NodeLowering& node, Binary::Function function)
@@ -100,7 +101,8 @@ void lowerShrink(NodeLowering& node)
     const VariableId bias = node.scalarLike(0, node.real("bias", 0));
     const VariableId upper = node.add(ops::Select(), {node.add(Binary{Greater}, {x, node.scalarLike(0, lambda)}),
                                                       node.add(Binary{Sub}, {x, bias}), node.scalarLike(0, 0)});
-    node.become(ops::Select(), {node.add(Binary{Less}, {x, node.scalarLike(0, -lambda)}), node.add(Binary{Add}, {x, bias}), upper});
+    node.become(ops::Select(),
+                {node.add(Binary{Less}, {x, node.scalarLike(0, -lambda)}), node.add(Binary{Add}, {x, bias}), upper});
 }
 
 void lowerCast(NodeLowering& node)
@@ -158,18 +160,23 @@ void addReductions(LoweringTable& table)
 {
     for (size_t i = 0; i < reduceSpellings.size(); ++i) {
         table.add(std::string(reduceSpellings[i]), [i](NodeLowering& node) {
-            const ops::Reduce op{static_cast<ops::Reduce::Function>(i), node.flag("keepdims", true), node.flag("noop_with_empty_axes")};
+            const ops::Reduce op{static_cast<ops::Reduce::Function>(i), node.flag("keepdims", true),
+                                 node.flag("noop_with_empty_axes")};
             node.become(op, {node.input(0), node.inputOrList(1, "axes")});
         });
     }
     for (const bool largest : {true, false}) {
         table.add(largest ? "ArgMax" : "ArgMin", [largest](NodeLowering& node) {
-            node.become(ops::ArgExtreme{largest, node.integer("axis", 0), node.flag("keepdims", true), node.flag("select_last_index")});
+            node.become(ops::ArgExtreme{largest, node.integer("axis", 0), node.flag("keepdims", true),
+                                        node.flag("select_last_index")});
         });
     }
-    table.add("CumSum", [](NodeLowering& node) { node.become(ops::CumulativeSum{node.flag("exclusive"), node.flag("reverse")}); });
+    table.add("CumSum", [](NodeLowering& node) {
+        node.become(ops::CumulativeSum{node.flag("exclusive"), node.flag("reverse")});
+    });
     table.add("TopK", [](NodeLowering& node) {
-        node.become(ops::TopK{node.integer("axis", -1), node.flag("largest", true)}, {node.input(0), node.inputOrList(1, "k")});
+        node.become(ops::TopK{node.integer("axis", -1), node.flag("largest", true)},
+                    {node.input(0), node.inputOrList(1, "k")});
     });
     table.add("Softmax", [](NodeLowering& node) { lowerSoftmax(node, false); });
     table.add("LogSoftmax", [](NodeLowering& node) { lowerSoftmax(node, true); });
@@ -182,9 +189,12 @@ void addArithmeticLowerings(LoweringTable& table)
     for (const UnarySpelling& spelling : unarySpellings)
         table.add(std::string(spelling.type), [&spelling](NodeLowering& node) { lowerUnary(node, spelling); });
     for (const BinarySpelling& spelling : binarySpellings)
-        table.add(std::string(spelling.type), [&spelling](NodeLowering& node) { lowerBinary(node, spelling.function); });
-    for (const BinarySpelling variadic : {BinarySpelling{"Sum", Binary::Function::Add}, {"Min", Binary::Function::Min}, {"Max", Binary::Function::Max}})
-        table.add(std::string(variadic.type), [variadic](NodeLowering& node) { node.setOutput(0, foldInputs(node, variadic.function)); });
+        table.add(std::string(spelling.type),
+                  [&spelling](NodeLowering& node) { lowerBinary(node, spelling.function); });
+    for (const BinarySpelling variadic :
+         {BinarySpelling{"Sum", Binary::Function::Add}, {"Min", Binary::Function::Min}, {"Max", Binary::Function::Max}})
+        table.add(std::string(variadic.type),
+                  [variadic](NodeLowering& node) { node.setOutput(0, foldInputs(node, variadic.function)); });
     table.add("IsInf", lowerIsInf);
     table.add("Mean", lowerMean);
     table.add("BitShift", lowerBitShift);

@@ -38,8 +38,9 @@ void lowerScan(NodeLowering& node)
     const auto sequences = node.required<int64_t>("num_scan_inputs");
     if (sequences < 1 || sequences > statedInputs(node))
         fail("The node scans {} inputs, but has {}.", sequences, statedInputs(node));
-    ops::Scan op{statedInputs(node) - sequences, node.attribute("scan_input_axes", Dims()), node.attribute("scan_input_directions", Dims()),
-                 node.attribute("scan_output_axes", Dims()), node.attribute("scan_output_directions", Dims())};
+    ops::Scan op{statedInputs(node) - sequences, node.attribute("scan_input_axes", Dims()),
+                 node.attribute("scan_input_directions", Dims()), node.attribute("scan_output_axes", Dims()),
+                 node.attribute("scan_output_directions", Dims())};
     op.inputAxes.resize(static_cast<size_t>(sequences), 0);
     node.become(op, node.inputs(), bodiesNamed(node, {"body"}));
 }
@@ -56,7 +57,9 @@ void lowerCall(NodeLowering& node)
 
 void addControlLowerings(LoweringTable& table)
 {
-    table.add("If", [](NodeLowering& node) { node.become(ops::If(), node.inputs(), bodiesNamed(node, {"then_branch", "else_branch"})); });
+    table.add("If", [](NodeLowering& node) {
+        node.become(ops::If(), node.inputs(), bodiesNamed(node, {"then_branch", "else_branch"}));
+    });
     table.add("Loop", lowerLoop);
     table.add("Scan", lowerScan);
 }

@@ -15,13 +15,17 @@ struct ConstantValue {
     Tensor operator()(int64_t value) const { return Tensor::of<int64_t>({}, {value}); }
     Tensor operator()(double value) const { return Tensor::scalar(ElementType::Float32, value); }
     Tensor operator()(const Dims& values) const { return Tensor::list(values); }
-    Tensor operator()(const std::vector<double>& values) const { return Tensor::of({std::ssize(values)}, values).as<float>(); }
+    Tensor operator()(const std::vector<double>& values) const
+    {
+        return Tensor::of({std::ssize(values)}, values).as<float>();
+    }
     Tensor operator()(const std::string& /*value*/) const { return strings({}); }
     Tensor operator()(const std::vector<std::string>& values) const { return strings({std::ssize(values)}); }
 
     static Tensor strings(Dims dims)
     {
-        return Tensor::deferred(ElementType::String, std::move(dims), [](auto) { requireComputable(ElementType::String); });
+        return Tensor::deferred(ElementType::String, std::move(dims),
+                                [](auto) { requireComputable(ElementType::String); });
     }
 };
 
@@ -41,7 +45,8 @@ void lowerConstantOfShape(NodeLowering& node)
 
 void lowerDropout(NodeLowering& node)
 {
-    if (node.hasInput(2) && node.info(node.input(2)).integers() != Dims{0})
+    const bool dropsNothing = node.hasInput(1) && node.info(node.input(1)).extents() == Shape{0};
+    if (node.hasInput(2) && node.info(node.input(2)).integers() != Dims{0} && !dropsNothing)
         node.decline("training switched on");
     node.explain("at inference, it drops nothing");
     node.setOutput(0, node.input(0));
@@ -105,7 +110,8 @@ void lowerResize(NodeLowering& node)
     using ops::Resize;
     node.become(Resize{
         .method = node.choice("mode", Resize::Method::Nearest, Resize::methodNames),
-        .coordinates = node.choice("coordinate_transformation_mode", Resize::Coordinates::HalfPixel, Resize::coordinateNames),
+        .coordinates =
+            node.choice("coordinate_transformation_mode", Resize::Coordinates::HalfPixel, Resize::coordinateNames),
         .nearest = node.choice("nearest_mode", Resize::Nearest::TiesDown, Resize::nearestNames),
         .fit = node.choice("keep_aspect_ratio_policy", Resize::Fit::Stretch, Resize::fitNames),
         .resized = node.attribute("axes", Dims()),
@@ -125,22 +131,27 @@ void lowerUpsample(NodeLowering& node)
                     Resize::Coordinates::Asymmetric, Resize::Nearest::Floor};
     VariableId scales = node.input(1);
     if (scales == VariableId::None) {
-        const auto values = node.attribute("height_scale") == nullptr
-                                ? node.required<std::vector<double>>("scales")
-                                : std::vector{1.0, 1.0, node.real("height_scale", 1), node.required<double>("width_scale")};
+        const auto values =
+            node.attribute("height_scale") == nullptr
+                ? node.required<std::vector<double>>("scales")
+                : std::vector{1.0, 1.0, node.real("height_scale", 1), node.required<double>("width_scale")};
         scales = node.constant(ConstantValue()(values));
     }
     // onnxruntime, for which these files were written, rounds up on an axis that shrinks.
     const Tensor known = node.info(scales).value;
     const std::vector<double> factors = known.isPresent() ? known.reals() : std::vector<double>();
-    if (op.method == Resize::Method::Nearest && std::ranges::any_of(factors, [](double factor) { return factor < 1; })) {
+    if (op.method == Resize::Method::Nearest &&
+        std::ranges::any_of(factors, [](double factor) { return factor < 1; })) {
         std::vector<double> shrinking = factors;
         std::vector<double> growing = factors;
         std::ranges::replace_if(shrinking, [](double factor) { return factor > 1; }, 1);
         std::ranges::replace_if(growing, [](double factor) { return factor < 1; }, 1);
-        const VariableId shrunk = node.add(Resize{op.method, op.coordinates, Resize::Nearest::Ceil},
-                                           {node.input(0), VariableId::None, node.constant(ConstantValue()(shrinking))});
-        return node.setOutput(0, shrinking == factors ? shrunk : node.add(op, {shrunk, VariableId::None, node.constant(ConstantValue()(growing))}));
+        const VariableId shrunk =
+            node.add(Resize{op.method, op.coordinates, Resize::Nearest::Ceil},
+                     {node.input(0), VariableId::None, node.constant(ConstantValue()(shrinking))});
+        return node.setOutput(0, shrinking == factors ? shrunk
+                                                      : node.add(op, {shrunk, VariableId::None,
+                                                                      node.constant(ConstantValue()(growing))}));
     }
     node.explain("it always maps coordinates asymmetrically and rounds down");
     node.become(op, {node.input(0), VariableId::None, scales});
@@ -148,15 +159,18 @@ void lowerUpsample(NodeLowering& node)
 
 void lowerScatter(NodeLowering& node, bool blocks)
 {
-    node.become(ops::Scatter{blocks, blocks ? 0 : node.integer("axis", 0),
-                             node.choice("reduction", ops::Scatter::Combination::Replace, ops::Scatter::combinationNames)});
+    node.become(
+        ops::Scatter{blocks, blocks ? 0 : node.integer("axis", 0),
+                     node.choice("reduction", ops::Scatter::Combination::Replace, ops::Scatter::combinationNames)});
 }
 
 void addShapeLowerings(LoweringTable& table)
 {
     table.rename("Identity", ops::Identity());
     table.add("Dropout", lowerDropout);
-    table.add("Shape", [](NodeLowering& node) { node.become(ops::ShapeOf{node.integer("start", 0), node.integer("end", largestRank)}); });
+    table.add("Shape", [](NodeLowering& node) {
+        node.become(ops::ShapeOf{node.integer("start", 0), node.integer("end", largestRank)});
+    });
     table.add("Size", [](NodeLowering& node) {
         node.become(ops::Reduce{ops::Reduce::Function::Product, false}, {node.add(ops::ShapeOf(), {node.input(0)})});
     });
@@ -165,7 +179,8 @@ void addShapeLowerings(LoweringTable& table)
     });
     table.add("Flatten", [](NodeLowering& node) { node.become(ops::Flatten{{}, node.integer("axis", 1)}); });
     table.add("Squeeze", lowerSqueeze);
-    table.add("Unsqueeze", [](NodeLowering& node) { node.become(ops::Unsqueeze(), {node.input(0), node.inputOrList(1, "axes")}); });
+    table.add("Unsqueeze",
+              [](NodeLowering& node) { node.become(ops::Unsqueeze(), {node.input(0), node.inputOrList(1, "axes")}); });
 }
 
 } // namespace
@@ -186,7 +201,8 @@ void addDataLowerings(LoweringTable& table)
     });
     table.add("Split", lowerSplit);
     table.add("Slice", [](NodeLowering& node) {
-        node.become(ops::Slice(), {node.input(0), node.inputOrList(1, "starts"), node.inputOrList(2, "ends"), node.inputOrList(3, "axes"), node.input(4)});
+        node.become(ops::Slice(), {node.input(0), node.inputOrList(1, "starts"), node.inputOrList(2, "ends"),
+                                   node.inputOrList(3, "axes"), node.input(4)});
     });
     table.add("Tile", lowerTile);
     table.rename("Expand", ops::Expand());
@@ -194,7 +210,8 @@ void addDataLowerings(LoweringTable& table)
     for (const bool toSpace : {true, false}) {
         table.add(toSpace ? "DepthToSpace" : "SpaceToDepth", [toSpace](NodeLowering& node) {
             static constexpr auto modes = std::to_array<std::string_view>({"DCR", "CRD"});
-            node.become(ops::BlockShuffle{toSpace, node.required<int64_t>("blocksize"), node.choice("mode", false, modes)});
+            node.become(
+                ops::BlockShuffle{toSpace, node.required<int64_t>("blocksize"), node.choice("mode", false, modes)});
         });
     }
     table.add("Resize", [](NodeLowering& node) { node.opset() < 11 ? lowerUpsample(node) : lowerResize(node); });

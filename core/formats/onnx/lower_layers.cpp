@@ -19,7 +19,8 @@ void lowerGemm(NodeLowering& node)
 {
     for (const size_t index : {0, 1}) {
         if (node.info(node.input(index)).rank().value_or(2) != 2)
-            fail("Input {} must be a matrix, but its shape is {}.", index, toString(*node.info(node.input(index)).shape));
+            fail("Input {} must be a matrix, but its shape is {}.", index,
+                 toString(*node.info(node.input(index)).shape));
     }
     node.attribute("broadcast");
     const ops::MatMul op{node.flag("transA"), node.flag("transB")};
@@ -30,7 +31,8 @@ void lowerGemm(NodeLowering& node)
         bias = node.add(Binary{Mul}, {bias, node.scalarLike(2, beta)});
     if (alpha == 1)
         return node.become(op, {node.input(0), node.input(1), bias});
-    const VariableId scaled = node.add(Binary{Mul}, {node.add(op, {node.input(0), node.input(1)}), node.scalarLike(0, alpha)});
+    const VariableId scaled =
+        node.add(Binary{Mul}, {node.add(op, {node.input(0), node.input(1)}), node.scalarLike(0, alpha)});
     node.setOutput(0, bias == VariableId::None ? scaled : node.add(Binary{Add}, {scaled, bias}));
 }
 
@@ -49,10 +51,33 @@ void lowerMatMulInteger(NodeLowering& node)
     node.become(ops::MatMul(), factors);
 }
 
+/// Normalizes by the batch's own statistics, and moves the running ones towards them.
+void lowerTrainingBatchNorm(NodeLowering& node)
+{
+    Dims others = sequence(0, node.rank(0));
+    std::erase(others, 1);
+    const VariableId axes = node.list(others);
+    const auto meanOf = [&](VariableId value, bool keepAxes) {
+        return node.add(ops::Reduce{ops::Reduce::Function::Mean, keepAxes}, {value, axes});
+    };
+    const VariableId centred = node.add(Binary{Sub}, {node.input(0), meanOf(node.input(0), true)});
+    const std::array statistics{meanOf(node.input(0), false), meanOf(node.add(Binary{Mul}, {centred, centred}), false)};
+    node.explain("in training, it uses the statistics of the batch");
+    node.setOutput(0, node.add(ops::BatchNorm{1, node.real("epsilon", usualEpsilon)},
+                               {node.input(0), node.input(1), node.input(2), statistics[0], statistics[1]}));
+    const double momentum = node.real("momentum", 0.9F);
+    for (size_t i = 0; i + 1 < std::min<size_t>(node.outputCount(), 3); ++i) {
+        const VariableId current = node.add(ops::Cast{node.type(3 + i)}, {statistics[i]});
+        node.setOutput(
+            i + 1, node.add(Binary{Add}, {node.add(Binary{Mul}, {node.input(3 + i), node.scalarLike(3 + i, momentum)}),
+                                          node.add(Binary{Mul}, {current, node.scalarLike(3 + i, 1 - momentum)})}));
+    }
+}
+
 void lowerBatchNorm(NodeLowering& node)
 {
-    if (node.flag("training_mode") || node.outputCount() > 1)
-        node.decline("training switched on");
+    if (node.flag("training_mode") || (node.opset() < 14 && node.outputCount() > 1))
+        return lowerTrainingBatchNorm(node);
     if (!node.flag("spatial", true) && node.rank(1) > 1)
         node.decline("statistics for each position");
     node.become(ops::BatchNorm{node.info(node.input(0)).rank() == 1 ? 0 : 1, node.real("epsilon", usualEpsilon)});
@@ -88,19 +113,23 @@ void readActivations(NodeLowering& node, ops::Recurrent& op)
     auto alpha = alphas.begin();
     auto beta = betas.begin();
     for (const std::string& name : node.attribute("activations", std::vector<std::string>())) {
-        const auto* spelling = std::ranges::find(unarySpellings, lowercase(name), [](const UnarySpelling& known) { return lowercase(known.type); });
+        const auto* spelling = std::ranges::find(unarySpellings, lowercase(name),
+                                                 [](const UnarySpelling& known) { return lowercase(known.type); });
         if (spelling == unarySpellings.end())
             node.decline("the activation " + quote(name));
         const ops::Unary& unary = spelling->op;
         op.activations.emplace_back(unary.signature().name);
-        op.alphas.push_back(unary.function >= ops::Unary::Function::LeakyRelu && alpha != alphas.end() ? *alpha++ : unary.alpha);
+        op.alphas.push_back(unary.function >= ops::Unary::Function::LeakyRelu && alpha != alphas.end() ? *alpha++
+                                                                                                       : unary.alpha);
         op.betas.push_back(unary.function >= ops::Unary::Function::Selu && beta != betas.end() ? *beta++ : unary.beta);
     }
 }
 
 void lowerRecurrent(NodeLowering& node, ops::Recurrent::Cell cell)
 {
-    ops::Recurrent op{cell, node.choice("direction", ops::Recurrent::Direction::Forward, ops::Recurrent::directionNames), node.flag("layout")};
+    ops::Recurrent op{cell,
+                      node.choice("direction", ops::Recurrent::Direction::Forward, ops::Recurrent::directionNames),
+                      node.flag("layout")};
     op.clip = node.real("clip", 0);
     op.coupled = cell == ops::Recurrent::Cell::Lstm && node.flag("input_forget");
     op.resetAfter = cell == ops::Recurrent::Cell::Gru && node.flag("linear_before_reset");
@@ -122,17 +151,20 @@ void addLayerLowerings(LoweringTable& table)
             node.become(ops::LayerNorm{centred, node.integer("axis", -1), node.real("epsilon", usualEpsilon)});
         });
     }
-    table.add("InstanceNormalization", [](NodeLowering& node) { node.become(ops::GroupNorm{0, node.real("epsilon", usualEpsilon)}); });
+    table.add("InstanceNormalization",
+              [](NodeLowering& node) { node.become(ops::GroupNorm{0, node.real("epsilon", usualEpsilon)}); });
     table.add("GroupNormalization", [](NodeLowering& node) {
         node.become(ops::GroupNorm{node.required<int64_t>("num_groups"), node.real("epsilon", usualEpsilon)});
     });
     table.add("LRN", [](NodeLowering& node) {
-        node.become(ops::LocalResponseNorm{node.required<int64_t>("size"), node.real("alpha", 1e-4F), node.real("beta", 0.75), node.real("bias", 1)});
+        node.become(ops::LocalResponseNorm{node.required<int64_t>("size"), node.real("alpha", 1e-4F),
+                                           node.real("beta", 0.75), node.real("bias", 1)});
     });
     table.add("LpNormalization", lowerLpNorm);
     table.add("MeanVarianceNormalization", lowerMeanVarianceNorm);
     for (size_t i = 0; i < recurrentSpellings.size(); ++i)
-        table.add(std::string(recurrentSpellings[i]), [i](NodeLowering& node) { lowerRecurrent(node, static_cast<ops::Recurrent::Cell>(i)); });
+        table.add(std::string(recurrentSpellings[i]),
+                  [i](NodeLowering& node) { lowerRecurrent(node, static_cast<ops::Recurrent::Cell>(i)); });
 }
 
 } // namespace axiscope::onnx_format

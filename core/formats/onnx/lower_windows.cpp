@@ -16,7 +16,8 @@ Window readWindow(NodeLowering& node, const Dims& size)
         if (each == 2 && values.size() == rank)
             std::ranges::copy(node.attribute(name, Dims()), std::back_inserter(values));
         if (!values.empty() && values.size() != each * rank)
-            fail("The attribute \"{}\" has {}, but a window of {} needs {}.", name, counted(values.size(), "number"), counted(rank, "dimension"), each * rank);
+            fail("The attribute \"{}\" has {}, but a window of {} needs {}.", name, counted(values.size(), "number"),
+                 counted(rank, "dimension"), each * rank);
         return values.empty() ? Dims(each * rank, usual) : values;
     };
     const Dims strides = perAxis("strides", 1, 1);
@@ -57,17 +58,25 @@ void becomeWindow(NodeLowering& node, const Operator& op, const VariableIds& ope
     std::vector<std::string> sides;
     for (size_t i = 0; i < placed.resolved.size(); ++i) {
         if (const auto& axis = placed.resolved[i])
-            sides.push_back(fmt::format("({}, {}) on {}", axis->before, axis->after + (placed.transposed ? placed.extra[i] : 0), placed.names[i]));
+            sides.push_back(fmt::format("({}, {}) on {}", axis->before,
+                                        axis->after + (placed.transposed ? placed.extra[i] : 0), placed.names[i]));
     }
     if (sides.size() == placed.resolved.size())
-        node.explain(fmt::format("{} is {}", placed.window.rule == PaddingRule::Explicit ? "its padding" : autoPadSpellings[static_cast<size_t>(placed.window.rule)], join(sides, " and ")));
+        node.explain(fmt::format("{} is {}",
+                                 placed.window.rule == PaddingRule::Explicit
+                                     ? "its padding"
+                                     : autoPadSpellings[static_cast<size_t>(placed.window.rule)],
+                                 join(sides, " and ")));
     node.become(op, operands);
 }
 
 void lowerConvolution(NodeLowering& node)
 {
     const Window window = readWindow(node, kernelOf(node));
-    becomeWindow(node, ops::Convolution{window, Order::channelsFirst(window.rank()), Order::filter("O", "I", window.rank()), node.integer("group", 1)}, node.inputs());
+    becomeWindow(node,
+                 ops::Convolution{window, Order::channelsFirst(window.rank()), Order::filter("O", "I", window.rank()),
+                                  node.integer("group", 1)},
+                 node.inputs());
 }
 
 void lowerDeconvolution(NodeLowering& node)
@@ -78,7 +87,8 @@ void lowerDeconvolution(NodeLowering& node)
     Dims size = node.attribute("output_shape", Dims());
     if (size.size() == window.rank() + 2)
         size.erase(size.begin(), size.begin() + 2);
-    becomeWindow(node, op, {node.input(0), node.input(1), node.input(2), size.empty() ? VariableId::None : node.list(size)});
+    becomeWindow(node, op,
+                 {node.input(0), node.input(1), node.input(2), size.empty() ? VariableId::None : node.list(size)});
 }
 
 void lowerPool(NodeLowering& node, ops::PoolFunction function)
@@ -86,7 +96,8 @@ void lowerPool(NodeLowering& node, ops::PoolFunction function)
     ops::Pool op{function, readWindow(node, node.required<Dims>("kernel_shape"))};
     op.order = Order::channelsFirst(op.window.rank());
     op.window.rounding = node.flag("ceil_mode") ? Rounding::Ceil : Rounding::Floor;
-    op.window.border = function == ops::PoolFunction::Average && node.flag("count_include_pad") ? Border::Constant : Border::Ignore;
+    op.window.border =
+        function == ops::PoolFunction::Average && node.flag("count_include_pad") ? Border::Constant : Border::Ignore;
     if (function == ops::PoolFunction::Lp)
         op.power = node.real("p", 2);
     op.columnMajor = function == ops::PoolFunction::Max && node.flag("storage_order");
@@ -97,7 +108,8 @@ void lowerGlobalPool(NodeLowering& node, ops::PoolFunction function)
 {
     if (node.rank(0) < 3)
         fail("The input must have at least three axes, but has {}.", node.rank(0));
-    node.become(ops::GlobalPool{function, Order::channelsFirst(node.rank(0) - 2), function == ops::PoolFunction::Lp ? node.real("p", 2) : 2});
+    node.become(ops::GlobalPool{function, Order::channelsFirst(node.rank(0) - 2),
+                                function == ops::PoolFunction::Lp ? node.real("p", 2) : 2});
 }
 
 void lowerUnpool(NodeLowering& node)
@@ -113,7 +125,8 @@ void lowerColumnsToImage(NodeLowering& node)
         throw Declined(Problem::Kind::Blocked, "Its meaning depends on the image's rank, which is unknown.");
     const auto block = node.info(node.input(2)).integers();
     const Window window = readWindow(node, block.value_or(Dims(size->size(), 1)));
-    node.become(ops::ColumnsToImage{window, Order::channelsFirst(window.rank())}, {node.input(0), node.input(1), block ? VariableId::None : node.input(2)});
+    node.become(ops::ColumnsToImage{window, Order::channelsFirst(window.rank())},
+                {node.input(0), node.input(1), block ? VariableId::None : node.input(2)});
 }
 
 } // namespace
@@ -125,7 +138,8 @@ void addWindowLowerings(LoweringTable& table)
     for (size_t i = 0; i < poolSpellings.size(); ++i) {
         const auto function = static_cast<ops::PoolFunction>(i);
         table.add(std::string(poolSpellings[i]), [function](NodeLowering& node) { lowerPool(node, function); });
-        table.add("Global" + std::string(poolSpellings[i]), [function](NodeLowering& node) { lowerGlobalPool(node, function); });
+        table.add("Global" + std::string(poolSpellings[i]),
+                  [function](NodeLowering& node) { lowerGlobalPool(node, function); });
     }
     table.add("MaxUnpool", lowerUnpool);
     table.add("Col2Im", lowerColumnsToImage);

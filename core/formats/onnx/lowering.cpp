@@ -7,13 +7,18 @@ namespace axiscope::onnx_format {
 namespace {
 
 /// These concern training, speed or the precision of intermediate values, or repeat what the shapes say.
-constexpr auto immaterialAttributes = std::to_array<std::string_view>(
-    {"consumed_inputs", "hidden_size", "is_test", "momentum", "output_sequence", "precision", "ratio", "round_mode", "saturate", "seed", "sorted", "stash_type"});
+constexpr auto immaterialAttributes =
+    std::to_array<std::string_view>({"consumed_inputs", "hidden_size", "is_test", "momentum", "output_sequence",
+                                     "precision", "ratio", "round_mode", "saturate", "seed", "sorted", "stash_type"});
 
 } // namespace
 
 NodeLowering::NodeLowering(const Graph& graph, const Node& node)
-    : graph_(graph), node_(node), source_(*node.op.as<SourceOperator>()), patch_(graph, node, {}), asked_(source_.values.size())
+    : graph_(graph),
+      node_(node),
+      source_(*node.op.as<SourceOperator>()),
+      patch_(graph, node, {}),
+      asked_(source_.values.size())
 {
     patch_.keepUnread();
 }
@@ -22,14 +27,16 @@ size_t NodeLowering::rank(size_t index) const
 {
     if (const auto known = info(input(index)).rank())
         return *known;
-    throw Declined(Problem::Kind::Blocked, fmt::format("Its meaning depends on the rank of input {}, which is unknown.", index));
+    throw Declined(Problem::Kind::Blocked,
+                   fmt::format("Its meaning depends on the rank of input {}, which is unknown.", index));
 }
 
 ElementType NodeLowering::type(size_t index) const
 {
     const ElementType known = info(input(index)).type;
     if (known == ElementType::Unknown)
-        throw Declined(Problem::Kind::Blocked, fmt::format("Its meaning depends on the type of input {}, which is unknown.", index));
+        throw Declined(Problem::Kind::Blocked,
+                       fmt::format("Its meaning depends on the type of input {}, which is unknown.", index));
     return known;
 }
 
@@ -73,7 +80,8 @@ void NodeLowering::setOutput(size_t index, VariableId value)
 
 void NodeLowering::decline(std::string_view feature) const
 {
-    throw Declined(Problem::Kind::Unsupported, fmt::format("Axiscope doesn't know {} with {}.", printable(source_.type), feature));
+    throw Declined(Problem::Kind::Unsupported,
+                   fmt::format("Axiscope doesn't know {} with {}.", printable(source_.type), feature));
 }
 
 Patch NodeLowering::finish() &&
@@ -84,13 +92,14 @@ Patch NodeLowering::finish() &&
             decline("the attribute " + quote(name));
     }
     for (size_t i = 0; i < node_.outputs.size(); ++i) {
-        if (node_.outputs[i] != VariableId::None && std::ranges::count(patch_.replacements(), node_.outputs[i], &Patch::Replacement::old) == 0)
+        if (node_.outputs[i] != VariableId::None &&
+            std::ranges::count(patch_.replacements(), node_.outputs[i], &Patch::Replacement::old) == 0)
             decline(counted(i + 1, "output"));
     }
     patch_.remove(node_);
     const std::string became = join(patch_.addedNodes(), ", then ", [](const Node& added) { return added.op.name(); });
-    patch_.setReason(fmt::format("ONNX's {} becomes {}{}{}.", printable(source_.type), became.empty() ? "a constant" : became,
-                                 remark_.empty() ? "" : ": ", remark_));
+    patch_.setReason(fmt::format("ONNX's {} becomes {}{}{}.", printable(source_.type),
+                                 became.empty() ? "a constant" : became, remark_.empty() ? "" : ": ", remark_));
     return std::move(patch_);
 }
 

@@ -46,7 +46,8 @@ public:
     template <class Enum>
     Enum choice(std::string_view name, Enum fallback, std::span<const std::string_view> names)
     {
-        return static_cast<Enum>(choiceIndex(name, attribute(name, std::string(names[static_cast<size_t>(fallback)])), names));
+        return static_cast<Enum>(
+            choiceIndex(name, attribute(name, std::string(names[static_cast<size_t>(fallback)])), names));
     }
     /// For operands that were attributes in earlier opsets.
     VariableId inputOrList(size_t index, std::string_view name);

@@ -6,10 +6,10 @@ namespace axiscope::onnx_format {
 namespace {
 
 using enum ElementType;
-constexpr std::array typesByCode{Unknown,      Float32,        UInt8,      Int8,           UInt16, Int16,  Int32,     Int64,
-                                 String,       Bool,           Float16,    Float64,        UInt32, UInt64, Complex64, Complex128,
-                                 BFloat16,     Float8E4M3FN,   Float8E4M3FNUZ, Float8E5M2, Float8E5M2FNUZ, UInt4, Int4, Float4E2M1,
-                                 Float8E8M0,   UInt2,          Int2};
+constexpr std::array typesByCode{
+    Unknown,        Float32,    UInt8,          Int8,   UInt16, Int16,      Int32,      Int64,    String,
+    Bool,           Float16,    Float64,        UInt32, UInt64, Complex64,  Complex128, BFloat16, Float8E4M3FN,
+    Float8E4M3FNUZ, Float8E5M2, Float8E5M2FNUZ, UInt4,  Int4,   Float4E2M1, Float8E8M0, UInt2,    Int2};
 
 struct AttributeWriter {
     onnx::AttributeProto& proto;
@@ -94,7 +94,8 @@ std::vector<std::string> fieldBytes(const google::protobuf::Message& message, in
     }
     const google::protobuf::UnknownFieldSet& unknown = reflection.GetUnknownFields(message);
     for (int i = 0; i < unknown.field_count(); ++i) {
-        if (unknown.field(i).number() == number && unknown.field(i).type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED)
+        if (unknown.field(i).number() == number &&
+            unknown.field(i).type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED)
             values.emplace_back(unknown.field(i).length_delimited());
     }
     return values;
@@ -104,7 +105,9 @@ TensorInfo infoOf(const onnx::TypeProto& type)
 {
     TensorInfo info;
     if (!type.has_tensor_type()) {
-        info.type = type.has_sequence_type() ? Sequence : (type.has_map_type() ? Map : (type.has_optional_type() ? Optional : Unknown));
+        info.type = type.has_sequence_type()
+                        ? Sequence
+                        : (type.has_map_type() ? Map : (type.has_optional_type() ? Optional : Unknown));
         return info;
     }
     info.type = typeOfCode(type.tensor_type().elem_type());
@@ -117,7 +120,8 @@ TensorInfo infoOf(const onnx::TypeProto& type)
 
 Order denotedOrder(const onnx::TypeProto& type)
 {
-    static const std::map<std::string, std::string, std::less<>> names{{"DATA_BATCH", "N"}, {"DATA_CHANNEL", "C"}, {"DATA_TIME", "T"}};
+    static const std::map<std::string, std::string, std::less<>> names{
+        {"DATA_BATCH", "N"}, {"DATA_CHANNEL", "C"}, {"DATA_TIME", "T"}};
     std::vector<std::string> order;
     bool any = false;
     for (const auto& dimension : type.tensor_type().shape().dim()) {

@@ -52,7 +52,8 @@ struct Scope {
 
 class Reader {
 public:
-    Reader(const onnx::ModelProto& model, Weights& weights, Progress progress) : weights_(weights), progress_(std::move(progress))
+    Reader(const onnx::ModelProto& model, Weights& weights, Progress progress)
+        : weights_(weights), progress_(std::move(progress))
     {
         for (const onnx::FunctionProto& function : model.functions())
             functions_.try_emplace(functionKey(function), &function);
@@ -100,7 +101,8 @@ private:
     {
         const auto found = scope.definitions.find(name);
         if (found != scope.definitions.end()) {
-            const auto later = std::ranges::lower_bound(found->second, scope.position, {}, &Scope::Definition::position);
+            const auto later =
+                std::ranges::lower_bound(found->second, scope.position, {}, &Scope::Definition::position);
             if (later != found->second.begin())
                 return std::prev(later)->variable;
         }
@@ -134,7 +136,8 @@ private:
     void addOutput(Scope& scope, const std::string& name)
     {
         const VariableId variable = resolve(scope, name);
-        scope.body.outputs.push_back({name, variable != VariableId::None ? variable : define(scope, newVariable(scope, ""))});
+        scope.body.outputs.push_back(
+            {name, variable != VariableId::None ? variable : define(scope, newVariable(scope, ""))});
     }
 
     void readGraph(const onnx::GraphProto& proto, Scope& scope, const Context& context)
@@ -194,7 +197,8 @@ private:
             node.inputs.push_back(resolve(scope, name));
 
         const auto function = functions_.empty() ? functions_.end() : functions_.find(functionKey(proto));
-        const bool isCall = function != functions_.end() && context.depth < deepestCall && !calling_.contains(function->second);
+        const bool isCall =
+            function != functions_.end() && context.depth < deepestCall && !calling_.contains(function->second);
         AttributeProtos arguments;
         VariableIds captured;
         std::deque<Scope> bodies;
@@ -223,7 +227,8 @@ private:
         node.inputs.insert(node.inputs.end(), captured.begin(), captured.end());
         if (isCall) {
             const onnx::FunctionProto& called = *function->second;
-            readCall(called, node, {opsetsOf(called.opset_import(), context.opsets), std::move(arguments), context.depth + 1});
+            readCall(called, node,
+                     {opsetsOf(called.opset_import(), context.opsets), std::move(arguments), context.depth + 1});
             op.bodyNames.emplace_back();
         }
         node.op = std::move(op);
@@ -263,7 +268,9 @@ private:
     AttributeValue valueOf(const onnx::AttributeProto& proto, SourceOperator& op)
     {
         using Proto = onnx::AttributeProto;
-        const auto is = [&](Proto::AttributeType type, bool filled) { return proto.type() == type || (proto.type() == Proto::UNDEFINED && filled); };
+        const auto is = [&](Proto::AttributeType type, bool filled) {
+            return proto.type() == type || (proto.type() == Proto::UNDEFINED && filled);
+        };
         if (is(Proto::INT, proto.has_i()))
             return proto.i();
         if (is(Proto::FLOAT, proto.has_f()))
@@ -313,7 +320,8 @@ std::vector<std::pair<std::string, std::string>> propertiesOf(const onnx::ModelP
 
 Model read(const std::shared_ptr<const InputFile>& file, const Progress& progress)
 {
-    const auto source = std::make_shared<SourceFile>(SourceFile{readWithoutPayloads(*file, progress), Weights(file), {}});
+    const auto source =
+        std::make_shared<SourceFile>(SourceFile{readWithoutPayloads(*file, progress), Weights(file), {}});
 
     onnx::ModelProto proto;
     const std::string remedy = "Download or export the model again.";
@@ -329,7 +337,9 @@ Model read(const std::shared_ptr<const InputFile>& file, const Progress& progres
     model.graph = source->graph;
     model.properties = propertiesOf(proto);
     model.findings = source->weights.findings();
-    model.save = [source](const Graph& edited, const Path& path, const Progress& saving) { source->save(edited, path, saving); };
+    model.save = [source](const Graph& edited, const Path& path, const Progress& saving) {
+        source->save(edited, path, saving);
+    };
     return model;
 }
 

@@ -16,7 +16,10 @@ using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 /// Carries the differences between the graph as read and as edited over to the message.
 class Updater {
 public:
-    Updater(onnx::ModelProto& model, const Graph& original, const Graph& edited) : model_(model), original_(original), edited_(edited) {}
+    Updater(onnx::ModelProto& model, const Graph& original, const Graph& edited)
+        : model_(model), original_(original), edited_(edited)
+    {
+    }
 
     bool updateGraph(onnx::GraphProto& proto, BodyId body)
     {
@@ -63,14 +66,18 @@ private:
     static void updateAttributes(onnx::NodeProto& proto, const Attributes& before, const Attributes& after)
     {
         auto& list = *proto.mutable_attribute();
-        const auto entryOf = [&](const std::string& name) { return std::ranges::find(list, name, &onnx::AttributeProto::name); };
+        const auto entryOf = [&](const std::string& name) {
+            return std::ranges::find(list, name, &onnx::AttributeProto::name);
+        };
         for (const Attribute& attribute : before) {
-            if (const auto entry = entryOf(attribute.name); entry != list.end() && findAttribute(after, attribute.name) == nullptr)
+            if (const auto entry = entryOf(attribute.name);
+                entry != list.end() && findAttribute(after, attribute.name) == nullptr)
                 list.erase(entry);
         }
         for (const Attribute& attribute : after) {
             if (std::ranges::find(before, attribute) == before.end())
-                writeAttribute(attribute, entryOf(attribute.name) == list.end() ? *list.Add() : *entryOf(attribute.name));
+                writeAttribute(attribute,
+                               entryOf(attribute.name) == list.end() ? *list.Add() : *entryOf(attribute.name));
         }
     }
 
@@ -109,8 +116,11 @@ private:
 
     bool declaresStaleShapes(const onnx::FunctionProto& function, BodyId body) const
     {
-        const auto isStale = [&](VariableId id) { return edited_.variable(id).declared != original_.variable(id).declared; };
-        return !fieldBytes(function, functionValueInfoField).empty() && std::ranges::any_of(edited_.body(body).inputs, isStale);
+        const auto isStale = [&](VariableId id) {
+            return edited_.variable(id).declared != original_.variable(id).declared;
+        };
+        return !fieldBytes(function, functionValueInfoField).empty() &&
+               std::ranges::any_of(edited_.body(body).inputs, isStale);
     }
 
     onnx::ModelProto& model_;
@@ -143,8 +153,11 @@ void provideExternalFiles(const Weights& weights, const Path& model, const Progr
             throw Diagnostic("The model's weights need this name.", "Choose another name.").inFile(model.string());
         if (!std::filesystem::exists(target, error))
             copies.emplace_back(&file, target);
-        else if (!std::filesystem::equivalent(file.path, target, error) && !haveSameBytes(*file.open(), InputFile(target), progress))
-            throw Diagnostic("The model's weights must go here, but a different file has this name.", "Save into another folder.").inFile(target.string());
+        else if (!std::filesystem::equivalent(file.path, target, error) &&
+                 !haveSameBytes(*file.open(), InputFile(target), progress))
+            throw Diagnostic("The model's weights must go here, but a different file has this name.",
+                             "Save into another folder.")
+                .inFile(target.string());
     }
     for (const auto& [file, target] : copies) {
         if (target.parent_path() != model.parent_path())
@@ -159,7 +172,8 @@ void provideExternalFiles(const Weights& weights, const Path& model, const Progr
 
 std::string functionKey(const onnx::FunctionProto& function)
 {
-    return normalDomain(function.domain()) + '\0' + function.name() + '\0' + join(fieldBytes(function, functionOverloadField), "");
+    return normalDomain(function.domain()) + '\0' + function.name() + '\0' +
+           join(fieldBytes(function, functionOverloadField), "");
 }
 
 std::string functionKey(const onnx::NodeProto& node)

@@ -53,8 +53,9 @@ constexpr auto binarySpellings = [] {
 }();
 
 /// In the sequence of `ops::Reduce::Function`.
-constexpr auto reduceSpellings = std::to_array<std::string_view>({"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMin", "ReduceMax", "ReduceL1",
-                                                                  "ReduceL2", "ReduceSumSquare", "ReduceLogSum", "ReduceLogSumExp"});
+constexpr auto reduceSpellings =
+    std::to_array<std::string_view>({"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMin", "ReduceMax", "ReduceL1",
+                                     "ReduceL2", "ReduceSumSquare", "ReduceLogSum", "ReduceLogSumExp"});
 /// In the sequence of `ops::PoolFunction`, `ops::Recurrent::Cell` and `PaddingRule`.
 constexpr auto poolSpellings = std::to_array<std::string_view>({"MaxPool", "AveragePool", "LpPool"});
 constexpr auto recurrentSpellings = std::to_array<std::string_view>({"RNN", "GRU", "LSTM"});

@@ -63,7 +63,8 @@ bool staysWithModel(const std::string& location, const Path& model)
         *Path(location).lexically_normal().begin() == "..")
         return false;
     const Path target = std::filesystem::weakly_canonical(folder / location, error);
-    return !error && (isInside(target, folder) || isInside(target, std::filesystem::weakly_canonical(model, error).parent_path()));
+    return !error && (isInside(target, folder) ||
+                      isInside(target, std::filesystem::weakly_canonical(model, error).parent_path()));
 }
 
 } // namespace
@@ -79,7 +80,8 @@ Tensor Weights::tensorOf(const onnx::TensorProto& proto)
 {
     if (proto.dims_size() > static_cast<int>(largestRank))
         fail("The tensor {} has {} axes; Axiscope handles {}.", quote(proto.name()), proto.dims_size(), largestRank);
-    const Tensor header = Tensor::deferred(typeOfCode(proto.data_type()), Dims(proto.dims().begin(), proto.dims().end()), {});
+    const Tensor header =
+        Tensor::deferred(typeOfCode(proto.data_type()), Dims(proto.dims().begin(), proto.dims().end()), {});
     return Tensor::deferred(header.type(), header.dims(), loaderOf(proto, header));
 }
 
@@ -97,7 +99,8 @@ Tensor Weights::tensorOf(const onnx::SparseTensorProto& proto)
         const int64_t size = bitsOf(values.type()) / 8;
         std::ranges::fill(into, std::byte{});
         for (int64_t i = 0; i < values.count(); ++i) {
-            const int64_t offset = std::inner_product(strides.begin(), strides.end(), coordinates.begin() + i * std::ssize(strides), int64_t{0});
+            const int64_t offset = std::inner_product(strides.begin(), strides.end(),
+                                                      coordinates.begin() + i * std::ssize(strides), int64_t{0});
             if (offset < 0 || offset >= std::ssize(into) / size)
                 fail("A sparse tensor has an index outside its shape.");
             std::copy_n(values.bytes().data() + i * size, size, into.data() + offset * size);
@@ -147,8 +150,9 @@ const Weights::ExternalFile& Weights::externalFile(const std::string& location)
     if (!isNew)
         return file;
     if (!staysWithModel(location, model_->path())) {
-        file.refusal = Diagnostic(fmt::format("The weights' path {} leaves the model's folder, so it is not read.", quote(location)),
-                                  "Export the model again with its weights beside it.");
+        file.refusal = Diagnostic(
+            fmt::format("The weights' path {} leaves the model's folder, so it is not read.", quote(location)),
+            "Export the model again with its weights beside it.");
         return file;
     }
     file.path = std::filesystem::absolute(model_->path()).parent_path() / location;
@@ -157,8 +161,9 @@ const Weights::ExternalFile& Weights::externalFile(const std::string& location)
         file.size = opened->size();
         file.opened = external_.size() <= mostOpenFiles ? opened : nullptr;
     } catch (const Diagnostic& diagnostic) {
-        file.refusal = Diagnostic(fmt::format("The weights in {} can't be read. {}", quote(location), diagnostic.cause()),
-                                  "Put that file beside the model, and open the model again.");
+        file.refusal =
+            Diagnostic(fmt::format("The weights in {} can't be read. {}", quote(location), diagnostic.cause()),
+                       "Put that file beside the model, and open the model again.");
     }
     return file;
 }
@@ -172,7 +177,8 @@ Tensor::Loader Weights::refuse(const std::string& kind, const Diagnostic& diagno
 
 Tensor::Loader Weights::refuseLength(const onnx::TensorProto& proto, uint64_t present, uint64_t needed)
 {
-    return refuse("damaged-weights", Diagnostic(fmt::format("The tensor {} has {}, but its shape needs {}.", quote(proto.name()), counted(present, "byte"), needed),
+    return refuse("damaged-weights", Diagnostic(fmt::format("The tensor {} has {}, but its shape needs {}.",
+                                                            quote(proto.name()), counted(present, "byte"), needed),
                                                 "Download or export the model again."));
 }
 

@@ -101,7 +101,8 @@ private:
     [[noreturn]] void refuse(uint64_t position, bool truncated) const
     {
         const std::string cause =
-            truncated ? fmt::format("The file is truncated: it ends after {}, in the middle of the model.", counted(size_, "byte"))
+            truncated ? fmt::format("The file is truncated: it ends after {}, in the middle of the model.",
+                                    counted(size_, "byte"))
                       : fmt::format("The file starts like an ONNX model, but is damaged at byte {}.", position);
         throw Diagnostic(cause, "Download or export the model again.");
     }
@@ -143,7 +144,10 @@ struct Spliced {
 
 class Rewriter {
 public:
-    Rewriter(Source source, bool lifting, Progress progress) : source_(std::move(source)), lifting_(lifting), progress_(std::move(progress)) {}
+    Rewriter(Source source, bool lifting, Progress progress)
+        : source_(std::move(source)), lifting_(lifting), progress_(std::move(progress))
+    {
+    }
 
     Spliced model() { return message(Message::Model, 0, source_.size(), 0); }
 
@@ -184,7 +188,8 @@ private:
         for (const Field& field : fields) {
             if (single && isData(field) && field.end - field.content >= smallestLiftedPayload) {
                 const PayloadNote note{field.number, field.content, field.end - field.content};
-                result.appendMessage(PayloadNote::fieldNumber, {std::string(reinterpret_cast<const char*>(&note), sizeof note), {}});
+                result.appendMessage(PayloadNote::fieldNumber,
+                                     {std::string(reinterpret_cast<const char*>(&note), sizeof note), {}});
             } else if (field.number != PayloadNote::fieldNumber) {
                 copy(field, result);
             }
@@ -195,7 +200,8 @@ private:
     Spliced restored(std::vector<Field> fields)
     {
         std::optional<PayloadNote> note;
-        if (const auto found = std::ranges::find(fields, PayloadNote::fieldNumber, &Field::number); found != fields.end()) {
+        if (const auto found = std::ranges::find(fields, PayloadNote::fieldNumber, &Field::number);
+            found != fields.end()) {
             note = PayloadNote::decode(source_.bytes(found->content, found->end - found->content));
             fields.erase(found);
         }
@@ -211,7 +217,10 @@ private:
         return result;
     }
 
-    void copy(const Field& field, Spliced& result) { result.bytes += source_.bytes(field.start, field.end - field.start); }
+    void copy(const Field& field, Spliced& result)
+    {
+        result.bytes += source_.bytes(field.start, field.end - field.start);
+    }
 
     Source source_;
     bool lifting_;
@@ -242,7 +251,8 @@ bool looksLikeModel(const InputFile& file)
         uint64_t position = 0;
         for (int count = 0; position < file.size() && count < mostFields; ++count) {
             const Field field = source.fieldAt(position, file.size());
-            hasGraph = hasGraph || (field.type == lengthDelimited && contentOf(Message::Model, field.number) == Message::Graph);
+            hasGraph = hasGraph ||
+                       (field.type == lengthDelimited && contentOf(Message::Model, field.number) == Message::Graph);
             position = field.end;
         }
         return hasGraph && position == file.size();

@@ -20,7 +20,8 @@ std::string spelled(Enum value, const std::array<std::string_view, Count>& names
 const UnarySpelling& spellingOf(Unary::Function function)
 {
     const Unary::Function listed = function == Unary::Function::GeluTanh ? Unary::Function::Gelu : function;
-    return *std::ranges::find(unarySpellings, listed, [](const UnarySpelling& spelling) { return spelling.op.function; });
+    return *std::ranges::find(unarySpellings, listed,
+                              [](const UnarySpelling& spelling) { return spelling.op.function; });
 }
 
 /// The activations that are newer than some opsets are all `x` times a gate.
@@ -76,14 +77,17 @@ std::string reduced(NodeWriter& w, const std::string& type, const std::string& v
 {
     if (w.opset() >= 18 || type == "ReduceSum")
         return w.add(type, {value, axes.empty() ? "" : w.list(axes)}, {{"keepdims", flag(keep)}});
-    return w.add(type, {value}, axes.empty() ? Attributes{{"keepdims", flag(keep)}} : Attributes{{"axes", axes}, {"keepdims", flag(keep)}});
+    return w.add(type, {value},
+                 axes.empty() ? Attributes{{"keepdims", flag(keep)}}
+                              : Attributes{{"axes", axes}, {"keepdims", flag(keep)}});
 }
 
 void writeReduce(NodeWriter& w, const Reduce& op)
 {
     const std::string type = spelled(op.function, reduceSpellings);
     if (w.opset() >= 18 || op.function == Reduce::Function::Sum)
-        return w.finish(type, {w.input(0), w.inputAsList(1)}, {{"keepdims", flag(op.keepAxes)}, {"noop_with_empty_axes", flag(op.emptyKeepsAll)}});
+        return w.finish(type, {w.input(0), w.inputAsList(1)},
+                        {{"keepdims", flag(op.keepAxes)}, {"noop_with_empty_axes", flag(op.emptyKeepsAll)}});
     const Dims axes = w.hasInput(1) ? w.integers(1) : Dims();
     if (axes.empty() && op.emptyKeepsAll)
         w.require(18, "A reduction over no axis");
@@ -122,13 +126,17 @@ void writeLayerNorm(NodeWriter& w, const LayerNorm& op)
 {
     const bool plain = w.node().outputs.size() == 1;
     if (op.centred ? w.opset() >= 17 : w.opset() >= 23 && plain && !w.hasInput(2))
-        return w.finish(op.centred ? "LayerNormalization" : "RMSNormalization", w.inputs(), {{"axis", op.axis}, {"epsilon", op.epsilon}});
+        return w.finish(op.centred ? "LayerNormalization" : "RMSNormalization", w.inputs(),
+                        {{"axis", op.axis}, {"epsilon", op.epsilon}});
     if (!plain || bitsOf(w.info(0).type) < 32)
-        fail("With statistics or in 16 bits, this normalization needs its own operator, from opset {}.", op.centred ? 17 : 23);
+        fail("With statistics or in 16 bits, this normalization needs its own operator, from opset {}.",
+             op.centred ? 17 : 23);
     const Dims axes = sequence(axisPosition(op.axis, w.rank(0)), w.rank(0));
-    const std::string x = op.centred ? w.add("Sub", {w.input(0), reduced(w, "ReduceMean", w.input(0), axes, true)}) : w.input(0);
+    const std::string x =
+        op.centred ? w.add("Sub", {w.input(0), reduced(w, "ReduceMean", w.input(0), axes, true)}) : w.input(0);
     const std::string variance = reduced(w, "ReduceMean", w.add("Mul", {x, x}), axes, true);
-    const std::string scaled = w.add("Mul", {w.add("Div", {x, w.add("Sqrt", {w.add("Add", {variance, w.scalar(op.epsilon)})})}), w.input(1)});
+    const std::string scaled =
+        w.add("Mul", {w.add("Div", {x, w.add("Sqrt", {w.add("Add", {variance, w.scalar(op.epsilon)})})}), w.input(1)});
     w.setOutput(0, w.hasInput(2) ? w.add("Add", {scaled, w.input(2)}) : scaled);
 }
 
@@ -140,16 +148,20 @@ void writeGroupNorm(NodeWriter& w, const GroupNorm& op)
     if (w.opset() >= 21 && !perGroup)
         return w.finish("GroupNormalization", w.inputs(), {{"epsilon", op.epsilon}, {"num_groups", op.groups}});
     const auto filled = [&](double value) {
-        return w.constant(Tensor::of({op.groups}, std::vector(static_cast<size_t>(op.groups), value)).cast(w.info(0).type));
+        return w.constant(
+            Tensor::of({op.groups}, std::vector(static_cast<size_t>(op.groups), value)).cast(w.info(0).type));
     };
     const std::string groups = w.add("Reshape", {w.input(0), w.list({0, op.groups, -1})});
-    const std::string normalized = w.add("InstanceNormalization", {groups, perGroup ? w.input(1) : filled(1), perGroup ? w.input(2) : filled(0)}, {{"epsilon", op.epsilon}});
+    const std::string normalized =
+        w.add("InstanceNormalization", {groups, perGroup ? w.input(1) : filled(1), perGroup ? w.input(2) : filled(0)},
+              {{"epsilon", op.epsilon}});
     const std::string restored = w.add("Reshape", {normalized, w.add("Shape", {w.input(0)})});
     if (perGroup)
         return w.setOutput(0, restored);
     Dims column(w.rank(0) - 1, 1);
     column[0] = -1;
-    w.finish("Add", {w.add("Mul", {restored, w.add("Reshape", {w.input(1), w.list(column)})}), w.add("Reshape", {w.input(2), w.list(column)})});
+    w.finish("Add", {w.add("Mul", {restored, w.add("Reshape", {w.input(1), w.list(column)})}),
+                     w.add("Reshape", {w.input(2), w.list(column)})});
 }
 
 void writeRecurrent(NodeWriter& w, const Recurrent& op)
@@ -157,7 +169,8 @@ void writeRecurrent(NodeWriter& w, const Recurrent& op)
     const Extent units = w.rank(2) == 3 ? w.info(2).shape.value()[2] : Extent::unknown();
     if (!units.isNumber())
         fail("The number of hidden units is unknown.");
-    Attributes attributes{{"hidden_size", units.number()}, {"direction", spelled(op.direction, Recurrent::directionNames)}};
+    Attributes attributes{{"hidden_size", units.number()},
+                          {"direction", spelled(op.direction, Recurrent::directionNames)}};
     std::vector<std::string> activations;
     std::vector<double> alphas;
     std::vector<double> betas;
@@ -170,8 +183,10 @@ void writeRecurrent(NodeWriter& w, const Recurrent& op)
             betas.push_back(i < op.betas.size() ? op.betas[i] : 0);
     }
     for (const auto& [wanted, attribute] : {std::pair(!activations.empty(), Attribute{"activations", activations}),
-                                            {!alphas.empty(), {"activation_alpha", alphas}}, {!betas.empty(), {"activation_beta", betas}},
-                                            {op.clip > 0, {"clip", op.clip}}, {op.coupled, {"input_forget", int64_t{1}}},
+                                            {!alphas.empty(), {"activation_alpha", alphas}},
+                                            {!betas.empty(), {"activation_beta", betas}},
+                                            {op.clip > 0, {"clip", op.clip}},
+                                            {op.coupled, {"input_forget", int64_t{1}}},
                                             {op.resetAfter, {"linear_before_reset", int64_t{1}}}}) {
         if (wanted)
             attributes.push_back(attribute);
@@ -184,7 +199,8 @@ void writeRecurrent(NodeWriter& w, const Recurrent& op)
         if (w.hasInput(index))
             operands[index] = w.transposed(operands[index], {1, 0, 2});
     }
-    const Names results = w.addWithOutputs(spelled(op.cell, recurrentSpellings), operands, attributes, w.node().outputs.size());
+    const Names results =
+        w.addWithOutputs(spelled(op.cell, recurrentSpellings), operands, attributes, w.node().outputs.size());
     for (size_t i = 0; i < results.size(); ++i)
         w.setOutput(i, w.transposed(results[i], i == 0 ? Dims{2, 0, 1, 3} : Dims{1, 0, 2}));
 }
@@ -195,23 +211,30 @@ void writeResize(NodeWriter& w, const Resize& op)
         fail("These coordinates exist only in opsets 11 and 12.");
     if (op.coordinates == Resize::Coordinates::Symmetric)
         w.require(19, "Symmetric coordinates");
-    Attributes attributes{{"mode", spelled(op.method, Resize::methodNames)}, {"coordinate_transformation_mode", spelled(op.coordinates, Resize::coordinateNames)},
-                          {"nearest_mode", spelled(op.nearest, Resize::nearestNames)}, {"cubic_coeff_a", op.cubicCoefficient},
-                          {"exclude_outside", flag(op.excludeOutside)}, {"extrapolation_value", op.outsideValue}};
+    Attributes attributes{{"mode", spelled(op.method, Resize::methodNames)},
+                          {"coordinate_transformation_mode", spelled(op.coordinates, Resize::coordinateNames)},
+                          {"nearest_mode", spelled(op.nearest, Resize::nearestNames)},
+                          {"cubic_coeff_a", op.cubicCoefficient},
+                          {"exclude_outside", flag(op.excludeOutside)},
+                          {"extrapolation_value", op.outsideValue}};
     if (op.antialias || op.fit != Resize::Fit::Stretch || !op.resized.empty()) {
         w.require(18, "This resize");
-        attributes.insert(attributes.end(), {{"antialias", flag(op.antialias)}, {"keep_aspect_ratio_policy", spelled(op.fit, Resize::fitNames)}});
+        attributes.insert(attributes.end(), {{"antialias", flag(op.antialias)},
+                                             {"keep_aspect_ratio_policy", spelled(op.fit, Resize::fitNames)}});
         if (!op.resized.empty())
             attributes.push_back({"axes", op.resized});
     }
-    const auto given = [&](size_t index) { return w.hasInput(index) && w.info(index).count() != 0 ? w.input(index) : ""; };
+    const auto given = [&](size_t index) {
+        return w.hasInput(index) && w.info(index).count() != 0 ? w.input(index) : "";
+    };
     w.finish("Resize", {w.input(0), given(1), given(3).empty() ? given(2) : "", given(3)}, attributes);
 }
 
 void writeQuantize(NodeWriter& w, const Quantize& op)
 {
     Attributes attributes{{"axis", op.axis}};
-    if (op.block != 0 || bitsOf(op.inverse ? w.info(0).type : op.to) == 16 || bitsOf(op.inverse ? w.info(0).type : op.to) < 8)
+    if (op.block != 0 || bitsOf(op.inverse ? w.info(0).type : op.to) == 16 ||
+        bitsOf(op.inverse ? w.info(0).type : op.to) < 8)
         w.require(21, "This quantization");
     if (op.block != 0)
         attributes.push_back({"block_size", op.block});
@@ -225,7 +248,8 @@ void writeQuantize(NodeWriter& w, const Quantize& op)
 void writeReshape(NodeWriter& w, const Reshape& op)
 {
     const Shape target = w.info(1).extents().value_or(Shape(1));
-    const bool matters = op.literalZero && !std::ranges::all_of(target, [](const Extent& extent) { return extent.differsFrom(0); });
+    const bool matters =
+        op.literalZero && !std::ranges::all_of(target, [](const Extent& extent) { return extent.differsFrom(0); });
     if (matters)
         w.require(14, "A target extent of 0");
     w.finish("Reshape", {w.input(0), w.inputAsList(1)}, matters ? Attributes{{"allowzero", int64_t{1}}} : Attributes());
@@ -263,7 +287,8 @@ void writePadNode(NodeWriter& w, const Pad& op)
 void writeBlockShuffle(NodeWriter& w, const BlockShuffle& op)
 {
     if (op.toSpace)
-        return w.finish("DepthToSpace", w.inputs(), {{"blocksize", op.size}, {"mode", op.channelMajor ? "CRD" : "DCR"}});
+        return w.finish("DepthToSpace", w.inputs(),
+                        {{"blocksize", op.size}, {"mode", op.channelMajor ? "CRD" : "DCR"}});
     if (op.channelMajor)
         fail("SpaceToDepth has only one sequence of channels.");
     w.finish("SpaceToDepth", w.inputs(), {{"blocksize", op.size}});
@@ -353,8 +378,9 @@ bool writePlainOperator(NodeWriter& writer)
 {
     const auto anyOf = [&](auto... writes) { return (tryWriting(writer, writes) || ...); };
     return writeTwin(writer) ||
-           anyOf(writeUnary, writeBinary, writeCast, writeReduce, writeMatMul, writeTensordot, writeBatchNorm, writeLayerNorm, writeGroupNorm,
-                 writeRecurrent, writeResize, writeQuantize, writeReshape, writeShapeOf, writeSplit, writePadNode, writeBlockShuffle, writeScatter);
+           anyOf(writeUnary, writeBinary, writeCast, writeReduce, writeMatMul, writeTensordot, writeBatchNorm,
+                 writeLayerNorm, writeGroupNorm, writeRecurrent, writeResize, writeQuantize, writeReshape, writeShapeOf,
+                 writeSplit, writePadNode, writeBlockShuffle, writeScatter);
 }
 
 } // namespace axiscope::onnx_format

@@ -26,7 +26,8 @@ std::optional<Window> settled(const PlacedWindow& placement, bool withOverhang)
         window.axes.push_back(*axis);
         const int64_t reach = (axis->output - 1) * axis->stride + axis->span() - axis->before - axis->input;
         if (placement.window.rounding != Rounding::Floor)
-            window.axes.back().after = std::min(axis->after, std::max<int64_t>(reach, 0)) + (withOverhang ? axis->overhang : 0);
+            window.axes.back().after =
+                std::min(axis->after, std::max<int64_t>(reach, 0)) + (withOverhang ? axis->overhang : 0);
     }
     return window;
 }
@@ -40,7 +41,8 @@ Dims padsOf(const Window& window)
 
 Attributes spell(const Window& window)
 {
-    Attributes attributes{{"kernel_shape", window.each(&WindowAxis::size)}, {"strides", window.each(&WindowAxis::stride)}};
+    Attributes attributes{{"kernel_shape", window.each(&WindowAxis::size)},
+                          {"strides", window.each(&WindowAxis::stride)}};
     if (window.rule == PaddingRule::Explicit)
         attributes.push_back({"pads", padsOf(window)});
     else
@@ -65,7 +67,8 @@ std::string padOutside(NodeWriter& writer, const std::string& data, Window& wind
     for (WindowAxis& axis : window.axes)
         axis.before = axis.after = 0;
     const bool constant = window.border <= Border::Ignore;
-    return writePad(writer, constant ? Border::Constant : window.border, {data, writer.list(pads), constant ? writer.scalar(value) : ""});
+    return writePad(writer, constant ? Border::Constant : window.border,
+                    {data, writer.list(pads), constant ? writer.scalar(value) : ""});
 }
 
 bool needsPadNode(const Window& window)
@@ -78,7 +81,8 @@ bool overhangs(const PlacedWindow& placement)
     return std::ranges::any_of(placement.resolved, [](const auto& axis) { return axis && axis->overhang > 0; });
 }
 
-void finishIn(NodeWriter& writer, const WindowLayout& layout, std::string_view type, const Names& operands, const Attributes& attributes)
+void finishIn(NodeWriter& writer, const WindowLayout& layout, std::string_view type, const Names& operands,
+              const Attributes& attributes)
 {
     if (std::ranges::is_sorted(layout.fromStandard()))
         return writer.finish(type, operands, attributes);
@@ -98,7 +102,8 @@ void writeConvolution(NodeWriter& writer, const ops::Convolution& op)
         data = padOutside(writer, data, window, 0);
     Attributes attributes = spell(window);
     attributes.push_back({"group", op.groups});
-    const std::string weights = writer.transposed(writer.input(1), WindowLayout(op.filterOrder, window, "O", "I").toStandard());
+    const std::string weights =
+        writer.transposed(writer.input(1), WindowLayout(op.filterOrder, window, "O", "I").toStandard());
     finishIn(writer, layout, "Conv", {data, weights, writer.input(2)}, attributes);
 }
 
@@ -122,8 +127,10 @@ void writeDeconvolution(NodeWriter& writer, const ops::Deconvolution& op)
     attributes.insert(attributes.end(), {{"group", op.groups}, {"output_padding", extra}});
     if (!resolved && writer.hasInput(3))
         attributes.push_back({"output_shape", writer.integers(3)});
-    const std::string weights = writer.transposed(writer.input(1), WindowLayout(op.filterOrder, window, "I", "O").toStandard());
-    finishIn(writer, layout, "ConvTranspose", {writer.transposed(writer.input(0), layout.toStandard()), weights, writer.input(2)}, attributes);
+    const std::string weights =
+        writer.transposed(writer.input(1), WindowLayout(op.filterOrder, window, "I", "O").toStandard());
+    finishIn(writer, layout, "ConvTranspose",
+             {writer.transposed(writer.input(0), layout.toStandard()), weights, writer.input(2)}, attributes);
 }
 
 int64_t wholePower(double power)
@@ -151,10 +158,15 @@ void writePool(NodeWriter& writer, const ops::Pool& op)
         }
     }
     std::string data = writer.transposed(writer.input(0), layout.toStandard());
-    // onnxruntime refuses padding as wide as the kernel.
-    const bool tooWide = std::ranges::any_of(window.axes, [](const WindowAxis& axis) { return std::max(axis.before, axis.after) >= axis.size; });
-    const bool canPadOutside = writer.node().outputs.size() == 1 && !(isAverage && ignores) && (!keepsCeil || !isAverage || window.border > Border::Ignore);
-    if (needsPadNode(window) || (isMax && !ignores) || (tooWide && canPadOutside)) {
+    // onnxruntime refuses padding as wide as the kernel, and miscounts padding that is not the same everywhere.
+    const Dims pads = padsOf(window);
+    const bool troublesome =
+        std::ranges::any_of(window.axes,
+                            [](const WindowAxis& axis) { return std::max(axis.before, axis.after) >= axis.size; }) ||
+        (isAverage && pads != Dims(pads.size(), pads.front()));
+    const bool canPadOutside = writer.node().outputs.size() == 1 && !(isAverage && ignores) &&
+                               (!keepsCeil || !isAverage || window.border > Border::Ignore);
+    if (needsPadNode(window) || (isMax && !ignores) || (troublesome && canPadOutside)) {
         if (!canPadOutside)
             fail("This padding needs a Pad node, which would change the indices or the divisor.");
         data = padOutside(writer, data, window, isMax && ignores ? -HUGE_VAL : 0);
@@ -165,14 +177,16 @@ void writePool(NodeWriter& writer, const ops::Pool& op)
     if (isAverage)
         attributes.push_back({"count_include_pad", flag(!ignores)});
     else
-        attributes.push_back(isMax ? Attribute{"storage_order", flag(op.columnMajor)} : Attribute{"p", wholePower(op.power)});
+        attributes.push_back(isMax ? Attribute{"storage_order", flag(op.columnMajor)}
+                                   : Attribute{"p", wholePower(op.power)});
     finishIn(writer, layout, poolSpellings[static_cast<size_t>(op.function)], {data}, attributes);
 }
 
 void writeGlobalPool(NodeWriter& writer, const ops::GlobalPool& op)
 {
     const WindowLayout layout(op.order, op.asPool(Dims(op.order.size(), 1)).window);
-    finishIn(writer, layout, "Global" + std::string(poolSpellings[static_cast<size_t>(op.function)]), {writer.transposed(writer.input(0), layout.toStandard())},
+    finishIn(writer, layout, "Global" + std::string(poolSpellings[static_cast<size_t>(op.function)]),
+             {writer.transposed(writer.input(0), layout.toStandard())},
              op.function == ops::PoolFunction::Lp ? Attributes{{"p", wholePower(op.power)}} : Attributes());
 }
 
@@ -181,14 +195,20 @@ void writeUnpool(NodeWriter& writer, const ops::Unpool& op)
     const WindowLayout layout(op.order, op.window);
     const auto dims = writer.graph().info(writer.node().output()).dims();
     Attributes attributes = spell(op.window);
-    const bool plain = !writer.hasInput(2) && findAttribute(attributes, "auto_pad") == nullptr && findAttribute(attributes, "dilations") == nullptr;
+    const bool plain = !writer.hasInput(2) && findAttribute(attributes, "auto_pad") == nullptr &&
+                       findAttribute(attributes, "dilations") == nullptr;
     std::string shape = writer.input(2);
     if (!plain && dims)
         shape = writer.list(permuted(*dims, layout.toStandard()));
     else if (!plain && (shape.empty() || !std::ranges::is_sorted(layout.toStandard())))
         fail("This unpooling can only be written for fixed extents.");
-    std::erase_if(attributes, [](const Attribute& attribute) { return attribute.name == "auto_pad" || attribute.name == "dilations" || attribute.name == "ceil_mode"; });
-    finishIn(writer, layout, "MaxUnpool", {writer.transposed(writer.input(0), layout.toStandard()), writer.transposed(writer.input(1), layout.toStandard()), shape}, attributes);
+    std::erase_if(attributes, [](const Attribute& attribute) {
+        return attribute.name == "auto_pad" || attribute.name == "dilations" || attribute.name == "ceil_mode";
+    });
+    finishIn(writer, layout, "MaxUnpool",
+             {writer.transposed(writer.input(0), layout.toStandard()),
+              writer.transposed(writer.input(1), layout.toStandard()), shape},
+             attributes);
 }
 
 void writeColumnsToImage(NodeWriter& writer, const ops::ColumnsToImage& op)
@@ -198,8 +218,10 @@ void writeColumnsToImage(NodeWriter& writer, const ops::ColumnsToImage& op)
         fail("Col2Im takes only explicit padding, and rounds down.");
     Attributes attributes = spell(op.window);
     eraseAttribute(attributes, "kernel_shape");
-    const std::string block = writer.hasInput(2) ? writer.inputAsList(2) : writer.list(op.window.each(&WindowAxis::size));
-    finishIn(writer, WindowLayout(op.order, op.window), "Col2Im", {writer.input(0), writer.inputAsList(1), block}, attributes);
+    const std::string block =
+        writer.hasInput(2) ? writer.inputAsList(2) : writer.list(op.window.each(&WindowAxis::size));
+    finishIn(writer, WindowLayout(op.order, op.window), "Col2Im", {writer.input(0), writer.inputAsList(1), block},
+             attributes);
 }
 
 } // namespace
@@ -210,13 +232,17 @@ std::string writePad(NodeWriter& writer, Border border, const Names& operands)
         fail("ONNX's Pad has no symmetric border.");
     if (border == Border::Wrap)
         writer.require(19, "A wrapping border");
-    return writer.add("Pad", operands, {{"mode", std::string(borderNames[static_cast<size_t>(border == Border::Ignore ? Border::Constant : border)])}});
+    return writer.add(
+        "Pad", operands,
+        {{"mode",
+          std::string(borderNames[static_cast<size_t>(border == Border::Ignore ? Border::Constant : border)])}});
 }
 
 bool writeWindowOperator(NodeWriter& writer)
 {
-    return tryWriting(writer, writeConvolution) || tryWriting(writer, writeDeconvolution) || tryWriting(writer, writePool) ||
-           tryWriting(writer, writeGlobalPool) || tryWriting(writer, writeUnpool) || tryWriting(writer, writeColumnsToImage);
+    return tryWriting(writer, writeConvolution) || tryWriting(writer, writeDeconvolution) ||
+           tryWriting(writer, writePool) || tryWriting(writer, writeGlobalPool) || tryWriting(writer, writeUnpool) ||
+           tryWriting(writer, writeColumnsToImage);
 }
 
 } // namespace axiscope::onnx_format

@@ -35,7 +35,8 @@ int64_t suitableOpset(const Graph& graph)
 
 class ModelWriter final : public NodeWriter {
 public:
-    ModelWriter(const Graph& graph, int64_t opset, Progress progress) : graph_(graph), opset_(opset), progress_(std::move(progress))
+    ModelWriter(const Graph& graph, int64_t opset, Progress progress)
+        : graph_(graph), opset_(opset), progress_(std::move(progress))
     {
         model_.set_ir_version(irVersionFor(opset));
         model_.set_producer_name("Axiscope");
@@ -77,7 +78,8 @@ public:
     std::string input(size_t index) override { return nameOf(node_->input(index)); }
     std::string constant(const Tensor& value) override { return initializer(value, values_.claim("constant")); }
 
-    Names addWithOutputs(std::string_view type, const Names& inputs, const Attributes& attributes, size_t outputs) override
+    Names addWithOutputs(std::string_view type, const Names& inputs, const Attributes& attributes,
+                         size_t outputs) override
     {
         Names names;
         for (size_t i = 0; i < outputs; ++i)
@@ -104,7 +106,8 @@ private:
         Names outputs;
         for (const Body::Output& output : body.outputs) {
             const auto known = names_.find(output.variable);
-            outputs.push_back(known != names_.end() && known->second == output.name ? output.name : claimEnd(output.name, "output"));
+            outputs.push_back(known != names_.end() && known->second == output.name ? output.name
+                                                                                    : claimEnd(output.name, "output"));
             if (graph_.producer(output.variable) != nullptr)
                 names_.try_emplace(output.variable, outputs.back());
         }
@@ -120,7 +123,8 @@ private:
     {
         std::string claimed = values_.claim(name.empty() ? role : name);
         if (claimed != name)
-            notices_.push_back(fmt::format("The {} {} is written as {}, since ONNX needs distinct names.", role, quote(name), quote(claimed)));
+            notices_.push_back(fmt::format("The {} {} is written as {}, since ONNX needs distinct names.", role,
+                                           quote(name), quote(claimed)));
         return claimed;
     }
 
@@ -129,7 +133,8 @@ private:
         const TensorInfo& info = graph_.info(variable);
         proto.set_name(name);
         if (codeOfType(info.type) == 0)
-            return refusals_.add("the value " + quote(name), fmt::format("Its type is {}.", axiscope::nameOf(info.type)));
+            return refusals_.add("the value " + quote(name),
+                                 fmt::format("Its type is {}.", axiscope::nameOf(info.type)));
         proto.mutable_type()->mutable_tensor_type()->set_elem_type(codeOfType(info.type));
         if (info.shape)
             writeShape(*info.shape, *proto.mutable_type()->mutable_tensor_type()->mutable_shape());
@@ -166,7 +171,8 @@ private:
         return name;
     }
 
-    onnx::NodeProto& addNode(std::string_view type, Names inputs, const Attributes& attributes, const Names& outputs, const std::string& name)
+    onnx::NodeProto& addNode(std::string_view type, Names inputs, const Attributes& attributes, const Names& outputs,
+                             const std::string& name)
     {
         while (!inputs.empty() && inputs.back().empty() && type != "Loop")
             inputs.pop_back();
@@ -247,7 +253,8 @@ private:
             ownValues.insert(proto.output().begin(), proto.output().end());
         for (const Body::Output& output : body.outputs) {
             const std::string value = nameOf(output.variable);
-            declare(*target_->add_output(), ownValues.erase(value) > 0 ? value : add("Identity", {value}), output.variable);
+            declare(*target_->add_output(), ownValues.erase(value) > 0 ? value : add("Identity", {value}),
+                    output.variable);
         }
         target_ = outer;
         return attribute;
@@ -273,9 +280,13 @@ private:
         } else if (const auto* scan = owner.op.as<ops::Scan>()) {
             type = "Scan";
             stated = static_cast<size_t>(scan->carried) + scan->inputAxes.size();
-            attributes = {{"num_scan_inputs", std::ssize(scan->inputAxes)}, {"scan_input_axes", scan->inputAxes}, {"scan_input_directions", scan->inputsReversed},
-                          {"scan_output_axes", scan->outputAxes}, {"scan_output_directions", scan->outputsReversed}};
-            std::erase_if(attributes, [](const Attribute& attribute) { return attribute.value == AttributeValue(Dims()); });
+            attributes = {{"num_scan_inputs", std::ssize(scan->inputAxes)},
+                          {"scan_input_axes", scan->inputAxes},
+                          {"scan_input_directions", scan->inputsReversed},
+                          {"scan_output_axes", scan->outputAxes},
+                          {"scan_output_directions", scan->outputsReversed}};
+            std::erase_if(attributes,
+                          [](const Attribute& attribute) { return attribute.value == AttributeValue(Dims()); });
         }
         std::vector<onnx::AttributeProto> bodies;
         if (type == "If")
@@ -285,7 +296,9 @@ private:
         Names operands;
         for (size_t i = 0; i < stated; ++i)
             operands.push_back(input(i));
-        addNode(type, operands, attributes, outputNames(), owner.name).mutable_attribute()->Add(bodies.begin(), bodies.end());
+        addNode(type, operands, attributes, outputNames(), owner.name)
+            .mutable_attribute()
+            ->Add(bodies.begin(), bodies.end());
     }
 
     void saveWeightsBeside(const Path& model)
@@ -304,7 +317,9 @@ private:
             }
             writeTensorHeader(tensor, *proto);
             proto->set_data_location(onnx::TensorProto::EXTERNAL);
-            for (const auto& [key, value] : {std::pair("location", location), {"offset", std::to_string(offset)}, {"length", std::to_string(tensor.byteCount())}}) {
+            for (const auto& [key, value] : {std::pair("location", location),
+                                             {"offset", std::to_string(offset)},
+                                             {"length", std::to_string(tensor.byteCount())}}) {
                 onnx::StringStringEntryProto& entry = *proto->add_external_data();
                 entry.set_key(key);
                 entry.set_value(value);
@@ -377,10 +392,12 @@ void NodeWriter::require(int64_t since, std::string_view feature) const
         fail("{} needs opset {} or later.", feature, since);
 }
 
-std::vector<std::string> writeCanonical(const Graph& graph, const Path& path, const WriteOptions& options, const Progress& progress)
+std::vector<std::string> writeCanonical(const Graph& graph, const Path& path, const WriteOptions& options,
+                                        const Progress& progress)
 {
     if (options.opset != 0 && (options.opset < oldestWrittenOpset || options.opset > newestWrittenOpset))
-        throw Diagnostic(fmt::format("Axiscope doesn't write opset {}.", options.opset), fmt::format("Choose one from {} to {}.", oldestWrittenOpset, newestWrittenOpset));
+        throw Diagnostic(fmt::format("Axiscope doesn't write opset {}.", options.opset),
+                         fmt::format("Choose one from {} to {}.", oldestWrittenOpset, newestWrittenOpset));
     ModelWriter writer(graph, options.opset != 0 ? options.opset : suitableOpset(graph), progress);
     writer.save(path, options.largestInlineBytes);
     return writer.notices();

@@ -18,7 +18,8 @@ public:
     virtual std::string input(size_t index) = 0;
     virtual std::string constant(const Tensor& value) = 0;
     /// Adds a node whose outputs are temporaries.
-    virtual Names addWithOutputs(std::string_view type, const Names& inputs, const Attributes& attributes, size_t outputs) = 0;
+    virtual Names addWithOutputs(std::string_view type, const Names& inputs, const Attributes& attributes,
+                                 size_t outputs) = 0;
     /// Adds the node that gives the canonical node's outputs.
     virtual void finish(std::string_view type, const Names& inputs, const Attributes& attributes = {}) = 0;
     /// The same, for an output that has been computed already.

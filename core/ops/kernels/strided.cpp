@@ -187,7 +187,8 @@ Tensor concatenate(const std::vector<Tensor>& parts, size_t axis)
 }
 
 AxisSplit::AxisSplit(const Dims& dims, size_t axis, size_t end)
-    : outer(elementCount(std::span(dims).first(axis))), length(elementCount(std::span(dims).subspan(axis, end - axis))),
+    : outer(elementCount(std::span(dims).first(axis))),
+      length(elementCount(std::span(dims).subspan(axis, end - axis))),
       inner(elementCount(std::span(dims).subspan(end)))
 {
 }

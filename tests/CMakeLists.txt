@@ -1,0 +1,26 @@
+find_package(Qt6 REQUIRED COMPONENTS Test)
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_library(axiscope_test_support STATIC support/fixtures.cpp support/onnx_fixtures.cpp)
+target_link_libraries(axiscope_test_support PUBLIC axiscope::core Qt6::Test rapidcheck onnx)
+target_compile_definitions(axiscope_test_support PUBLIC QT_NO_KEYWORDS SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
+    PROGRAM="${PROJECT_BINARY_DIR}/axiscope")
+
+file(GLOB suites CONFIGURE_DEPENDS core/*_test.cpp app/*_test.cpp)
+foreach(source IN LISTS suites)
+    cmake_path(GET source STEM suite)
+    add_executable(${suite} ${source})
+    set_target_properties(${suite} PROPERTIES AUTOMOC ON)
+    target_link_libraries(${suite} PRIVATE axiscope_test_support)
+    if(NOT source MATCHES "/core/[^/]*$")
+        target_link_libraries(${suite} PRIVATE axiscope_app)
+        add_dependencies(${suite} axiscope)
+    endif()
+    add_test(NAME ${suite} COMMAND ${suite})
+    set_tests_properties(${suite} PROPERTIES TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;RC_PARAMS=seed=1 max_success=400")
+endforeach()
+
+add_executable(time_interpreter EXCLUDE_FROM_ALL benchmarks/time_interpreter.cpp)
+target_link_libraries(time_interpreter PRIVATE axiscope::core)

@@ -1,0 +1,395 @@
+#include "app/document.h"
+#include "app/main_window.h"
+#include "core/run/tensor_files.h"
+#include "tests/support/onnx_fixtures.h"
+#include "views/activity_bar.h"
+#include "views/banner.h"
+#include "views/canvas/canvas.h"
+#include "views/panels/findings_panel.h"
+#include "views/panels/inspector.h"
+#include "views/qt_text.h"
+
+#include <QApplication>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QLabel>
+#include <QLineEdit>
+#include <QMenu>
+#include <QMessageBox>
+#include <QPushButton>
+#include <QSpinBox>
+#include <QStandardPaths>
+#include <QTabBar>
+#include <QThreadPool>
+#include <QTimer>
+#include <QToolBar>
+#include <QToolButton>
+
+using namespace axiscope;
+using namespace axiscope::testing;
+
+class MainWindowTest : public QObject {
+    Q_OBJECT
+
+    Scratch scratch_;
+    std::unique_ptr<MainWindow> window_;
+
+    template <class Widget>
+    Widget* find(const char* name = nullptr) const
+    {
+        for (Widget* widget : window_->findChildren<Widget*>(name)) {
+            if (widget->isVisible())
+                return widget;
+        }
+        fail("The window shows no {} {}.", Widget::staticMetaObject.className(), name == nullptr ? "" : name);
+    }
+    GraphView* view() const { return find<GraphView>(); }
+    const Scene& scene() const { return *view()->scene(); }
+
+    void settle() const
+    {
+        QCoreApplication::processEvents();
+        QVERIFY(QTest::qWaitFor([&] { return window_->findChild<ActivityBar*>()->runningJobs().isEmpty(); }, 60'000));
+        QCoreApplication::processEvents();
+    }
+    void click(QWidget* widget, QPoint point = {}) const
+    {
+        QTest::mouseClick(widget, Qt::LeftButton, {}, point);
+        settle();
+    }
+    void press(const char* action) const
+    {
+        click(find<QToolBar>()->widgetForAction(window_->findChild<QAction*>(action)));
+    }
+    void key(Qt::Key code, Qt::KeyboardModifiers modifiers = {}) const
+    {
+        window_->activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(window_.get()));
+        QTest::keyClick(window_->focusWidget() != nullptr ? window_->focusWidget() : window_.get(), code, modifiers);
+        settle();
+    }
+    void type(QWidget* field, const QString& text) const
+    {
+        field->setFocus();
+        QTest::keyClick(field, Qt::Key_A, Qt::ControlModifier);
+        QTest::keyClicks(field, text);
+        QTest::keyClick(field, Qt::Key_Return);
+        settle();
+    }
+    void answerFileDialog(const Path& path) const
+    {
+        type(find<QFileDialog>()->findChild<QLineEdit*>("fileNameEdit"), fromPath(path));
+    }
+    void openByKeys(const Path& path) const
+    {
+        key(Qt::Key_O, Qt::ControlModifier);
+        answerFileDialog(path);
+    }
+    void openSample() const { click(find<QPushButton>("openSample")); }
+
+    size_t cardNamed(const std::string& name) const
+    {
+        const auto& cards = scene().diagram.cards;
+        const auto found = std::ranges::find(cards, name, &Diagram::Card::name);
+        if (found == cards.end())
+            fail("The graph shows no node {}.", name);
+        return static_cast<size_t>(found - cards.begin());
+    }
+    const Diagram::Card& card(const std::string& name) const { return scene().diagram.cards[cardNamed(name)]; }
+    std::string edgeBelow(const std::string& name) const { return card(name).outputs.at(0).toString(); }
+    QPoint placeOfCard(const std::string& name) const
+    {
+        return view()->toWidget(scene().frames[cardNamed(name)].center()).toPoint();
+    }
+    void select(const std::string& name) const
+    {
+        view()->reveal(cardNamed(name));
+        click(view(), placeOfCard(name));
+    }
+    void showDetails(int tab) const
+    {
+        QTabBar* bar = find<QTabWidget>("details")->tabBar();
+        click(bar, bar->tabRect(tab).center());
+    }
+    QTreeWidgetItem* inspectorRow(const QString& name) const
+    {
+        return find<Inspector>()->findItems(name, Qt::MatchExactly).value(0);
+    }
+    std::string labelText(const char* name) const { return find<QLabel>(name)->text().toStdString(); }
+    std::string banner() const { return window_->findChild<Banner*>()->message().toStdString(); }
+
+private Q_SLOTS:
+    void initTestCase()
+    {
+        QStandardPaths::setTestModeEnabled(true);
+        QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+    }
+
+    void init()
+    {
+        window_ = std::make_unique<MainWindow>(toolbox(), toolbox().passes, false);
+        window_->show();
+        QVERIFY(QTest::qWaitForWindowActive(window_.get()));
+    }
+
+    void cleanup()
+    {
+        // Set this to a folder to look at where each test ends.
+        if (const QString folder = qEnvironmentVariable("AXISCOPE_TEST_PICTURES"); !folder.isEmpty() && window_)
+            window_->grab().save(folder + "/" + QTest::currentTestFunction() + ".png");
+        window_.reset();
+        QThreadPool::globalInstance()->waitForDone();
+    }
+
+    void theWelcomePageOpensTheSample()
+    {
+        QVERIFY(!window_->findChild<QAction*>("step")->isEnabled());
+        openSample();
+        COMPARE_TEXT(scene().diagram.cards.front().outputs.at(0).toString(), "N 1, H 16, W 16, C 3");
+        COMPARE_TEXT(edgeBelow("stem"), "N 1, C 8, H 8, W 8");
+        QCOMPARE(card("stem").lines,
+                 std::vector<std::string>({"3×3  stride 2", "pad  H (0, 1)  W (0, 1)  same-upper"}));
+        COMPARE_TEXT(card("stem").weights.at(0).label.toString(), "O 8, I 3, KH 3, KW 3");
+        VERIFY_CONTAINS(labelText("totals"), "17 nodes");
+    }
+
+    void panZoomSelectAndInspect()
+    {
+        openSample();
+        const QPoint before = placeOfCard("stem");
+        QTest::mousePress(view(), Qt::LeftButton, {}, {30, 300});
+        QMouseEvent drag(QEvent::MouseMove, QPointF(70, 250), QPointF(), Qt::NoButton, Qt::LeftButton, {});
+        QApplication::sendEvent(view(), &drag);
+        QTest::mouseRelease(view(), Qt::LeftButton, {}, {70, 250});
+        QCOMPARE(placeOfCard("stem"), before + QPoint(40, -50));
+        QVERIFY(!view()->selected());
+
+        const QPoint anchor = placeOfCard("stem");
+        QWheelEvent wheel(anchor, {}, {}, {0, 120}, Qt::NoButton, Qt::ControlModifier, Qt::NoScrollPhase, false);
+        QApplication::sendEvent(view(), &wheel);
+        QVERIFY(view()->zoom() > 1.1 && (placeOfCard("stem") - anchor).manhattanLength() <= 2);
+        key(Qt::Key_0, Qt::ControlModifier);
+        QCOMPARE(view()->zoom(), 1.0);
+
+        select("to_nchw");
+        QCOMPARE(inspectorRow("perm")->text(1), "[0, 3, 1, 2]");
+        view()->setFocus();
+        key(Qt::Key_Down);
+        QCOMPARE(view()->selected(), cardNamed("stem"));
+        showDetails(1);
+        QCOMPARE(inspectorRow("auto_pad")->text(1), "SAME_UPPER");
+        QCOMPARE(inspectorRow("Multiply-adds")->text(1), "13,824");
+        key(Qt::Key_F, Qt::ControlModifier);
+        type(window_->focusWidget(), "softmax");
+        QVERIFY(view()->selected() == cardNamed("classes") && view()->rect().contains(placeOfCard("classes")));
+    }
+
+    void stepsGoForwardsAndBack()
+    {
+        openSample();
+        press("step");
+        COMPARE_TEXT(card("to_nchw").title + " " + card("stem").title, "transpose Conv");
+        key(Qt::Key_F8);
+        VERIFY_CONTAINS(labelText("reason"), "SAME_UPPER is (0, 1) on H");
+        QVERIFY(view()->marks().size() == 1 && view()->marks().contains(cardNamed("stem")));
+        COMPARE_TEXT(edgeBelow("stem"), "N 1, C 8, H 8, W 8");
+        press("back");
+        COMPARE_TEXT(card("stem").title, "Conv");
+
+        for (const char* nodes : {"17 nodes", "16 nodes", "15 nodes", "12 nodes", "11 nodes"}) {
+            press("finishPass");
+            VERIFY_CONTAINS(labelText("totals"), nodes);
+        }
+        QVERIFY(!window_->findChild<QAction*>("step")->isEnabled());
+        auto* tree = find<QTreeView>("steps");
+        click(tree->viewport(), tree->visualRect(tree->model()->index(0, 0)).center());
+        COMPARE_TEXT(card("stem_norm").title, "BatchNormalization");
+        click(tree->viewport(), tree->visualRect(tree->model()->index(4, 0)).center());
+        QCOMPARE(view()->marks().size(), 3U);
+        press("backOnePass");
+        press("step");
+        VERIFY_CONTAINS(labelText("reason"), "applied to its weights and bias");
+        VERIFY_CONTAINS(labelText("verdict"), "✓ Largest difference");
+        QCOMPARE(card("stem").weights.size(), 2U);
+        QVERIFY(view()->rect().contains(placeOfCard("stem")));
+    }
+
+    void aPaddingIsChangedAndUndone()
+    {
+        openSample();
+        select("pool");
+        QCOMPARE(find<QSpinBox>("afterH")->value(), 1);
+        const QPoint place = placeOfCard("pool");
+        type(find<QSpinBox>("beforeW"), "2");
+        COMPARE_TEXT(edgeBelow("shortcut"), "N 1, C 8, H 4, W 5");
+        VERIFY_CONTAINS(labelText("formulas"), "W: ⌊(8 + 2 + 1 − 3) / 2⌋ + 1 = 5");
+        QCOMPARE(placeOfCard("pool"), place);
+        QVERIFY(card("dense").problem && window_->isWindowModified());
+        VERIFY_CONTAINS(card("dense").problem->cause, "expects 128 features");
+
+        key(Qt::Key_Z, Qt::ControlModifier);
+        COMPARE_TEXT(edgeBelow("shortcut"), "N 1, C 8, H 4, W 4");
+        QCOMPARE(find<QSpinBox>("beforeW")->value(), 0);
+        QVERIFY(!card("dense").problem && !window_->isWindowModified());
+
+        press("redo");
+        auto* findings = find<FindingsPanel>();
+        click(findings->viewport(), findings->visualItemRect(findings->topLevelItem(0)).center());
+        QCOMPARE(view()->selected(), cardNamed("dense"));
+    }
+
+    void anEditAtALaterStepGoesBackToTheFile()
+    {
+        openSample();
+        for (int pass = 0; pass < 4; ++pass)
+            key(Qt::Key_F8, Qt::ShiftModifier);
+        select("stem");
+        find<QComboBox>("paddingRule")->setFocus();
+        key(Qt::Key_Down);
+        VERIFY_CONTAINS(textOf(window_->document().analysis().source), "SAME_LOWER");
+        VERIFY_CONTAINS(card("stem").lines.at(1), "H (1, 0)");
+        VERIFY_CONTAINS(labelText("totals"), "12 nodes");
+        QCOMPARE(view()->selected(), cardNamed("stem"));
+    }
+
+    void anAttributeIsEditedInTheInspector()
+    {
+        openSample();
+        select("pool");
+        showDetails(1);
+        for (const char* strides : {"0, 0", "1, 1"}) {
+            click(find<Inspector>()->viewport(),
+                  find<Inspector>()->visualItemRect(inspectorRow("strides")).center() + QPoint(40, 0));
+            QCOMPARE(inspectorRow("strides")->text(1), "[2, 2]");
+            key(Qt::Key_F2);
+            type(find<Inspector>()->findChild<QLineEdit*>(), strides);
+            QTest::qWait(20);
+            settle();
+        }
+        VERIFY_CONTAINS(banner(), "stride must be between 1");
+        COMPARE_TEXT(edgeBelow("pool"), "N 1, C 8, H 7, W 7");
+        QCOMPARE(window_->document().undoStack().count(), 1);
+    }
+
+    void theEditedModelIsSavedAndExported()
+    {
+        openSample();
+        select("pool");
+        type(find<QSpinBox>("beforeH"), "1");
+        type(find<QSpinBox>("afterH"), "0");
+        press("save");
+        answerFileDialog(scratch_ / "mended.onnx");
+        QVERIFY(!window_->isWindowModified());
+        const auto saved = openFile(scratch_ / "mended.onnx");
+        VERIFY_CONTAINS(textOf(saved->source), "pads=[1, 0, 0, 1]");
+
+        QAction* action = window_->findChild<QAction*>("export-fallback");
+        auto* menu = qobject_cast<QMenu*>(action->parent());
+        QTimer::singleShot(50, menu,
+                           [=] { QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(action).center()); });
+        click(find<QWidget>("exportButton"));
+        answerFileDialog(scratch_ / "web");
+        VERIFY_CONTAINS(banner(), "Wrote ");
+        const Tensor image = randomTensor(ElementType::Float32, {1, 16, 16, 3}, 5);
+        const std::vector<Tensor> exported = runFolderInNode(scratch_ / "web", {image});
+        COMPARE_TEXT(differences(exported, runGraph(saved->canonical, {{"image", image}})), "");
+        QVERIFY(!differences(exported, runGraph(openFile(sourcePath("resources/samples/sample.onnx"))->canonical,
+                                             {{"image", image}}))
+                     .empty());
+    }
+
+    void aBadFileLeavesTheModelOpen()
+    {
+        openSample();
+        openByKeys(scratch_.write("cut.onnx", InputFile(sourcePath("resources/samples/sample.onnx")).read(0, 900)));
+        VERIFY_CONTAINS(banner(), "cut.onnx: The file is truncated");
+        COMPARE_TEXT(edgeBelow("stem"), "N 1, C 8, H 8, W 8");
+    }
+
+    void closingWithEditsAsks()
+    {
+        openSample();
+        select("pool");
+        type(find<QSpinBox>("beforeH"), "1");
+        QVERIFY(!window_->close());
+        click(find<QMessageBox>()->button(QMessageBox::Cancel));
+        QVERIFY(!window_->close());
+        click(find<QMessageBox>()->button(QMessageBox::Save));
+        answerFileDialog(scratch_ / "rescued.onnx");
+        QTRY_VERIFY(!window_->isVisible());
+        VERIFY_CONTAINS(textOf(openFile(scratch_ / "rescued.onnx")->source), "pads=[1, 0, 1, 1]");
+    }
+
+    void aSymbolIsBoundAndABodyEntered()
+    {
+        openByKeys(writeModel(scratch_, onnxModel(R"(g (bool c, float[batch, 4] x) => (float[] y) {
+            y = If (c) <then_branch = t () => (float[] a) { a = Neg (x) }, else_branch = e () => (float[] a) { a = Abs (x) }> })")));
+        COMPARE_TEXT(edgeBelow("y"), "N batch, 4");
+        press("inputShapes");
+        type(find<QSpinBox>("batch"), "6");
+        COMPARE_TEXT(edgeBelow("y"), "N 6, 4");
+        select("y");
+        QCOMPARE(find<Inspector>()->findItems("captured", Qt::MatchExactly).size(), 1);
+        QTest::mouseDClick(view(), Qt::LeftButton, {}, placeOfCard("y"));
+        settle();
+        COMPARE_TEXT(scene().diagram.cards.at(0).title + " " + scene().diagram.cards.at(1).title, "x Neg");
+        view()->setFocus();
+        key(Qt::Key_Backspace);
+        QCOMPARE(view()->selected(), cardNamed("y"));
+        view()->setFocus();
+        key(Qt::Key_Return);
+        click(find<QWidget>("trail")->findChildren<QToolButton*>().back());
+        COMPARE_TEXT(scene().diagram.cards.at(1).title, "Abs");
+    }
+
+    void aRunMarksTheFirstNaN()
+    {
+        openByKeys(writeModel(
+            scratch_, onnxModel("g (float[2, 2] x) => (float[2, 2] y) { n = Neg (x) r = Sqrt (n) y = Relu (r) }")));
+        writeNpy(scratch_ / "x.npy", Tensor::of<float>({2, 2}, {-4, -9, 1, -16}));
+        press("runWith");
+        type(find<QLineEdit>("x"), fromPath(scratch_ / "x.npy"));
+        QVERIFY(view()->marks().size() == 1 && view()->marks().at(cardNamed("r")).text == "first NaN");
+        VERIFY_CONTAINS(labelText("summary"), "From 2 to 4\nMean 3, deviation 0.8165\n0 zero, 1 NaN");
+    }
+
+    void anImageIsRunAndItsValuesSaved()
+    {
+        openSample();
+        select("stem");
+        showDetails(2);
+        VERIFY_CONTAINS(labelText("summary"), "float32 8×3×3×3");
+        QImage image(40, 30, QImage::Format_RGB32);
+        image.fill(QColor(255, 0, 51));
+        image.save(fromPath(scratch_ / "picture.png"));
+        select("to_nchw");
+        press("runWith");
+        type(find<QLineEdit>("image"), fromPath(scratch_ / "picture.png"));
+        COMPARE_TEXT(find<QComboBox>("rowAxis")->currentText().toStdString(), "H  16");
+        type(find<QSpinBox>("indexC"), "2");
+        QCOMPARE(window_->findChild<QAbstractTableModel*>()->index(3, 3).data().toString(), "0.2");
+        click(find<QPushButton>("saveValues"));
+        answerFileDialog(scratch_ / "values.npy");
+        const Tensor saved = readTensor(scratch_ / "values.npy");
+        QVERIFY(saved.dims() == Dims({1, 3, 16, 16}) && saved.reals().front() == 1);
+        press("run");
+        select("stem_relu");
+    }
+
+    void closingDuringAJobIsSafe()
+    {
+        const Path sample = sourcePath("resources/samples/sample.onnx");
+        for (int delay = 0; delay < 12; ++delay) {
+            window_->document().open(sample);
+            QTest::qWait(delay);
+            window_->document().move(moves::finishPass);
+            window_.reset();
+            QTest::qWait(1);
+            init();
+        }
+        QVERIFY(!window_->document().isOpen());
+    }
+};
+
+QTEST_MAIN(MainWindowTest)
+#include "main_window_test.moc"

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "core/model/stage.h"
+#include "core/model/toolbox.h"
+#include "core/run/inputs.h"
+
+#include <QTemporaryDir>
+#include <QTest>
+
+namespace axiscope::testing {
+
+const Toolbox& toolbox();
+Path sourcePath(const std::string& relative);
+
+/// Parses textual IR and infers its shapes.
+Graph graphOf(const std::string& text);
+std::string textOf(const Graph& graph);
+std::shared_ptr<const Analysis> openFile(const Path& path, const ShapeBindings& bindings = {});
+const Variable& variableNamed(const Graph& graph, const std::string& name);
+/// "2×3×batch", or "unknown".
+std::string shapeOf(const Graph& graph, const std::string& name);
+
+/// On seeded random inputs, but for the given ones.
+std::vector<Tensor> runGraph(const Graph& graph, const NamedTensors& given = {});
+/// Exports as plain JavaScript and runs that in node.
+std::vector<Tensor> runInNode(const Graph& graph, const NamedTensors& given = {});
+std::vector<Tensor> runFolderInNode(const Path& folder, const std::vector<Tensor>& inputs);
+/// Empty if the shapes are equal and the values close; else what differs.
+std::string differences(const Tensor& actual, const Tensor& expected, double rtol = 1e-4, double atol = 1e-5);
+std::string differences(const std::vector<Tensor>& actual, const std::vector<Tensor>& expected, double rtol = 1e-4,
+                     double atol = 1e-5);
+
+/// The message of the diagnostic that `work` throws, or "no diagnostic".
+std::string messageOf(const std::function<void()>& work);
+
+class Scratch {
+public:
+    Path operator/(const std::string& name) const { return Path(folder_.path().toStdString()) / name; }
+    Path write(const std::string& name, std::string_view contents) const;
+
+private:
+    QTemporaryDir folder_;
+};
+
+} // namespace axiscope::testing
+
+#define COMPARE_TEXT(actual, expected)                                                                                 \
+    QCOMPARE(QString::fromStdString(std::string(actual)), QString::fromStdString(std::string(expected)))
+#define VERIFY_CONTAINS(text, part)                                                                                    \
+    do {                                                                                                               \
+        const std::string whole_(text);                                                                                \
+        QVERIFY2(whole_.find(part) != std::string::npos, whole_.c_str());                                              \
+    } while (false)
