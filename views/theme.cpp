@@ -18,7 +18,7 @@ constexpr Shades violet{0x7a35b8, 0xcb9cf7};
 constexpr Shades magenta{0xb02a72, 0xf591c4};
 constexpr Shades olive{0x6f6a00, 0xd9d264};
 constexpr Shades teal{0x006f85, 0x5fd2e8};
-constexpr Shades red{0xc23b34, 0xff8a80};
+constexpr Shades indigo{0x4646c2, 0xa9a9ff};
 
 constexpr const char* styleSheet = R"(
 QMainWindow::separator { background: @border; width: 1px; height: 1px; }
@@ -127,7 +127,7 @@ QColor Theme::axisColour(std::string_view axis) const
     static const std::map<std::string_view, Shades> known{
         {"", grey},    {"N", grey},  {"C", orange}, {"H", blue},   {"W", green}, {"D", teal},    {"T", magenta},
         {"O", violet}, {"I", olive}, {"KH", blue},  {"KW", green}, {"KD", teal}, {"KT", magenta}};
-    static constexpr std::array others{violet, teal, red, olive};
+    static constexpr std::array others{violet, teal, indigo, olive};
     const auto found = known.find(axis);
     const size_t spread = std::accumulate(axis.begin(), axis.end(), size_t{0},
                                           [](size_t sum, char c) { return sum + static_cast<unsigned char>(c); });

@@ -26,6 +26,8 @@ public:
 
     /// Null where the port is absent or its rank unknown.
     virtual const Shape* shape(Port port) const = 0;
+    /// Whether the variable is computed from constants alone, as weights are.
+    virtual bool isFixed(Port port) const = 0;
     /// The two are one axis, so a name spreads either way.
     virtual void link(Port a, size_t positionA, Port b, size_t positionB) = 0;
     /// The second takes the name of the first if it gets none of its own, and doesn't pass it on.
@@ -36,6 +38,10 @@ public:
     virtual void suggest(Port port, size_t position, const std::string& name) = 0;
     /// A run of the first input's axes is regrouped as a run of the output's: H and W become HW, or C becomes C1, C2.
     virtual void regroup(const std::vector<size_t>& from, const std::vector<size_t>& to) = 0;
+    /// The output's values are all the extents of the first input.
+    virtual void measure() = 0;
+    /// This input gives the output's shape. If it was measured off a variable, the output has that variable's axes.
+    virtual void shapeLike(size_t input) = 0;
 
     size_t rank(Port port) const;
     void seedOrder(Port port, const Order& order);

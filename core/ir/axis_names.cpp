@@ -5,6 +5,7 @@
 
 #include <numeric>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace axiscope {
 namespace {
@@ -40,6 +41,8 @@ public:
         for (const NodeId id : scheduleAtEveryDepth(graph_)) {
             node_ = &graph_.node(id);
             const Operands in = graph_.operands(*node_);
+            if (std::ranges::all_of(node_->inputs, [&](VariableId input) { return isFixed(input); }))
+                fixed_.insert(node_->outputs.begin(), node_->outputs.end());
             const auto hasRank = [](const TensorInfo* input) { return input == nullptr || input->shape; };
             if (!node_->problem && (!node_->bodies.empty() || std::ranges::all_of(in.inputs, hasRank)))
                 node_->op.mapAxes(*this, in);
@@ -71,6 +74,20 @@ public:
     {
         const Variable* variable = graph_.find(variableAt(port));
         return variable != nullptr && variable->info.shape ? &*variable->info.shape : nullptr;
+    }
+
+    bool isFixed(Port port) const override { return isFixed(variableAt(port)); }
+
+    void measure() override { measured_[node_->output()] = node_->input(0); }
+
+    void shapeLike(size_t input) override
+    {
+        const auto model = measured_.find(node_->input(input));
+        if (model == measured_.end() || graph_.info(model->second).rank() != rank(Port::out()))
+            return;
+        const uint32_t first = result_.firstAxis_[static_cast<size_t>(model->second)];
+        for (uint32_t i = 0; i < rank(Port::out()); ++i)
+            links_.push_back({first + i, axisAt(Port::out(), i).value(), NodeId::None});
     }
 
     void link(Port a, size_t positionA, Port b, size_t positionB) override
@@ -176,6 +193,11 @@ private:
         return result_.firstAxis_[static_cast<size_t>(variableAt(port))] + static_cast<uint32_t>(position);
     }
 
+    bool isFixed(VariableId id) const
+    {
+        return id == VariableId::None || graph_.info(id).value.isPresent() || fixed_.contains(id);
+    }
+
     bool isShared(Port port) const
     {
         const Variable& variable = graph_.variable(variableAt(port));
@@ -271,6 +293,8 @@ private:
     std::vector<uint32_t> neighbours_;
     std::vector<uint32_t> frontier_;
     std::set<NodeId> clashing_;
+    std::unordered_set<VariableId> fixed_;
+    std::unordered_map<VariableId, VariableId> measured_;
 };
 
 AxisNames::AxisNames(const Graph& graph)

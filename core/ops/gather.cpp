@@ -88,7 +88,7 @@ void Gather::axes(AxisMap& map, const Operands& in) const
     map.linkRun(Port::in(0), position + 1, Port::out(), position + in.rank(1), in.rank(0) - position - 1);
     if (in.rank(1) == 1 && in[1].value.isPresent())
         map.link(Port::in(0), position, Port::out(), position);
-    const bool isEmbedding = position == 0 && in.rank(0) == 2 && in[0].value.isPresent() && isFloat(in[0].type);
+    const bool isEmbedding = position == 0 && in.rank(0) == 2 && map.isFixed(Port::in(0)) && isFloat(in[0].type);
     if (isEmbedding)
         map.suggest(Port::out(), in.rank(1), "C");
 }

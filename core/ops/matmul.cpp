@@ -58,7 +58,7 @@ void MatMul::axes(AxisMap& map, const Operands& in) const
     map.linkBroadcast(2);
     if (a.free)
         map.link(Port::in(0), *a.free, Port::out(), rank - tail);
-    const bool isDenseLayer = in.rank(1) == 2 && in[1].value.isPresent();
+    const bool isDenseLayer = in.rank(1) == 2 && map.isFixed(Port::in(1));
     if (isDenseLayer) {
         map.seedOrder(Port::in(1), Order::parse(transposeB ? "OI" : "IO"));
         map.suggest(Port::in(0), a.summed, "C");

@@ -129,6 +129,12 @@ MaybeShape Expand::outputShape(const Operands& in)
     return target ? std::optional(broadcast(in.shape(0), *target)) : std::nullopt;
 }
 
+void Expand::axes(AxisMap& map, const Operands& /*in*/)
+{
+    map.linkBroadcast(0);
+    map.shapeLike(1);
+}
+
 Tensor Expand::evaluate(const Evaluation& call)
 {
     return kernels::broadcastTo(call[0], call.dims());

@@ -53,7 +53,7 @@ struct Expand {
     static constexpr Signature signature{"expand", Category::Data, "x shape"};
 
     static MaybeShape outputShape(const Operands& in);
-    static void axes(AxisMap& map, const Operands& /*in*/) { map.linkBroadcast(0); }
+    static void axes(AxisMap& map, const Operands& in);
     static bool moves(size_t input) { return input == 0; }
     static Tensor evaluate(const Evaluation& call);
 };

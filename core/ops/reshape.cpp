@@ -164,6 +164,7 @@ MaybeShape Reshape::outputShape(const Operands& in) const
 
 void Reshape::axes(AxisMap& map, const Operands& in)
 {
+    map.shapeLike(1);
     if (const Shape* output = map.shape(Port::out()))
         tieReshaped(map, in.shape(0), *output, 0, 0);
 }
@@ -225,6 +226,12 @@ void Unsqueeze::axes(AxisMap& map, const Operands& in)
 Shape ShapeOf::outputShape(const Operands& in) const
 {
     return {in[0].shape ? Extent(std::ssize(selectedExtents(*this, in.shape(0)))) : Extent::unknown()};
+}
+
+void ShapeOf::axes(AxisMap& map, const Operands& in) const
+{
+    if (selectedExtents(*this, in.shape(0)).size() == in.rank(0))
+        map.measure();
 }
 
 std::optional<Shape> ShapeOf::elements(const Operands& in, const Dims& /*output*/) const

@@ -71,6 +71,7 @@ struct ShapeOf {
     }
     static ElementType outputType(const Operands& /*in*/, size_t /*index*/) { return ElementType::Int64; }
     Shape outputShape(const Operands& in) const;
+    void axes(AxisMap& map, const Operands& in) const;
     std::optional<Shape> elements(const Operands& in, const Dims& output) const;
     Tensor evaluate(const Evaluation& call) const;
 };

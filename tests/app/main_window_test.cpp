@@ -16,6 +16,7 @@
 #include <QLineEdit>
 #include <QMenu>
 #include <QMessageBox>
+#include <QPainter>
 #include <QPushButton>
 #include <QSpinBox>
 #include <QStandardPaths>
@@ -294,7 +295,7 @@ private Q_SLOTS:
         const std::vector<Tensor> exported = runFolderInNode(scratch_ / "web", {image});
         COMPARE_TEXT(differences(exported, runGraph(saved->canonical, {{"image", image}})), "");
         QVERIFY(!differences(exported, runGraph(openFile(sourcePath("resources/samples/sample.onnx"))->canonical,
-                                             {{"image", image}}))
+                                                {{"image", image}}))
                      .empty());
     }
 
@@ -361,6 +362,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(labelText("summary"), "float32 8×3×3×3");
         QImage image(40, 30, QImage::Format_RGB32);
         image.fill(QColor(255, 0, 51));
+        QPainter(&image).fillRect(18, 14, 16, 12, Qt::cyan);
         image.save(fromPath(scratch_ / "picture.png"));
         select("to_nchw");
         press("runWith");
@@ -372,8 +374,10 @@ private Q_SLOTS:
         answerFileDialog(scratch_ / "values.npy");
         const Tensor saved = readTensor(scratch_ / "values.npy");
         QVERIFY(saved.dims() == Dims({1, 3, 16, 16}) && saved.reals().front() == 1);
-        press("run");
-        select("stem_relu");
+        click(find<Banner>()->findChild<QToolButton*>());
+        COMPARE_TEXT(banner(), "");
+        select("stem_norm");
+        VERIFY_CONTAINS(labelText("summary"), "float32 1×8×8×8");
     }
 
     void closingDuringAJobIsSafe()

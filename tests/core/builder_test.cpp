@@ -138,6 +138,21 @@ private Q_SLOTS:
         COMPARE_TEXT(orderOf(text, "f"), "N,CHW");
     }
 
+    void aMeasuredShapeBringsItsNames()
+    {
+        const std::string text =
+            "input x: f32[N=2, T=3]  s = shape(x)  const one: f32[] = [1]  output y = expand(one, s)";
+        COMPARE_TEXT(orderOf(text, "y"), "NT");
+    }
+
+    void computedWeightsStillMakeADenseLayer()
+    {
+        const std::string text =
+            "input x: f32[N=2, 100]  const s: i64[2] = [100, 7]  const one: f32[] = [1]  w = expand(one, s)"
+            "output y = matmul(x, w)";
+        COMPARE_TEXT(orderOf(text, "w") + " " + orderOf(text, "y"), "IO NC");
+    }
+
     void aSharedConstantJoinsNothing()
     {
         const std::string text =
