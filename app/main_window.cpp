@@ -140,6 +140,10 @@ void MainWindow::connectDocument()
             [this](bool clean) { setWindowModified(!clean); });
     for (const Job* job : canvas_->findChildren<Job*>() + text_->findChildren<Job*>())
         connect(job, &Job::failed, document_, &Document::failed);
+    connect(canvas_->findChild<Job*>(), &Job::stopped, this, [this] {
+        banner_->showError(
+            tr("The layout was cancelled, so the picture is out of date. It catches up at the next step or edit."));
+    });
 }
 
 void MainWindow::connectViews()

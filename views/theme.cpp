@@ -82,7 +82,7 @@ Theme Theme::of(const QWidget* widget)
 void Theme::apply() const
 {
     QPalette palette(raised, surface);
-    for (const auto& [role, colour] : {std::pair(QPalette::Base, surface),
+    for (const auto& [role, colour] : {std::pair(QPalette::Base, dark ? canvas.darker(140) : surface),
                                        {QPalette::AlternateBase, raised},
                                        {QPalette::WindowText, text},
                                        {QPalette::Text, text},

@@ -78,7 +78,8 @@ public:
     template <class Op>
     const Op* as() const
     {
-        return typeid(*self_) == typeid(Holder<Op>) ? &static_cast<const Holder<Op>&>(*self_).op : nullptr;
+        const Interface& held = *self_;
+        return typeid(held) == typeid(Holder<Op>) ? &static_cast<const Holder<Op>&>(held).op : nullptr;
     }
     template <class Op>
     bool is() const

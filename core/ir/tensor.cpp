@@ -14,7 +14,7 @@ namespace axiscope {
 
 struct Tensor::Storage {
     // A vector would fill what kernels are about to overwrite.
-    std::unique_ptr<std::byte[]> data; // NOLINT(modernize-avoid-c-arrays)
+    std::unique_ptr<std::byte[]> data;
     Loader load;
     std::atomic<bool> ready = false;
     std::mutex loading;
@@ -29,7 +29,7 @@ auto allocate(int64_t bytes, const Dims& dims)
         throw Diagnostic(fmt::format("A tensor of shape {} needs {} MB, which is more memory than this computer has.",
                                      toString(dims), bytes / 1'000'000),
                          "Use smaller inputs.");
-    return std::make_unique_for_overwrite<std::byte[]>(static_cast<size_t>(bytes)); // NOLINT(modernize-avoid-c-arrays)
+    return std::make_unique_for_overwrite<std::byte[]>(static_cast<size_t>(bytes));
 }
 
 /// Files may hold any byte in a boolean, which a C++ `bool` may not.

@@ -60,6 +60,12 @@ Dims Window::each(int64_t WindowAxis::* field) const
     return values;
 }
 
+bool Window::hasPaddingAsWideAsItself() const
+{
+    const auto isWide = [](const WindowAxis& axis) { return std::max(axis.before, axis.after) >= axis.size; };
+    return rule == PaddingRule::Explicit && std::ranges::any_of(axes, isWide);
+}
+
 void Window::validate() const
 {
     constexpr int64_t limit = int64_t{1} << 30;

@@ -76,6 +76,8 @@ struct Window {
 
     size_t rank() const { return axes.size(); }
     Dims each(int64_t WindowAxis::* field) const;
+    /// Valid, but onnxruntime refuses it in a pooling.
+    bool hasPaddingAsWideAsItself() const;
     /// Throws for a size, stride or dilation below 1, and for numbers too large to compute with.
     void validate() const;
 

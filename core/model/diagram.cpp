@@ -190,9 +190,12 @@ Diagram diagramOf(const Stage& stage, BodyId body, const Progress& progress)
     const auto addEnd = [&](Kind kind, VariableId variable, const std::string& name) {
         diagram.cards.push_back({kind, NodeId::None, variable, name.empty() ? "(no name)" : printable(name)});
     };
-    for (const VariableId input : graph.body(body).inputs) {
-        addEnd(Kind::Input, input, graph.variable(input).name);
-        give(input);
+    const VariableIds& inputs = graph.body(body).inputs;
+    const size_t captures = stage.capturesOf(body);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        addEnd(Kind::Input, inputs[i],
+               graph.variable(inputs[i]).name + (i + captures >= inputs.size() ? " (captured)" : ""));
+        give(inputs[i]);
     }
     const std::vector<NodeId> nodes = schedule(graph, body).nodes;
     for (const NodeId id : nodes) {

@@ -59,9 +59,7 @@ void findWidePadding(const Graph& canonical, Findings& findings)
 {
     canonical.forEachNode([&](const Node& node) {
         const auto* pool = node.op.as<ops::Pool>();
-        const auto isWide = [](const WindowAxis& axis) { return std::max(axis.before, axis.after) >= axis.size; };
-        if (pool != nullptr && pool->window.rule == PaddingRule::Explicit &&
-            std::ranges::any_of(pool->window.axes, isWide))
+        if (pool != nullptr && pool->window.hasPaddingAsWideAsItself())
             findings.push_back({Warning, "padding-beyond-window", node.origin.front(),
                                 "Its padding is as wide as its window, so a window may see no input at all. "
                                 "onnxruntime refuses that."});

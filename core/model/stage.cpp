@@ -56,6 +56,8 @@ std::optional<PlacedWindow> Stage::windowOf(const Node& node) const
 
 std::string Stage::roleOfInput(const Node& node, size_t index) const
 {
+    if (!node.bodies.empty() && index + capturesOf(node.bodies.front()) >= node.inputs.size())
+        return "captured";
     if (!node.op.is<SourceOperator>())
         return node.op.inputRole(index);
     for (const Node* part : meaningOf(node).nodes) {
@@ -65,6 +67,13 @@ std::string Stage::roleOfInput(const Node& node, size_t index) const
             return part->op.inputRole(static_cast<size_t>(found - part->inputs.begin()));
     }
     return {};
+}
+
+size_t Stage::capturesOf(BodyId body) const
+{
+    const Node* owner = analysis_->source.find(analysis_->source.body(body).owner);
+    const auto* source = owner == nullptr ? nullptr : owner->op.as<SourceOperator>();
+    return source == nullptr ? 0 : source->captures;
 }
 
 const Tensor* Stage::weight(VariableId variable) const

@@ -36,6 +36,8 @@ public:
     std::optional<PlacedWindow> windowOf(const Node& node) const;
     /// Such as "bias"; empty where the operator is unknown.
     std::string roleOfInput(const Node& node, size_t index) const;
+    /// How many of a body's last inputs, and of its owner's, the file has it read from outside.
+    size_t capturesOf(BodyId body) const;
     /// The values of a weight: a constant, or the result of a node that is only a constant's spelling.
     const Tensor* weight(VariableId variable) const;
     /// The nodes of the file behind `node` that have a window, and so a padding to edit.

@@ -217,6 +217,9 @@ std::vector<Tensor> Recurrent::evaluate(const Evaluation& call) const
                            memory);
                 std::ranges::copy(hidden, outputs.write<double>().data() + time * std::ssize(hiddens) + state);
             }
+            // The specification is silent on an empty sequence; onnxruntime gives it states of zero.
+            if (length == 0)
+                hidden = memory = Values(hidden.size(), 0);
             std::ranges::copy(hidden, hiddens.begin() + state);
             std::ranges::copy(memory, memories.begin() + state);
         }

@@ -7,7 +7,7 @@ namespace {
 /// Folding may add this much to a model: an expanded constant is better left as a recipe.
 constexpr int64_t largestGrowth = 1 << 20;
 /// Above this, inputs are read only once somebody needs the result.
-constexpr int64_t largestEagerInput = 1 << 20;
+constexpr int64_t largestEagerInput = 1 << 16;
 
 bool hasValue(const Graph& graph, VariableId id)
 {
@@ -37,11 +37,7 @@ std::optional<std::vector<Tensor>> compute(const Graph& graph, const Node& node)
             if (inputBytes > largestEagerInput)
                 results.push_back(Tensor::derived(
                     output.type, *dims, [inputs, op = node.op, count = node.outputs.size(), index = results.size()] {
-                        std::vector<Tensor> transients;
-                        std::ranges::transform(inputs, std::back_inserter(transients), [](const Tensor& input) {
-                            return input.isPresent() ? input.transient() : input;
-                        });
-                        return op.evaluate(transients, count)[index];
+                        return op.evaluate(inputs, count)[index];
                     }));
         }
         return results.empty() ? node.op.evaluate(inputs, node.outputs.size()) : results;

@@ -197,7 +197,8 @@ Pass loweringPass(const Dialects& dialects)
         try {
             Patch patch = lowerNode(graph, node, dialects);
             // A problem that lowering doesn't reproduce lies in the wiring, and must stay on the node.
-            return node.problem && !patch.problem() ? std::nullopt : std::optional(std::move(patch));
+            const bool reproduced = !node.problem || (patch.problem() && patch.problem()->cause == node.problem->cause);
+            return reproduced ? std::optional(std::move(patch)) : std::nullopt;
         } catch (const Diagnostic&) {
             return std::nullopt; // The node already carries this problem.
         }

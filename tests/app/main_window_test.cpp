@@ -333,7 +333,7 @@ private Q_SLOTS:
         QCOMPARE(find<Inspector>()->findItems("captured", Qt::MatchExactly).size(), 1);
         QTest::mouseDClick(view(), Qt::LeftButton, {}, placeOfCard("y"));
         settle();
-        COMPARE_TEXT(scene().diagram.cards.at(0).title + " " + scene().diagram.cards.at(1).title, "x Neg");
+        COMPARE_TEXT(scene().diagram.cards.at(0).title + " " + scene().diagram.cards.at(1).title, "x (captured) Neg");
         view()->setFocus();
         key(Qt::Key_Backspace);
         QCOMPARE(view()->selected(), cardNamed("y"));

@@ -58,6 +58,20 @@ private Q_SLOTS:
         COMPARE_TEXT(fromStored(runGraph(openFile(scratch / "written.onnx")->canonical, inputs)), "");
     }
 
+    void poolingIsWrittenAsOnnxruntimeTakesIt()
+    {
+        const Scratch scratch;
+        const auto written = [&](const std::string& attributes) {
+            const Graph graph =
+                graphOf("input x: f32[1, 1, 6] output y = average_pool(x, order=NCT, size=[2], " + attributes + ")");
+            onnx_format::writeCanonical(graph, scratch / "pool.onnx");
+            return textOf(openFile(scratch / "pool.onnx")->source);
+        };
+        VERIFY_CONTAINS(written("before=[1], border=constant"), "onnx::Pad");
+        VERIFY_CONTAINS(written("stride=[3], dilation=[2], after=[1], rounding=ceil"), "pads=[0, 0]");
+        VERIFY_CONTAINS(written("stride=[3], dilation=[2], before=[1], rounding=ceil"), "ceil_mode=1");
+    }
+
     void onnxsOwnCheckerAcceptsWhatIsWritten()
     {
         const Scratch scratch;

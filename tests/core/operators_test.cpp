@@ -104,6 +104,10 @@ private Q_SLOTS:
             "given x: f32[3, 1, 1] = [1, 2, 3] const w: f32[1, 1, 1] = [1] const r: f32[1, 1, 1] = [10] y = rnn(x, w, "
             "r, direction=reverse, activations=[relu])",
             "f32[3, 1, 1, 1] = [321, 32, 3]", false);
+        row("an empty sequence ends in zeros",
+            "given x: f32[1, 1, 1] = [1] const w: f32[1, 1, 1] = [1] const n: i32[1] = [0] o, y = rnn(x, w, w, _, n, "
+            "w)",
+            "f32[1, 1, 1] = [0]", false);
         row("loop",
             "given n: i64[] = [3] given x: f32[] = [2] t, y = loop(n, _, x, x, carried=1) body { input i input c input "
             "v input k p = mul(v, k) output c output p output v }",
@@ -131,7 +135,7 @@ private Q_SLOTS:
         for (const int64_t opset : {16, 23}) {
             onnx_format::writeCanonical(example.graph, scratch / "written.onnx", {opset});
             COMPARE_TEXT(differences(runGraph(openFile(scratch / "written.onnx")->canonical, example.inputs).front(),
-                                  example.expected),
+                                     example.expected),
                          "");
         }
         if (inJavaScript)
@@ -229,11 +233,11 @@ private Q_SLOTS:
         const Tensor pixels = Tensor::of<int64_t>({1, 2, 3}, {255, 0, 51, 0, 102, 255});
         const ImageInput planar("x", {ElementType::Float32, Shape{1, 3, 1, 2}}, Order::parse("NCHW"));
         COMPARE_TEXT(differences(planar.tensorOf(pixels, imageScalings[0]),
-                              Tensor::of<double>({1, 3, 1, 2}, {1, 0, 0, 0.4, 0.2, 1})),
+                                 Tensor::of<double>({1, 3, 1, 2}, {1, 0, 0, 0.4, 0.2, 1})),
                      "");
         const ImageInput packed("x", {ElementType::Float32, Shape{1, 2, 3}}, Order::parse("HWC"));
         COMPARE_TEXT(differences(packed.tensorOf(pixels, imageScalings[3]),
-                              Tensor::of<double>({1, 2, 3}, {-52.939, -116.779, 131.32, 151.061, -14.779, -123.68})),
+                                 Tensor::of<double>({1, 2, 3}, {-52.939, -116.779, 131.32, 151.061, -14.779, -123.68})),
                      "");
         VERIFY_CONTAINS(messageOf([] { ImageInput("x", {ElementType::Float32, Shape{1, 3}}, Order::parse("NC")); }),
                         "no known axes H and W");

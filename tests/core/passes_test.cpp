@@ -170,6 +170,15 @@ private Q_SLOTS:
         VERIFY_CONTAINS(verify(broken).at(0), "reads a variable that is not in its graph");
     }
 
+    void steppingLeavesAMiswiredNodeAlone()
+    {
+        const Lowered lowered =
+            lowerGraph(axir::parse("missing z  a, y = onnx::Relu/14(z)  output y"), toolbox().dialects);
+        const History history = recordPasses(lowered.source, {loweringPass(toolbox().dialects)});
+        QVERIFY(history.steps().empty());
+        VERIFY_CONTAINS(history.result().node(NodeId{1}).problem->cause, "nothing produces");
+    }
+
     void aCallerCanReplaceOneLowering()
     {
         Dialects dialects = toolbox().dialects;

@@ -146,8 +146,7 @@ void Inspector::showNode(const Stage& stage, const Node& node)
     if (!node.inputs.empty())
         addSection(tr("Inputs"));
     for (size_t i = 0; i < std::min(node.inputs.size(), mostListedVariables); ++i) {
-        const std::string role =
-            source != nullptr && i + source->captures >= node.inputs.size() ? "captured" : stage.roleOfInput(node, i);
+        const std::string role = stage.roleOfInput(node, i);
         addVariable(stage, role.empty() ? std::to_string(i) : role, node.inputs[i]);
     }
     addSection(tr("Outputs"));

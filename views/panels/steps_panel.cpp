@@ -13,6 +13,24 @@
 
 namespace axiscope {
 
+namespace {
+
+/// Exporters' names are long paths that end in the operator: "/a/conv/Conv" and "/a/bn/Norm" become "/a/conv + bn".
+QString shortTitle(std::vector<std::string> subjects)
+{
+    const auto parentOf = [](const std::string& name) { return name.substr(0, name.rfind('/')); };
+    const auto isPath = [](const std::string& name) { return name.starts_with('/') && name.rfind('/') > 0; };
+    if (subjects.size() > 1 && std::ranges::all_of(subjects, isPath)) {
+        std::ranges::transform(subjects, subjects.begin(), parentOf);
+        const std::string shared = parentOf(subjects.front()) + "/";
+        for (std::string& later : std::span(subjects).subspan(1))
+            later.erase(0, later.starts_with(shared) ? shared.size() : 0);
+    }
+    return qt(join(subjects, " + "));
+}
+
+} // namespace
+
 /// The top rows are the source and the passes; a pass's children are its steps. A child's id is its parent's row.
 class StepsModel : public QAbstractItemModel {
 public:
@@ -98,10 +116,10 @@ public:
                        : qt(withThousands(static_cast<int64_t>(
                              range.second == 0 ? sourceNodes : history->steps()[range.second - 1].nodeCount)));
         if (role == Qt::DisplayRole || role == Qt::ToolTipRole) {
-            const QString title =
-                isSource ? sourceTitle
-                         : (index.internalId() == 0 ? passes[index.row() - 1].first
-                                                    : qt(join(history->steps()[range.first].subjects, " + ")));
+            const QString title = isSource
+                                      ? sourceTitle
+                                      : (index.internalId() == 0 ? passes[index.row() - 1].first
+                                                                 : shortTitle(history->steps()[range.first].subjects));
             return role == Qt::DisplayRole ? title
                                            : plainTip(index.column() == 1 ? StepsPanel::tr("Nodes after this") : title);
         }

@@ -199,9 +199,11 @@ void WindowPanel::arrangeSides(const std::vector<std::string>& names)
             const int row = fromLast == 0 ? 1 : (fromLast == 1 ? 2 * side : 3 + static_cast<int>(axis));
             grid_->addWidget(box, row, fromLast == 1 ? 1 : 2 * side, Qt::AlignCenter);
         }
-        if (fromLast > 1)
-            grid_->addWidget(plainLabel(tr("before and after %1").arg(qt(names[axis])), "muted"),
-                             3 + static_cast<int>(axis), 1, Qt::AlignCenter);
+        if (fromLast > 1) {
+            QLabel* label = plainLabel(tr("before and after %1").arg(qt(names[axis])), "muted");
+            label->setAlignment(Qt::AlignCenter);
+            grid_->addWidget(label, 3 + static_cast<int>(axis), 1);
+        }
     }
 }
 

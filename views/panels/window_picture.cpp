@@ -8,7 +8,10 @@
 namespace axiscope {
 namespace {
 
-constexpr int64_t mostCells = 13;
+/// At each end of an axis whose middle is left out.
+constexpr int64_t fewestKeptCells = 5;
+constexpr int64_t mostKeptCells = 14;
+constexpr double smallestCellWithMark = 11;
 constexpr double largestCell = 26;
 constexpr int64_t exampleExtent = 8;
 
@@ -32,12 +35,16 @@ WindowPicture::Strip::Strip(const ResolvedAxis& resolved) : axis(resolved), show
 {
     const int64_t first = -std::max<int64_t>(axis.before, 0);
     const int64_t end = axis.input + std::max<int64_t>(axis.after + axis.overhang, 0);
-    const bool elides = end - first > mostCells;
-    for (int64_t i = 0; i < std::min(end - first, mostCells); ++i) {
-        if (elides && i == mostCells / 2)
+    // Each end shows its padding, some of the input, and the whole of the window there.
+    const int64_t head = std::clamp(std::max(2 - first, axis.span()), fewestKeptCells, mostKeptCells);
+    const int64_t tail =
+        std::clamp(end - std::min(axis.input - 2, axis.position(shown, 0)), fewestKeptCells, mostKeptCells);
+    for (int64_t position = first; position < end; ++position) {
+        if (position == first + head && position + 2 < end - tail) {
             positions.emplace_back();
-        else
-            positions.emplace_back(elides && i > mostCells / 2 ? end - mostCells + i : first + i);
+            position = end - tail;
+        }
+        positions.emplace_back(position);
     }
 }
 
@@ -61,14 +68,16 @@ WindowPicture::Cell WindowPicture::Strip::cellAt(size_t index) const
 
 bool WindowPicture::Strip::isUnderWindow(size_t index) const
 {
-    const auto position = positions[index];
-    return position && shown >= 0 && *position >= axis.position(shown, 0) &&
-           *position <= axis.position(shown, axis.size - 1);
+    // The gap stands for all the cells between its neighbours.
+    const int64_t first = positions[index] ? *positions[index] : positions[index - 1].value() + 1;
+    const int64_t last = positions[index] ? first : positions[index + 1].value() - 1;
+    return shown >= 0 && last >= axis.position(shown, 0) && first <= axis.position(shown, axis.size - 1);
 }
 
 bool WindowPicture::Strip::isTap(size_t index) const
 {
-    return isUnderWindow(index) && (positions[index].value() - axis.position(shown, 0)) % axis.dilation == 0;
+    return positions[index] && isUnderWindow(index) &&
+           (*positions[index] - axis.position(shown, 0)) % axis.dilation == 0;
 }
 
 WindowPicture::WindowPicture(QWidget* parent) : QWidget(parent)
@@ -157,7 +166,7 @@ void WindowPicture::paintEvent(QPaintEvent* /*event*/)
             painter.setPen(Qt::NoPen);
             painter.setBrush(theme.tint(theme.accent, isTap ? 0.42 : 0.15));
             if (kind == Cell::Gap) {
-                painter.setBrush(theme.border);
+                painter.setBrush(theme.wire);
                 painter.drawEllipse(cell.center(), 1.2, 1.2);
                 continue;
             }
@@ -171,7 +180,7 @@ void WindowPicture::paintEvent(QPaintEvent* /*event*/)
             }
             painter.drawRoundedRect(kind == Cell::Read ? cell : cell.adjusted(0.5, 0.5, -0.5, -0.5), 2, 2);
             painter.setPen(theme.warning);
-            if (kind == Cell::Padding)
+            if (kind == Cell::Padding && size >= smallestCellWithMark)
                 painter.drawText(whole, Qt::AlignCenter, paddingMark_);
         }
     }

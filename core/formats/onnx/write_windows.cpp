@@ -147,8 +147,10 @@ void writePool(NodeWriter& writer, const ops::Pool& op)
     const bool isMax = op.function == ops::PoolFunction::Max;
     const bool isAverage = op.function == ops::PoolFunction::Average;
     const bool ignores = op.window.border == Border::Ignore;
-    // Where the padding has a value, the overhang is something else, and only ceil mode can say that.
-    const bool keepsCeil = !ignores && overhangs(placement);
+    // The overhang can join padding that is ignored too, unless that gets too wide. Else only ceil mode can say it.
+    const bool keepsCeil =
+        overhangs(placement) && (!ignores || (op.window.rounding == Rounding::Ceil &&
+                                              settled(placement, true).value_or(op.window).hasPaddingAsWideAsItself()));
     Window window = settled(placement, !keepsCeil).value_or(op.window);
     if (keepsCeil) {
         window.rounding = Rounding::Ceil;
@@ -158,12 +160,10 @@ void writePool(NodeWriter& writer, const ops::Pool& op)
         }
     }
     std::string data = writer.transposed(writer.input(0), layout.toStandard());
-    // onnxruntime refuses padding as wide as the kernel, and miscounts padding that is not the same everywhere.
+    // onnxruntime miscounts padding that is not the same everywhere.
     const Dims pads = padsOf(window);
     const bool troublesome =
-        std::ranges::any_of(window.axes,
-                            [](const WindowAxis& axis) { return std::max(axis.before, axis.after) >= axis.size; }) ||
-        (isAverage && pads != Dims(pads.size(), pads.front()));
+        window.hasPaddingAsWideAsItself() || (isAverage && pads != Dims(pads.size(), pads.front()));
     const bool canPadOutside = writer.node().outputs.size() == 1 && !(isAverage && ignores) &&
                                (!keepsCeil || !isAverage || window.border > Border::Ignore);
     if (needsPadNode(window) || (isMax && !ignores) || (troublesome && canPadOutside)) {

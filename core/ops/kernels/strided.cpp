@@ -140,7 +140,7 @@ Tensor pad(const Tensor& source, const Dims& before, const Dims& after, Border b
     }
     if (border == Border::Constant || border == Border::Ignore)
         return padWithValue(source, kept, from, before, dims, value);
-    elementCount(dims);
+    Tensor::uninitialized(source.type(), dims); // Refuses a size that no indices should be listed for.
     Tensor result = extract(source, from, kept);
     for (size_t axis = 0; axis < dims.size(); ++axis) {
         if (dims[axis] == kept[axis])
