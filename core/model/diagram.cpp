@@ -23,6 +23,8 @@ std::string valuesOf(const TensorInfo& info)
     if (!count.isNumber() || count.number() > static_cast<int64_t>(mostListedValues) || info.rank() > 1 ||
         !isComputable(info.type))
         return {};
+    if (info.value.isPresent() && info.rank() == 0 && info.type == ElementType::Bool)
+        return displayValues(info.value) == "0" ? "false" : "true";
     if (info.value.isPresent() && (info.rank() == 0 || !isFloat(info.type)))
         return displayValues(info.value);
     if (!info.elements)
@@ -44,6 +46,10 @@ std::vector<std::string> attributeLines(const Stage& stage, const Node& node)
         }
         return lines;
     }
+    // Files spell the target of a cast as a code.
+    if (findAttribute(attributes, "to") != nullptr && attributes.size() <= 2 && node.output() != VariableId::None &&
+        !node.problem)
+        return {fmt::format("to {}", nameOf(stage.graph().info(node.output()).type))};
     const Operator* prototype = node.op.is<SourceOperator>() ? nullptr : ops::findOperator(node.op.name());
     const Attributes defaults = prototype != nullptr ? prototype->attributes() : Attributes();
     for (const Attribute& attribute : attributes) {
@@ -75,7 +81,9 @@ std::vector<Diagram::Weight> weightRows(const Stage& stage, const Node& node)
         if (stage.weight(node.inputs[i]) == nullptr)
             continue;
         const std::string role = stage.roleOfInput(node, i);
-        const ShapeLabel label = shapeLabelOf(stage, node.inputs[i]);
+        const std::string values = valuesOf(stage.graph().info(node.inputs[i]));
+        const ShapeLabel label =
+            values.empty() ? shapeLabelOf(stage, node.inputs[i]) : ShapeLabel{node.inputs[i], {}, values};
         if (!rows.empty() && !label.axes.empty() && rows.back().label.toString() == label.toString())
             rows.back().role += role.empty() || rows.back().role.ends_with(role) ? "" : ", " + role;
         else if (rows.size() < mostWeightRows)
@@ -127,9 +135,7 @@ std::string ShapeLabel::toString() const
 ShapeLabel shapeLabelOf(const Stage& stage, VariableId variable)
 {
     const TensorInfo& info = stage.graph().info(variable);
-    ShapeLabel label{variable, {}, valuesOf(info)};
-    if (!label.note.empty())
-        return label;
+    ShapeLabel label{variable, {}, {}};
     const Order order = stage.axes().of(variable);
     for (size_t i = 0; i < info.rank().value_or(0); ++i)
         label.axes.push_back(
@@ -137,7 +143,9 @@ ShapeLabel shapeLabelOf(const Stage& stage, VariableId variable)
     std::vector<std::string> notes;
     if (info.type != ElementType::Float32 && info.type != ElementType::Unknown)
         notes.emplace_back(nameOf(info.type));
-    if (label.axes.empty() && info.type < ElementType::Sequence)
+    if (const std::string values = valuesOf(info); !values.empty())
+        notes.push_back("= " + values);
+    else if (label.axes.empty() && info.type < ElementType::Sequence)
         notes.emplace_back(info.shape ? "scalar" : "shape unknown");
     label.note = join(notes, " ");
     return label;

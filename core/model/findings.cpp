@@ -10,13 +10,6 @@ namespace {
 using Findings = std::vector<Finding>;
 using enum Finding::Rank;
 
-/// Exporters leave branches that don't fit the shapes for which they are never taken.
-bool isInBranch(const Graph& graph, BodyId body)
-{
-    const Node* owner = graph.find(graph.body(body).owner);
-    return owner != nullptr && (owner->op.is<ops::If>() || isInBranch(graph, owner->body));
-}
-
 void findProblems(const Analysis& analysis, Findings& findings)
 {
     std::set<std::string> reported;
@@ -25,8 +18,8 @@ void findProblems(const Analysis& analysis, Findings& findings)
             return;
         const Problem& problem = *node.problem;
         if (problem.kind == Problem::Kind::Invalid)
-            findings.push_back({isInBranch(analysis.canonical, node.body) ? Warning : Error, "broken-node", node.id,
-                                std::string(trimmed(problem.cause + " " + problem.remedy))});
+            findings.push_back({ops::isInBranch(analysis.canonical, node.body) ? Warning : Error, "broken-node",
+                                node.id, std::string(trimmed(problem.cause + " " + problem.remedy))});
         else if (reported.insert(problem.cause).second)
             findings.push_back({Warning, "unsupported-operator", node.id,
                                 problem.cause + " It is drawn and saved, but can't be run."});

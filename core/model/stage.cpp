@@ -108,9 +108,11 @@ void Stage::addCost(const Node& node, Cost& cost, std::set<VariableId>& counted)
         }
     }
     for (const VariableId output : node.outputs) {
-        if (output != VariableId::None && weight(output) == nullptr)
-            cost.outputBytes =
-                cost.outputBytes + ceilDiv(graph_.info(output).count() * bitsOf(graph_.info(output).type), 8);
+        if (output == VariableId::None || weight(output) != nullptr)
+            continue;
+        const TensorInfo& info = graph_.info(output);
+        cost.outputBytes = cost.outputBytes +
+                           (bitsOf(info.type) == 0 ? Extent::unknown() : ceilDiv(info.count() * bitsOf(info.type), 8));
     }
     const Meaning meaning = meaningOf(node);
     for (const Node* part : meaning.nodes) {

@@ -155,6 +155,12 @@ std::vector<Tensor> If::evaluate(const Evaluation& call)
     return call.runBody(holds(call[0]) ? 0 : 1, {call.inputs.begin() + 1, call.inputs.end()});
 }
 
+bool isInBranch(const Graph& graph, BodyId body)
+{
+    const Node* owner = graph.find(graph.body(body).owner);
+    return owner != nullptr && (owner->op.is<If>() || isInBranch(graph, owner->body));
+}
+
 TensorInfos Loop::bodyInputs(const Operands& in, size_t /*body*/) const
 {
     TensorInfos infos = inputsFrom(in, 2);

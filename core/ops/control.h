@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ir/operator.h"
+#include "core/ir/graph.h"
 
 namespace axiscope::ops {
 
@@ -29,6 +29,10 @@ struct If {
     static void axes(AxisMap& map, const Operands& in);
     static std::vector<Tensor> evaluate(const Evaluation& call);
 };
+
+/// Whether an `If` owns the body, at any depth. A node there may not fit its inputs and yet do no harm: exporters leave
+/// branches for other shapes than the ones at hand.
+bool isInBranch(const Graph& graph, BodyId body);
 
 /// Runs its body up to `trips` times, while the condition holds. The body takes the trip's number, the condition, the
 /// `carried` values and the captured ones. It gives the condition, the carried values and values to be stacked.

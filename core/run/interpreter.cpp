@@ -3,6 +3,7 @@
 #include "core/ir/traversal.h"
 #include "core/support/text.h"
 
+#include <ranges>
 #include <unordered_set>
 
 namespace axiscope {
@@ -48,9 +49,9 @@ Interpreter::Plan Interpreter::plan(const VariableIds& wanted, const Values& giv
         instructions.push_back({&node, {}});
     }
     std::unordered_set<VariableId> neededLater(wanted.begin(), wanted.end());
-    for (auto instruction = instructions.rbegin(); instruction != instructions.rend(); ++instruction) {
-        for (const VariableIds* variables : {&instruction->node->outputs, &instruction->node->inputs})
-            std::ranges::copy_if(*variables, std::back_inserter(instruction->lastUses),
+    for (Instruction& instruction : std::views::reverse(instructions)) {
+        for (const VariableIds* variables : {&instruction.node->outputs, &instruction.node->inputs})
+            std::ranges::copy_if(*variables, std::back_inserter(instruction.lastUses),
                                  [&](VariableId id) { return neededLater.insert(id).second; });
     }
     return instructions;

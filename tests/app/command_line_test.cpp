@@ -213,6 +213,12 @@ private Q_SLOTS:
 
     void picturesAreWritten()
     {
+        const Path model =
+            writeModel(scratch_, onnxModel("g (float[n, 7] x) => (int64[2] a_long_name) { a_long_name = Shape (x) }"));
+        QCOMPARE(axiscopeWith({"render", model, "-o", scratch_ / "graph.svg"}).status, 0);
+        const QString svg = qt(InputFile(scratch_ / "graph.svg").readAll());
+        QCOMPARE(svg.count(">a_long_name<"), 2);
+        QVERIFY(svg.contains(">int64 = [n, 7]<"));
         QCOMPARE(axiscopeWith({"render", sample_, "-o", scratch_ / "graph.pdf"}).status, 0);
         QVERIFY(InputFile(scratch_ / "graph.pdf").read(0, 4) == "%PDF");
         QCOMPARE(axiscopeWith({"render", sample_, "-o", scratch_ / "graph.png"}).status, 0);

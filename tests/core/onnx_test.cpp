@@ -157,6 +157,18 @@ private Q_SLOTS:
             -3.0);
     }
 
+    void aBranchForOtherShapesDoesNoHarm()
+    {
+        const auto analysis = open(onnxModel(R"(g (bool c, float[3] x) => (float[3] y) {
+            y = If (c) <then_branch = t () => (float[] a) { a = Neg (x) },
+                        else_branch = e () => (float[] a) { a = Transpose <perm = [1, 0]> (x) }> })"));
+        QCOMPARE(analysis->findings.at(0).rank, Finding::Rank::Warning);
+        onnx_format::writeCanonical(analysis->canonical, scratch_ / "written.onnx");
+        const NamedTensors inputs{{"c", Tensor::scalar(ElementType::Bool, 1)}, {"x", floats({3}, {1, 2, 3})}};
+        QCOMPARE(runGraph(openFile(scratch_ / "written.onnx")->canonical, inputs)[0].reals(),
+                 std::vector<double>({-1, -2, -3}));
+    }
+
     void eachCallHasItsOwnAttributesShapesAndEdits()
     {
         const auto analysis = open(onnxModel(R"(g (float[1, 1, 9] x) => (float[1, 1, 6] y) {
@@ -265,7 +277,8 @@ private Q_SLOTS:
         QCOMPARE(readModel(scratch_ / "split.onnx").graph().initializer(0).data_location(),
                  onnx::TensorProto::EXTERNAL);
         COMPARE_TEXT(
-            differences(runGraph(openFile(scratch_ / "split.onnx")->canonical), runGraph(analysis->canonical), 0, 0), "");
+            differences(runGraph(openFile(scratch_ / "split.onnx")->canonical), runGraph(analysis->canonical), 0, 0),
+            "");
     }
 
     void savingOverTheOpenFileKeepsItsWeights()

@@ -33,7 +33,7 @@ public:
     QStringList problemLines(const Diagram::Card& card, double room);
 
     /// Long expressions and notes are cut to this; the inspector has them whole.
-    static constexpr double widestChipText = 170;
+    static constexpr double widestChipText = 220;
 
 private:
     std::array<QFont, 3> fonts_;

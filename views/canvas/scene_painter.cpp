@@ -158,7 +158,8 @@ void ScenePainter::paintContents(size_t index)
         painter_->fillRect(scene_->labels[index][i], theme_.canvas);
         paintLabel(card.outputs[i], scene_->labels[index][i].topLeft());
     }
-    const double title = std::min(style_.width(Text::Title, card.title), inner.width() - SceneStyle::titleIndent);
+    const double title = std::min(style_.width(Text::Title, card.title),
+                                  inner.width() - (card.kind == Kind::Node ? SceneStyle::titleIndent : 0));
     if (card.kind != Kind::Node)
         return paintText(Text::Title, theme_.canvas, inner.center().x() - title / 2, inner.center().y(),
                          style_.elided(Text::Title, card.title, title, Qt::ElideMiddle));

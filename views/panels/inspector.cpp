@@ -129,7 +129,8 @@ void Inspector::showNode(const Stage& stage, const Node& node)
         addRow(i == 0 ? tr("From") : QString(), placeOf(stage.analysis().source.node(node.origin[i])));
     if (node.problem)
         addRow(tr("Problem"), node.problem->cause + " " + node.problem->remedy)
-            ->setForeground(1, Theme::of(this).error);
+            ->setForeground(1, node.problem->kind == Problem::Kind::Invalid ? Theme::of(this).error
+                                                                            : Theme::of(this).warning);
 
     const Attributes attributes = attributesOf(node.op);
     if (!attributes.empty())

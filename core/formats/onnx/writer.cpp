@@ -205,7 +205,7 @@ private:
     void writeNode()
     {
         const Operator& op = node_->op;
-        if (node_->problem && node_->problem->kind == Problem::Kind::Invalid)
+        if (node_->problem && node_->problem->kind == Problem::Kind::Invalid && !ops::isInBranch(graph_, node_->body))
             throw Diagnostic(node_->problem->cause);
         if (const auto* source = op.as<SourceOperator>())
             return writeUnlowered(*source);
