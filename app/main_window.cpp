@@ -269,13 +269,17 @@ void MainWindow::showTrace()
     const Variable* culprit =
         trace->graph.find(trace->firstNaN != VariableId::None ? trace->firstNaN : trace->firstInfinity);
     const Node* producer = culprit == nullptr ? nullptr : trace->graph.find(culprit->producer);
-    if (!trace->failure.empty())
-        banner_->showError(tr("The run stopped at %1").arg(qt(trace->failure)));
-    else if (culprit != nullptr)
-        banner_->showNotice(
-            (trace->firstNaN != VariableId::None ? tr("The first NaN comes from %1.")
-                                                 : tr("The first infinity comes from %1."))
-                .arg(qt(producer != nullptr ? placeOf(*producer) : "the input " + quote(culprit->name))));
+    if (!trace->failure.empty()) {
+        banner_->showError(runMessage_ = tr("The run stopped at %1").arg(qt(trace->failure)));
+    } else if (culprit != nullptr) {
+        const QString place = qt(producer != nullptr ? placeOf(*producer) : "the input " + quote(culprit->name));
+        banner_->showNotice(runMessage_ =
+                                (trace->firstNaN != VariableId::None ? tr("The first NaN comes from %1.")
+                                                                     : tr("The first infinity comes from %1."))
+                                    .arg(place));
+    } else if (banner_->message() == runMessage_) {
+        banner_->hide();
+    }
     if (!std::exchange(awaitsRun_, false))
         return;
     details_->setCurrentIndex(ValuesTab);

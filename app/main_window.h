@@ -94,6 +94,8 @@ private:
     bool prefersWindowTab_ = true;
     /// The next trace is one that the user asked for, not one that follows a step or an edit.
     bool awaitsRun_ = false;
+    /// What the banner last said about a run, so that a better run can take it back.
+    QString runMessage_;
     bool mayClose_ = false;
 };
 

@@ -7,11 +7,6 @@
 namespace axiscope {
 namespace {
 
-bool isSame(PaddingRule rule)
-{
-    return rule == PaddingRule::SameUpper || rule == PaddingRule::SameLower;
-}
-
 WindowAxis withStatedPadding(const Window& window, size_t axis)
 {
     WindowAxis stated = window.axes[axis];

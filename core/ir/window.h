@@ -16,6 +16,11 @@ enum class PaddingRule : uint8_t {
 };
 constexpr auto paddingRuleNames = std::to_array<std::string_view>({"explicit", "same-upper", "same-lower", "valid"});
 
+constexpr bool isSame(PaddingRule rule)
+{
+    return rule == PaddingRule::SameUpper || rule == PaddingRule::SameLower;
+}
+
 enum class Rounding : uint8_t {
     Floor,
     /// Adds a window that reaches past the padding, unless it would start beyond the input.

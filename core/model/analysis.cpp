@@ -38,6 +38,15 @@ std::shared_ptr<const Analysis> withEdits(const std::shared_ptr<const Analysis>&
                     dialects, progress);
 }
 
+std::optional<PlacedWindow> windowOf(const Graph& graph, const Node& node)
+{
+    try {
+        return node.op.place(graph.operands(node));
+    } catch (const Diagnostic&) {
+        return std::nullopt;
+    }
+}
+
 std::vector<std::string> unsupportedOperators(const Analysis& analysis)
 {
     std::set<std::string> names;

@@ -29,6 +29,8 @@ std::shared_ptr<const Analysis> withEdits(const std::shared_ptr<const Analysis>&
                                           const std::vector<Edit>& edits, const Dialects& dialects,
                                           const Progress& progress = {});
 
+/// Empty for a node without a window, or with one so invalid that its problem says how.
+std::optional<PlacedWindow> windowOf(const Graph& graph, const Node& node);
 /// The operators that Axiscope doesn't know, each once.
 std::vector<std::string> unsupportedOperators(const Analysis& analysis);
 

@@ -59,6 +59,33 @@ void findWidePadding(const Graph& canonical, Findings& findings)
     });
 }
 
+/// What makes runtimes refuse SAME, or resolve it otherwise than ONNX specifies; null if nothing does.
+const char* troubleWithSame(const PlacedWindow& placed)
+{
+    const std::vector<WindowAxis>& axes = placed.window.axes;
+    if (!placed.transposed)
+        return std::ranges::any_of(axes, [](const WindowAxis& axis) { return axis.dilation > 1; }) ? "a dilation"
+                                                                                                   : nullptr;
+    if (placed.extra != Dims(axes.size(), 0))
+        return "output padding";
+    return std::ranges::any_of(axes, [](const WindowAxis& axis) { return axis.span() < axis.stride; })
+               ? "a kernel below its stride"
+               : nullptr;
+}
+
+void findDisputedPadding(const Graph& canonical, Findings& findings)
+{
+    canonical.forEachNode([&](const Node& node) {
+        const auto placed = windowOf(canonical, node);
+        if (const char* trouble = placed && isSame(placed->window.rule) ? troubleWithSame(*placed) : nullptr)
+            findings.push_back(
+                {Warning, "disputed-padding", node.origin.front(),
+                 fmt::format(
+                     "Runtimes disagree on SAME padding with {}, and some refuse it. Numbers for each side are safe.",
+                     trouble)});
+    });
+}
+
 } // namespace
 
 std::vector<Finding> collectFindings(const Analysis& analysis)
@@ -67,6 +94,7 @@ std::vector<Finding> collectFindings(const Analysis& analysis)
     findProblems(analysis, findings);
     findContradictions(analysis.source, findings);
     findWidePadding(analysis.canonical, findings);
+    findDisputedPadding(analysis.canonical, findings);
     for (const AxisNames::Clash& clash : analysis.axes.clashes())
         findings.push_back(
             {Note, "axis-roles", analysis.canonical.node(clash.node).origin.front(),

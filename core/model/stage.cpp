@@ -44,12 +44,8 @@ std::optional<PlacedWindow> Stage::windowOf(const Node& node) const
 {
     const Meaning meaning = meaningOf(node);
     for (const Node* part : meaning.nodes) {
-        try {
-            if (auto window = part->op.place(meaning.graph->operands(*part)))
-                return window;
-        } catch (const Diagnostic&) {
-            break; // The window itself is invalid, and the node's problem says how.
-        }
+        if (auto window = axiscope::windowOf(*meaning.graph, *part))
+            return window;
     }
     return std::nullopt;
 }

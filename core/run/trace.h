@@ -13,7 +13,7 @@ struct Trace {
     /// The first variables to be computed with such a value in them.
     VariableId firstNaN = VariableId::None;
     VariableId firstInfinity = VariableId::None;
-    /// Why the run stopped early, if it did. What was computed until then is kept.
+    /// Why the outputs were not reached, if they weren't. `valueOf` still gives what doesn't depend on the fault.
     std::string failure;
 
     /// Runs again where the variable was not kept. Throws for one that the run doesn't reach.

@@ -352,6 +352,11 @@ private Q_SLOTS:
         type(find<QLineEdit>("x"), fromPath(scratch_ / "x.npy"));
         QVERIFY(view()->marks().size() == 1 && view()->marks().at(cardNamed("r")).text == "first NaN");
         VERIFY_CONTAINS(labelText("summary"), "From 2 to 4\nMean 3, deviation 0.8165\n0 zero, 1 NaN");
+        VERIFY_CONTAINS(banner(), "The first NaN comes from node \"r\"");
+
+        writeNpy(scratch_ / "x.npy", Tensor::of<float>({2, 2}, {-4, -9, -1, -16}));
+        press("run");
+        QVERIFY(view()->marks().empty() && banner().empty());
     }
 
     void anImageIsRunAndItsValuesSaved()

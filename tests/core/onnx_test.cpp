@@ -226,6 +226,14 @@ private Q_SLOTS:
         COMPARE_TEXT(shapeOf(openFile(scratch_ / "model.onnx", {{}, {{"x", {1, 1, 9}}}})->source, "y"), "?×?×?");
     }
 
+    void paddingThatRuntimesRefuseIsAFinding()
+    {
+        const auto analysis = open(pooledProduct());
+        QVERIFY(analysis->findings.empty());
+        COMPARE_TEXT(edited(analysis, "p", "dilations", "2,2")->findings.at(0).kind, "disputed-padding");
+        COMPARE_TEXT(edited(analysis, "p", "padding", "3:0,0:0")->findings.back().kind, "padding-beyond-window");
+    }
+
     void editsThatOnnxCannotSayAreRefused()
     {
         const auto analysis = open(pooledProduct());

@@ -264,7 +264,7 @@ void StepsPanel::explain()
         reason_->setText(model_->passes[current.row() - 1].second);
         changes_->setText(count == 0 ? tr("It finds nothing to do in this model.") : qt(counted(count, "rewrite")));
     } else {
-        heading_->setText(tr("The file as it is"));
+        heading_->setText(tr("Before any rewrite"));
         reason_->setText(
             tr("Press Step to follow its conversion one rewrite at a time, or Finish Pass to take a whole pass."));
     }

@@ -56,11 +56,11 @@ QString sizeFormula(const PlacedWindow& placed, size_t axis)
 {
     const WindowAxis window = statedAxis(placed, axis);
     const std::string input = placed.input[axis].toString();
-    const bool isSame = placed.window.rule == PaddingRule::SameUpper || placed.window.rule == PaddingRule::SameLower;
-    const bool floors = placed.window.rounding == Rounding::Floor || isSame;
+    const bool same = isSame(placed.window.rule);
+    const bool floors = placed.window.rounding == Rounding::Floor || same;
     std::string formula = fmt::format("{}({} + {} + {} − {}) / {}{} + 1", floors ? "⌊" : "⌈", input, window.before,
                                       window.after, window.span(), window.stride, floors ? "⌋" : "⌉");
-    if (isSame && !placed.resolved[axis]) {
+    if (same && !placed.resolved[axis]) {
         formula = placed.transposed ? fmt::format("{} × {}", input, window.stride)
                                     : fmt::format("⌈{} / {}⌉", input, window.stride);
     } else if (placed.transposed) {
@@ -153,8 +153,7 @@ bool WindowPanel::showNode(const Stage& stage, NodeId node)
     QStringList formulas;
     for (size_t axis = 0; axis < sides_.size(); ++axis) {
         const WindowAxis stated = statedAxis(*placed, axis);
-        const bool unknown = !placed->resolved[axis] && placed->window.rule != PaddingRule::Explicit &&
-                             placed->window.rule != PaddingRule::Valid;
+        const bool unknown = !placed->resolved[axis] && isSame(placed->window.rule);
         for (const auto& [box, value] : {std::pair(sides_[axis][0], stated.before), {sides_[axis][1], stated.after}}) {
             const QSignalBlocker blocker(box);
             box->setRange(static_cast<int>(std::min<int64_t>(value, 0)),
