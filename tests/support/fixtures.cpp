@@ -107,7 +107,8 @@ std::string differences(const Tensor& actual, const Tensor& expected, double rto
     return {};
 }
 
-std::string differences(const std::vector<Tensor>& actual, const std::vector<Tensor>& expected, double rtol, double atol)
+std::string differences(const std::vector<Tensor>& actual, const std::vector<Tensor>& expected, double rtol,
+                        double atol)
 {
     if (actual.size() != expected.size())
         return fmt::format("there are {} outputs, not {}", actual.size(), expected.size());

@@ -28,7 +28,7 @@ std::vector<Tensor> runFolderInNode(const Path& folder, const std::vector<Tensor
 /// Empty if the shapes are equal and the values close; else what differs.
 std::string differences(const Tensor& actual, const Tensor& expected, double rtol = 1e-4, double atol = 1e-5);
 std::string differences(const std::vector<Tensor>& actual, const std::vector<Tensor>& expected, double rtol = 1e-4,
-                     double atol = 1e-5);
+                        double atol = 1e-5);
 
 /// The message of the diagnostic that `work` throws, or "no diagnostic".
 std::string messageOf(const std::function<void()>& work);

@@ -94,7 +94,10 @@ public:
     }
 
 private:
-    void requireNoRefusals() const { refusals_.throwIfAny("plain JavaScript", "Export it as ONNX instead, or change the model."); }
+    void requireNoRefusals() const
+    {
+        refusals_.throwIfAny("plain JavaScript", "Export it as ONNX instead, or change the model.");
+    }
 
     std::string describe(std::string_view role, const std::string& name, VariableId variable, UniqueNames& taken)
     {
@@ -107,7 +110,8 @@ private:
                 "Fix the inputs' shapes first: with --shape or --bind, or in the window under Run, Input Shapes.");
         const bool isReal = info.type == ElementType::Float32;
         if (!isReal && !isInteger(info.type) && info.type != ElementType::Bool)
-            refusals_.add(fmt::format("the {} {}", role, quote(name)), fmt::format("Its type is {}.", nameOf(info.type)));
+            refusals_.add(fmt::format("the {} {}", role, quote(name)),
+                          fmt::format("Its type is {}.", nameOf(info.type)));
         const std::string exported = taken.claim(printable(name));
         if (exported != name)
             notices_.push_back(fmt::format("The {} {} is exported as {}.", role, quote(name), quote(exported)));
@@ -116,8 +120,7 @@ private:
         for (const std::string& axis : names.names())
             order.push_back(axis.empty() ? nlohmann::json() : nlohmann::json(printable(axis)));
         return fmt::format("  {{ name: {}, shape: {}, order: {}, type: \"{}\" }},\n", nlohmann::json(exported).dump(),
-                           arrayLiteral(*dims), order.dump(),
-                           isReal ? "float32" : "int32");
+                           arrayLiteral(*dims), order.dump(), isReal ? "float32" : "int32");
     }
 
     void emitBody(const Body& body)
