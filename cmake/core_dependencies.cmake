@@ -1,8 +1,21 @@
 # What the core is built with. Its installed package reads this file too.
-find_package(Protobuf REQUIRED) # ONNX's package needs it first.
+# Only protobuf's own package knows that it needs Abseil since version 22, and Debian 12 comes without that package.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+    find_package(Protobuf MODULE REQUIRED)
+endif()
 find_package(ONNX REQUIRED)
+if(NOT TARGET onnx) # Newer versions have a namespace, and leave it to their users to link to what they build on.
+    add_library(onnx_proto INTERFACE IMPORTED)
+    target_link_libraries(onnx_proto INTERFACE ONNX::onnx_proto protobuf::libprotobuf)
+    add_library(onnx INTERFACE IMPORTED)
+    target_link_libraries(onnx INTERFACE ONNX::onnx onnx_proto)
+endif()
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12) # Or else fmt/core.h no longer declares fmt::format.
+    set_property(TARGET fmt::fmt APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)

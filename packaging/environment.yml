@@ -1,0 +1,26 @@
+# What Axiscope is built with, for systems other than Debian 12. docs/installing.md says how to use it.
+name: axiscope
+channels:
+  - conda-forge
+dependencies:
+  - gxx
+  - binutils
+  - cmake >=3.25
+  - ninja
+  - ccache
+  - pkg-config
+  - qt6-main >=6.4
+  - libgl-devel
+  - libonnx
+  - libprotobuf
+  - graphviz
+  - eigen
+  - openblas
+  - libarchive
+  - nettle
+  - nlohmann_json
+  - hdf5
+  - giflib
+  - fmt
+  - cli11
+  - rapidcheck
