@@ -1,37 +1,13 @@
 #include "core/model/node_findings.h"
 #include "core/model/pad_before.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/pooling.h"
-#include "core/ops/unary.h"
+#include "core/passes/matching.h"
 #include "core/support/text.h"
 
 namespace axiscope {
 namespace {
 
 using enum Finding::Rank;
-
-/// True only where the operators before it prove it.
-bool isNeverNegative(const Graph& graph, VariableId variable, int depth = 0)
-{
-    const Node* node = graph.producer(variable);
-    if (node == nullptr || depth > 6)
-        return false;
-    if (const auto* unary = node->op.as<ops::Unary>()) {
-        using enum ops::Unary::Function;
-        return std::ranges::count(std::array{Relu, Abs, Exp, Sqrt, Sigmoid, Softplus, HardSigmoid}, unary->function) >
-               0;
-    }
-    if (node->op.is<ops::Clip>()) {
-        const Tensor low = node->input(1) == VariableId::None ? Tensor() : graph.info(node->input(1)).value;
-        return low.isPresent() && low.count() == 1 && low.reals().front() >= 0;
-    }
-    const std::string_view name = node->op.name();
-    if (name == "concat" || name == "add")
-        return node->inputs.size() <= 8 &&
-               std::ranges::all_of(node->inputs, [&](VariableId id) { return isNeverNegative(graph, id, depth + 3); });
-    return (node->op.is<ops::Pool>() || name == "transpose" || name == "identity" || name == "reshape") &&
-           isNeverNegative(graph, node->input(0), depth + 1);
-}
 
 /// One window, with the padding that a Pad before it adds.
 class WindowInspection {
@@ -108,7 +84,7 @@ private:
         const bool isByPad = added_ && added_->border == Border::Constant && added_->fill == 0 &&
                              std::max(std::ranges::max(added_->before), std::ranges::max(added_->after)) > 0;
         const bool isOwn = placed_.window.border == Border::Constant && padsItself();
-        if ((isByPad || isOwn) && !isNeverNegative(graph_, (isByPad ? *pad_ : node_).input(0)))
+        if ((isByPad || isOwn) && !passes::isNeverNegative(graph_, (isByPad ? *pad_ : node_).input(0)))
             report(
                 Warning, "zero-padding-before-max",
                 "A max pooling's input is padded with zeros here, so a zero wins wherever a window at the border sees "
