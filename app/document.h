@@ -1,31 +1,20 @@
 #pragma once
 
+#include "app/basis.h"
 #include "core/model/cursor.h"
 #include "core/model/stage.h"
-#include "core/model/toolbox.h"
-#include "core/passes/pipeline.h"
 #include "core/run/step_check.h"
 #include "core/run/trace.h"
 #include "views/input_files.h"
 #include "views/job.h"
 
 #include <QObject>
-#include <QPointer>
 #include <QUndoStack>
 
 namespace axiscope {
 
 class StepChecks;
-
-/// A model, and the state in which it is to be shown.
-struct Opening {
-    std::shared_ptr<const Model> model;
-    ShapeBindings bindings;
-    /// Each is a step that can be undone.
-    std::vector<Edit> edits;
-    /// Closing would lose nothing.
-    bool isSaved = true;
-};
+class WriteQueue;
 
 /// The open model, the user's edits to it, and the place in its history that is being looked at. Every change is
 /// worked out in the background, and what views can read changes only when that is done, all at once.
@@ -101,9 +90,11 @@ public:
     void save(const Path& path);
     /// Empty until the first save.
     const Path& savePath() const { return savePath_; }
+    /// Those that the model's own file was saved with since it was read.
+    const std::vector<Edit>& editsInFile() const { return editsInFile_; }
     /// Code is written after all passes; a model is written as it is at the cursor.
     void exportTo(const Target& target, const Path& path, const ExportOptions& options = {});
-    /// For anything that writes a file and returns notices.
+    /// For anything that writes a file and returns notices. Files are written in the sequence of the calls.
     void write(
         const Path& path, const std::function<std::vector<std::string>(const Progress&)>& writer,
         const std::function<void()>& done = [] {});
@@ -125,15 +116,6 @@ Q_SIGNALS:
     void failed(const QString& message);
 
 private:
-    /// The model with the user's adjustments.
-    struct Basis {
-        std::shared_ptr<const Analysis> unedited;
-        ShapeBindings bindings;
-        std::shared_ptr<const Analysis> analysis;
-        std::vector<Edit> edits;
-        std::shared_ptr<const Pipeline> pipeline;
-        std::shared_ptr<const History> history;
-    };
     struct Shown : Basis {
         Cursor cursor;
         Stage stage;
@@ -143,13 +125,17 @@ private:
     class EditCommand;
 
     Job* addJob(const QString& title);
-    static Shown atSource(const Basis& basis);
-    void load(const Opener& opener, bool isNewSubject);
-    void start(const Shown& first);
     /// With those that are previewed.
     std::vector<Edit> wantedEdits() const;
+    /// A step for each of the edits that a model was opened with.
+    void offerToUndo(const std::vector<Edit>& made);
     void adopt(std::vector<Edit> edits);
     void withdrawEdits();
+    // In document_opening.cpp.
+    void load(const Opener& opener, bool isNewSubject);
+    void start(const Shown& first, bool isSaved);
+    // In document_updating.cpp.
+    static Shown atSource(const Basis& basis);
     void forgetRequests();
     bool needsHistory() const;
     /// Takes the next of the steps by which `basis_` and then `shown_` catch up with the user.
@@ -176,12 +162,13 @@ private:
 
     QUndoStack undo_;
     StepChecks* checks_;
+    WriteQueue* writes_;
     bool checksWanted_ = false;
     InputChoice inputs_;
     bool running_ = false;
     std::shared_ptr<const Trace> trace_;
     Path savePath_;
-    QList<QPointer<Job>> writing_;
+    std::vector<Edit> editsInFile_;
     Job* opening_;
     Job* updating_;
     Job* recording_;

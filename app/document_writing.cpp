@@ -1,4 +1,5 @@
 #include "app/document.h"
+#include "app/write_queue.h"
 #include "core/model/export.h"
 #include "core/model/saving.h"
 #include "core/support/text.h"
@@ -9,13 +10,7 @@ namespace axiscope {
 void Document::write(const Path& path, const std::function<std::vector<std::string>(const Progress&)>& writer,
                      const std::function<void()>& done)
 {
-    Job* job = addJob(tr("Writing"));
-    writing_.removeAll(nullptr);
-    writing_.push_back(job);
-    connect(job, &Job::failed, job, &QObject::deleteLater);
-    connect(job, &Job::stopped, job, &QObject::deleteLater);
-    job->start(writer, [this, job, path, done](const std::vector<std::string>& notices) {
-        job->deleteLater();
+    writes_->add(writer, [this, path, done](const std::vector<std::string>& notices) {
         done();
         Q_EMIT written((tr("Wrote %1.").arg(fromPath(path)) + "\n" + qt(join(notices, "\n"))).trimmed());
     });
@@ -23,7 +18,7 @@ void Document::write(const Path& path, const std::function<std::vector<std::stri
 
 bool Document::isWriting() const
 {
-    return std::ranges::any_of(writing_, [](const Job* job) { return job != nullptr && job->isRunning(); });
+    return writes_->isBusy();
 }
 
 void Document::save(const Path& path)
@@ -42,8 +37,12 @@ void Document::save(const Path& path)
         if (model != analysis().model)
             return;
         savePath_ = path;
+        if (std::error_code ignored; std::filesystem::equivalent(path, model->path, ignored))
+            editsInFile_ = edits;
         if (edits == edits_)
             undo_.setClean();
+        else // The file no longer holds the state that was saved before.
+            undo_.resetClean();
     });
 }
 

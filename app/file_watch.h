@@ -27,7 +27,7 @@ private:
     QString path_;
     QString stamp_;
     QFileSystemWatcher watcher_;
-    QTimer pause_;
+    QTimer pause_{this};
 };
 
 } // namespace axiscope

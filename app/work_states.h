@@ -40,7 +40,7 @@ private:
     Panels& panels_;
     /// Each waits for the jobs that the one before has started.
     std::deque<std::function<void()>> remaining_;
-    QTimer waiting_;
+    QTimer waiting_{this};
 };
 
 } // namespace axiscope
