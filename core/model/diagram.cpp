@@ -343,6 +343,14 @@ Diagram diagramOf(const Stage& stage, std::shared_ptr<const Outline> outline, Di
     return diagram;
 }
 
+std::vector<BodyId> allBodies(const Graph& graph)
+{
+    std::vector<BodyId> bodies{BodyId::Main};
+    graph.forEachNode([&](const Node& node) { std::ranges::copy(node.bodies, std::back_inserter(bodies)); });
+    std::ranges::sort(bodies);
+    return bodies;
+}
+
 std::set<NodeId> neighbourhoodOf(const Stage& stage, NodeId node, size_t radius)
 {
     constexpr size_t mostEachWay = 100;

@@ -15,14 +15,6 @@ std::string dotText(std::string_view text)
 
 } // namespace
 
-std::vector<BodyId> allBodies(const Graph& graph)
-{
-    std::vector<BodyId> bodies{BodyId::Main};
-    graph.forEachNode([&](const Node& node) { std::ranges::copy(node.bodies, std::back_inserter(bodies)); });
-    std::ranges::sort(bodies);
-    return bodies;
-}
-
 std::string toDot(const Stage& stage, const Progress& progress)
 {
     std::string text = "digraph model {\n  node [shape=box, style=rounded, fontname=\"sans-serif\"];\n  edge "

@@ -1,16 +1,13 @@
 #include "core/model/scopes.h"
 
-#include "core/ir/traversal.h"
 #include "core/model/repeats.h"
 #include "core/support/text.h"
 
 #include <numeric>
-#include <unordered_set>
 
 namespace axiscope {
 namespace {
 
-constexpr size_t deepestName = 16;
 constexpr size_t smallestBlock = 3;
 constexpr size_t smallestRepetition = 8;
 /// A smaller block is read at a glance, and repeats inside it would only be clutter.
@@ -62,89 +59,18 @@ public:
 
     void addBody(BodyId body)
     {
-        const std::vector<Modules> modules = sequenceNodes(body);
+        NodeSequence sequence = sequenceOf(stage_, body, progress_);
+        nodes_ = std::move(sequence.nodes);
+        for (uint32_t position = 0; position < nodes_.size(); ++position)
+            seat(*nodes_[position]) = {ScopeId::None, position, stage_.categoryOf(*nodes_[position])};
         measureWaists();
-        Part whole{0, nodes_.size(), {}, partsNamed(modules, 0, 0, nodes_.size())};
+        Part whole{0, nodes_.size(), {}, partsNamed(sequence.modules, 0, 0, nodes_.size())};
         organise(whole, true);
         for (const Part& part : whole.parts)
             record(part, ScopeId::None);
     }
 
 private:
-    using Modules = std::vector<ModuleName>;
-
-    /// Empty if nothing says where the node belongs.
-    std::optional<Modules> modulesOf(const Node& node) const
-    {
-        const auto& recorded = stage_.analysis().model->modules;
-        if (const auto found = recorded.find(node.id); found != recorded.end())
-            return Modules(found->second.begin(),
-                           found->second.begin() + std::min<std::ptrdiff_t>(std::ssize(found->second), deepestName));
-        const size_t last = node.name.rfind('/');
-        if (last == std::string::npos)
-            return std::nullopt;
-        Modules modules;
-        for (std::string& name : split(std::string_view(node.name).substr(0, last), '/')) {
-            if (!name.empty() && modules.size() < deepestName)
-                modules.push_back({std::move(name), {}});
-        }
-        return modules;
-    }
-
-    /// A node without a scope joins what its neighbours have in common, or more of either where its weights say so.
-    Modules modulesBetween(const Node& node, const Modules& before, const Modules& after) const
-    {
-        const auto common = std::ranges::mismatch(before, after, {}, &ModuleName::name, &ModuleName::name).in1;
-        Modules longest(before.begin(), common);
-        const auto ownsWeight = [&](const ModuleName& module) {
-            return std::ranges::any_of(node.inputs, [&](VariableId input) {
-                return graph_.constant(input) != nullptr && graph_.variable(input).name.starts_with(module.name + ".");
-            });
-        };
-        for (const Modules* side : {&before, &after}) {
-            const auto end = std::ranges::find_if_not(*side, ownsWeight);
-            if (end - side->begin() > std::ssize(longest))
-                longest.assign(side->begin(), end);
-        }
-        return longest;
-    }
-
-    /// The file's sequence, but what is computed from constants alone stands just before its first reader.
-    std::vector<Modules> sequenceNodes(BodyId body)
-    {
-        std::vector<NodeId> roots = schedule(graph_, body).nodes;
-        std::vector<bool> isFixed(graph_.variableIdLimit());
-        const auto dependsOnInputs = [&](NodeId id) {
-            const Node& node = graph_.node(id);
-            const bool fixed = std::ranges::all_of(node.inputs, [&](VariableId input) {
-                return input == VariableId::None || isFixed[static_cast<size_t>(input)] ||
-                       graph_.constant(input) != nullptr;
-            });
-            for (const VariableId output : node.outputs)
-                isFixed[static_cast<size_t>(output)] = fixed;
-            return !fixed;
-        };
-        std::vector<NodeId> varying;
-        std::ranges::copy_if(roots, std::back_inserter(varying), dependsOnInputs);
-        roots.insert(roots.begin(), varying.begin(), varying.end());
-
-        nodes_.clear();
-        std::vector<Modules> modules;
-        size_t firstUnplaced = 0;
-        visitInSequence(stage_, roots, [&](const Node& node, const Node& root) {
-            progress_.check();
-            seat(node) = {ScopeId::None, static_cast<uint32_t>(nodes_.size()), stage_.categoryOf(node)};
-            nodes_.push_back(&node);
-            std::optional<Modules> own = modulesOf(root);
-            for (size_t i = firstUnplaced; own && i < modules.size(); ++i)
-                modules[i] =
-                    modulesBetween(*nodes_[i], firstUnplaced > 0 ? modules[firstUnplaced - 1] : Modules(), *own);
-            firstUnplaced = own ? modules.size() + 1 : firstUnplaced;
-            modules.push_back(std::move(own).value_or(Modules()));
-        });
-        return modules;
-    }
-
     Seat& seat(const Node& node) const { return result_.seats_[static_cast<size_t>(node.id)]; }
 
     size_t positionOfProducer(VariableId variable) const
@@ -390,37 +316,6 @@ std::string Scopes::pathOf(ScopeId id) const
     // A range is known by its start, so that it is the same one when it has grown.
     const std::string& name = (*this)[id].name;
     return pathOf((*this)[id].parent) + "/" + name.substr(0, name.find(" … "));
-}
-
-bool isSpelledConstant(const Stage& stage, const Node& node)
-{
-    return node.inputs.empty() && stage.weight(node.output()) != nullptr &&
-           !stage.graph().readers(node.output()).empty() && !stage.graph().isOutput(node.output());
-}
-
-void visitInSequence(const Stage& stage, const std::vector<NodeId>& roots,
-                     const std::function<void(const Node& node, const Node& root)>& visit)
-{
-    const Graph& graph = stage.graph();
-    std::unordered_set<NodeId> seen(roots.size());
-    // A stack of its own, since graphs are many thousands of nodes deep.
-    std::vector<std::pair<const Node*, size_t>> stack;
-    const auto enter = [&](const Node* node) {
-        if (node != nullptr && seen.insert(node->id).second && !isSpelledConstant(stage, *node))
-            stack.emplace_back(node, 0);
-    };
-    for (const NodeId root : roots) {
-        enter(&graph.node(root));
-        while (!stack.empty()) {
-            auto& [node, nextInput] = stack.back();
-            if (nextInput < node->inputs.size()) {
-                enter(graph.producer(node->inputs[nextInput++]));
-            } else {
-                visit(*node, graph.node(root));
-                stack.pop_back();
-            }
-        }
-    }
 }
 
 } // namespace axiscope

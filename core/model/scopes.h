@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/stage.h"
+#include "core/model/node_sequence.h"
 
 namespace axiscope {
 
@@ -46,12 +46,5 @@ private:
     std::vector<Scope> scopes_{Scope()};
     std::vector<Seat> seats_;
 };
-
-/// A constant that is spelled as a node. It is drawn inside its readers, like any other weight.
-bool isSpelledConstant(const Stage& stage, const Node& node);
-
-/// Visits the `roots` that are not spelled constants, each after the nodes that it needs and that have not come yet.
-void visitInSequence(const Stage& stage, const std::vector<NodeId>& roots,
-                     const std::function<void(const Node& node, const Node& root)>& visit);
 
 } // namespace axiscope
