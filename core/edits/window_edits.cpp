@@ -5,6 +5,7 @@
 #include "core/ops/rearrange.h"
 #include "core/ops/reshape.h"
 #include "core/support/text.h"
+#include "core/windows/padding_solver.h"
 
 #include <cfloat>
 
@@ -53,42 +54,15 @@ bool isFormatsOwn(const Windowed& present, const std::string& setting, const std
     return (setting == "stride" || setting == "dilation") && count == present.choice.window.rank() + 2;
 }
 
-/// The least padding that gives these extents, with an odd cell at the end.
 WindowChoice withOutputSize(const Windowed& present, const std::string& text)
 {
     WindowChoice sized = present.choice;
     sized.set("kernel", text, present.placed.names);
     const Dims wanted = sized.window.each(&WindowAxis::size);
-    const auto input = toDims(present.placed.input);
-    if (!input)
+    if (!toDims(present.placed.input))
         throw Diagnostic("The padding for an output size depends on the input's extents, which are open.",
                          "Give the model's input a fixed shape.");
-    WindowChoice choice = present.choice;
-    choice.set("padding", "valid");
-    choice.window.rule = PaddingRule::Explicit;
-    for (size_t i = 0; i < wanted.size(); ++i) {
-        WindowAxis& axis = choice.window.axes[i];
-        const auto reach = [&](int64_t cells) { return (cells - 1) * axis.stride + axis.span(); };
-        int64_t total = present.placed.transposed ? reach((*input)[i]) - wanted[i] : reach(wanted[i]) - (*input)[i];
-        if (present.placed.transposed) {
-            total += choice.extra[i] = std::max<int64_t>(-total, 0);
-        } else {
-            // Rounding up saves padding. Cells that no window reaches need no cropping.
-            total = std::max(total - (choice.window.rounding == Rounding::Floor ? 0 : axis.stride - 1),
-                             std::min<int64_t>(total, 0));
-            total = total < 0 && choice.window.rounding == Rounding::Floor
-                        ? std::min<int64_t>(total + axis.stride - 1, 0)
-                        : total;
-        }
-        axis.before = total / 2;
-        axis.after = total - axis.before;
-        // Ceil mode drops a window that starts in the padding.
-        while (!present.placed.transposed && choice.window.outputExtent(i, (*input)[i]) != wanted[i] &&
-               axis.after > 0) {
-            --axis.after;
-            ++axis.before;
-        }
-    }
+    WindowChoice choice = leastPadding(present.placed, wanted);
     choice.window.validate();
     if (present.place(choice).output != toShape(wanted))
         throw Diagnostic(fmt::format("No padding gives the output size {}.", toString(wanted)),

@@ -2,6 +2,7 @@
 
 #include "core/backends/plan/fused.h"
 #include "core/ops/all.h"
+#include "core/passes/matching.h"
 #include "core/windows/sliding_node.h"
 
 #include <cmath>
@@ -147,7 +148,7 @@ Passage throughRearrangement(const Question& asked)
     }
     if (const auto* resize = op.as<ops::Resize>())
         return throughResize(asked, *resize);
-    if (op.is<ops::Reshape>() || op.is<ops::Flatten>() || op.is<ops::Squeeze>() || op.is<ops::Unsqueeze>())
+    if (passes::onlyRelabels(&asked.node))
         return throughRelabelling(asked);
     return std::nullopt;
 }

@@ -26,16 +26,16 @@ std::optional<Sides> shared(int64_t total, Share share)
 }
 
 /// The least and the most padding, of both sides together, that can give `wanted`.
-std::pair<int64_t, int64_t> totalsFor(const SlidingNode& sliding, size_t axis, int64_t wanted)
+std::pair<int64_t, int64_t> totalsFor(const PlacedWindow& placed, size_t axis, int64_t wanted)
 {
-    const WindowAxis& window = sliding.placed.window.axes[axis];
-    const int64_t input = sliding.placed.input[axis].number();
-    if (sliding.placed.transposed) {
+    const WindowAxis& window = placed.window.axes[axis];
+    const int64_t input = placed.input[axis].number();
+    if (placed.transposed) {
         const int64_t total = (input - 1) * window.stride + window.span() - wanted;
         return {total, total};
     }
     const int64_t exact = (wanted - 1) * window.stride + window.span() - input;
-    const bool floors = sliding.placed.window.rounding == Rounding::Floor;
+    const bool floors = placed.window.rounding == Rounding::Floor;
     const int64_t least = floors ? exact : exact - window.stride + 1;
     const int64_t most = least + window.stride - 1;
     // Negative padding crops, which is the last resort.
@@ -59,7 +59,7 @@ bool gives(const SlidingNode& sliding, size_t axis, const Sides& sides, int64_t 
 
 std::optional<Sides> solveAxis(const SlidingNode& sliding, size_t axis, int64_t wanted, Share share)
 {
-    const auto [least, most] = totalsFor(sliding, axis, wanted);
+    const auto [least, most] = totalsFor(sliding.placed, axis, wanted);
     std::vector<int64_t> totals{least, least + 1};
     if (sliding.kind == WindowKind::Deconvolution) {
         // Output padding makes up for what is cropped beyond the need, and frameworks keep it below the stride.
@@ -107,7 +107,7 @@ std::string summarise(const SlidingNode& sliding, const Dims& wanted)
 {
     bool crops = false;
     const std::string totals = join(sequence(0, sliding.rank()), " and ", [&](size_t axis) {
-        const auto [least, most] = totalsFor(sliding, axis, wanted[axis]);
+        const auto [least, most] = totalsFor(sliding.placed, axis, wanted[axis]);
         crops = crops || most < 0;
         return fmt::format("{}{} on {}", spellCell({least}), least == most ? "" : fmt::format("–{}", most),
                            sliding.placed.names[axis]);
@@ -152,6 +152,27 @@ PaddingSolution solvePadding(const SlidingNode& sliding, const Dims& wanted)
     if (solution.options.empty())
         solution.summary = fmt::format("No padding gives {}.", toString(wanted));
     return solution;
+}
+
+WindowChoice leastPadding(const PlacedWindow& placed, const Dims& wanted)
+{
+    WindowChoice choice{placed.window};
+    choice.window.rule = PaddingRule::Explicit;
+    for (size_t i = 0; i < wanted.size(); ++i) {
+        WindowAxis& axis = choice.window.axes[i];
+        int64_t total = totalsFor(placed, i, wanted[i]).first;
+        if (placed.transposed)
+            total += choice.extra.emplace_back(std::max<int64_t>(-total, 0));
+        axis.before = total / 2;
+        axis.after = total - axis.before;
+        // Ceil mode drops a last window that starts past the input.
+        const int64_t needed = (wanted[i] - 1) * axis.stride - placed.input[i].number() + 1;
+        if (!placed.transposed && placed.window.rounding == Rounding::Ceil && needed > axis.before) {
+            axis.before = needed;
+            axis.after = std::max<int64_t>(total - needed, 0);
+        }
+    }
+    return choice;
 }
 
 } // namespace axiscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/editing/window_choice.h"
 #include "core/windows/sliding_node.h"
 #include "core/windows/window_change.h"
 
@@ -22,5 +23,9 @@ struct PaddingSolution {
 
 /// The paddings that make the node's output as large as `wanted`, with all else as it is.
 PaddingSolution solvePadding(const SlidingNode& sliding, const Dims& wanted);
+
+/// The least padding that can give `wanted`, with an odd cell at the end as far as ceil mode allows. The input's
+/// extents must be numbers.
+WindowChoice leastPadding(const PlacedWindow& placed, const Dims& wanted);
 
 } // namespace axiscope

@@ -1,6 +1,6 @@
 #include "core/windows/sliding_node.h"
 
-#include "core/formats/format.h"
+#include "core/formats/editing/window_choice.h"
 #include "core/model/pad_before.h"
 #include "core/ops/convolution.h"
 #include "core/ops/pooling.h"
@@ -184,21 +184,7 @@ SlidingNode SlidingNode::withPadding(const Dims& before, const Dims& after) cons
 
 std::string SlidingNode::setting(std::string_view name) const
 {
-    const Window& window = placed.window;
-    if (name == "padding")
-        return PaddingChoice{window.rule, window.each(&WindowAxis::before), window.each(&WindowAxis::after)}.toString();
-    if (name == "rounding")
-        return std::string(roundingNames[static_cast<size_t>(window.rounding)]);
-    if (name == "border")
-        return std::string(borderNames[static_cast<size_t>(window.border)]);
-    if (name == "value")
-        return displayReal(fill.value_or(0));
-    if (name == "output_padding")
-        return join(placed.extra, ",");
-    const auto field = name == "kernel"   ? &WindowAxis::size
-                       : name == "stride" ? &WindowAxis::stride
-                                          : &WindowAxis::dilation;
-    return join(window.each(field), ",");
+    return name == "value" ? displayReal(fill.value_or(0)) : WindowChoice{placed.window, placed.extra}.get(name);
 }
 
 } // namespace axiscope

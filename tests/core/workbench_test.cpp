@@ -313,6 +313,8 @@ private Q_SLOTS:
                 const Dims wanted(2, choice[3] + 1);
                 const PaddingSolution solution = solvePadding(node, wanted);
                 QVERIFY2(!solution.options.empty(), (window + rounding + toString(wanted)).c_str());
+                const WindowChoice least = leastPadding(node.placed, wanted);
+                QCOMPARE(toDims(node.with(least.window, least.extra).placed.output).value(), wanted);
                 for (const PaddingOption& option : solution.options) {
                     const PaddingChoice padding = PaddingChoice::parse(option.changes.front().value);
                     Operator op = node.node.op.with(
