@@ -76,8 +76,13 @@ Shape parseShape(std::string_view text)
         return toShape(dims);
     }
     Shape shape;
-    for (const std::string& item : items)
-        shape.push_back(isWord(item) ? Extent::symbol(std::string(trimmed(item))) : parseShape(item).at(0));
+    for (const std::string& item : items) {
+        const Shape extents = isWord(item) ? Shape{Extent::symbol(std::string(trimmed(item)))} : parseShape(item);
+        if (extents.size() != 1)
+            throw Diagnostic(fmt::format("{} is not a shape.", quote(text)),
+                             "Write a number or a word for each extent, with commas, such as batch,3,224,224.");
+        shape.push_back(extents.front());
+    }
     return shape;
 }
 

@@ -118,6 +118,7 @@ private Q_SLOTS:
         row("y.stride=3 y.rounding=cover-all", "MaxPool", {-1, -3});
         row("y.kernel=2 y.dilation=3", "MaxPool", {-1, -2});
         row("y.output_size=6", "MaxPool", {-1, -1, -2, -3, -3, -3});
+        row("y.stride=3 y.rounding=ceil y.output_size=3", "MaxPool", {-1, -2, -3});
         row("y.padding=1:1 y.pad_node=out", "Pad MaxPool", {-1, -1, -2, -3, -3});
         row("y.padding=1:0 y.border=edge y.pads=0,1", "Pad MaxPool", {-1, -2, -3, -3});
         row("y.bypass=true", "Identity", {-1, -2, -5, -4, -3});
@@ -240,6 +241,8 @@ private Q_SLOTS:
         row("pad.value=2 padded.pad_node=in", "pads only with zeros");
         row("pad.padding=same-upper", "A Pad takes amounts");
         row("x.shape=1,2,3", "Give 4 extents");
+        row("x.shape=n,,4,4", "is not a shape");
+        row("x.shape=n,2x3,4,4", "is not a shape");
         row("conv_y.shape=1,3,4,4", "Only the model's inputs");
         row("x.shape=1,2,h,w conv.stride=2 conv.rounding=ceil", "fixed shape");
         row("conv_y.values=opset19.onnx.values.npy", "only a constant");
