@@ -79,11 +79,6 @@ std::string moduleOf(const Model& model, const Node& node, const Words& words)
     return "the module " + printable(name) + (type.empty() ? "" : " (" + printable(type) + ")");
 }
 
-std::string tupleOf(const Dims& values)
-{
-    return values == Dims(values.size(), values[0]) ? std::to_string(values[0]) : "(" + join(values, ", ") + ")";
-}
-
 std::string paddingInPyTorch(const PlacedWindow& placed, const Padding& padding, bool isMaximum)
 {
     if (placed.transposed) {
@@ -195,7 +190,7 @@ bool padsMaximum(const Subject& b, NodeId id)
     const Node* node = &b.graph().node(id);
     while ((node->op.is<ops::Pad>() || isLayout(node->op)) && !b.graph().readers(node->output()).empty())
         node = &b.graph().node(b.graph().readers(node->output()).front());
-    return node->op.is<ops::Pool>() && node->op.as<ops::Pool>()->function == ops::PoolFunction::Max;
+    return isMaxPool(node->op);
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "core/compare/agreement.h"
 
 #include "core/ops/kernels/strided.h"
+#include "core/passes/matching.h"
 
 #include <array>
 #include <cmath>
@@ -186,7 +187,7 @@ std::optional<Agreement> findAgreement(const Tensor& expected, const Tensor& act
             return found;
     }
     for (const Dims& from : sameExtents ? std::vector<Dims>() : permutationsOf(other)) {
-        if (!std::ranges::is_sorted(from) && holds({permuted(other, from), inverseOf(from), actual.dims()}))
+        if (!std::ranges::is_sorted(from) && holds({permuted(other, from), passes::inverse(from), actual.dims()}))
             return found;
     }
     return std::nullopt;
@@ -216,14 +217,6 @@ Dims withoutUnitAxes(const Dims& dims)
     return kept;
 }
 
-Dims inverseOf(const Dims& from)
-{
-    Dims inverse(from.size());
-    for (size_t i = 0; i < from.size(); ++i)
-        inverse[from[i]] = static_cast<int64_t>(i);
-    return inverse;
-}
-
 std::vector<Dims> usualPermutations(size_t rank)
 {
     std::vector<Dims> usual{sequence(0, rank)};
@@ -232,7 +225,7 @@ std::vector<Dims> usualPermutations(size_t rank)
         std::rotate(toFirst.begin() + 1, toFirst.end() - 1, toFirst.end());
         usual.push_back(toFirst);
         if (rank > 3)
-            usual.push_back(inverseOf(toFirst));
+            usual.push_back(passes::inverse(toFirst));
     }
     if (rank == 3)
         usual.push_back({1, 0, 2});

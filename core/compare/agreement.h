@@ -46,7 +46,6 @@ std::optional<Agreement> findAgreement(const Tensor& expected, const Tensor& act
 double roundingOf(ElementType type);
 
 Dims withoutUnitAxes(const Dims& dims);
-Dims inverseOf(const Dims& from);
 /// The identity, channels last to first, first to last, and the first two axes swapped; each once.
 std::vector<Dims> usualPermutations(size_t rank);
 /// All that leave the axes of extent 1 in place, the usual ones first. Beyond five other axes, only the first 120.

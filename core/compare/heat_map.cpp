@@ -42,7 +42,8 @@ HeatMap heatMapOf(const Tensor& expected, const Tensor& actual, const Order& ord
     do {
         const int64_t y = row ? index[*row] * map.rows / whole[*row] : 0;
         float& cell = map.cells[y * map.columns + index[column] * map.columns / whole[column]];
-        const float difference = *first == *second ? 0 : std::abs(*first - *second);
+        const bool agree = *first == *second || (std::isnan(*first) && std::isnan(*second));
+        const float difference = agree ? 0 : std::abs(*first - *second);
         cell = std::isnan(difference) ? INFINITY : std::max(cell, difference);
         ++first;
         ++second;

@@ -1,6 +1,7 @@
 #include "core/compare/hypothesis.h"
 #include "core/ops/rearrange.h"
 #include "core/ops/reshape.h"
+#include "core/passes/matching.h"
 #include "core/support/text.h"
 
 namespace axiscope::compare {
@@ -59,7 +60,7 @@ void proposeAroundReshape(const Scene& scene, const Site& site, const Tensor& ou
                           fmt::format("Transpose its input by [{}] first.", join(from, ", "))));
     }
     for (const Dims& from : movesOf(output.dims())) {
-        Dims shape = permuted(output.dims(), inverseOf(from));
+        Dims shape = permuted(output.dims(), passes::inverse(from));
         Recipe recipe = site.recipe;
         const std::string shown = toString(shape);
         if (from[0] == 0)

@@ -8,6 +8,7 @@
 #include "core/ops/reshape.h"
 #include "core/ops/resize.h"
 #include "core/ops/unary.h"
+#include "core/passes/matching.h"
 #include "core/support/text.h"
 
 namespace axiscope::compare {
@@ -147,7 +148,7 @@ std::optional<std::vector<Step>> stepsLike(const Site& a, const Tensor& inB)
             continue;
         if (!std::ranges::is_sorted(from)) {
             steps.insert(steps.begin(), {ops::Transpose{from}});
-            steps.push_back({ops::Transpose{inverseOf(from)}});
+            steps.push_back({ops::Transpose{passes::inverse(from)}});
         }
         return steps;
     }

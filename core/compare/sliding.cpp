@@ -10,11 +10,6 @@
 namespace axiscope::compare {
 namespace {
 
-bool isMaximum(const Operator& op)
-{
-    return op.is<ops::Pool>() && op.as<ops::Pool>()->function == ops::PoolFunction::Max;
-}
-
 Dims combined(const Dims& first, const Dims& second, int64_t sign)
 {
     Dims result = first;
@@ -24,6 +19,16 @@ Dims combined(const Dims& first, const Dims& second, int64_t sign)
 }
 
 } // namespace
+
+bool isMaxPool(const Operator& op)
+{
+    return op.is<ops::Pool>() && op.as<ops::Pool>()->function == ops::PoolFunction::Max;
+}
+
+std::string tupleOf(const Dims& values)
+{
+    return values == Dims(values.size(), values[0]) ? std::to_string(values[0]) : "(" + join(values, ", ") + ")";
+}
 
 bool Padding::isNone() const
 {
@@ -88,7 +93,7 @@ void Sliding::findPad(Side& side)
     if (!amounts)
         return;
     Padding added{amounts->before, amounts->after, amounts->border, amounts->fill};
-    if (isMaximum(site_.op()) && added.fill <= -65504)
+    if (isMaxPool(site_.op()) && added.fill <= -65504)
         added = {added.before, added.after, Border::Ignore};
     padding_ = {combined(own_.before, added.before, 1), combined(own_.after, added.after, 1),
                 added.isNone() ? own_.border : added.border, added.isNone() ? 0 : added.fill};
@@ -158,7 +163,7 @@ bool Sliding::padsItself(const Padding& wanted) const
     if (wanted.isNone() || (wanted.border == own_.border && wanted.fill == 0))
         return true;
     return wanted.border == Border::Ignore ||
-           (wanted.border == Border::Constant && wanted.fill == 0 && !isMaximum(site_.op()));
+           (wanted.border == Border::Constant && wanted.fill == 0 && !isMaxPool(site_.op()));
 }
 
 Step Sliding::padStep(const Padding& padding, const Dims& positions, const Tensor& input)
@@ -201,7 +206,7 @@ Recipes Sliding::changedTo(const Window& window, const Padding& wanted, PaddingR
         own = none;
         const Padding rest{combined(wanted.before, own_.before, -1), combined(wanted.after, own_.after, -1),
                            wanted.border, wanted.fill};
-        if (wanted.border == Border::Ignore && !isMaximum(site_.op())) {
+        if (wanted.border == Border::Ignore && !isMaxPool(site_.op())) {
             std::swap(own, outer);
             outer.border = Border::Constant;
         } else if (keepsBorder && std::ranges::min(rest.before) >= 0 && std::ranges::min(rest.after) >= 0) {

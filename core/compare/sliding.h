@@ -4,6 +4,10 @@
 
 namespace axiscope::compare {
 
+bool isMaxPool(const Operator& op);
+/// "2" where all axes agree, else "(2, 3)".
+std::string tupleOf(const Dims& values);
+
 /// How a window's input is padded, whether by the window itself or by a Pad before it.
 struct Padding {
     Dims before;

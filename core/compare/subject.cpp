@@ -191,6 +191,22 @@ VariableId Subject::rootOf(VariableId variable) const
     return found == roots_.end() ? variable : found->second;
 }
 
+bool Subject::applies(std::string_view op, VariableId variable) const
+{
+    for (VariableIds forms{rootOf(variable)}; !forms.empty();) {
+        const std::vector<NodeId>& readers = graph_.readers(forms.back());
+        forms.pop_back();
+        for (const NodeId id : readers) {
+            const Node& reader = graph_.node(id);
+            if (reader.op.name() == op)
+                return true;
+            if (isLayout(reader.op) && isStep(id))
+                forms.push_back(reader.output());
+        }
+    }
+    return false;
+}
+
 Order Subject::orderOf(VariableId variable) const
 {
     return analysis_->axes.of(unrolling_ ? unrolling_->originalOf(variable) : variable);

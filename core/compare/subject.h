@@ -37,6 +37,8 @@ public:
     VariableIds liveOutputs(const Node& node) const;
     /// The variable of which this one is only a rearrangement.
     VariableId rootOf(VariableId variable) const;
+    /// Whether such an operator reads the variable, in any arrangement.
+    bool applies(std::string_view op, VariableId variable) const;
     Order orderOf(VariableId variable) const;
     /// The rounding error that narrow types and quantization bring into the node, its weights included.
     double coarsenessOf(const Node& node) const;

@@ -11,6 +11,12 @@ namespace {
 
 constexpr int64_t budgetBytes = 192'000'000;
 
+/// Such a value agrees with any other of its kind, and so proves nothing.
+bool isAllZero(const Tensor& value)
+{
+    return fingerprintOf(value).magnitude == 0;
+}
+
 } // namespace
 
 std::optional<Alignment> alignmentOf(const Link& link, const Subject& a, const Subject& b, const Dims& dimsInA,
@@ -137,14 +143,12 @@ void Walk::settle(VariableId variable, const Node& producer, State state)
         state.kind = input.kind == State::Matched ? State::Matched : State::Unmatched;
         state.partner.variable = input.partner.variable;
         state.isInherited = true;
-    } else if (const auto partner = value.isPresent() ? match(variable, value, state) : std::nullopt) {
-        const Subject& a = reference_.subject();
+    } else if (const auto partner = value.isPresent() ? match(variable, value, state) : std::nullopt;
+               partner && (goalAt(variable) != nullptr || !isChance(producer, value, *partner))) {
         state.kind = State::Matched;
         state.partner = *partner;
         // What a node adds may be too small to see, and yet matter later, as an epsilon does.
-        state.isReplaced = std::ranges::none_of(producer.inputs, [&](VariableId id) {
-            return a.rootOf(stateOf(id).partner.variable) == a.rootOf(partner->variable);
-        });
+        state.isReplaced = !passesOn(producer, *partner);
     }
     if (state.isReplaced) {
         state.layers = 0;
@@ -152,6 +156,29 @@ void Walk::settle(VariableId variable, const Node& producer, State state)
         b_.execution.forget(variable);
     }
     states_[variable] = std::move(state);
+}
+
+/// Whether the result has the partner that one of the operands has.
+bool Walk::passesOn(const Node& producer, const Partner& partner) const
+{
+    const Subject& a = reference_.subject();
+    return std::ranges::any_of(producer.inputs, [&](VariableId id) {
+        return a.rootOf(stateOf(id).partner.variable) == a.rootOf(partner.variable);
+    });
+}
+
+/// On a few values, a wrong ReLU may give only zeros, or its operand again, and A has those too. Such a result vouches
+/// neither for the operands, nor for an activation that A doesn't apply there.
+bool Walk::isChance(const Node& producer, const Tensor& value, const Partner& partner) const
+{
+    const bool followsMiss =
+        std::ranges::any_of(producer.inputs, [&](VariableId id) { return stateOf(id).kind == State::Unmatched; });
+    if (!followsMiss && producer.op.signature().category != Category::Activation)
+        return false;
+    if (!passesOn(producer, partner) && !isAllZero(value))
+        return false;
+    return followsMiss ||
+           !reference_.subject().applies(producer.op.name(), stateOf(producer.input(0)).partner.variable);
 }
 
 std::optional<Partner> Walk::match(VariableId variable, const Tensor& value, const State& state)
@@ -278,7 +305,8 @@ std::optional<Walk::Trial> Walk::tryOut(const Recipes& changes, const Values& in
                 outdate(output);
             if (partner || (isChecked && !node.op.is<ops::Pad>()))
                 trial.isComplete = partner.has_value();
-            if (!partner || (!isGoal && (!isOpen(partner->variable) || swapsHeightAndWidth(output, value, *partner))))
+            if (!partner || (!isGoal && (!isOpen(partner->variable) || isAllZero(value) ||
+                                         swapsHeightAndWidth(output, value, *partner))))
                 continue;
             if (trial.cured == VariableId::None)
                 trial = {output, *partner, 0, true};

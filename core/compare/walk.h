@@ -87,6 +87,8 @@ private:
     void visit(const Node& node, int mostLayers);
     std::optional<Partner> match(VariableId variable, const Tensor& value, const State& state);
     void settle(VariableId variable, const Node& producer, State state);
+    bool isChance(const Node& producer, const Tensor& value, const Partner& partner) const;
+    bool passesOn(const Node& producer, const Partner& partner) const;
     bool swapsHeightAndWidth(VariableId variable, const Tensor& value, const Partner& partner);
     void reopenAfter(const VariableIds& variables);
     void findOpen();

@@ -5,6 +5,7 @@
 #include "core/ops/matmul.h"
 #include "core/ops/normalization.h"
 #include "core/ops/window_layout.h"
+#include "core/passes/matching.h"
 #include "core/support/text.h"
 
 #include <cmath>
@@ -54,7 +55,7 @@ struct Layer {
     Tensor weights() const { return kernels::permute(site->value(weightsIndex), toStandard); }
     Tensor stored(const Tensor& standard) const
     {
-        return kernels::permute(standard, inverseOf(toStandard)).cast(site->value(weightsIndex).type());
+        return kernels::permute(standard, passes::inverse(toStandard)).cast(site->value(weightsIndex).type());
     }
     int64_t channels() const
     {
@@ -151,7 +152,7 @@ Tensor inSequenceOfB(const Scene& scene, const Layer& a, const Layer& b, const T
         return weights;
     const Tensor tickets = Tensor::list(sequence(0, static_cast<size_t>(root.count()))).reshaped(root.dims());
     const Dims ticketsInA = inA->alignment.apply(tickets).integers();
-    Dims columns = permuted(inverseOf(ticketsInA), inB->alignment.apply(tickets).integers());
+    Dims columns = permuted(passes::inverse(ticketsInA), inB->alignment.apply(tickets).integers());
     columns.resize(static_cast<size_t>(weights.dims()[1]));
     return std::ranges::max(columns) < std::ssize(columns) ? kernels::take(weights, 1, columns) : weights;
 }

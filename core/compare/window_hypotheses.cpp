@@ -59,11 +59,6 @@ std::vector<Wanted> counterpartsOf(const Scene& scene, const Sliding& b)
     return found;
 }
 
-std::string describe(const Dims& values)
-{
-    return values == Dims(values.size(), values[0]) ? std::to_string(values[0]) : "(" + join(values, ", ") + ")";
-}
-
 /// Makes the hypotheses about one window of B, each taking one aspect from a wanted window.
 class Proposer {
 public:
@@ -130,9 +125,9 @@ public:
         for (size_t i = 0; i < values.size(); ++i)
             window.axes[i].*member = values[i];
         add(cause, b_.changedTo(window, b_.padding(), window.rule),
-            fmt::format("{} has a {} of {} in A and of {} in B.", name_, word, describe(values),
-                        describe(b_.window().each(member))),
-            fmt::format("Set B's {} to {}.", word, describe(values)));
+            fmt::format("{} has a {} of {} in A and of {} in B.", name_, word, tupleOf(values),
+                        tupleOf(b_.window().each(member))),
+            fmt::format("Set B's {} to {}.", word, tupleOf(values)));
     }
 
     /// For a mistake that others follow from, as when the padding was computed for a wrong dilation.

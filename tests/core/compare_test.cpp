@@ -349,6 +349,36 @@ private Q_SLOTS:
         verifyRepair(residual);
     }
 
+    /// With two units, a ReLU often gives its operand again, or only zeros, and A has both.
+    void blamesAReluThatAgreesByChance()
+    {
+        const auto lstm = [&](char wrong) {
+            std::string gates;
+            std::map<std::string, Dims> weights;
+            for (const char gate : std::string_view("ifgo")) {
+                const char* right = gate == 'g' ? "Tanh" : "Sigmoid";
+                gates += fmt::format(
+                    "x{0} = MatMul(item, w{0}) h{0} = MatMul(h, u{0}) z{0} = Add(x{0}, h{0}) {0} = {1}(z{0}) ", gate,
+                    gate == wrong ? "Relu" : right);
+                weights[fmt::format("w{}", gate)] = {3, 2};
+                weights[fmt::format("u{}", gate)] = {2, 2};
+            }
+            return modelOf(fmt::format(R"(g (float[4,1,3] x) => (float[1,2] y) {{
+                zero = Constant<value=float[1,2] {{0, 0}}>()
+                y, end = Scan(zero, zero, x) <num_scan_inputs=1,
+                    body = b (float[1,2] h, float[1,2] c, float[1,3] item) => (float[1,2] h2, float[1,2] c2) {{
+                    {} kept = Mul(f, c) fresh = Mul(i, g) c2 = Add(kept, fresh) t = {}(c2) h2 = Mul(o, t) }}> }})",
+                                       gates, wrong == 't' ? "Relu" : "Tanh"),
+                           weights);
+        };
+        const auto a = lstm(' ');
+        for (const char wrong : std::string_view("ifgot")) {
+            const auto b = lstm(wrong);
+            for (uint64_t seed = 0; seed < 3; ++seed)
+                COMPARE_TEXT(causesOf(compared(a, b, {.seed = seed})), fmt::format("operator at {}", wrong));
+        }
+    }
+
     void listsChangesOfStructure()
     {
         const auto a = modelOf("g (float[1,1,8,8] x) => (float[1,1,h,w] y) { c = Conv<pads=[1,1,1,1]>(x, w) r = "
