@@ -40,15 +40,63 @@ size_t pastToken(std::string_view text, size_t at)
 }
 
 /// Builds the document, and turns the stand-ins back into what they stand for.
-class Builder : public nlohmann::detail::json_sax_dom_parser<Json> {
+class Builder final : public Json::json_sax_t {
 public:
-    using json_sax_dom_parser::json_sax_dom_parser;
+    explicit Builder(Json& document) : next_(&document) {}
 
-    bool number_float(double value, const std::string& spelling) // NOLINT(readability-identifier-naming)
+    bool null() override { return add(nullptr); }
+    bool boolean(bool value) override { return add(value); }
+    bool number_integer(int64_t value) override { return add(value); }
+    bool number_unsigned(uint64_t value) override { return add(value); }
+    bool string(std::string& value) override { return add(std::move(value)); }
+    bool binary(Json::binary_t& /*value*/) override { return false; }
+    bool start_object(size_t /*size*/) override { return add(Json::object()); }
+    bool start_array(size_t /*size*/) override { return add(Json::array()); }
+    bool end_object() override { return end_array(); }
+
+    bool number_float(double value, const std::string& spelling) override
     {
         const auto* special = std::ranges::find(specials, spelling, &Special::standIn);
-        return json_sax_dom_parser::number_float(special == specials.end() ? value : special->value, spelling);
+        return add(special == specials.end() ? value : special->value);
     }
+
+    bool key(std::string& name) override
+    {
+        next_ = &(*open_.back())[name];
+        return true;
+    }
+
+    bool end_array() override
+    {
+        open_.pop_back();
+        return true;
+    }
+
+    bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override
+    {
+        constexpr size_t longestDetail = 200;
+        const std::string_view what = error.what();
+        if (what.find("end of input") != std::string::npos || what.find("missing closing quote") != std::string::npos)
+            throw Diagnostic("The configuration is not valid JSON: it is truncated.",
+                             "Download or save the model again.");
+        throw Diagnostic(
+            fmt::format("The configuration is not valid JSON: {}.", what.substr(what.find(']') + 2, longestDetail)),
+            "Save the model again.");
+    }
+
+private:
+    bool add(Json value)
+    {
+        Json& place = !open_.empty() && open_.back()->is_array() ? open_.back()->emplace_back() : *next_;
+        place = std::move(value);
+        if (place.is_structured())
+            open_.push_back(&place);
+        return true;
+    }
+
+    std::vector<Json*> open_;
+    /// The document, or the member whose key came last.
+    Json* next_;
 };
 
 void spell(const Json& value, std::string& text)
@@ -86,21 +134,10 @@ Json parseJson(std::string_view text)
                 strict.replace(at, special.word.size(), special.standIn);
         }
     }
-    try {
-        Json document;
-        Builder builder(document);
-        Json::sax_parse(strict, &builder, Json::input_format_t::json, true, true);
-        return document;
-    } catch (const Json::exception& error) {
-        constexpr size_t longestDetail = 200;
-        const std::string_view what = error.what();
-        if (what.find("end of input") != std::string::npos || what.find("missing closing quote") != std::string::npos)
-            throw Diagnostic("The configuration is not valid JSON: it is truncated.",
-                             "Download or save the model again.");
-        throw Diagnostic(
-            fmt::format("The configuration is not valid JSON: {}.", what.substr(what.find(']') + 2, longestDetail)),
-            "Save the model again.");
-    }
+    Json document;
+    Builder builder(document);
+    Json::sax_parse(strict, &builder, Json::input_format_t::json, true, true);
+    return document;
 }
 
 std::string spellJson(const Json& value)
