@@ -20,6 +20,10 @@ target_link_libraries(axiscope_core
             LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::Graphviz PkgConfig::Nettle PkgConfig::OpenBLAS)
 axiscope_precompile(axiscope_core ${AXISCOPE_STANDARD_HEADERS})
 
+if(AXISCOPE_SANITIZER STREQUAL "address")
+    target_compile_options(axiscope_core PRIVATE -fsanitize=fuzzer-no-link)
+endif()
+
 # The protobuf messages that the formats declare for themselves.
 file(GLOB_RECURSE messages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)
 foreach(message IN LISTS messages)

@@ -205,9 +205,10 @@ std::vector<Tensor> Loop::evaluate(const Evaluation& call) const
     state[1] = Tensor::scalar(ElementType::Bool, !call.has(1) || holds(call[1]) ? 1 : 0);
     std::vector<std::vector<Tensor>> slices(std::max(call.outputs.size(), count) - count);
     for (int64_t trip = 0; trip < trips && (!call.has(1) || holds(state[1])); ++trip) {
-        if (trip == mostTrips)
-            throw Diagnostic(fmt::format("The loop has not ended after {} trips.", withThousands(mostTrips)),
-                             "Check its condition and its inputs.");
+        // Without a condition, nothing can end it sooner.
+        if ((call.has(1) ? trip : trips - 1) >= mostTrips)
+            throw Diagnostic(fmt::format("The loop makes more than {} trips.", withThousands(mostTrips)),
+                             "Check its number of trips, its condition and its inputs.");
         call.progress.check();
         state[0] = Tensor::of<int64_t>({}, {trip});
         const std::vector<Tensor> results = call.runBody(0, state);

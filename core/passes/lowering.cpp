@@ -8,6 +8,9 @@ namespace {
 
 /// Rounds in which a loop's carried shapes may widen before they are given up as unknown.
 constexpr int mostWidenings = 6;
+/// Nested loops multiply their rounds. Once each node has been lowered this often, no more shapes are sought for
+/// bodies.
+constexpr size_t mostVisits = 200;
 
 bool haveSameShapes(const TensorInfos& a, const TensorInfos& b)
 {
@@ -134,6 +137,12 @@ private:
         Operands entering = unlowered.operands(node);
         entering.bodyOutputs.clear();
         TensorInfos inputs = node.op.bodyInputs(entering, index);
+        if (done_ > mostVisits * total_) {
+            for (TensorInfo& input : inputs)
+                input = {input.type};
+            bind(node.bodies[index], inputs, false);
+            return lowerBody(node.bodies[index]);
+        }
         for (int round = 0;; ++round) {
             bind(node.bodies[index], inputs, round == 0);
             lowerBody(node.bodies[index]);

@@ -159,7 +159,7 @@ private Q_SLOTS:
             "drawn", cycle);
         row("dangling.pbtxt", graphDef(usual, "node { name: 'y' op: 'Add' input: ['x', 'ghost'] }"), "drawn",
             "nothing produces");
-        row("vast.pbtxt", graphDef(vast, relu), "refused", "No tensor can have");
+        row("vast.pbtxt", graphDef(vast, relu), "drawn", "no tensor can have");
         row("deep.pbtxt", graphDef(deep, relu), "refused", "at most 32");
 
         const auto nnef = [](const Dims& dims, const char* body) {
@@ -167,9 +167,11 @@ private Q_SLOTS:
                                "graph g(x) -> (y) {{ x = external(shape = [{}]); {} }}",
                                join(dims, ", "), body);
         };
-        row("cycle.nnef", nnef(usual, "y = add(x, y);"), "refused", "used before anything is assigned");
+        row("cycle.nnef", nnef(usual, "y = add(x, y);"), "drawn", "y is used before anything is assigned");
+        row("dangling.nnef", nnef(usual, "y = add(x, ghost);"), "drawn", "nothing produces");
+        row("misspelled.nnef", nnef(usual, "y = max_pool(x, size = sise);"), "refused", "sise is used before");
         row("stride.nnef", nnef(usual, "y = max_pool(x, size = [1,1,2,2], stride = [1,1,0,0]);"), "drawn", stride);
-        row("vast.nnef", nnef(vast, "y = relu(x);"), "refused", "No tensor can have");
+        row("vast.nnef", nnef(vast, "y = relu(x);"), "drawn", "no tensor can have");
         row("endless.nnef", nnef(usual, "y = f(x);"), "refused", "more than 500 deep");
 
         const auto keras = [](const Dims& dims, const char* source, int step) {
@@ -183,8 +185,8 @@ private Q_SLOTS:
             std::ranges::replace(text, '\'', '"');
             return text;
         };
-        row("cycle.json", keras(usual, "y", 1), "refused", cycle);
-        row("dangling.json", keras(usual, "ghost", 1), "refused", "\"ghost\" that it doesn't have");
+        row("cycle.json", keras(usual, "y", 1), "drawn", cycle);
+        row("dangling.json", keras(usual, "ghost", 1), "drawn", "\"ghost\", which nothing produces");
         row("stride.json", keras(usual, "x", 0), "drawn", stride);
         row("vast.json", keras({1, vast[0], vast[0], 1}, "x", 1), "drawn", "no tensor can have");
     }

@@ -191,7 +191,7 @@ private Q_SLOTS:
         row("shape", sequential("[1, 2.5]", "{'class_name': 'ReLU'}"), "whole numbers");
         row("subclass", "{'class_name': 'Mine', 'config': {}}", "Python code");
         row("cycle", fedBy("a"), "its own result");
-        row("stray", fedBy("b"), "doesn't have");
+        row("stray", fedBy("b"), "nothing produces");
     }
 
     void whatIsNotUnderstoodIsSaid()

@@ -127,7 +127,6 @@ private Q_SLOTS:
         QTest::addColumn<QString>("message");
         const auto row = [](const char* body, const char* message) { QTest::newRow(body) << body << message; };
         row("y = relu(x)", "line 6, column 1: Expected \";\", but found \"}\"");
-        row("y = relu(z);", "line 5, column 10: z is used before");
         row("y = max_pool(x);", "line 5, column 5: max_pool needs the argument \"size\"");
         row("y = relu(x, colour = 1);", "line 5, column 5: relu has no parameter \"colour\"");
         row("y = pad(x, padding = [1, 2]);", "The argument \"padding\" doesn't fit. Expected pairs");

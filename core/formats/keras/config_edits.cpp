@@ -141,8 +141,10 @@ private:
     {
         Json& entries = entriesOf(model);
         Json sorted = Json::array();
-        for (const size_t index : kerasOrder(readNetwork(model)).layers)
-            sorted.push_back(std::exchange(entries[index], Json()));
+        for (const size_t index : kerasOrder(readNetwork(model)).layers) {
+            if (index < entries.size())
+                sorted.push_back(std::exchange(entries[index], Json()));
+        }
         std::copy_if(entries.begin(), entries.end(), std::back_inserter(sorted), std::not_fn(&Json::is_null));
         entries = std::move(sorted);
     }

@@ -152,13 +152,17 @@ private:
                 readCall(layer, call);
             declareFromBuild(entries[layer]);
         }
-        firstCalls_.push_back(network_.calls.size());
         std::vector<std::pair<std::string, Reference>> inputs;
         std::vector<std::pair<std::string, Reference>> outputs;
         collectEnds(member(config, "input_layers"), "", inputs);
         collectEnds(member(config, "output_layers"), "", outputs);
         if (outputs.empty())
             damaged(fmt::format("The model {} has no outputs.", quote(network_.name)));
+        for (size_t lacking = entries.size(); lacking < network_.layers.size(); ++lacking) {
+            firstCalls_.push_back(network_.calls.size());
+            network_.calls.push_back({lacking});
+        }
+        firstCalls_.push_back(network_.calls.size());
         countFromZero(outputs);
         for (LayerCall& call : network_.calls) {
             for (Argument& argument : call.tensors) {
@@ -168,7 +172,8 @@ private:
         }
         for (const auto& [name, input] : inputs) {
             const size_t call = resolve(input).call;
-            if (!network_.layers[input.layer].isInput() || std::ranges::count(network_.inputCalls, call) > 0)
+            if (input.layer >= entries.size() || !network_.layers[input.layer].isInput() ||
+                std::ranges::count(network_.inputCalls, call) > 0)
                 damaged(fmt::format("The input {} is no input layer, or is listed twice.", quote(name)));
             network_.inputCalls.push_back(call);
         }
@@ -226,19 +231,17 @@ private:
         return {first + static_cast<size_t>(reference.call), reference.output};
     }
 
-    Reference referenceOf(const Json& value) const
+    Reference referenceOf(const Json& value)
     {
         if (!isReference(value) || value[2] < 0 || value[2] >= mostOutputs)
             damaged("The configuration has a malformed reference to a layer.");
-        const auto found = layerNamed_.find(value[0].get<std::string>());
-        if (found == layerNamed_.end())
-            damaged(fmt::format("The configuration refers to a layer {} that it doesn't have.",
-                                quote(value[0].get<std::string>())));
+        const auto [found, isLacking] = layerNamed_.try_emplace(value[0].get<std::string>(), network_.layers.size());
+        if (isLacking)
+            network_.layers.push_back({found->first, "InputLayer", "InputLayer"});
         return {found->second, value[1].get<int64_t>(), value[2].get<size_t>()};
     }
 
-    void collectEnds(const Json& wrapped, const std::string& name,
-                     std::vector<std::pair<std::string, Reference>>& ends) const
+    void collectEnds(const Json& wrapped, const std::string& name, std::vector<std::pair<std::string, Reference>>& ends)
     {
         const Json& value = unwrapped(wrapped);
         if (isReference(value))

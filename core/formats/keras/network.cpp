@@ -1,8 +1,5 @@
 #include "core/formats/keras/network.h"
 
-#include "core/support/diagnostic.h"
-#include "core/support/text.h"
-
 #include <ranges>
 
 namespace axiscope::keras_format {
@@ -10,7 +7,7 @@ namespace {
 
 /// A depth-first walk from the outputs.
 struct Walk {
-    /// Each after all that it reads.
+    /// Each after all that it reads, but for what closes a cycle.
     std::vector<size_t> finishedCalls;
     /// In the sequence in which they were first met.
     std::vector<size_t> layers;
@@ -18,19 +15,15 @@ struct Walk {
 
 Walk walk(const Network& network)
 {
-    enum class State : uint8_t { New, Open, Finished };
-    std::vector<State> states(network.calls.size(), State::New);
+    std::vector<bool> entered(network.calls.size());
     std::vector<bool> met(network.layers.size());
     std::vector<std::pair<size_t, size_t>> stack; // A call, and its next argument.
     Walk result;
     const auto enter = [&](size_t call) {
         const size_t layer = network.calls[call].layer;
-        if (states[call] == State::Open)
-            throw Diagnostic(fmt::format("The layer {} depends on its own result.", quote(network.layers[layer].name)),
-                             "A model may have no cycle: save it again.");
-        if (states[call] == State::Finished)
+        if (entered[call])
             return;
-        states[call] = State::Open;
+        entered[call] = true;
         stack.emplace_back(call, 0);
         if (!met[layer])
             result.layers.push_back(layer);
@@ -43,7 +36,6 @@ Walk walk(const Network& network)
             const size_t next = stack.back().second++;
             const std::vector<Argument>& tensors = network.calls[call].tensors;
             if (next == tensors.size()) {
-                states[call] = State::Finished;
                 result.finishedCalls.push_back(call);
                 stack.pop_back();
             } else if (tensors[next].source) {

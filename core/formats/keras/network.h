@@ -68,6 +68,7 @@ struct Network {
 
     std::string name;
     bool isSequential = false;
+    /// Those of the file, and then an input layer that nothing feeds for each name that it only refers to.
     std::vector<Layer> layers;
     /// An input layer has one call too.
     std::vector<LayerCall> calls;
@@ -84,7 +85,6 @@ struct KerasOrder {
 
 /// The layers as the file lists them, which is as Keras had sorted them when it saved it.
 std::vector<size_t> fileOrder(const Network& network);
-/// Throws for a cycle.
 KerasOrder kerasOrder(const Network& network);
 
 } // namespace axiscope::keras_format

@@ -142,11 +142,15 @@ private:
         }
         for (const Network::Output& output : network.outputs)
             need(output.result);
-        const auto flowOf = [&](Result result) {
-            if (result.output >= results[result.call].size())
-                fail("The model needs a result of {} that it is not given.",
-                     quote(network.layers[network.calls[result.call].layer].name));
-            return results[result.call][result.output];
+        // What nothing has given, or not yet (in a cycle), still gets a variable, so that its reader can be drawn.
+        std::map<Result, VariableId> awaited;
+        const auto flowOf = [&](Result result) -> Flow {
+            if (result.output < results[result.call].size())
+                return results[result.call][result.output];
+            const auto [entry, isNew] = awaited.try_emplace(result);
+            if (isNew)
+                entry->second = addVariable(body, network.layers[network.calls[result.call].layer].name);
+            return {entry->second};
         };
 
         for (const size_t index : kerasOrder(network).calls) {
@@ -171,7 +175,21 @@ private:
         Flows outputs;
         for (const Network::Output& output : network.outputs)
             outputs.push_back(flowOf(output.result));
+        for (const auto& [result, standIn] : awaited) {
+            if (const VariableId given = flowOf(result).variable; given != standIn)
+                replace(standIn, given);
+        }
         return outputs;
+    }
+
+    void replace(VariableId old, VariableId with)
+    {
+        while (!graph_.readers(old).empty()) {
+            Node reader = graph_.node(graph_.readers(old).back());
+            std::ranges::replace(reader.inputs, old, with);
+            graph_.put(std::move(reader));
+        }
+        graph_.erase(old);
     }
 
     Flows addCall(const Layer& layer, const LayerCall& call, const Flows& arguments, size_t outputCount, BodyId body)

@@ -15,6 +15,8 @@ using Invocation = GraphBuilder::Invocation;
 
 constexpr int deepestEvaluation = 500;
 constexpr size_t mostSteps = 50'000'000;
+/// What an invocation inside a fragment counts for besides its name, so that the steps bound the memory too.
+constexpr size_t stepsOfInvocation = 100;
 
 /// One expansion of a fragment, or the graph.
 struct Frame {
@@ -75,6 +77,11 @@ std::vector<Argument> matched(const Invocation& given, const Parameters& paramet
     return arguments;
 }
 
+[[noreturn]] void refuseUnassigned(const Expression& name)
+{
+    fail("{} is used before anything is assigned to it.", name.word);
+}
+
 class Expansion {
 public:
     Expansion(const Document& document, GraphBuilder& builder, Progress progress)
@@ -83,6 +90,24 @@ public:
     }
 
     Sites run() &&
+    {
+        try {
+            expandGraph();
+        } catch (const Diagnostic&) {
+            // A name that was taken for a tensor is the likelier cause.
+            if (firstUnassigned_ != nullptr)
+                at(firstUnassigned_->span.begin, [&] { refuseUnassigned(*firstUnassigned_); });
+            throw;
+        }
+        return std::move(sites_);
+    }
+
+private:
+    struct Placed : Diagnostic {
+        using Diagnostic::Diagnostic;
+    };
+
+    void expandGraph()
     {
         Frame frame;
         const Definition& graph = document_.graph;
@@ -107,13 +132,7 @@ public:
                 at(site->invocation->span.begin, [] { fail("An \"external\" must be among the graph's inputs."); });
         }
         builder_.graph().put(std::move(body));
-        return std::move(sites_);
     }
-
-private:
-    struct Placed : Diagnostic {
-        using Diagnostic::Diagnostic;
-    };
 
     /// Gives what `work` throws its line and column, unless it has them from deeper in.
     template <class Work>
@@ -197,9 +216,8 @@ private:
         case Kind::Literal:
             return expression.literal;
         case Kind::Name:
-            if (!frame.values.contains(expression.word))
-                fail("{} is used before anything is assigned to it.", expression.word);
-            return frame.values[expression.word];
+            return frame.values.contains(expression.word) ? frame.values[expression.word]
+                                                          : unassigned(expression, frame);
         case Kind::Choice:
             return evaluate(parts[evaluate(parts[1], frame).get<bool>() ? 0 : 2], frame);
         case Kind::Unary:
@@ -212,6 +230,18 @@ private:
         default:
             return combine(expression, evaluateParts(expression, frame));
         }
+    }
+
+    Value unassigned(const Expression& name, const Frame& frame)
+    {
+        if (frame.caller != nullptr)
+            refuseUnassigned(name);
+        if (firstUnassigned_ == nullptr)
+            firstUnassigned_ = &name;
+        const auto [entry, isNew] = sites_.unassigned.try_emplace(name.word, name.span.begin);
+        if (isNew)
+            unproduced_[name.word] = builder_.addUnproduced(name.word);
+        return Value(unproduced_[name.word]);
     }
 
     Value combine(const Expression& expression, Value::Items parts)
@@ -285,6 +315,7 @@ private:
         while (!first->parts.empty())
             first = &first->parts.front();
         const std::string assigned = frame.scope + first->word;
+        steps_ += frame.caller != nullptr || frame.loops > 0 ? stepsOfInvocation + assigned.size() : 0;
         if (&expression == &frame.statement->value)
             return names_.claim(assigned);
         // No identifier has a dot, so this takes no later statement's name.
@@ -382,6 +413,8 @@ private:
     Progress progress_;
     Sites sites_;
     UniqueNames names_;
+    const Expression* firstUnassigned_ = nullptr;
+    std::map<std::string, VariableId> unproduced_;
     int depth_ = 0;
     size_t steps_ = 0;
 };

@@ -24,6 +24,8 @@ struct Sites {
     std::map<VariableId, std::string> labels;
     /// How often each fragment was expanded.
     std::map<std::string, size_t> expansions;
+    /// The names that the graph reads before it assigns them, if it ever does, each with the offset of its first use.
+    std::map<std::string, size_t> unassigned;
 };
 
 /// Evaluates the document's graph into `builder`, expanding its fragments. A node of a fragment is named after the

@@ -9,6 +9,12 @@ namespace {
 
 constexpr size_t mostTensors = 2'000'000;
 
+void requireRoomFor(size_t tensors, const Graph& graph)
+{
+    if (graph.variableIdLimit() + tensors > mostTensors)
+        fail("The graph expands to more than {} tensors.", withThousands(mostTensors));
+}
+
 bool isTensor(const Value& value)
 {
     return value.as<VariableId>() != nullptr;
@@ -118,7 +124,9 @@ Value GraphBuilder::addSource(const Invocation& invocation)
         shape = std::get<Dims>(Parameter{"shape", Parameter::Type::Integers}.fromValue(*invocation.arguments[0].value));
         if (shape.size() > largestRank)
             fail("A tensor may have at most {} axes.", largestRank);
-        elementCount(shape);
+        // An input that is too large for any tensor is drawn, with a finding.
+        if (invocation.operation != "external" || std::ranges::any_of(shape, [](int64_t dim) { return dim < 0; }))
+            elementCount(shape);
     });
     const ElementType type = elementTypeNamed(invocation.generic.empty() ? "scalar" : invocation.generic);
     if (invocation.operation == "external")
@@ -140,6 +148,11 @@ VariableId GraphBuilder::tensorOf(const Value& value)
                              : value.as<double>() != nullptr ? ElementType::Float32
                                                              : ElementType::Int64;
     return addVariable("", TensorInfo::of(literalsAs(type, {value}).reshaped({})));
+}
+
+VariableId GraphBuilder::addUnproduced(const std::string& name)
+{
+    return addVariable(name, {});
 }
 
 void GraphBuilder::rename(VariableId id, const std::string& name)
@@ -182,8 +195,7 @@ Dims GraphBuilder::dimsOf(VariableId id)
 
 VariableId GraphBuilder::addVariable(const std::string& name, TensorInfo info, NodeId producer)
 {
-    if (graph_.variableIdLimit() > mostTensors)
-        fail("The graph expands to more than {} tensors.", withThousands(mostTensors));
+    requireRoomFor(1, graph_);
     Variable variable{graph_.newVariableId(), BodyId::Main, name, producer, info.value.isPresent(), std::move(info)};
     if (producer == NodeId::None && !variable.isConstant)
         variable.declared = std::make_shared<const TensorInfo>(variable.info);
@@ -194,6 +206,7 @@ VariableId GraphBuilder::addVariable(const std::string& name, TensorInfo info, N
 
 Value::Items GraphBuilder::addNode(const std::string& name, SourceOperator op, VariableIds inputs, size_t outputCount)
 {
+    requireRoomFor(outputCount, graph_);
     Node node{graph_.newNodeId(), BodyId::Main, name, std::move(op), std::move(inputs)};
     node.origin = {node.id};
     for (size_t i = 0; i < outputCount; ++i)

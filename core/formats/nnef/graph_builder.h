@@ -35,6 +35,8 @@ public:
     Value::Items addUnknown(const Invocation& invocation, size_t outputCount);
     /// A literal becomes a constant.
     VariableId tensorOf(const Value& value);
+    /// For a name that is read but not assigned, so that its reader can be drawn and blamed.
+    VariableId addUnproduced(const std::string& name);
     void rename(VariableId id, const std::string& name);
     /// For what the syntax makes depend on a shape or a type.
     const TensorInfo& infer(VariableId id);

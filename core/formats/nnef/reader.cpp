@@ -91,6 +91,13 @@ Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& /*op
     GraphBuilder builder(std::bind_front(&Variables::load, &variables), dialect());
     const auto sites = std::make_shared<const Sites>(expand(*document, builder, progress));
     model.graph = builder.graph();
+    for (const auto& [name, offset] : sites->unassigned) {
+        if (constexpr size_t mostFindings = 100; model.findings.size() < mostFindings)
+            model.findings.push_back({Finding::Rank::Error, "unassigned-name", NodeId::None,
+                                      fmt::format("At {}, {} is used before anything is assigned to it. Correct the "
+                                                  "text there, or export the model again.",
+                                                  placeIn(document->text, offset), name)});
+    }
     std::ranges::copy(findOpenValues(model.graph), std::back_inserter(model.findings));
     model.properties = {{"NNEF version", document->version}, {"Graph", document->graph.name}};
     if (!document->extensions.empty())

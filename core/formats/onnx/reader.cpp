@@ -1,3 +1,4 @@
+#include "core/formats/call_tree.h"
 #include "core/formats/onnx/modules.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/formats/onnx/source_file.h"
@@ -58,6 +59,8 @@ public:
     {
         for (const onnx::FunctionProto& function : model.functions())
             functions_.try_emplace(functionKey(function), &function);
+        if (!functions_.empty())
+            requireRoomFor(countExpanded(model.graph().node()));
         Scope scope;
         readGraph(model.graph(), scope, {opsetsOf(model.opset_import(), {{"", 1}}), {}, 0});
         graph_.put(scope.body);
@@ -67,6 +70,31 @@ public:
     const std::map<NodeId, std::vector<ModuleName>>& modules() const { return modules_; }
 
 private:
+    void requireRoomFor(size_t nodes) const
+    {
+        if (graph_.nodeIdLimit() + nodes > mostNodes)
+            throw Diagnostic(
+                fmt::format("With its functions expanded, the model has more than {} nodes.", withThousands(mostNodes)),
+                "Axiscope reads no larger graph.");
+    }
+
+    size_t countExpanded(const NodeProtos& main) const
+    {
+        const auto contentsOf = [&](const NodeProtos& nodes) {
+            CallTree<NodeProtos>::Contents contents{static_cast<size_t>(nodes.size())};
+            for (const onnx::NodeProto& node : nodes) {
+                if (const auto function = functions_.find(functionKey(node)); function != functions_.end())
+                    contents.callees.push_back(&function->second->node());
+                for (const onnx::AttributeProto& attribute : node.attribute()) {
+                    if (attribute.has_g())
+                        contents.callees.push_back(&attribute.g().node());
+                }
+            }
+            return contents;
+        };
+        return CallTree<NodeProtos>(contentsOf, deepestCall).count(main, mostNodes);
+    }
+
     Variable newVariable(const Scope& scope, const std::string& name)
     {
         Variable variable;
@@ -167,8 +195,7 @@ private:
 
     void readNodes(const NodeProtos& protos, Scope& scope, const Context& context)
     {
-        if (graph_.nodeIdLimit() + static_cast<size_t>(protos.size()) > mostNodes)
-            fail("With its functions expanded, the model has more than {} nodes.", withThousands(mostNodes));
+        requireRoomFor(static_cast<size_t>(protos.size()));
         std::vector<Node> nodes(static_cast<size_t>(protos.size()));
         for (int i = 0; i < protos.size(); ++i) {
             Node& node = nodes[i];

@@ -5,7 +5,6 @@
 namespace axiscope::tensorflow_format {
 namespace {
 
-constexpr size_t mostItems = 4'000'000;
 constexpr int64_t mostParts = 1 << 16;
 /// Before this version of GraphDef, a Placeholder's empty shape meant "any".
 constexpr int firstWithScalarPlaceholders = 22;
@@ -424,8 +423,13 @@ Frames& Reader::framesOf(const NodeTable& table)
 void Reader::count(size_t items)
 {
     progress_.check();
+    requireRoomFor(items);
     items_ += items;
-    if (items_ > mostItems)
+}
+
+void Reader::requireRoomFor(size_t items) const
+{
+    if (items_ + items > mostItems)
         throw Diagnostic(fmt::format("With its functions expanded, the model has more than {} nodes and connections.",
                                      withThousands(mostItems)),
                          "Axiscope reads no larger graph.");

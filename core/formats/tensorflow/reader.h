@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/call_tree.h"
 #include "core/formats/tensorflow/checkpoint.h"
 #include "core/formats/tensorflow/frames.h"
 #include "core/formats/tensorflow/source_file.h"
@@ -21,6 +22,8 @@ public:
     std::vector<Finding> findings() const;
 
 private:
+    static constexpr size_t mostItems = 4'000'000;
+
     /// Becomes a constant of each body that reads it.
     struct Weight {
         std::string name;
@@ -73,9 +76,11 @@ private:
     VariableId newVariable(BodyId body, const std::string& name, NodeId producer = NodeId::None);
     VariableId variableOf(BodyId body, const Value& value);
     Frames& framesOf(const NodeTable& table);
+    void requireRoomFor(size_t items) const;
     void count(size_t items);
 
     // In reader_control.cpp.
+    static CallTree<NodeTable> callTreeOf(Program& program);
     const NodeTable* fitting(const NodeTable* function, size_t arguments) const;
     Values readFunction(const NodeTable& function, Scope inner, const Values& arguments);
     static Scope innerScope(const Scope& outer, BodyId body, std::shared_ptr<const FunctionUse> use);
@@ -101,6 +106,7 @@ private:
     UniqueNames symbols_;
     std::map<const NodeTable*, Frames> frames_;
     std::vector<const NodeTable*> calling_;
+    CallTree<NodeTable> calls_ = callTreeOf(*source_.program);
     bool changesVariables_ = false;
     size_t items_ = 0;
 };

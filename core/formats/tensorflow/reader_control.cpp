@@ -64,6 +64,24 @@ std::string outputName(const Node& node, size_t index)
 
 } // namespace
 
+CallTree<NodeTable> Reader::callTreeOf(Program& program)
+{
+    const auto contentsOf = [&program](const NodeTable& table) {
+        CallTree<NodeTable>::Contents contents;
+        for (int i = 0; i < table.size(); ++i) {
+            contents.nodes += 1 + table.entry(i).inputs.size();
+            contents.callees.push_back(program.function(table.node(i).op()));
+            for (const proto::AttrEntry& attribute : table.node(i).attr()) {
+                if (attribute.value().has_func())
+                    contents.callees.push_back(program.function(attribute.value().func().name()));
+            }
+        }
+        std::erase(contents.callees, nullptr);
+        return contents;
+    };
+    return {contentsOf, deepestCall};
+}
+
 /// Null where the function is missing, takes other arguments or would call itself. Its node then stays as it is.
 const NodeTable* Reader::fitting(const NodeTable* function, size_t arguments) const
 {
@@ -86,6 +104,8 @@ Reader::Scope Reader::innerScope(const Scope& outer, BodyId body, std::shared_pt
 
 Reader::Values Reader::readFunction(const NodeTable& function, Scope inner, const Values& arguments)
 {
+    if (calling_.empty())
+        requireRoomFor(calls_.count(function, mostItems));
     inner.table = &function;
     count(arguments.size() + function.results().size());
     define(inner, TensorRef::argument, arguments);

@@ -142,12 +142,8 @@ MaybeShape shapeFrom(const proto::TensorShape& shape)
     if (static_cast<size_t>(shape.dim_size()) > largestRank)
         fail("The model has a tensor of {} axes, and Axiscope takes at most {}.", shape.dim_size(), largestRank);
     Shape extents;
-    Dims numbers;
-    for (const proto::Dim& dim : shape.dim()) {
+    for (const proto::Dim& dim : shape.dim())
         extents.push_back(dim.size() < 0 ? Extent::unknown() : dim.size());
-        numbers.push_back(std::max<int64_t>(dim.size(), 1));
-    }
-    elementCount(numbers);
     return extents;
 }
 
@@ -157,6 +153,7 @@ Dims dimsFrom(const proto::TensorShape& shape)
     if (!dims)
         throw Diagnostic(fmt::format("Stored values need a fixed shape, but theirs is {}.", spellShape(shape)),
                          "Export the model again.");
+    elementCount(*dims);
     return *dims;
 }
 
