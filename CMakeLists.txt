@@ -19,6 +19,8 @@ add_compile_options(-fwrapv -Wall -Wextra -Wno-missing-field-initializers $<$<BO
 # g++ 12 raises these falsely inside the standard library.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-free-nonheap-object;-Wno-restrict;-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread;-Wno-maybe-uninitialized>")
 
+include(cmake/sanitizers.cmake)
+
 find_program(CCACHE ccache)
 if(CCACHE)
     set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
