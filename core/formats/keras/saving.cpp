@@ -5,6 +5,8 @@
 #include "core/formats/keras/regrouping.h"
 #include "core/formats/keras/source_file.h"
 #include "core/formats/keras/weights.h"
+#include "core/support/file_set.h"
+#include "core/support/partial_files.h"
 #include "core/support/text.h"
 
 namespace axiscope::keras_format {
@@ -145,6 +147,26 @@ void requireFittingName(SourceFile::Form form, const Path& path)
             fmt::format("Choose a name that ends in {}, or export the model with the target keras.", own));
 }
 
+/// A configuration, and beside it the weights if they have changed or an earlier save has left changed ones there.
+void writeApart(const SourceFile& source, const std::string& text, const std::optional<std::string>& newWeights,
+                const Path& path, const Progress& progress)
+{
+    const std::scoped_lock lock(source.saving);
+    FileSet files;
+    if (newWeights || source.savedWithWeights.contains(path)) {
+        // Of the two names, the reader prefers the longer.
+        Path beside = Path(path).replace_extension(".weights.h5");
+        if (path.filename() == configEntry)
+            beside = path.parent_path() / weightsEntry;
+        else if (!std::filesystem::exists(beside) && listingGroup(readHdf5(*source.weights, progress)))
+            beside = Path(path).replace_extension(".h5");
+        files.add(beside, newWeights ? *newWeights : source.weights->readAll());
+        source.savedWithWeights.insert(path);
+    }
+    files.add(behindLinks(path), text);
+    files.commit();
+}
+
 void write(const SourceFile& source, const LayerEdits& edits, const Path& path, const Progress& progress)
 {
     using Form = SourceFile::Form;
@@ -169,17 +191,8 @@ void write(const SourceFile& source, const LayerEdits& edits, const Path& path, 
 
     if (source.form == Form::Hdf5)
         return writeFile(path, newWeights());
-    if (source.form == Form::Json) {
-        // The configuration is ready to appear before the weights do, so that a failure leaves the old pair.
-        AtomicFile configuration(path);
-        configuration.write(text);
-        const char* ending = listingGroup(contents) ? ".h5" : ".weights.h5";
-        if (changesWeights)
-            writeFile(path.filename() == configEntry ? path.parent_path() / weightsEntry
-                                                     : Path(path).replace_extension(ending),
-                      newWeights());
-        return configuration.commit();
-    }
+    if (source.form == Form::Json)
+        return writeApart(source, text, changesWeights ? std::optional(newWeights()) : std::nullopt, path, progress);
     const Archive archive(source.file);
     ArchiveWriter writer(path, ArchiveWriter::Kind::StoredZip);
     for (const ArchiveEntry& entry : archive.entries()) {
@@ -198,10 +211,12 @@ std::vector<std::string> SourceFile::save(const Graph& edited, const Path& path,
 {
     requireFittingName(form, path);
     const SpelledOut spelled = spellOut(edited, dialect());
-    if (const LayerEdits edits = collectEdits(*this, spelled.graph); edits.empty())
-        writeFile(path, file->readAll());
-    else
+    if (const LayerEdits edits = collectEdits(*this, spelled.graph); !edits.empty())
         write(*this, edits, path, progress);
+    else if (form == Form::Json)
+        writeApart(*this, configuration, std::nullopt, path, progress);
+    else
+        writeFile(path, file->readAll());
     return spelled.notices;
 }
 

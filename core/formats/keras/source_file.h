@@ -4,6 +4,9 @@
 #include "core/formats/keras/source_graph.h"
 #include "core/support/archive.h"
 
+#include <mutex>
+#include <set>
+
 namespace axiscope::keras_format {
 
 /// The entries of a .keras file.
@@ -23,6 +26,9 @@ struct SourceFile {
     std::optional<ByteRange> weights;
     Network network;
     SourceGraph source;
+    mutable std::mutex saving;
+    /// The configurations beside which a save has put weights.
+    mutable std::set<Path> savedWithWeights;
 
     std::vector<std::string> save(const Graph& edited, const Path& path, const Progress& progress) const;
 };

@@ -3,12 +3,11 @@
 #include "core/formats/model_folder.h"
 #include "core/support/archive.h"
 #include "core/support/diagnostic.h"
+#include "core/support/file_set.h"
+#include "core/support/partial_files.h"
 #include "core/support/text.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 
 namespace axiscope::nnef_format {
@@ -18,7 +17,6 @@ namespace fs = std::filesystem;
 
 /// An archive is unpacked into memory.
 constexpr uint64_t largestArchive = uint64_t{4} << 30U;
-constexpr size_t mostOpenFiles = 256;
 
 Member inMemory(std::string contents)
 {
@@ -30,18 +28,8 @@ Member inMemory(std::string contents)
 
 Member onDisk(const Path& path, bool staysOpen)
 {
-    const auto file = std::make_shared<const InputFile>(path);
-    if (staysOpen)
-        return {file->size(), [file](uint64_t offset, std::span<std::byte> into) { file->read(offset, into); }};
-    std::error_code ignored;
-    return {file->size(),
-            [path, written = fs::last_write_time(path, ignored)](uint64_t offset, std::span<std::byte> into) {
-                const InputFile again(path);
-                if (std::error_code error; fs::last_write_time(path, error) != written)
-                    throw Diagnostic("The file has changed since the model was opened.", "Open the model again.")
-                        .inFile(path.string());
-                again.read(offset, into);
-            }};
+    const SideFile file(path, staysOpen);
+    return {file.size(), [file](uint64_t offset, std::span<std::byte> into) { file.open()->read(offset, into); }, file};
 }
 
 bool leadsInwards(const Path& relative)
@@ -62,59 +50,22 @@ const ArchiveEntry& graphEntryOf(const Archive& archive)
     return *best;
 }
 
-/// A folder beside the target that goes away with whatever is left in it.
-class StagingFolder {
-public:
-    explicit StagingFolder(const Path& target)
-    {
-        static std::atomic<unsigned> serial = 0;
-        std::error_code ignored;
-        const Path place = fs::is_directory(target, ignored) ? target : target.parent_path();
-        path_ = place / fmt::format(".axiscope-{}-folder-{}.partial", ::getpid(), serial++);
-        createFolder(path_);
-    }
-    ~StagingFolder()
-    {
-        std::error_code ignored;
-        fs::remove_all(path_, ignored);
-    }
-    StagingFolder(const StagingFolder&) = delete;
-    StagingFolder& operator=(const StagingFolder&) = delete;
-
-    const Path& path() const { return path_; }
-
-private:
-    Path path_;
-};
-
-void move(const Path& from, const Path& to)
-{
-    std::error_code error;
-    fs::rename(from, to, error);
-    if (error)
-        throw Diagnostic(fmt::format("It can't be written: {}.", error.message()), "Choose another place.")
-            .inFile(to.string());
-}
-
 void writeFolder(const Path& folder, const std::vector<NewMember>& members, const Progress& progress)
 {
     std::error_code ignored;
     if (fs::exists(folder, ignored) && !fs::is_directory(folder, ignored))
         throw Diagnostic("An NNEF model is a folder, but a file has this name.", "Choose another name.")
             .inFile(folder.string());
-    const StagingFolder staging(folder);
+    FileSet files;
     for (size_t i = 0; i < members.size(); ++i) {
         progress.report(i, members.size());
-        const Path path = staging.path() / members[i].name;
-        createFolder(path.parent_path());
-        writeFile(path, members[i].contents());
+        const Path path = folder / members[i].name;
+        if (members[i].original && members[i].original->isAt(path))
+            continue;
+        files.addFolder(path.parent_path());
+        files.add(path, members[i].contents());
     }
-    if (!fs::exists(folder, ignored))
-        return move(staging.path(), folder);
-    for (const NewMember& member : members) {
-        createFolder((folder / member.name).parent_path());
-        move(staging.path() / member.name, folder / member.name);
-    }
+    files.commit();
 }
 
 } // namespace
@@ -162,7 +113,7 @@ std::optional<Member> Container::open(const std::string& name)
     const Path path = folder_ / relative;
     if (std::error_code ignored; folder_.empty() || !fs::is_regular_file(path, ignored))
         return std::nullopt;
-    const Member member = onDisk(path, members_.size() < mostOpenFiles);
+    const Member member = onDisk(path, members_.size() < SideFile::mostKeptOpen);
     return members_[relative.string()] = member;
 }
 
@@ -175,17 +126,11 @@ std::map<std::string, Member> Container::members() const
     std::error_code error;
     for (fs::recursive_directory_iterator at(folder_, error); !error && at != end(at); at.increment(error)) {
         const std::string name = at->path().lexically_relative(folder_).string();
-        if (std::error_code ignored;
-            fs::is_regular_file(at->symlink_status(ignored)) && name != graphFileName && !all.contains(name))
+        if (std::error_code ignored; fs::is_regular_file(at->symlink_status(ignored)) && !isPartial(name) &&
+                                     name != graphFileName && !all.contains(name))
             all[name] = onDisk(at->path(), false);
     }
     return all;
-}
-
-bool Container::isIn(const Path& folder) const
-{
-    std::error_code ignored;
-    return !folder_.empty() && fs::equivalent(folder, folder_, ignored);
 }
 
 void writeContainer(const Path& path, const std::string& graphText, const std::vector<NewMember>& members,

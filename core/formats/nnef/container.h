@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/support/files.h"
 #include "core/support/progress.h"
+#include "core/support/side_files.h"
 
 #include <functional>
 #include <map>
@@ -17,6 +17,8 @@ constexpr std::string_view graphFileName = "graph.nnef";
 struct Member {
     uint64_t size = 0;
     std::function<void(uint64_t offset, std::span<std::byte> into)> read;
+    /// Empty for one in memory.
+    std::optional<SideFile> file;
 
     /// At most `length` bytes.
     std::string start(uint64_t length) const;
@@ -33,7 +35,6 @@ public:
     std::optional<Member> open(const std::string& name);
     /// The model's files but for its text. Of a folder that is not named as a model's, those that were opened.
     std::map<std::string, Member> members() const;
-    bool isIn(const Path& folder) const;
 
 private:
     std::string graphText_;
@@ -47,6 +48,8 @@ private:
 struct NewMember {
     std::string name;
     std::function<std::string()> contents;
+    /// The file that it is a copy of. Where that is in its place already, it is left alone.
+    std::optional<SideFile> original;
 };
 
 /// Writes a gzipped tar file if the path's extension says so, and else a folder. Nothing appears until all is written.

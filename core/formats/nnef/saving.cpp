@@ -55,14 +55,11 @@ std::vector<std::string> saveModel(const Container& container, const Document& d
         if (sites.labels.contains(id))
             files.push_back(fileFor(container, sites, id, *spelled.graph.constant(id)));
     }
-    // Even in the model's own folder, an earlier save may have replaced a file whose edit is now undone.
-    const bool isInPlace =
-        container.isIn(path.filename() == graphFileName ? std::filesystem::absolute(path).parent_path() : path);
     for (const auto& [name, member] : container.members()) {
         if (name == quantizationFileName)
             files.push_back({name, [text = renamedQuantization(member.readAll(), written.newNames)] { return text; }});
-        else if (std::ranges::count(files, name, &NewMember::name) == 0 && (!isInPlace || name.ends_with(".dat")))
-            files.push_back({name, std::bind_front(&Member::readAll, member)});
+        else if (std::ranges::count(files, name, &NewMember::name) == 0)
+            files.push_back({name, std::bind_front(&Member::readAll, member), member.file});
     }
     writeContainer(path, written.text, files, progress);
     return spelled.notices;

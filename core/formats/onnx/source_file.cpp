@@ -5,6 +5,8 @@
 #include "core/formats/onnx/added_nodes.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/formats/onnx/wire.h"
+#include "core/support/file_set.h"
+#include "core/support/partial_files.h"
 #include "core/support/text.h"
 
 #include <unordered_map>
@@ -285,30 +287,28 @@ bool haveSameBytes(const InputFile& a, const InputFile& b, const Progress& progr
 }
 
 /// The saved model names its weight files as the original does, so they must be beside it too.
-void provideExternalFiles(const Weights& weights, const Path& model, const Progress& progress)
+void provideExternalFiles(const Weights& weights, const Path& model, FileSet& files, const Progress& progress)
 {
-    std::vector<std::pair<const Weights::ExternalFile*, Path>> copies;
-    for (const auto& [location, file] : weights.externalFiles()) {
+    std::map<Path, SideFile> copies;
+    for (const auto& [location, external] : weights.externalFiles()) {
         const Path target = model.parent_path() / location;
         std::error_code error;
-        if (file.refusal)
+        if (external.refusal)
             continue;
         if (target.lexically_normal() == model.lexically_normal())
             throw Diagnostic("The model's weights need this name.", "Choose another name.").inFile(model.string());
         if (!std::filesystem::exists(target, error))
-            copies.emplace_back(&file, target);
-        else if (!std::filesystem::equivalent(file.path, target, error) &&
-                 !haveSameBytes(*file.open(), InputFile(target), progress))
+            copies.emplace(target.lexically_normal(), external.file);
+        else if (!external.file.isAt(target) && !haveSameBytes(*external.file.open(), InputFile(target), progress))
             throw Diagnostic("The model's weights must go here, but a different file has this name.",
                              "Save into another folder.")
                 .inFile(target.string());
     }
-    for (const auto& [file, target] : copies) {
-        if (target.parent_path() != model.parent_path())
-            createFolder(target.parent_path());
-        AtomicFile copy(target);
-        copyRange(*file->open(), 0, file->size, copy, progress);
-        copy.commit();
+    for (const auto& [target, source] : copies) {
+        if (target.parent_path() != model.lexically_normal().parent_path())
+            files.addFolder(target.parent_path());
+        const auto original = source.open();
+        files.add(target, [&](AtomicFile& copy) { copyRange(*original, 0, original->size(), copy, progress); });
     }
 }
 
@@ -335,10 +335,12 @@ std::vector<std::string> SourceFile::save(const Graph& edited, const Path& path,
         opset = normalDomain(imported.domain()).empty() ? imported.version() : opset;
     const Graph written = withHelpersRespelled(withoutBypassed(graph, spelled.graph), opset);
     Updater(model, graph, written).updateGraph(*model.mutable_graph(), BodyId::Main);
-    AtomicFile target(path);
-    writeWithPayloads(model.SerializeAsString(), weights.model(), target, progress);
-    provideExternalFiles(weights, path, progress);
-    target.commit();
+    FileSet files;
+    provideExternalFiles(weights, path, files, progress);
+    files.add(behindLinks(path), [&](AtomicFile& target) {
+        writeWithPayloads(model.SerializeAsString(), weights.model(), target, progress);
+    });
+    files.commit();
     return spelled.notices;
 }
 

@@ -15,8 +15,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "Tensor files are read without swapping bytes.");
 
-constexpr size_t mostOpenFiles = 256;
-
 /// The low `size` bytes of each value.
 template <class Field>
 std::string packed(const Field& values, size_t size)
@@ -51,13 +49,6 @@ std::string inlineBytes(const onnx::TensorProto& proto, ElementType type)
 }
 
 } // namespace
-
-std::shared_ptr<const InputFile> Weights::ExternalFile::open() const
-{
-    if (refusal)
-        throw Diagnostic(*refusal);
-    return opened ? opened : std::make_shared<const InputFile>(path);
-}
 
 Tensor Weights::tensorOf(const onnx::TensorProto& proto)
 {
@@ -115,15 +106,15 @@ Tensor::Loader Weights::externalLoader(const onnx::TensorProto& proto, uint64_t 
     std::map<std::string, std::string> entries{{"offset", "0"}, {"length", std::to_string(bytes)}};
     for (const auto& entry : proto.external_data())
         entries[entry.key()] = entry.value();
-    const ExternalFile& file = externalFile(entries["location"]);
-    if (file.refusal)
-        return refuse(file.path.empty() ? "external-path" : "missing-weights", *file.refusal);
+    const auto& [path, file, refusal] = externalFile(entries["location"]);
+    if (refusal)
+        return refuse(path.empty() ? "external-path" : "missing-weights", *refusal);
     const auto offset = static_cast<uint64_t>(parseInteger(entries["offset"]).value_or(-1));
     const auto length = static_cast<uint64_t>(parseInteger(entries["length"]).value_or(0));
-    const uint64_t present = std::min(length == 0 ? bytes : length, file.size - std::min(offset, file.size));
+    const uint64_t present = std::min(length == 0 ? bytes : length, file.size() - std::min(offset, file.size()));
     if (present < bytes)
         return refuseLength(proto, present, bytes);
-    return [file, offset](std::span<std::byte> into) { file.open()->read(offset, into); };
+    return [source = file, offset](std::span<std::byte> into) { source.open()->read(offset, into); };
 }
 
 const Weights::ExternalFile& Weights::externalFile(const std::string& location)
@@ -140,10 +131,8 @@ const Weights::ExternalFile& Weights::externalFile(const std::string& location)
     }
     file.path = std::filesystem::absolute(model_->path()).parent_path() / location;
     try {
-        const auto opened = file.open();
-        file.size = opened->size();
-        file.refusal = explainPointer(*opened, location);
-        file.opened = external_.size() <= mostOpenFiles ? opened : nullptr;
+        file.file = SideFile(file.path, external_.size() <= SideFile::mostKeptOpen);
+        file.refusal = explainPointer(*file.file.open(), location);
     } catch (const Diagnostic& diagnostic) {
         file.refusal =
             Diagnostic(fmt::format("The weights in {} can't be read. {}", quote(location), diagnostic.cause()),

@@ -2,6 +2,7 @@
 
 #include "core/formats/format.h"
 #include "core/formats/onnx/messages.h"
+#include "core/support/side_files.h"
 
 namespace axiscope::onnx_format {
 
@@ -12,12 +13,8 @@ public:
     /// A file beside the model, or why it can't be read.
     struct ExternalFile {
         Path path;
-        uint64_t size = 0;
-        /// Null beyond the first few hundred files, since descriptors are scarce.
-        std::shared_ptr<const InputFile> opened;
+        SideFile file;
         std::optional<Diagnostic> refusal;
-
-        std::shared_ptr<const InputFile> open() const;
     };
 
     explicit Weights(std::shared_ptr<const InputFile> model) : model_(std::move(model)) {}

@@ -4,6 +4,8 @@
 #include "core/formats/onnx/type_codes.h"
 #include "core/ir/traversal.h"
 #include "core/ops/control.h"
+#include "core/support/file_set.h"
+#include "core/support/partial_files.h"
 #include "core/support/refusals.h"
 #include "core/support/text.h"
 #include "core/support/unique_names.h"
@@ -58,9 +60,10 @@ public:
         int64_t total = 0;
         for (const auto& entry : weights_)
             total += entry.second.byteCount();
-        AtomicFile file(path);
+        FileSet files;
         if (total > largestInlineBytes) {
-            saveWeightsBeside(path);
+            const std::string location = path.filename().string() + ".data";
+            files.add(path.parent_path() / location, [&](AtomicFile& file) { writeWeightsApart(file, location); });
         } else {
             for (const auto& [proto, tensor] : weights_)
                 writeTensor(tensor, *proto);
@@ -68,8 +71,8 @@ public:
         std::string bytes;
         if (!model_.SerializeToString(&bytes))
             fail("The graph is too large for one ONNX file.");
-        file.write(bytes);
-        file.commit();
+        files.add(behindLinks(path), bytes);
+        files.commit();
     }
 
     const Graph& graph() const override { return graph_; }
@@ -301,13 +304,11 @@ private:
             ->Add(bodies.begin(), bodies.end());
     }
 
-    void saveWeightsBeside(const Path& model)
+    void writeWeightsApart(AtomicFile& file, const std::string& location)
     {
         // Runtimes map the file, and shape inference must find small operands inside the model.
         constexpr int64_t alignment = 4096;
         constexpr int64_t largestKeptInline = 1024;
-        const std::string location = model.filename().string() + ".data";
-        AtomicFile file(model.parent_path() / location);
         int64_t offset = 0;
         for (const auto& [proto, tensor] : weights_) {
             progress_.check();
@@ -329,7 +330,6 @@ private:
             file.write(std::string(static_cast<size_t>(gap), '\0'));
             offset += tensor.byteCount() + gap;
         }
-        file.commit();
     }
 
     const Graph& graph_;

@@ -1,0 +1,77 @@
+#include "core/support/partial_files.h"
+
+#include "core/support/diagnostic.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <charconv>
+#include <csignal>
+
+namespace axiscope {
+namespace {
+
+constexpr std::string_view partialStart = ".axiscope-";
+constexpr std::string_view partialEnd = ".partial";
+
+/// A folder may be shared with other machines, whose processes can't be seen from here.
+std::string startOnThisMachine()
+{
+    std::array<char, 256> host{};
+    ::gethostname(host.data(), host.size() - 1);
+    return fmt::format("{}{:x}-", partialStart, static_cast<uint32_t>(std::hash<std::string_view>()(host.data())));
+}
+
+} // namespace
+
+Path newPartialBeside(const Path& path)
+{
+    static std::atomic<unsigned> serial = 0;
+    // In a container, a process that was killed may have had the same number.
+    Path partial;
+    std::error_code ignored;
+    do {
+        partial = path.parent_path() / fmt::format("{}{}-{}{}", startOnThisMachine(), ::getpid(), serial++, partialEnd);
+    } while (std::filesystem::exists(partial, ignored));
+    return partial;
+}
+
+bool isPartial(const Path& path)
+{
+    return path.filename().native().starts_with(partialStart) && path.extension() == partialEnd;
+}
+
+void removeAbandonedPartials(const Path& folder)
+{
+    const std::string start = startOnThisMachine();
+    std::error_code error;
+    for (std::filesystem::directory_iterator at(folder.empty() ? "." : folder, error); !error && at != end(at);
+         at.increment(error)) {
+        const std::string name = at->path().filename();
+        if (!name.starts_with(start) || !isPartial(name))
+            continue;
+        pid_t writer = 0;
+        std::from_chars(name.data() + start.size(), name.data() + name.size(), writer);
+        // The signal 0 only asks whether the process exists.
+        if (writer > 0 && ::kill(writer, 0) != 0 && errno == ESRCH)
+            ::unlink(at->path().c_str());
+    }
+}
+
+Path behindLinks(const Path& path)
+{
+    std::error_code error;
+    Path target = std::filesystem::canonical(path, error);
+    return error ? path : target;
+}
+
+void refuseToWrite(const Path& path, int error)
+{
+    throw Diagnostic(fmt::format("The file can't be written: {}.", std::generic_category().message(error)),
+                     "Choose a folder that exists, can be written to and has room.")
+        .inFile(path.string());
+}
+
+} // namespace axiscope
