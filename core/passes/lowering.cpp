@@ -1,5 +1,6 @@
 #include "core/passes/lowering.h"
 
+#include "core/ir/dangling.h"
 #include "core/ir/traversal.h"
 #include "core/support/text.h"
 
@@ -36,15 +37,14 @@ public:
     {
         const Schedule order = schedule(graph_, body);
         const std::set<NodeId> cyclic(order.closingCycles.begin(), order.closingCycles.end());
-        const VariableIds& listed = graph_.body(body).inputs;
-        const std::set<VariableId> inputs(listed.begin(), listed.end());
+        const Dangling isDangling(graph_.body(body));
         for (const NodeId id : order.nodes) {
             progress_.report(std::min(++done_, total_), total_);
             try {
                 if (cyclic.contains(id))
                     throw Diagnostic("It depends on its own result.",
                                      "A graph may have no cycle: export the model again.");
-                requireSupplied(graph_.node(id), inputs);
+                requireSupplied(graph_.node(id), isDangling);
                 lower(id);
             } catch (const Declined& declined) {
                 giveUp(id, {declined.kind(), declined.cause(), declined.remedy()});
@@ -66,11 +66,11 @@ public:
     }
 
 private:
-    void requireSupplied(const Node& node, const std::set<VariableId>& bodyInputs) const
+    void requireSupplied(const Node& node, const Dangling& isDangling) const
     {
         for (const VariableId id : node.inputs) {
             const Variable* input = graph_.find(id);
-            if (input != nullptr && input->producer == NodeId::None && !input->isConstant && !bodyInputs.contains(id))
+            if (input != nullptr && isDangling(*input))
                 throw Diagnostic(fmt::format("It reads {}, which nothing produces.", quote(input->name)),
                                  "Export the model again.");
         }

@@ -1,6 +1,7 @@
 #include "core/formats/nnef/writer.h"
 
 #include "core/formats/nnef/nnef.h"
+#include "core/ir/dangling.h"
 #include "core/ir/traversal.h"
 #include "core/ops/control.h"
 #include "core/support/refusals.h"
@@ -143,7 +144,7 @@ Operand Bindings::operator[](VariableId id) const
         return {script_, variable.info.value, variable.name, std::to_string(static_cast<size_t>(id))};
     if (const auto found = operands_.find(id); found != operands_.end())
         return found->second;
-    if (variable.producer == NodeId::None && std::ranges::count(graph_.body(variable.body).inputs, id) == 0)
+    if (Dangling(graph_.body(variable.body))(variable))
         fail("Nothing produces {}.", quote(variable.name));
     // Its producer was refused, so nothing will be written. A stand-in lets its readers be judged too.
     const DataType type = isComputable(variable.info.type) ? dataTypeOf(variable.info.type) : DataType::Scalar;
