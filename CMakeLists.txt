@@ -18,6 +18,8 @@ add_compile_options(-fwrapv -Wall -Wextra -Wno-missing-field-initializers $<$<BO
 
 # g++ 12 raises these falsely inside the standard library.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-free-nonheap-object;-Wno-restrict;-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread;-Wno-maybe-uninitialized>")
+# Later ones raise this falsely for temporaries in the branches of a conditional.
+add_compile_options($<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>>:-Wno-dangling-pointer>)
 
 include(cmake/sanitizers.cmake)
 

@@ -1,6 +1,5 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/core_dependencies.cmake)
 find_package(rapidcheck REQUIRED)
 
 # The suites spend their time in the libraries, and optimizing them would triple the time to compile them.

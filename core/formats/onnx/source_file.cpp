@@ -328,7 +328,8 @@ std::string functionKey(const onnx::NodeProto& node)
 std::vector<std::string> SourceFile::save(const Graph& edited, const Path& path, const Progress& progress) const
 {
     onnx::ModelProto model;
-    model.ParseFromString(message);
+    if (!model.ParseFromString(message))
+        fail("The model that was read can't be parsed again.");
     const SpelledOut spelled = spellOut(edited, dialect());
     int64_t opset = 1;
     for (const onnx::OperatorSetIdProto& imported : model.opset_import())

@@ -186,7 +186,8 @@ void writeGraph(const proto::GraphDef& graph, const Path& path, bool usuallyText
         google::protobuf::TextFormat::Printer printer;
         // They could only be printed by number, which no reader takes.
         printer.SetHideUnknownFields(true);
-        printer.PrintToString(graph, &bytes);
+        if (!printer.PrintToString(graph, &bytes))
+            fail("The graph can't be written as text.");
     } else {
         bytes = graph.SerializeAsString();
     }
