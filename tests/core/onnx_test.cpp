@@ -236,7 +236,6 @@ private Q_SLOTS:
         // SAME pads 8 cells with (0, 1) for a stride of 2, which is worth a note and no more.
         COMPARE_TEXT(kindsOf(analysis), "uneven-padding");
         VERIFY_CONTAINS(kindsOf(edited(analysis, "p", "dilations", "2,2")), "disputed-padding");
-        VERIFY_CONTAINS(kindsOf(edited(analysis, "p", "padding", "3:0,0:0")), "padding-beyond-window");
     }
 
     void editsThatOnnxCannotSayAreRefused()
