@@ -17,10 +17,14 @@ dependencies:
   - eigen
   - openblas
   - libarchive
-  - nettle
+  - nettle =3
   - nlohmann_json
   - hdf5
   - giflib
   - fmt
   - cli11
   - rapidcheck
+  # For exporting WebAssembly, and for running exported code in the tests.
+  - clang
+  - lld
+  - nodejs

@@ -220,7 +220,7 @@ private Q_SLOTS:
         const int dockWidth = find<QWidget>("navigation")->width();
         QMimeData dropped;
         dropped.setUrls({QUrl::fromLocalFile(fromPath(writeDecoder(2, "a&b.onnx")))});
-        QDragEnterEvent enter({400, 400}, Qt::CopyAction, &dropped, Qt::LeftButton, {});
+        QDragEnterEvent enter(QPoint(400, 400), Qt::CopyAction, &dropped, Qt::LeftButton, {});
         QDropEvent drop({400, 400}, Qt::CopyAction, &dropped, Qt::LeftButton, {});
         QApplication::sendEvent(window_.get(), &enter);
         QApplication::sendEvent(window_.get(), &drop);
