@@ -7,6 +7,16 @@
 #include "core/support/text.h"
 
 namespace axiscope {
+namespace {
+
+std::string remedyForUnknownAttribute(const Attributes& present)
+{
+    const std::string names = printable(join(present, ", ", std::mem_fn(&Attribute::name)));
+    return (present.empty() ? "" : "It has: " + names + ". ") +
+           "\"axiscope edit --help\" lists the settings that every format takes, such as padding.";
+}
+
+} // namespace
 
 void Editor::apply(const Edit& edit)
 {
@@ -129,7 +139,11 @@ void Editor::setAttribute(NodeId id, const std::string& attribute, const std::st
         return;
     try {
         draft_.lower(draft_.node(id));
-    } catch (const Diagnostic&) {
+    } catch (const Diagnostic& diagnostic) {
+        const Attributes present = attributesOf(before.op);
+        if (diagnostic.remedy().empty() && findAttribute(present, attribute) == nullptr &&
+            diagnostic.cause().find(quote(attribute)) != std::string::npos)
+            throw Diagnostic(diagnostic.cause(), remedyForUnknownAttribute(present));
         if (!isStale_)
             throw;
         refreshShapes();

@@ -16,12 +16,17 @@ namespace axiscope {
 namespace {
 
 template <class Item>
-const Item& named(const std::vector<Item>& items, std::string_view name, std::string_view kind)
+[[noreturn]] void failAsUnknown(std::string_view kind, std::string_view name, const std::vector<Item>& offered)
 {
-    const auto found = std::ranges::find(items, name, &Item::name);
-    if (found == items.end())
-        throw Diagnostic(fmt::format("There is no {} {}.", kind, quote(name)),
-                         fmt::format("Use one of: {}.", join(items, ", ", std::mem_fn(&Item::name))));
+    throw Diagnostic(fmt::format("There is no {} {}.", kind, quote(name)),
+                     fmt::format("Use one of: {}.", join(offered, ", ", std::mem_fn(&Item::name))));
+}
+
+Pass passNamed(const std::vector<Pass>& passes, std::string_view name)
+{
+    const auto found = std::ranges::find(passes, name, &Pass::name);
+    if (found == passes.end())
+        failAsUnknown("pass", name, passes);
     return *found;
 }
 
@@ -95,7 +100,7 @@ std::vector<Pass> Toolbox::choosePasses(std::string_view choice) const
         if (trimmed(name) == "default")
             std::ranges::copy(passes, std::back_inserter(chosen));
         else if (trimmed(name) != "none")
-            chosen.push_back(named(allPasses(), trimmed(name), "pass"));
+            chosen.push_back(passNamed(allPasses(), trimmed(name)));
     }
     return chosen;
 }
@@ -111,7 +116,11 @@ std::vector<Pass> Toolbox::backendPasses(std::string_view name, const ExportOpti
 
 const Target& Toolbox::target(std::string_view name) const
 {
-    return named(targets, name, "target");
+    if (const auto found = std::ranges::find(targets, name, &Target::name); found != targets.end())
+        return *found;
+    std::vector<Target> offered = targets;
+    std::erase_if(offered, std::mem_fn(&Target::onlySaves));
+    failAsUnknown("target", name, offered);
 }
 
 } // namespace axiscope

@@ -229,6 +229,7 @@ private Q_SLOTS:
         const auto row = [](const char* edits, const char* message) { QTest::newRow(edits) << edits << message; };
         row("conv.stride=0", "between 1 and");
         row("conv.stride=1,2,3", "for each of H, W");
+        row("largest.pad=1", "It has: kernel_shape");
         row("conv.rounding=up", "cover-all");
         row("conv.output_padding=1", "Only a deconvolution");
         row("conv.count_include_pad=1", "Only an average");
