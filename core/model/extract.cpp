@@ -1,5 +1,6 @@
 #include "core/model/extract.h"
 
+#include "core/ir/sweeper.h"
 #include "core/ir/traversal.h"
 #include "core/support/text.h"
 #include "core/support/unique_names.h"
@@ -16,17 +17,6 @@ void requireInMainGraph(const Stage& stage, VariableId id)
                          "Choose variables outside loops, branches and functions.");
 }
 
-void eraseWithBodies(Graph& graph, NodeId id)
-{
-    const Node node = graph.node(id);
-    for (const BodyId body : node.bodies) {
-        for (const NodeId inner : graph.nodesOf(body))
-            eraseWithBodies(graph, inner);
-        graph.erase(body);
-    }
-    graph.erase(id);
-}
-
 /// Everything that no node of `graph` reads or gives, and that is not an input or an output.
 void eraseLooseVariables(Graph& graph)
 {
@@ -41,8 +31,8 @@ void eraseLooseVariables(Graph& graph)
         graph.erase(id);
 }
 
-/// A node that is kept for its other outputs no longer gives this one.
-Variable detached(Graph& graph, VariableId id)
+/// The variable loses its producer, which may be kept for its other outputs.
+void detach(Graph& graph, VariableId id)
 {
     Variable variable = graph.variable(id);
     if (const Node* found = graph.find(variable.producer)) {
@@ -55,7 +45,7 @@ Variable detached(Graph& graph, VariableId id)
         graph.put(std::move(producer));
     }
     variable.producer = NodeId::None;
-    return variable;
+    graph.put(std::move(variable));
 }
 
 } // namespace
@@ -84,19 +74,23 @@ Graph extractBetween(const Stage& stage, const VariableIds& from, const Variable
     const std::unordered_set<NodeId> kept(needed.begin(), needed.end());
 
     Graph part = whole;
-    for (const NodeId id : whole.nodesOf()) {
-        if (!kept.contains(id))
-            eraseWithBodies(part, id);
-    }
+    for (const VariableId id : from)
+        detach(part, id);
     for (const VariableId id : measured) {
-        Variable constant = detached(part, id);
+        detach(part, id);
+        Variable constant = part.variable(id);
         constant.isConstant = true;
         part.put(std::move(constant));
+    }
+    Change change;
+    for (const NodeId id : whole.nodesOf()) {
+        if (!kept.contains(id))
+            Sweeper(part, change).remove(part.node(id));
     }
     UniqueNames names;
     Body body{BodyId::Main, whole.body().name, NodeId::None, {}, {}};
     for (const VariableId id : from) {
-        Variable input = detached(part, id);
+        Variable input = part.variable(id);
         if (part.readers(id).empty() || std::ranges::count(body.inputs, id) > 0)
             throw Diagnostic(
                 fmt::format("{} doesn't lead to {}.", quote(input.name), quote(whole.variable(to[0]).name)),
