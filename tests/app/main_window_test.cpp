@@ -168,6 +168,8 @@ private Q_SLOTS:
         QTimer::singleShot(50, menu,
                            [=] { QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(action).center()); });
         click(find<QWidget>("exportButton"));
+        QTRY_VERIFY(!menu->isVisible()); // Only in older versions of Qt does the button wait for its menu.
+        settle();
         qobject_cast<QDialog*>(find<QWidget>("weights")->window())->accept();
         settle();
         answerFileDialog(scratch_ / "web");
