@@ -59,14 +59,18 @@ VariableId NodeLowering::inputOrList(size_t index, std::string_view name)
 void NodeLowering::become(const Operator& op, VariableIds operands, std::vector<BodyId> bodies)
 {
     // Every part of a split counts, whether it is wanted or not.
-    const size_t count = op.signature().mostOutputs == anyCount ? node_.outputs.size() : outputCount();
+    const bool countsAll = op.signature().mostOutputs == anyCount;
+    // Without any output, the shape rule would not check the operands.
+    const size_t count = countsAll ? node_.outputs.size() : std::max<size_t>(outputCount(), 1);
     const VariableIds results = patch_.add(op, std::move(operands), count, std::move(bodies));
     for (size_t i = 0; i < count; ++i)
-        patch_.replace(node_.outputs[i], results[i]);
+        patch_.replace(node_.output(i), results[i]);
 }
 
 void NodeLowering::setOutput(size_t index, VariableId value)
 {
+    if (value == VariableId::None)
+        fail("An input is missing.");
     // Lowering keeps every variable of the file, so that each can show its shape and values.
     if (node_.output(index) != VariableId::None)
         patch_.replace(node_.output(index), graph_.find(value) == nullptr ? value : add(ops::Identity(), {value}));

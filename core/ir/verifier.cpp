@@ -34,11 +34,17 @@ void checkWiring(const Graph& graph, const Node& node, Faults& faults)
     }
 }
 
+bool produces(const Node& node, VariableId variable)
+{
+    // Outputs are mostly numbered in sequence, which spares a search among thousands.
+    return node.output(static_cast<size_t>(variable) - static_cast<size_t>(node.output())) == variable ||
+           std::ranges::count(node.outputs, variable) == 1;
+}
+
 void checkVariable(const Graph& graph, const Variable& variable, Faults& faults)
 {
     const Node* producer = graph.find(variable.producer);
-    if (variable.producer != NodeId::None &&
-        (producer == nullptr || std::ranges::count(producer->outputs, variable.id) != 1))
+    if (variable.producer != NodeId::None && (producer == nullptr || !produces(*producer, variable.id)))
         faults.push_back(fmt::format("the variable \"{}\" has lost its producer", variable.name));
     if (variable.isConstant && (producer != nullptr || !variable.info.value.isPresent()))
         faults.push_back(fmt::format("the constant \"{}\" has a producer or no values", variable.name));
@@ -60,10 +66,13 @@ void checkBody(const Graph& graph, const Body& body, Faults& faults)
         if (graph.find(output) == nullptr || graph.variable(output).body != body.id)
             faults.emplace_back("a graph's output is not in that graph");
     }
-    for (const NodeId id : schedule(graph, body.id).closingCycles) {
-        if (!graph.node(id).problem)
-            faults.push_back(placeOf(graph.node(id)) + " depends on its own result");
-    }
+    // A cycle of the file is blamed on one of its nodes, which after rewrites need not be the one that closes it.
+    const Schedule order = schedule(graph, body.id);
+    const auto isBroken = [&](NodeId id) {
+        return graph.node(id).problem && graph.node(id).problem->kind == Problem::Kind::Invalid;
+    };
+    if (!order.closingCycles.empty() && std::ranges::none_of(order.nodes, isBroken))
+        faults.push_back(placeOf(graph.node(order.closingCycles.front())) + " depends on its own result");
 }
 
 } // namespace

@@ -123,7 +123,9 @@ std::string useTrace(const Path& index, const Effort& effort)
         try {
             for (const nlohmann::json& variable : parsed.at("variables")) {
                 const auto type = parseElementType(variable.at("type").get<std::string>());
-                const int64_t count = elementCount(variable.at("shape").get<Dims>());
+                const nlohmann::json& shape = variable.at("shape");
+                const bool isWhole = std::ranges::all_of(shape, &nlohmann::json::is_number_integer);
+                const int64_t count = isWhole ? elementCount(shape.get<Dims>()) : 0;
                 if (variable.contains("data") && type && count < mostElements)
                     archive.add(variable.at("data"), std::string(static_cast<size_t>(count * bitsOf(*type) / 8), '\0'));
             }

@@ -15,6 +15,14 @@ constexpr int deepestIndex = 16;
     throw Diagnostic("The trace is damaged: " + cause, "Save it again with axiscope_chainer.save.");
 }
 
+/// The library would cut off a fraction.
+int64_t integerOf(const Json& value)
+{
+    if (!value.is_number_integer())
+        refuse(fmt::format("{} is not a whole number.", value.dump()));
+    return value.get<int64_t>();
+}
+
 AttributeValue attributeOf(const Json& value)
 {
     if (value.is_boolean())
@@ -88,7 +96,8 @@ private:
     void addVariable(const Json& entry)
     {
         const ElementType type = parseElementType(entry.at("type").get<std::string>()).value_or(ElementType::Unknown);
-        const Dims dims = entry.at("shape");
+        Dims dims;
+        std::ranges::transform(entry.at("shape").get_ref<const Json::array_t&>(), std::back_inserter(dims), integerOf);
         if (!isComputable(type) || dims.size() > largestRank)
             refuse(fmt::format("a variable has the type {} and {}.", quote(entry.at("type").get<std::string>()),
                                counted(dims.size(), "dimension")));
@@ -168,7 +177,7 @@ Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& /*op
                     refuse("its index is nested too deeply.");
                 return true;
             }));
-        const int64_t version = index->at("version");
+        const int64_t version = integerOf(index->at("version"));
         if (version < 1 || version > newestVersion)
             throw Diagnostic(
                 fmt::format("The trace has the version {}, but this Axiscope reads up to {}.", version, newestVersion),

@@ -246,7 +246,8 @@ private:
             }
             bodies.push_back({{graph_.newBodyId(), stated.name(), node.id, {}, {}}, &scope, &captured});
             readGraph(attribute.g(), bodies.back(), context);
-            op.bodyNames.push_back(stated.name());
+            // The empty name stands for a function.
+            op.bodyNames.push_back(stated.name().empty() ? "unnamed" : stated.name());
         }
         for (Scope& inner : bodies) {
             for (const VariableId outer : captured)
