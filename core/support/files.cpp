@@ -1,13 +1,15 @@
 #include "core/support/files.h"
 
 #include "core/support/diagnostic.h"
+#include "core/support/file_stamp.h"
+#include "core/support/partial_files.h"
+#include "core/support/side_files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <system_error>
 
@@ -17,11 +19,6 @@ namespace {
 std::string lastError()
 {
     return std::generic_category().message(errno);
-}
-
-int64_t modificationTime(const struct stat& status)
-{
-    return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
 }
 
 [[noreturn]] void refuseFile(const Path& path, const std::string& cause, const std::string& remedy)
@@ -46,7 +43,8 @@ InputFile::InputFile(const Path& path)
                    "Choose the file itself.");
     }
     size_ = static_cast<uint64_t>(status.st_size);
-    modified_ = modificationTime(status);
+    modified_ = stampOf(status);
+    OpenedFiles::note(path);
 }
 
 InputFile::~InputFile()
@@ -68,7 +66,7 @@ void InputFile::read(uint64_t offset, std::span<std::byte> into) const
         into = into.subspan(static_cast<size_t>(count));
     }
     struct stat status{};
-    if (::fstat(descriptor_, &status) != 0 || modificationTime(status) != modified_ ||
+    if (::fstat(descriptor_, &status) != 0 || isRewritten(status, modified_, path_) ||
         static_cast<uint64_t>(status.st_size) != size_)
         refuseFile(path_, "Another program has changed the file since it was opened.", "Open the model again.");
     if (!into.empty())
@@ -82,19 +80,16 @@ std::string InputFile::read(uint64_t offset, uint64_t length) const
     return bytes;
 }
 
-AtomicFile::AtomicFile(const Path& path) : path_(path)
+AtomicFile::AtomicFile(const Path& path) : path_(behindLinks(path))
 {
-    // Write through a link rather than replace it.
-    std::error_code error;
-    if (Path target = std::filesystem::canonical(path, error); !error)
-        path_ = std::move(target);
     struct stat existing{};
     const bool exists = ::stat(path_.c_str(), &existing) == 0;
     if (exists && !S_ISREG(existing.st_mode))
         refuseFile(path, "Something that is not a regular file has this name.", "Choose another name.");
 
-    static std::atomic<unsigned> serial = 0;
-    temporary_ = path_.parent_path() / fmt::format(".axiscope-{}-{}.partial", ::getpid(), serial++);
+    if (!isPartial(path_))
+        removeAbandonedPartials(path_.parent_path());
+    temporary_ = newPartialBeside(path_);
     descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0)
         refuse();
@@ -130,8 +125,7 @@ void AtomicFile::commit()
 
 void AtomicFile::refuse() const
 {
-    refuseFile(path_, fmt::format("The file can't be written: {}.", lastError()),
-               "Choose a folder that exists, can be written to and has room.");
+    refuseToWrite(path_, errno);
 }
 
 void writeFile(const Path& path, std::string_view contents)
