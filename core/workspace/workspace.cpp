@@ -126,6 +126,7 @@ void describe(Fields& field, Workspace& workspace)
     field.part("model", [&](Fields& model) {
         model("path", workspace.model);
         model("sha256", workspace.hash);
+        model("weights_sha256", workspace.weightsHash);
         std::string text = workspace.text.value_or("");
         model.lines("text", text);
         if (workspace.model.empty())
@@ -145,6 +146,7 @@ void describe(Fields& field, Workspace& workspace)
     });
     field("state", workspace.state);
     field("notes", workspace.notes);
+    field("copy_of", workspace.original);
 }
 
 template <class T>

@@ -2,7 +2,7 @@
 
 #include "core/model/adjustments.h"
 
-// What an .axiscope file holds; docs/teaching.md has its layout. Nodes are named as work_state.h describes.
+// What an .axiscope file holds; docs/workspaces.md has its layout. Nodes are named as work_state.h describes.
 namespace axiscope {
 
 constexpr int64_t workspaceVersion = 1;
@@ -97,6 +97,10 @@ struct Workspace {
     uint64_t seed = 0;
     WorkState state;
     std::vector<Note> notes;
+    /// From `hashOfWeights`. It counts only where there is a `hash`, and older files lack it.
+    std::string weightsHash;
+    /// In a copy that is kept against a crash, the workspace that it would have been saved as.
+    Path original;
 
     /// A lesson opens at its first note.
     bool isLesson() const { return !notes.empty() && (!title.empty() || notes.front().hidesShape); }
