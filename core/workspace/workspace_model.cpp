@@ -2,6 +2,7 @@
 
 #include "core/formats/axir/axir.h"
 #include "core/formats/open.h"
+#include "core/support/side_files.h"
 #include "core/support/text.h"
 #include "core/workspace/work_state.h"
 
@@ -58,6 +59,41 @@ std::set<std::string> filesOf(const Path& folder)
     return names;
 }
 
+std::string hashOfSideFiles(const Path& model, std::set<Path> opened, const Progress& progress)
+{
+    const Path whole = std::filesystem::absolute(model).lexically_normal();
+    opened.erase(whole);
+    for (const std::string& name : filesOf(model))
+        opened.erase(whole / name);
+    std::multiset<std::string> lines;
+    for (const Path& path : opened)
+        lines.insert(hashOfFile(path, progress) + "\n");
+    Sha256 hash;
+    hash.add(join(lines, "", std::identity()));
+    return lines.empty() ? "" : hash.finish();
+}
+
+std::shared_ptr<const Model> openUnchanged(const Workspace& workspace, const Path& path, const Toolbox& toolbox,
+                                           const Progress& progress)
+{
+    const OpenedFiles opened;
+    auto model = openModel(path, toolbox.formats, workspace.reading, progress);
+    const auto refuse = [&](std::string_view what, std::string_view key) {
+        throw Diagnostic(
+            fmt::format("{} changed since the workspace was saved, so nothing was applied.", what),
+            fmt::format("Restore the earlier model. To use this one all the same, delete {} from the workspace's text.",
+                        quote(key)));
+    };
+    if (workspace.hash.empty())
+        return model;
+    if (hashOfModel(path, progress) != workspace.hash)
+        refuse(fmt::format("Its model, {}, has", printable(path.string())), "sha256");
+    if (!workspace.weightsHash.empty() && hashOfSideFiles(path, opened.paths(), progress) != workspace.weightsHash)
+        refuse(fmt::format("The weights beside its model, {}, are missing or have", printable(path.string())),
+               "weights_sha256");
+    return model;
+}
+
 Path locate(const Workspace& workspace, const Path& path)
 {
     std::error_code ignored;
@@ -89,6 +125,14 @@ std::string hashOfModel(const Path& path, const Progress& progress)
     return hash.finish();
 }
 
+std::string hashOfWeights(const Path& model, const std::vector<Format>& formats, const ReadOptions& options,
+                          const Progress& progress)
+{
+    const OpenedFiles opened;
+    openModel(model, formats, options, progress);
+    return hashOfSideFiles(model, opened.paths(), progress);
+}
+
 std::string stampOfModel(const Path& path)
 {
     std::error_code ignored;
@@ -111,13 +155,7 @@ std::shared_ptr<const Model> openModelOf(const Workspace& workspace, const Path&
 {
     return inFile(path.string(), [&] {
         auto model = workspace.text ? modelOfText(*workspace.text, progress)
-                                    : openModel(locate(workspace, path), toolbox.formats, workspace.reading, progress);
-        if (!workspace.text && !workspace.hash.empty() && hashOfModel(model->path, progress) != workspace.hash)
-            throw Diagnostic(
-                fmt::format("Its model, {}, has changed since the workspace was saved, so nothing was applied.",
-                            printable(model->path.string())),
-                "Restore the earlier model. To use this one all the same, delete \"sha256\" from the workspace's "
-                "text.");
+                                    : openUnchanged(workspace, locate(workspace, path), toolbox, progress);
         checkNames(workspace.state, *model, toolbox);
         for (const Note& note : workspace.notes) {
             nodeOf(model->graph, note.node);

@@ -9,6 +9,11 @@ namespace axiscope {
 /// path, without links and workspaces.
 std::string hashOfModel(const Path& path, const Progress& progress = {});
 
+/// For the files that reading the model opens and `hashOfModel` leaves out, such as ONNX's external data: the SHA-256
+/// of their hashes, sorted and one on a line. Empty if there are none.
+std::string hashOfWeights(const Path& model, const std::vector<Format>& formats, const ReadOptions& options,
+                          const Progress& progress = {});
+
 /// Changes when the model is written to, and takes no time to find.
 std::string stampOfModel(const Path& path);
 
