@@ -7,7 +7,7 @@ import os from "node:os";
 import path from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { launchChromium } from "./chromium.mjs";
+import { launchChromium } from "../support/chromium.mjs";
 
 const BUILD = path.join(import.meta.dirname, "..", "..", "build");
 const PACKAGES = path.join(BUILD, "benchmark-packages");

@@ -4,10 +4,10 @@ import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
-import { launchChromium } from "../benchmarks/chromium.mjs";
+import { launchChromium } from "./chromium.mjs";
 
 const folder = process.argv[2];
-const types = { ".mjs": "text/javascript", ".wasm": "application/wasm" };
+const types = { ".html": "text/html", ".mjs": "text/javascript", ".wasm": "application/wasm" };
 
 fs.copyFileSync(new URL("./browser_page.mjs", import.meta.url), path.join(folder, "browser_page.mjs"));
 const server = http.createServer((request, response) => {
