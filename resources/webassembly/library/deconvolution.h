@@ -10,10 +10,13 @@ namespace axiscope {
 inline Axis phaseOf(const Axis& axis, int phase)
 {
     const int size = (axis.size + axis.stride - 1) / axis.stride;
+    // Zero weights would not do for the tap that it lacks, since they make NaN of an infinity.
+    const bool hasFewerTaps = (phase + axis.before) % axis.stride + (size - 1) * axis.stride >= axis.size;
     return {.input = axis.input,
             .output = (axis.output - phase + axis.stride - 1) / axis.stride,
             .size = size,
-            .before = size - 1 - (phase + axis.before) / axis.stride};
+            .before = size - 1 - (phase + axis.before) / axis.stride,
+            .blind = hasFewerTaps};
 }
 
 /// The window has no dilation, and its padding is cropped from the output. `packed` has filters for each phase in

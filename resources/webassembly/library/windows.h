@@ -11,6 +11,8 @@ struct Axis {
     int size = 1, stride = 1, dilation = 1;
     /// The padding. What rounding up adds beyond `after` is no padding, and counts in nothing.
     int before = 0, after = 0;
+    /// So many of the first taps see only padding, wherever the window is.
+    int blind = 0;
 };
 
 struct Window {
@@ -35,7 +37,7 @@ struct Span {
         last = padded;
         while (last > 0 && start + (last - 1) * axis.dilation >= axis.input)
             --last;
-        while (first < last && start + first * axis.dilation < 0)
+        while (first < last && (first < axis.blind || start + first * axis.dilation < 0))
             ++first;
     }
 
