@@ -8,6 +8,8 @@
 namespace axiscope {
 namespace {
 
+constexpr size_t mostStepsToPad = 8;
+
 /// What a node of the file became, in the sequence in which lowering made it.
 std::map<NodeId, const Node*> partsOf(const Graph& lowered, const Node& node)
 {
@@ -62,10 +64,31 @@ void findPadOrigins(WindowSubject& subject, const Analysis& analysis)
     }
 }
 
+/// A backend's kernel is looked into like a layer of the file: a window, and what follows it. So are the few nodes
+/// through which a Pad may reach a window.
+Graph withKernelOpened(const Graph& graph, const Node& kernel)
+{
+    const auto onlyMoves = [](const Node* node) {
+        return node != nullptr && code::headOf(*node).signature().category <= Category::Data;
+    };
+    std::vector<NodeId> nodes;
+    for (const Node* earlier = graph.producer(kernel.input(0)); onlyMoves(earlier) && nodes.size() < mostStepsToPad;
+         earlier = graph.producer(earlier->input(0)))
+        nodes.push_back(earlier->id);
+    const Node* later = &kernel;
+    for (size_t steps = 0; steps < mostStepsToPad && onlyMoves(later) && graph.readers(later->output()).size() == 1;
+         ++steps) {
+        later = &graph.node(graph.readers(later->output()).front());
+        nodes.push_back(later->id);
+    }
+    nodes.push_back(kernel.id);
+    return code::unfused(graph, nodes);
+}
+
 std::vector<NodeId> takersOf(const Stage& stage, const Graph& graph, const Node& pad)
 {
     const Node* reader = &pad;
-    for (int steps = 0; steps < 8 && graph.readers(reader->output()).size() == 1; ++steps) {
+    for (size_t steps = 0; steps < mostStepsToPad && graph.readers(reader->output()).size() == 1; ++steps) {
         reader = &graph.node(graph.readers(reader->output()).front());
         if (const auto placed = windowOf(graph, *reader)) {
             const auto before = padBefore(graph, *reader, *placed);
@@ -93,8 +116,7 @@ void findPadBefore(WindowSubject& subject)
 std::optional<WindowSubject> WindowSubject::of(const Stage& stage, const Node& node)
 {
     const bool keeps = !stage.analysis().model->options.keptOperators.empty();
-    // A backend's kernel is looked into like a layer of the file: a window, and what follows it.
-    const Graph plain = node.op.is<code::Fused>() ? code::unfused(stage.lowered()) : stage.lowered();
+    const Graph plain = node.op.is<code::Fused>() ? withKernelOpened(stage.lowered(), node) : stage.lowered();
     const Graph graph = keeps ? withKeptLowered(plain) : plain;
     const Node* same = graph.find(node.id);
     const bool isCanonical = same != nullptr && same->op.isIdenticalTo(node.op);

@@ -104,6 +104,24 @@ Proposal fuse(const Graph& graph, const Node& producer, const Node& reader, size
     return patch;
 }
 
+Patch takeApart(const Graph& graph, const Node& node)
+{
+    if (headOf(node).is<Copy>())
+        return passes::bypass(graph, node, node.input(0), "It only copies.");
+    Patch patch(graph, node, "The parts of one kernel become nodes again.");
+    VariableIds results;
+    VariableIds last;
+    for (const Fused::Part& part : node.op.as<Fused>()->parts()) {
+        const auto inputs =
+            sourcesOf<VariableId>(part, [&](size_t i) { return node.inputs[i]; }, [&](size_t i) { return results[i]; });
+        last = patch.add(part.op, inputs, node.outputs.size());
+        results.push_back(last.front());
+    }
+    for (size_t i = 0; i < last.size(); ++i)
+        patch.replace(node.outputs[i], last[i]);
+    return patch;
+}
+
 } // namespace
 
 Fused::Fused(std::vector<Part> parts, Attributes notes) : parts_(std::move(parts)), notes_(std::move(notes))
@@ -247,27 +265,20 @@ Proposal fuseIntoProducer(const Graph& graph, const Node& node, size_t mostOpera
     return best;
 }
 
-Graph unfused(Graph graph)
+Graph unfused(const Graph& graph)
 {
-    const Rule rule = [](const Graph& current, const Node& node) -> Proposal {
-        if (!node.op.is<Fused>() && !node.op.is<Copy>())
-            return {};
-        if (headOf(node).is<Copy>())
-            return passes::bypass(current, node, node.input(0), "It only copies.");
-        Patch patch(current, node, "The parts of one kernel become nodes again.");
-        VariableIds results;
-        VariableIds last;
-        for (const Fused::Part& part : node.op.as<Fused>()->parts()) {
-            const auto inputs = sourcesOf<VariableId>(
-                part, [&](size_t i) { return node.inputs[i]; }, [&](size_t i) { return results[i]; });
-            last = patch.add(part.op, inputs, node.outputs.size());
-            results.push_back(last.front());
-        }
-        for (size_t i = 0; i < last.size(); ++i)
-            patch.replace(node.outputs[i], last[i]);
-        return patch;
-    };
-    runPass(graph, {"unfuse", "Take kernels apart", {}, rule});
+    std::vector<NodeId> nodes;
+    graph.forEachNode([&](const Node& node) { nodes.push_back(node.id); });
+    return unfused(graph, nodes);
+}
+
+Graph unfused(Graph graph, const std::vector<NodeId>& nodes)
+{
+    for (const NodeId id : nodes) {
+        const Node* node = graph.find(id);
+        if (node != nullptr && (node->op.is<Fused>() || node->op.is<Copy>()))
+            takeApart(graph, *node).applyTo(graph);
+    }
     return graph;
 }
 

@@ -58,6 +58,8 @@ Patch withNote(const Graph& graph, const Node& node, std::string_view name, Attr
 /// Takes an elementwise node into the kernel of one that it reads, as long as that has `mostOperands` arrays at most.
 Proposal fuseIntoProducer(const Graph& graph, const Node& node, size_t mostOperands);
 /// The graph with each fused node as its parts again, for the formats that know nothing of kernels.
-Graph unfused(Graph graph);
+Graph unfused(const Graph& graph);
+/// The same for these nodes only, whose parts get rising ids. It costs nothing for the others.
+Graph unfused(Graph graph, const std::vector<NodeId>& nodes);
 
 } // namespace axiscope::code
