@@ -1,34 +1,30 @@
-// Runs a model's fragment shaders with WebGL 2. A variable lies in a texture in row-major sequence, with one value in
-// a texel (R) or four (RGBA). A step draws over the texture of its output, and each fragment computes one texel.
+// Runs a model's fragment shaders with WebGL 2. A variable is a run of texels, row after row, in a texture that it may
+// share with others. A step draws over that run, and each fragment computes one texel.
 
 /** @typedef {Float32Array | Int32Array} Values */
 /**
  * @typedef {object} Texture
- * @property {string} format R32F, R32I or RGBA32F.
+ * @property {string} format R32F, R32I, RGBA32F or RGBA32I. Reals in a texture of integers are stored as their bits.
  * @property {number} width
  * @property {number} height
  * @property {number} [layers] For a variable that is too large for one image and could not be split.
+ * @property {boolean} [isStrip] A step can't draw to a texture that it reads, so it draws here and its rows are copied.
  */
-/**
- * @typedef {object} Place Where a variable lies.
- * @property {number} texture
- * @property {number} count
- * @property {number} channels How many of a texel's it uses: 1 or 4. One that is uploaded uses all.
- */
+/** @typedef {number[]} Place A variable's texture, and its first texel there. */
+/** @typedef {{ place: Place, count: number, type: string }} Port */
 /**
  * @typedef {object} Step
  * @property {string} shader Its source.
- * @property {Record<string, number>} reads For each of the shader's operands, a texture.
- * @property {number} writes
+ * @property {Record<string, Place>} reads For each of the shader's operands.
+ * @property {Place} writes
  * @property {number} count How many values it computes.
- * @property {number} channels And how many of them in a texel.
  */
 /**
  * @typedef {object} Program
  * @property {Texture[]} textures
  * @property {{ texture: number, byte: number, count: number }[]} weights
- * @property {Place[]} inputs
- * @property {Place[]} outputs
+ * @property {Port[]} inputs
+ * @property {Port[]} outputs
  * @property {Step[]} steps
  */
 
@@ -85,8 +81,8 @@ class Surface {
     this.gl = gl;
     this.width = width;
     this.height = height;
-    this.channels = format === "RGBA32F" ? 4 : 1;
-    this.isInteger = format === "R32I";
+    this.channels = format.startsWith("RGBA") ? 4 : 1;
+    this.isInteger = format.endsWith("I");
     this.Values = this.isInteger ? Int32Array : Float32Array;
     this.type = this.isInteger ? gl.INT : gl.FLOAT;
     this.target = layers ? gl.TEXTURE_2D_ARRAY : gl.TEXTURE_2D;
@@ -96,7 +92,7 @@ class Surface {
     this.bind();
     gl.texParameteri(this.target, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
     gl.texParameteri(this.target, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
-    const storage = gl[/** @type {"R32F" | "R32I" | "RGBA32F"} */ (format)];
+    const storage = gl[/** @type {"R32F" | "R32I" | "RGBA32F" | "RGBA32I"} */ (format)];
     if (layers) gl.texStorage3D(this.target, 1, storage, width, height, layers);
     else gl.texStorage2D(this.target, 1, storage, width, height);
   }
@@ -106,62 +102,93 @@ class Surface {
   }
 
   /**
-   * Makes a layer the one that is drawn to and read from.
+   * Makes a layer the one that is drawn to, and unless `use` says otherwise, the one that is read back or copied.
    * @param {number} layer
+   * @param {number} use
    */
-  attach(layer) {
+  attach(layer, use = this.gl.FRAMEBUFFER) {
     const { gl } = this;
     const isNew = !this.framebuffers[layer];
-    gl.bindFramebuffer(gl.FRAMEBUFFER, (this.framebuffers[layer] ??= gl.createFramebuffer()));
+    gl.bindFramebuffer(use, (this.framebuffers[layer] ??= gl.createFramebuffer()));
     if (!isNew) return;
     if (this.target === gl.TEXTURE_2D) {
-      gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, this.target, this.texture, 0);
+      gl.framebufferTexture2D(use, gl.COLOR_ATTACHMENT0, this.target, this.texture, 0);
     } else {
-      gl.framebufferTextureLayer(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, this.texture, 0, layer);
+      gl.framebufferTextureLayer(use, gl.COLOR_ATTACHMENT0, this.texture, 0, layer);
     }
   }
 
   /**
-   * The parts that `count` values take up in each layer.
+   * Cuts `count` values from the texel `start` on into bands of rows, each within a layer. A band's rows begin at the
+   * texel `corner`, and the values take up its texels from `first` up to `end`.
+   * @param {number} start
    * @param {number} count
-   * @param {number} channels
+   * @param {number} mostRows
    */
-  *regions(count, channels) {
-    const perLayer = this.width * this.height * channels;
-    for (let first = 0; first < count; first += perLayer) {
-      const end = Math.min(first + perLayer, count);
-      const texels = Math.ceil((end - first) / channels);
-      const width = Math.min(texels, this.width);
-      yield { layer: first / perLayer, first, end, width, rows: Math.ceil(texels / width) };
+  *bands(start, count, mostRows = Infinity) {
+    const { width, height } = this;
+    const last = start + Math.ceil(count / this.channels);
+    for (let first = start; first < last; ) {
+      const row = Math.floor(first / width);
+      const y = row % height;
+      const rows = Math.min(mostRows, height - y, Math.ceil(last / width) - row);
+      const end = Math.min((row + rows) * width, last);
+      yield { layer: (row - y) / height, y, rows, corner: row * width, first, end };
+      first = end;
     }
   }
 
-  /** @param {Values} values */
-  write(values) {
-    const { gl, target, type } = this;
-    const format = this.isInteger ? gl.RED_INTEGER : this.channels === 4 ? gl.RGBA : gl.RED;
+  /**
+   * Cuts a band's own texels into rectangles, which leave out its neighbours in the first and the last row.
+   * @param {{ first: number, end: number }} band
+   */
+  *rectangles({ first, end }) {
+    while (first < end) {
+      const x = first % this.width;
+      const width = Math.min(this.width - x, end - first);
+      const rows = width < this.width ? 1 : Math.floor((end - first) / width);
+      yield { first, x, y: Math.floor(first / this.width) % this.height, width, rows };
+      first += width * rows;
+    }
+  }
+
+  /**
+   * @param {number} start
+   * @param {Values} values
+   */
+  write(start, values) {
+    const { gl, target, type, channels } = this;
+    const format = (this.isInteger ? [gl.RED_INTEGER, gl.RGBA_INTEGER] : [gl.RED, gl.RGBA])[channels >> 2];
+    const texels = new this.Values(Math.ceil(values.length / channels) * channels);
+    new Uint8Array(texels.buffer).set(new Uint8Array(values.buffer, values.byteOffset, values.byteLength));
     this.bind();
-    for (const { layer, first, end, width, rows } of this.regions(values.length, this.channels)) {
-      const texels = new this.Values(width * rows * this.channels);
-      texels.set(values.subarray(first, end));
-      if (target === gl.TEXTURE_2D) gl.texSubImage2D(target, 0, 0, 0, width, rows, format, type, texels);
-      else gl.texSubImage3D(target, 0, 0, 0, layer, width, rows, 1, format, type, texels);
+    for (const band of this.bands(start, values.length)) {
+      for (const { first, x, y, width, rows } of this.rectangles(band)) {
+        const part = texels.subarray((first - start) * channels);
+        if (target === gl.TEXTURE_2D) gl.texSubImage2D(target, 0, x, y, width, rows, format, type, part);
+        else gl.texSubImage3D(target, 0, x, y, band.layer, width, rows, 1, format, type, part);
+      }
     }
   }
 
-  /** @param {Place} place */
-  read({ count, channels }) {
-    const { gl } = this;
+  /**
+   * @param {number} start
+   * @param {number} count
+   */
+  read(start, count) {
+    const { gl, width, channels } = this;
     const values = new this.Values(count);
-    for (const { layer, first, end, width, rows } of this.regions(count, channels)) {
+    for (const { layer, y, rows, corner, first, end } of this.bands(start, count)) {
       // Four channels are all that every device can read back.
       const texels = new this.Values(width * rows * 4);
       this.attach(layer);
-      gl.readPixels(0, 0, width, rows, this.isInteger ? gl.RGBA_INTEGER : gl.RGBA, this.type, texels);
-      const step = 4 / channels;
-      for (let i = first; i < end; i++) values[i] = texels[(i - first) * step];
+      gl.readPixels(0, y, width, rows, this.isInteger ? gl.RGBA_INTEGER : gl.RGBA, this.type, texels);
+      const skipped = (corner - start) * channels;
+      for (let i = (first - start) * channels; i < Math.min((end - start) * channels, count); i++) {
+        values[i] = texels[(i - skipped) * (4 / channels)];
+      }
     }
-    return values;
+    return values.buffer;
   }
 }
 
@@ -207,25 +234,38 @@ function linkAll(gl, shaders) {
  * @param {WebGLProgram} program
  * @param {Step} step
  * @param {Surface[]} surfaces
+ * @param {Surface} [strip]
  */
-function prepareStep(gl, program, { reads, writes, count, channels }, surfaces) {
-  const samplers = Object.entries(reads).map(([name, texture]) => ({
-    location: gl.getUniformLocation(program, `${name}_texture`),
+function prepareStep(gl, program, { reads, writes, count }, surfaces, strip) {
+  const operands = Object.entries(reads).map(([name, [texture, start]]) => ({
+    sampler: gl.getUniformLocation(program, `${name}_texture`),
+    startLocation: gl.getUniformLocation(program, `${name}_start`),
     surface: surfaces[texture],
+    start,
   }));
-  const layerLocation = gl.getUniformLocation(program, "layer");
+  const outputStart = gl.getUniformLocation(program, "y_start");
+  const target = surfaces[writes[0]];
+  const detour = operands.some(({ surface }) => surface === target) ? strip : undefined;
   return () => {
     gl.useProgram(program);
-    samplers.forEach(({ location, surface }, unit) => {
+    operands.forEach(({ sampler, startLocation, surface, start }, unit) => {
       gl.activeTexture(gl.TEXTURE0 + unit);
       surface.bind();
-      gl.uniform1i(location, unit);
+      gl.uniform1i(sampler, unit);
+      gl.uniform1i(startLocation, start);
     });
-    for (const { layer, width, rows } of surfaces[writes].regions(count, channels)) {
-      surfaces[writes].attach(layer);
-      gl.uniform1i(layerLocation, layer);
-      gl.viewport(0, 0, width, rows);
+    for (const band of target.bands(writes[1], count, detour?.height)) {
+      const top = detour ? 0 : band.y;
+      (detour ?? target).attach(band.layer);
+      gl.uniform1i(outputStart, writes[1] - band.corner + top * target.width);
+      gl.viewport(0, top, target.width, band.rows);
       gl.drawArrays(gl.TRIANGLES, 0, 3);
+      if (!detour) continue;
+      target.attach(band.layer, gl.DRAW_FRAMEBUFFER);
+      for (const { x, y, width, rows } of target.rectangles(band)) {
+        const from = y - band.y;
+        gl.blitFramebuffer(x, from, x + width, from + rows, x, y, x + width, y + rows, gl.COLOR_BUFFER_BIT, gl.NEAREST);
+      }
     }
   };
 }
@@ -245,16 +285,18 @@ export async function startProgram(program, loadWeights) {
     const weights = await loadWeights();
     const surfaces = program.textures.map((texture) => new Surface(gl, texture));
     for (const { texture, byte, count } of program.weights) {
-      surfaces[texture].write(new surfaces[texture].Values(weights.buffer, weights.byteOffset + byte, count));
+      surfaces[texture].write(0, new Int32Array(weights.buffer, weights.byteOffset + byte, count));
     }
-    const draws = program.steps.map((step) => prepareStep(gl, linked[step.shader], step, surfaces));
+    const strip = surfaces.find((_, i) => program.textures[i].isStrip);
+    const draws = program.steps.map((step) => prepareStep(gl, linked[step.shader], step, surfaces, strip));
     requireSuccess(gl);
 
     /** @param {Values[]} inputs */
     const run = async (inputs) => {
-      program.inputs.forEach(({ texture }, i) => surfaces[texture].write(inputs[i]));
+      program.inputs.forEach(({ place: [texture, start] }, i) => surfaces[texture].write(start, inputs[i]));
       for (const draw of draws) draw();
-      const outputs = program.outputs.map((place) => surfaces[place.texture].read(place));
+      const outputs = program.outputs.map(({ place: [texture, start], count, type }) =>
+        new (type === "float32" ? Float32Array : Int32Array)(surfaces[texture].read(start, count)));
       requireSuccess(gl);
       return outputs;
     };

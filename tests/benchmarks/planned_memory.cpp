@@ -1,5 +1,5 @@
 // For each model and backend, prints the planned memory and its ratio to the largest set of values alive at once.
-// usage: planned_memory MODEL...      (a symbol is bound to 1 on the first axis and to 64 elsewhere)
+// usage: planned_memory MODEL...      (a symbol is bound to 1 on the first axis and to 32 elsewhere)
 #include "core/backends/folder/folder.h"
 #include "core/formats/open.h"
 #include "core/model/analysis.h"
@@ -15,7 +15,7 @@ ShapeBindings usualShapes(const Graph& graph)
     for (const VariableId input : graph.body().inputs) {
         Dims& dims = bindings.inputs[graph.variable(input).name];
         for (const Extent& extent : graph.info(input).shape.value_or(Shape()))
-            dims.push_back(extent.isNumber() ? extent.number() : (dims.empty() ? 1 : 64));
+            dims.push_back(extent.isNumber() ? extent.number() : (dims.empty() ? 1 : 32));
     }
     return bindings;
 }

@@ -9,11 +9,11 @@ using namespace axiscope::testing;
 
 namespace {
 
-/// A way to export, and the files of tests/data/backends that are run in it.
+/// A way to export, and what is run in it.
 struct Variant {
     std::string name;
     code::Backend backend;
-    std::vector<std::string> files;
+    std::vector<BackendCase> cases;
     ExportOptions options;
 };
 
@@ -42,18 +42,29 @@ code::Backend keepingOrders(code::Backend backend)
     return backend;
 }
 
+std::vector<BackendCase> tightFits()
+{
+    std::vector<BackendCase> cases = backendCases({"pools.txt"});
+    std::mt19937 random(1);
+    for (int round = 1; round <= 3; ++round)
+        cases.push_back({fmt::format("random network {}", round), randomNetwork(random, 12)});
+    return cases;
+}
+
 /// Every target with a backend is among them.
 std::vector<Variant> variants()
 {
     std::vector<Variant> all{
-        {"webgl with textures of 13", backendOf("webgl"), {"large.txt"}, {.maxTextureSize = 13}},
-        {"webgpu with small banks", code::webgpuBackend(5632), {"large.txt"}},
+        {"webgl with textures of 13", backendOf("webgl"), backendCases({"large.txt"}), {.maxTextureSize = 13}},
+        {"webgpu with small banks", code::webgpuBackend(5632), backendCases({"large.txt"})},
+        {"webgl with a pool", backendOf("webgl"), tightFits()},
     };
     for (const Target& target : toolbox().targets) {
         if (target.backend == nullptr)
             continue;
-        all.push_back({target.name, *target.backend, {"large.txt", "values.txt"}});
-        all.push_back({target.name + " in the given order", keepingOrders(*target.backend), {"windows.txt"}});
+        all.push_back({target.name, *target.backend, backendCases({"large.txt", "values.txt"})});
+        all.push_back(
+            {target.name + " in the given order", keepingOrders(*target.backend), backendCases({"windows.txt"})});
     }
     return all;
 }
@@ -83,6 +94,15 @@ std::vector<Mishap> mishaps()
          "The WebGPU device was lost"},
         {"webgpu", "no adapter", patching("GPU.prototype.requestAdapter", "async () => null", "await load();"),
          "WebGPU is not available here"},
+        // The softmax needs its input, its exponentials, and a number for each row: 4 * (40 + 40 + 5) bytes.
+        {"webgl", "little more memory than the values need",
+         "let bytes = 0;" +
+             patching(gl + "texStorage2D",
+                      "function (...all) { bytes += all[3] * all[4] * (all[2] === this.R32F ? 4 : 16); "
+                      "original.apply(this, all); }",
+                      "await load();") +
+             "return bytes >= 340 && bytes <= 1.2 * 340 ? 'near the peak' : bytes;",
+         "near the peak"},
         {"webgl", "a lost context",
          "let gl;" + patching("OffscreenCanvas.prototype.getContext",
                               "function (kind) { return gl = original.call(this, kind); }",
@@ -110,7 +130,7 @@ private Q_SLOTS:
         // For a look at a few cases: BROWSER_CASES=webgl build/tests/browser_test
         const std::string wanted = qgetenv("BROWSER_CASES").toStdString();
         for (const Variant& variant : variants()) {
-            for (const BackendCase& sample : backendCases(variant.files)) {
+            for (const BackendCase& sample : variant.cases) {
                 const std::string name = variant.name + ": " + sample.name;
                 if (name.find(wanted) == std::string::npos)
                     continue;

@@ -4,6 +4,7 @@
 #include "core/backends/plan/fused.h"
 #include "core/model/export.h"
 #include "core/support/text.h"
+#include "core/windows/window_subject.h"
 #include "tests/support/backend_cases.h"
 
 #include <QProcess>
@@ -53,47 +54,6 @@ std::string inNode(const Path& folder, const std::string& script)
     node.start("node", {"--input-type=module", "-e", program.c_str()});
     node.waitForFinished(120'000);
     return std::string(trimmed((node.readAllStandardOutput() + node.readAllStandardError()).toStdString()));
-}
-
-/// Empty unless two buffers that are alive together overlap.
-std::string clashesIn(const code::Plan& plan)
-{
-    for (size_t i = 0; i < plan.buffers.size(); ++i) {
-        const code::Buffer& a = plan.buffers[i];
-        if (a.offset % plan.machine.alignment != 0 || a.offset + a.bytes() > plan.arenaBytes)
-            return fmt::format("{} is misplaced", i);
-        for (size_t j = 0; j < i; ++j) {
-            const code::Buffer& b = plan.buffers[j];
-            if (a.overwrites != j && a.from <= b.until && b.from <= a.until && a.offset < b.offset + b.bytes() &&
-                b.offset < a.offset + a.bytes())
-                return fmt::format("{} overlaps {}", i, j);
-        }
-    }
-    return {};
-}
-
-/// Layers of random widths, with skips, joins and activations.
-std::string randomNetwork(std::mt19937& random)
-{
-    std::string text = "input v0: f32[3, 8]\n";
-    Dims widths{8};
-    for (size_t i = 1; i < 30; ++i) {
-        const size_t last = i - 1;
-        const size_t other = last - random() % std::min<size_t>(i, 6);
-        widths.push_back(widths[last]);
-        if (const auto choice = random() % 4; choice == 0 && widths[last] + widths[other] < 60) {
-            widths[i] += widths[other];
-            text += fmt::format("v{} = concat(v{}, v{}, axis=1)\n", i, last, other);
-        } else if (choice == 1) {
-            text += widths[other] == widths[last] ? fmt::format("v{} = add(v{}, v{})\n", i, last, other)
-                                                  : fmt::format("v{} = softmax(v{})\n", i, last);
-        } else {
-            widths[i] = static_cast<int64_t>(4 * (1 + random() % 6));
-            text += fmt::format("input w{0}: f32[{1}, {2}]\np{0} = matmul(v{3}, w{0})\nv{0} = tanh(p{0})\n", i,
-                                widths[last], widths[i], last);
-        }
-    }
-    return text + "output v29";
 }
 
 /// Two convolutions whose filters differ a thousandfold in size, as they do once a normalization is folded in.
@@ -162,6 +122,24 @@ private Q_SLOTS:
         COMPARE_TEXT(kernelsOf(generated(text.toStdString()).plan), kernels.toStdString());
     }
 
+    void aKernelsWindowIsFoundWithoutOpeningTheOthers()
+    {
+        const Scratch scratch;
+        const auto analysis = openFile(scratch.write(
+            "pad.axir", "axir 1 input x: f32[N=1, H=4, W=5, C=2] const p: i64[8] = [0, 1, 0, 0, 0, 0, 0, 0] "
+                        "s = sin(x) @ far c = cos(s) m = max_pool(c, size=[1, 2], order=NHWC) a = pad(m, p) @ border "
+                        "b = max_pool(a, size=[2, 2], order=NHWC) @ pool output y = relu(b)"));
+        const Stage stage(analysis, prepared(analysis->canonical));
+        const auto subjectAt = [&](const std::string& variable) {
+            return WindowSubject::of(stage, *stage.graph().producer(variableNamed(stage.graph(), variable).id)).value();
+        };
+        const WindowSubject pool = subjectAt("y");
+        COMPARE_TEXT(join(pool.following, " "), "relu");
+        QCOMPARE(pool.padBefore.value().before, Dims({1, 0}));
+        QCOMPARE(subjectAt("a").takers, pool.origins);
+        COMPARE_TEXT(pool.graph.producer(variableNamed(pool.graph, "c").id)->op.name(), "sin+cos");
+    }
+
     void mergesAxesThatAreWalkedAlike()
     {
         const auto loopsOf = [](const std::string& text) {
@@ -200,7 +178,7 @@ private Q_SLOTS:
     {
         std::mt19937 random(1);
         for (int round = 0; round < 40; ++round) {
-            const Graph graph = graphOf(randomNetwork(random));
+            const Graph graph = randomNetwork(random);
             const code::Plan plan = code::makePlan(prepared(graph), backend.machine, "code");
             COMPARE_TEXT(clashesIn(plan), "");
             QVERIFY2(plan.arenaBytes * 10 <= plan.peakBytes * 12, textOf(graph).c_str());
@@ -314,22 +292,6 @@ private Q_SLOTS:
         VERIFY_CONTAINS(none.c_str(), "No backend can run the model here.\n  webgpu: ");
         VERIFY_CONTAINS(none.c_str(), "\n  webgl: ");
         VERIFY_CONTAINS(inNode(scratch / "m", "await load({ backends: ['cuda'] });"), "There is no backend \"cuda\"");
-    }
-
-    void namesStayText()
-    {
-        const std::string name =
-            "\"*/ `${process.exit(3)}` </script> \\x0a\\xe2\\x80\\xa8 process.exit(3) @NAME@ \\\"\\\\\"";
-        const Graph graph = graphOf(fmt::format("input {0}: f32[2] const {0}~2: f32[2] = [1, 2] "
-                                                "output __proto__ = add({0}, {0}~2) @ {0}",
-                                                name));
-        const Scratch scratch;
-        VERIFY_CONTAINS(join(exported(graph, scratch / "m", "web"), "\n"), "is exported as");
-        for (const char* each : {"webgpu", "webgl", "webassembly", "fallback"})
-            COMPARE_TEXT(
-                inNode(scratch / "m", fmt::format("return typeof (await import('./{}/model.mjs')).load;", each)),
-                "function");
-        COMPARE_TEXT(inNode(scratch / "m", "return (await check(await load(), expected)).isRight;"), "true");
     }
 
     void saysThatHalvesAreWidened()

@@ -11,6 +11,7 @@
 
 #include <QRegularExpression>
 
+#include <numeric>
 #include <random>
 
 using namespace axiscope;
@@ -59,10 +60,20 @@ std::string modesOf(const Graph& graph)
     });
 }
 
-QString networkOf(const code::Backend& backend, const std::string& text, const ExportOptions& options = {})
+QString networkOf(const code::Backend& backend, const Graph& graph, const ExportOptions& options = {})
 {
-    const Graph prepared = runPasses(graphWithShorthands(text), backend.passes(options));
+    const Graph prepared = runPasses(graph, backend.passes(options));
     return QString::fromStdString(code::generate(backend, prepared, options, {}).code.files.front().text());
+}
+
+/// What the runtime is told to allocate, but for the weights, which come last.
+int64_t bytesOfSharedTextures(const QString& network)
+{
+    const QRegularExpression texture("format: .(R|RGBA)32.., width: ([0-9]+), height: ([0-9]+)");
+    Dims bytes;
+    for (const QRegularExpressionMatch& match : texture.globalMatch(network))
+        bytes.push_back(4 * match.captured(1).size() * match.captured(2).toInt() * match.captured(3).toInt());
+    return std::accumulate(bytes.begin(), bytes.end() - network.count(", byte: "), int64_t{0});
 }
 
 constexpr auto twoEqualLayers = R"(
@@ -196,7 +207,7 @@ private Q_SLOTS:
     {
         for (const auto& [backend, sign] :
              {std::pair(code::webglBackend(), "mat4("), {code::webgpuBackend(), "var<workgroup>"}}) {
-            const QString network = networkOf(backend, twoEqualLayers);
+            const QString network = networkOf(backend, graphWithShorthands(twoEqualLayers));
             QCOMPARE(network.count("shader: matmul_1,"), 2);
             QCOMPARE(network.count("const matmul_"), 1);
             QVERIFY(network.contains(sign));
@@ -205,32 +216,50 @@ private Q_SLOTS:
 
     void noTextureExceedsTheLimit()
     {
-        const QString network = networkOf(code::webglBackend(), twoEqualLayers, {.maxTextureSize = 6});
-        QVERIFY(network.contains("width: 6"));
+        const QString network =
+            networkOf(code::webglBackend(), graphWithShorthands(twoEqualLayers), {.maxTextureSize = 6});
+        QVERIFY(network.contains("height: "));
         for (const QRegularExpressionMatch& match : QRegularExpression(R"((width|height): (\d+))").globalMatch(network))
             QVERIFY(match.captured(2).toInt() <= 6);
     }
 
-    void variablesInBothModesShareTextures()
+    void aChainTakesTurnsInTwoTextures()
+    {
+        const QString network = networkOf(code::webglBackend(), graphWithShorthands(twoEqualLayers));
+        QVERIFY(!network.contains("isStrip"));
+        QCOMPARE(bytesOfSharedTextures(network), 2 * 9 * 8 * code::elementBytes);
+    }
+
+    void onePoolTakesWhatWouldNotFitOtherwise()
+    {
+        const std::map<std::string, QString> signs{{"reals in RGBA", "RGBA32F[^}]*isStrip"},
+                                                   {"reals in R", "R32F[^}]*isStrip"},
+                                                   {"reals in both modes", "four.i. = element"},
+                                                   {"reals and integers", "floatBitsToInt[^@]*intBitsToFloat"}};
+        for (const BackendCase& sample : backendCases({"pools.txt"})) {
+            const QString network = networkOf(code::webglBackend(), sample.graph);
+            QVERIFY2(network.contains(QRegularExpression(signs.at(sample.name))), sample.name.c_str());
+            // In each, at most 104 values for each of 19 rows are alive at once.
+            QVERIFY(bytesOfSharedTextures(network) * 10 <= 19 * 104 * code::elementBytes * 12);
+        }
+    }
+
+    void texturesStayNearThePeak()
     {
         const code::Backend backend = code::webglBackend();
-        const Graph graph = graphWithShorthands(R"(
-            input x: f32[8, 3]
-            weights a: [3, 3]
-            weights b: [3, 8]
-            weights c: [8, 32]
-            weights d: [32, 8]
-            r = matmul(x, a)
-            s = matmul(r, b)
-            t = matmul(s, c)
-            output y = matmul(t, d))");
-        const code::Plan plan = code::generate(backend, runPasses(graph, backend.passes({})), {}, {}).plan;
-        QCOMPARE(plan.arenaBytes, (8 * 32 + 8 * 8) * code::elementBytes);
+        std::mt19937 random(1);
+        for (int round = 0; round < 100; ++round) {
+            const Graph graph = randomNetwork(random, 2 + round % 50);
+            const auto [plan, code] = code::generate(backend, runPasses(graph, backend.passes({})), {}, {});
+            COMPARE_TEXT(clashesIn(plan), "");
+            QCOMPARE(plan.arenaBytes, bytesOfSharedTextures(QString::fromStdString(code.files.front().text())));
+            QVERIFY2(plan.arenaBytes * 10 <= plan.peakBytes * 12, textOf(graph).c_str());
+        }
     }
 
     void whatNoDeviceHoldsIsRefused()
     {
-        const std::string wide = "input x: f32[1, 36000]\noutput y = arg_max(x, axis=1)";
+        const Graph wide = graphOf("input x: f32[1, 36000]\noutput y = arg_max(x, axis=1)");
         VERIFY_CONTAINS(messageOf([&] { networkOf(code::webglBackend(), wide, {.maxTextureSize = 2}); }),
                         "the variable \"x\": A variable that can't be split would need 2,250 layers");
         VERIFY_CONTAINS(messageOf([&] { networkOf(code::webgpuBackend(4096), wide); }),

@@ -74,4 +74,45 @@ std::vector<BackendCase> backendCases(const std::vector<std::string>& files)
     return cases;
 }
 
+Graph randomNetwork(std::mt19937& random, size_t layers)
+{
+    std::string text = fmt::format("input v0: f32[{}, 8]\nconst zero: f32[] = [0]\n", 3 + random() % 40);
+    Dims widths{8};
+    for (size_t i = 1; i <= layers; ++i) {
+        const size_t last = i - 1;
+        const size_t other = last - random() % std::min<size_t>(i, 6);
+        widths.push_back(widths[last]);
+        if (const auto choice = random() % 9; choice < 2 && widths[last] + widths[other] < 60) {
+            widths[i] += widths[other];
+            text += fmt::format("v{} = concat(v{}, v{}, axis=1)\n", i, last, other);
+        } else if (choice == 2 || choice == 3) {
+            text += widths[other] == widths[last] ? fmt::format("v{} = add(v{}, v{})\n", i, last, other)
+                                                  : fmt::format("v{} = softmax(v{})\n", i, last);
+        } else if (choice == 4) {
+            text += fmt::format("output m{0} = greater(v{1}, zero)\nv{0} = select(m{0}, v{1}, zero)\n", i, last);
+        } else {
+            widths[i] = static_cast<int64_t>(4 * (1 + random() % 8) - (random() % 4 == 0 ? 1 : 0));
+            text += fmt::format("weights w{0}: [{1}, {2}]\np{0} = matmul(v{3}, w{0})\nv{0} = tanh(p{0})\n", i,
+                                widths[last], widths[i], last);
+        }
+    }
+    return graphOf(spelledOut(QString::fromStdString(text + fmt::format("output v{}", layers))).toStdString());
+}
+
+std::string clashesIn(const code::Plan& plan)
+{
+    for (size_t i = 0; i < plan.buffers.size(); ++i) {
+        const code::Buffer& a = plan.buffers[i];
+        if (a.offset % plan.machine.alignment != 0 || a.offset + a.bytes() > plan.arenaBytes)
+            return fmt::format("{} is misplaced", i);
+        for (size_t j = 0; j < i; ++j) {
+            const code::Buffer& b = plan.buffers[j];
+            if (a.overwrites != j && a.from <= b.until && b.from <= a.until && a.offset < b.offset + b.bytes() &&
+                b.offset < a.offset + a.bytes())
+                return fmt::format("{} overlaps {}", i, j);
+        }
+    }
+    return {};
+}
+
 } // namespace axiscope::testing

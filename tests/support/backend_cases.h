@@ -1,6 +1,9 @@
 #pragma once
 
+#include "core/backends/plan/plan.h"
 #include "tests/support/fixtures.h"
+
+#include <random>
 
 namespace axiscope::testing {
 
@@ -15,5 +18,11 @@ struct BackendCase {
 
 /// The cases of these files in tests/data/backends, whose README describes their form.
 std::vector<BackendCase> backendCases(const std::vector<std::string>& files);
+
+/// Layers of random widths, with skips, joins, activations and masks of integers.
+Graph randomNetwork(std::mt19937& random, size_t layers = 30);
+
+/// Empty unless a buffer lies outside the arena, or overlaps one that is alive with it.
+std::string clashesIn(const code::Plan& plan);
 
 } // namespace axiscope::testing

@@ -3,6 +3,7 @@
 #include "core/backends/folder/interface.h"
 #include "core/backends/folder/trial.h"
 #include "core/backends/folder/weights_file.h"
+#include "core/backends/plan/code_passes.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
 
@@ -134,7 +135,9 @@ std::vector<std::string> writeFolder(const std::vector<Backend>& backends, const
     std::vector<Generated> made;
     std::vector<std::string> names;
     for (const Backend& backend : backends) {
-        made.push_back(generate(backend, runPasses(graph, backend.passes(options), progress), options, progress));
+        std::vector<Pass> passes = backend.passes(options);
+        std::erase_if(passes, [](const Pass& pass) { return pass.name == placingPassName; });
+        made.push_back(generate(backend, runPasses(graph, passes, progress), options, progress));
         names.push_back(backend.name);
     }
     FolderWriter writer(graph, options, progress);

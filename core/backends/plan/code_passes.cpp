@@ -202,28 +202,27 @@ Pass fusingPass(size_t mostOperands)
         firstOf({[=](const Graph& graph, const Node& node) { return fuseIntoProducer(graph, node, mostOperands); }})};
 }
 
-std::vector<Pass> planningPasses(const Machine& machine)
+Pass mergingPass(const Machine& machine)
 {
     return {
-        {"merge-loops", "Merge loops", "Makes one loop of adjacent axes that every operand walks alike.",
-         firstOf(
-             {[=](const Graph& graph, const Node& node) { return mergeLoopsOf(graph, node, machine.canScatter); }})},
-        {"place-buffers",
-         "Place buffers",
-         "Gives each result a place in one block of memory, which is used again once the result has been read.",
-         {},
-         [=](const Graph& graph) { return surveyMemory(graph, machine); }},
-    };
+        "merge-loops", "Merge loops", "Makes one loop of adjacent axes that every operand walks alike.",
+        firstOf({[=](const Graph& graph, const Node& node) { return mergeLoopsOf(graph, node, machine.canScatter); }})};
+}
+
+Pass placingPass(const Machine& machine)
+{
+    return {std::string(placingPassName),
+            "Place buffers",
+            "Gives each result a place in one block of memory, which is used again once the result has been read.",
+            {},
+            [=](const Graph& graph) { return surveyMemory(graph, machine); }};
 }
 
 std::vector<Pass> usualPasses(const Machine& machine, size_t mostOperands, bool filtersAsRows)
 {
-    std::vector<Pass> all;
-    for (const std::vector<Pass>& some : {expandingPasses(mostOperands),
-                                          orderingPasses(filtersAsRows),
-                                          {fusingPass(mostOperands)},
-                                          planningPasses(machine)})
-        std::ranges::copy(some, std::back_inserter(all));
+    std::vector<Pass> all = expandingPasses(mostOperands);
+    std::ranges::copy(orderingPasses(filtersAsRows), std::back_inserter(all));
+    all.insert(all.end(), {fusingPass(mostOperands), mergingPass(machine), placingPass(machine)});
     return all;
 }
 

@@ -14,8 +14,11 @@ std::vector<Pass> expandingPasses(size_t mostOperands);
 std::vector<Pass> orderingPasses(bool filtersAsRows = false);
 /// From here on, nodes may be `Fused`. A `Copy` never is.
 Pass fusingPass(size_t mostOperands);
-/// Merges loops and places the buffers, noting both on the nodes.
-std::vector<Pass> planningPasses(const Machine& machine);
+/// Notes the loops that are left on each node.
+Pass mergingPass(const Machine& machine);
+/// Notes on each node where the plan puts its result. It is only there to be seen, so an export leaves it out.
+Pass placingPass(const Machine& machine);
+constexpr std::string_view placingPassName = "place-buffers";
 
 /// All of them, for a backend with none of its own.
 std::vector<Pass> usualPasses(const Machine& machine, size_t mostOperands, bool filtersAsRows = false);

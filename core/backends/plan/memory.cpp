@@ -3,14 +3,6 @@
 namespace axiscope::code {
 namespace {
 
-/// Buffers that take each other's place, and so are placed as one.
-struct Tenancy {
-    int64_t bytes = 0;
-    size_t from = 0;
-    size_t until = 0;
-    int64_t offset = 0;
-};
-
 void findLifetimes(Plan& plan)
 {
     const auto keep = [&](Binding binding, size_t time) {
@@ -51,10 +43,11 @@ std::optional<size_t> overwrittenBy(const Plan& plan, const Plan::Step& step)
 }
 
 /// For each time, the bytes that are alive.
-Dims breadths(const std::vector<Tenancy>& tenancies, size_t times)
+Dims breadths(const std::vector<Tenancy>& tenancies)
 {
-    Dims alive(times + 1, 0);
+    Dims alive{0};
     for (const Tenancy& tenancy : tenancies) {
+        alive.resize(std::max(alive.size(), tenancy.until + 2));
         alive[tenancy.from] += tenancy.bytes;
         alive[tenancy.until + 1] -= tenancy.bytes;
     }
@@ -62,36 +55,73 @@ Dims breadths(const std::vector<Tenancy>& tenancies, size_t times)
     return alive;
 }
 
-/// Puts each, in this sequence, into the lowest gap among those alive with it. Returns the size of the whole.
-int64_t place(std::vector<Tenancy>& tenancies, const Dims& sequence, const Machine& machine, size_t times)
+/// Sets the offsets, and returns the size of the whole, which can't be less than `peak`.
+int64_t packTightly(std::vector<Tenancy>& tenancies, const Machine& machine, int64_t peak, const Progress& progress)
 {
-    constexpr size_t timesInPeriod = 32;
-    std::vector<std::vector<const Tenancy*>> periods(times / timesInPeriod + 1);
-    int64_t total = 0;
-    for (const int64_t index : sequence) {
-        Tenancy& next = tenancies[index];
-        std::vector<const Tenancy*> neighbours;
-        for (size_t period = next.from / timesInPeriod; period <= next.until / timesInPeriod; ++period) {
-            std::ranges::copy_if(periods[period], std::back_inserter(neighbours), [&](const Tenancy* other) {
-                return other->from <= next.until && next.from <= other->until;
-            });
-            periods[period].push_back(&next);
+    constexpr int mostRounds = 16;
+    std::vector<Dims> sequences = sequencesToTry(tenancies);
+    std::vector<Tenancy> trial = tenancies;
+    int64_t least = INT64_MAX;
+    for (int round = 0; round < mostRounds && least > peak + peak / 20; ++round) {
+        for (auto sequence = sequences.begin(); sequence != sequences.end() && least > peak; ++sequence) {
+            progress.check();
+            Arena arena(machine);
+            for (const int64_t i : *sequence) {
+                trial[i].offset = arena.gapFor(trial[i]);
+                arena.add(trial[i]);
+            }
+            if (arena.bytes() < least) {
+                least = arena.bytes();
+                tenancies = trial;
+            }
+            // Those that came to lie highest get the first choice in the next round.
+            std::ranges::stable_partition(*sequence,
+                                          [&](int64_t i) { return trial[i].offset + trial[i].bytes == arena.bytes(); });
         }
-        std::ranges::sort(neighbours, {}, &Tenancy::offset);
-        next.offset = 0;
-        for (const Tenancy* other : neighbours) {
-            if (next.offset + next.bytes <= other->offset)
-                break;
-            next.offset = machine.fit(std::max(next.offset, other->offset + other->bytes), next.bytes);
-        }
-        total = std::max(total, next.offset + next.bytes);
     }
-    return total;
+    return least;
 }
 
-/// No one sequence packs every network well, so several are tried.
-std::vector<Dims> sequencesToTry(const std::vector<Tenancy>& tenancies, const Dims& alive)
+} // namespace
+
+int64_t Machine::fit(int64_t offset, int64_t bytes) const
 {
+    const auto roundedUp = [](int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; };
+    offset = roundedUp(offset, alignment);
+    return bankBytes > 0 && offset % bankBytes + bytes > bankBytes ? roundedUp(offset, bankBytes) : offset;
+}
+
+int64_t Arena::gapFor(const Tenancy& tenancy) const
+{
+    std::vector<const Tenancy*> neighbours;
+    const size_t end = std::min(tenancy.until / timesInPeriod + 1, periods_.size());
+    for (size_t period = tenancy.from / timesInPeriod; period < end; ++period) {
+        for (const Tenancy& other : periods_[period]) {
+            if (other.from <= tenancy.until && tenancy.from <= other.until)
+                neighbours.push_back(&other);
+        }
+    }
+    std::ranges::sort(neighbours, {}, &Tenancy::offset);
+    int64_t offset = 0;
+    for (const Tenancy* other : neighbours) {
+        if (offset + tenancy.bytes <= other->offset)
+            break;
+        offset = machine_.fit(std::max(offset, other->offset + other->bytes), tenancy.bytes);
+    }
+    return offset;
+}
+
+void Arena::add(const Tenancy& tenancy)
+{
+    periods_.resize(std::max(periods_.size(), tenancy.until / timesInPeriod + 1));
+    for (size_t period = tenancy.from / timesInPeriod; period <= tenancy.until / timesInPeriod; ++period)
+        periods_[period].push_back(tenancy);
+    bytes_ = std::max(bytes_, tenancy.offset + tenancy.bytes);
+}
+
+std::vector<Dims> sequencesToTry(const std::vector<Tenancy>& tenancies)
+{
+    const Dims alive = breadths(tenancies);
     std::vector<Dims> sequences;
     const auto byFalling = [&](const std::function<int64_t(const Tenancy&)>& key) {
         Dims keys;
@@ -109,20 +139,12 @@ std::vector<Dims> sequencesToTry(const std::vector<Tenancy>& tenancies, const Di
     return sequences;
 }
 
-} // namespace
-
-int64_t Machine::fit(int64_t offset, int64_t bytes) const
-{
-    const auto roundedUp = [](int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; };
-    offset = roundedUp(offset, alignment);
-    return bankBytes > 0 && offset % bankBytes + bytes > bankBytes ? roundedUp(offset, bankBytes) : offset;
-}
-
 void planMemory(Plan& plan, const Progress& progress)
 {
     findLifetimes(plan);
     for (const Plan::Step& step : plan.steps)
         plan.buffers[step.output.index].overwrites = overwrittenBy(plan, step);
+    // Buffers that take each other's place are placed as one.
     std::vector<Tenancy> tenancies;
     std::vector<size_t> tenancyOf;
     for (const Buffer& buffer : plan.buffers) {
@@ -131,21 +153,10 @@ void planMemory(Plan& plan, const Progress& progress)
             tenancies.push_back({buffer.bytes(), buffer.from});
         tenancies[tenancyOf.back()].until = buffer.until;
     }
-    const size_t times = plan.steps.size() + 2;
-    const Dims alive = breadths(tenancies, times);
-    plan.peakBytes = std::ranges::max(alive);
-    plan.arenaBytes = INT64_MAX;
-    for (const Dims& sequence : sequencesToTry(tenancies, alive)) {
-        progress.check();
-        const int64_t bytes = place(tenancies, sequence, plan.machine, times);
-        if (bytes >= plan.arenaBytes)
-            continue;
-        plan.arenaBytes = bytes;
-        for (size_t i = 0; i < plan.buffers.size(); ++i)
-            plan.buffers[i].offset = tenancies[tenancyOf[i]].offset;
-        if (bytes == plan.peakBytes)
-            break;
-    }
+    plan.peakBytes = std::ranges::max(breadths(tenancies));
+    plan.arenaBytes = packTightly(tenancies, plan.machine, plan.peakBytes, progress);
+    for (size_t i = 0; i < plan.buffers.size(); ++i)
+        plan.buffers[i].offset = tenancies[tenancyOf[i]].offset;
 }
 
 } // namespace axiscope::code

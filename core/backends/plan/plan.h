@@ -81,6 +81,9 @@ struct Plan {
         Dims dims;
         Type type = Type::Real;
         Binding binding;
+
+        /// As the exported interface has it.
+        std::string_view typeName() const { return type == Type::Real ? "float32" : "int32"; }
     };
 
     Graph graph;

@@ -182,7 +182,7 @@ void flattenLoops(Kernel& kernel)
 std::optional<FourWide> FourWide::of(Kernel kernel)
 {
     mergeLoops(kernel);
-    // In R, an image of three channels would need a texture that no other variable can share.
+    // So that an image of three channels is in RGBA too, like the variables whose textures it is to share.
     if (kernel.loops.size() > 1 && kernel.loops.back().extent % lanes != 0 && kernel.element.statements.empty())
         flattenLoops(kernel);
     // After a lone loop's end, the rest of the last texel is never read.

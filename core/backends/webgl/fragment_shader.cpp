@@ -11,59 +11,88 @@ constexpr std::string_view openingTemplate = R"(#version 300 es
 precision highp float;
 precision highp int;
 
-ivec2 locate(int texel) {{ return ivec2({column}, {row}); }}
+ivec2 locate(int texel) {{ return ivec2({}); }}
+ivec2 locate_weight(int texel) {{ return ivec2({}); }}
 )";
 
 constexpr std::string_view layersTemplate =
-    "ivec3 locate_in_layers(int texel) {{ return ivec3(locate(texel % {0}), texel / {0}); }}\n";
+    "ivec3 locate_in_layers(int texel) {{ return ivec3(texel % {0}, texel / {0} % {0}, texel / {1}); }}\n";
 
 constexpr std::string_view shaderTemplate = R"(${{{opening}}}
-{samplers}out {type} y;
+{uniforms}uniform int y_start;
+out {texelType} y;
 
 {readers}{routines}
 {type} element(int position) {{
 {element}}}
 
 void main() {{
-  int texel = {layer}int(gl_FragCoord.y) * {width} + int(gl_FragCoord.x);
-  if (texel >= {texels}) discard;
-  y = element({position});
+  int texel = int(gl_FragCoord.y) * {width} + int(gl_FragCoord.x) - y_start;
+  if (texel < 0 || texel >= {texels}) discard;
+  {assignment};
 }}
 )";
 
-/// Defines a function by the name of an array, which loads one value from the operand's texture, or four.
-std::string readerOf(const Kernel::Operand& operand, bool loadsFour, const Textures::Texture& texture, bool isLayered)
+std::string columnAndRow(uint64_t width)
 {
-    const auto fetch = [&](std::string_view texel) {
-        return fmt::format("texelFetch({}_texture, {}({}), 0)", operand.name, isLayered ? "locate_in_layers" : "locate",
-                           texel);
-    };
-    const bool isRgba = texture.format == Textures::Format::FourReals;
+    return std::has_single_bit(width) ? fmt::format("texel & {}, texel >> {}", width - 1, std::countr_zero(width))
+                                      : fmt::format("texel % {0}, texel / {0}", width);
+}
+
+/// Defines a function by the name of an array, which loads one value from the operand's texture, or four.
+std::string readerOf(const Kernel::Operand& operand, bool loadsFour, const Texture& texture, bool isWeight,
+                     bool hasStart)
+{
+    const bool isReal = operand.type == Type::Real;
+    const bool isRgba = texture.format.channels == lanes;
+    const std::string_view locate = texture.layers > 1 ? "locate_in_layers" : (isWeight ? "locate_weight" : "locate");
+    const std::string index =
+        hasStart ? operand.name + "_start + " + (isRgba ? "(i >> 2)" : "i") : (isRgba ? "i >> 2" : "i");
+    std::string texel = fmt::format("texelFetch({}_texture, {}({}), 0)", operand.name, locate, index);
+    if (isReal && texture.format.isInteger)
+        texel = "intBitsToFloat(" + texel + ")";
     if (!loadsFour)
-        return fmt::format("{} {}(int i) {{ return {}; }}\n", operand.type == Type::Real ? "float" : "int",
-                           operand.name, isRgba ? fetch("i >> 2") + "[i & 3]" : fetch("i") + ".r");
+        return fmt::format("{} {}(int i) {{ return {}{}; }}\n", isReal ? "float" : "int", operand.name, texel,
+                           isRgba ? "[i & 3]" : ".r");
     return fmt::format("vec4 {}{}(int i) {{ return {}; }}\n", operand.name, FourWide::texelSuffix,
-                       isRgba ? fetch("i >> 2")
-                              : fmt::format("vec4({0}(i), {0}(i + 1), {0}(i + 2), {0}(i + 3))", operand.name));
+                       isRgba ? texel : fmt::format("vec4({0}(i), {0}(i + 1), {0}(i + 2), {0}(i + 3))", operand.name));
+}
+
+std::string_view texelTypeOf(TexelFormat format)
+{
+    if (format.channels == lanes)
+        return format.isInteger ? "ivec4" : "vec4";
+    return format.isInteger ? "int" : "float";
+}
+
+/// What fills a texel, but for the last semicolon.
+std::string assignmentOf(const Kernel& kernel, bool isWide, TexelFormat format)
+{
+    const auto stored = [&](const std::string& position) {
+        const std::string value = "element(" + position + ")";
+        return kernel.type == Type::Real && format.isInteger ? "floatBitsToInt(" + value + ")" : value;
+    };
+    if (isWide || format.channels == 1)
+        return "y = " + stored(isWide ? "4 * texel" : "texel");
+    // The output itself may have only constant indices.
+    return fmt::format("{} four;\n  for (int i = 0; i < 4; i++) four[i] = {};\n  y = four", texelTypeOf(format),
+                       stored(fmt::format("min(4 * texel + i, {})", kernel.count() - 1)));
 }
 
 } // namespace
 
 std::string shaderOpening(const Textures& textures)
 {
-    const auto width = static_cast<uint64_t>(textures.width());
-    const bool shifts = std::has_single_bit(width);
-    std::string text = fmt::format(
-        openingTemplate,
-        fmt::arg("column", shifts ? fmt::format("texel & {}", width - 1) : fmt::format("texel % {}", width)),
-        fmt::arg("row",
-                 shifts ? fmt::format("texel >> {}", std::countr_zero(width)) : fmt::format("texel / {}", width)));
-    if (std::ranges::any_of(textures.all(), [&](const auto& texture) { return textures.layersOf(texture) > 1; }))
-        text += fmt::format(layersTemplate, textures.texelsInLayer());
+    std::string text =
+        fmt::format(openingTemplate, columnAndRow(textures.bufferWidth()), columnAndRow(textures.weightWidth()));
+    const auto layered = std::ranges::find_if(textures.all(), [](const Texture& each) { return each.layers > 1; });
+    if (layered != textures.all().end())
+        text += fmt::format(layersTemplate, layered->width, layered->width * layered->height);
     return text;
 }
 
-std::string fragmentShaderFor(const Plan::Step& step, const std::optional<FourWide>& wide, const Textures& textures)
+std::string fragmentShaderFor(const Plan::Step& step, const std::optional<FourWide>& wide, const Textures& textures,
+                              const std::set<std::string>& shifted)
 {
     const Kernel& kernel = wide ? wide->kernel : step.kernel;
     std::set<std::string> loaded;
@@ -74,29 +103,31 @@ std::string fragmentShaderFor(const Plan::Step& step, const std::optional<FourWi
     };
     const std::string element = printer.element(kernel);
 
-    std::string samplers;
+    std::string uniforms;
     std::string readers;
     for (size_t i = 0; i < kernel.operands.size(); ++i) {
         const Kernel::Operand& operand = kernel.operands[i];
-        const Textures::Texture& texture = textures.of(step.operands[i]);
-        const bool isLayered = textures.layersOf(texture) > 1;
-        samplers += fmt::format("uniform highp {}sampler2D{} {}_texture;\n", operand.type == Type::Real ? "" : "i",
-                                isLayered ? "Array" : "", operand.name);
-        if (loaded.contains(operand.name) || texture.format != Textures::Format::FourReals)
-            readers += readerOf(operand, false, texture, isLayered);
+        const bool isWeight = step.operands[i].isWeight;
+        const Texture& texture = textures.of(step.operands[i]);
+        uniforms += fmt::format("uniform highp {}sampler2D{} {}_texture;\n", texture.format.isInteger ? "i" : "",
+                                texture.layers > 1 ? "Array" : "", operand.name);
+        const bool hasStart = shifted.contains(operand.name);
+        if (hasStart)
+            uniforms += fmt::format("uniform int {}_start;\n", operand.name);
+        if (loaded.contains(operand.name) || texture.format.channels == 1)
+            readers += readerOf(operand, false, texture, isWeight, hasStart);
         if (wide && wide->wideOperands.contains(operand.name))
-            readers += readerOf(operand, true, texture, isLayered);
+            readers += readerOf(operand, true, texture, isWeight, hasStart);
     }
-    const bool writesLayers = textures.layersOf(textures.of(step.output)) > 1;
-    return fmt::format(shaderTemplate, fmt::arg("opening", shaderOpeningName),
-                       fmt::arg("samplers", samplers + (writesLayers ? "uniform int layer;\n" : "")),
+    const Texture& target = textures.of(step.output);
+    return fmt::format(shaderTemplate, fmt::arg("opening", shaderOpeningName), fmt::arg("uniforms", uniforms),
+                       fmt::arg("texelType", texelTypeOf(target.format)), fmt::arg("readers", readers),
+                       fmt::arg("routines", printer.takeRoutines()),
                        fmt::arg("type", printer.language().types[static_cast<size_t>(kernel.type)]),
-                       fmt::arg("readers", readers), fmt::arg("routines", printer.takeRoutines()),
                        fmt::arg("element", element),
-                       fmt::arg("layer", writesLayers ? fmt::format("layer * {} + ", textures.texelsInLayer()) : ""),
-                       fmt::arg("width", textures.width()),
-                       fmt::arg("texels", wide ? (kernel.count() + lanes - 1) / lanes : kernel.count()),
-                       fmt::arg("position", wide ? "4 * texel" : "texel"));
+                       fmt::arg("width", target.layers > 1 ? target.width : textures.bufferWidth()),
+                       fmt::arg("texels", target.format.texelsFor(kernel.count())),
+                       fmt::arg("assignment", assignmentOf(kernel, wide.has_value(), target.format)));
 }
 
 } // namespace axiscope::code

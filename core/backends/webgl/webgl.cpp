@@ -19,7 +19,8 @@ constexpr int64_t largestTextureSize = 32'768;
 
 constexpr auto opening =
     R"(// The network as WebGL 2 fragment shaders. A run draws the steps in sequence, and their shaders follow below.
-// A tensor is flat, in row-major sequence, and fills a texture with one value in a texel (R) or four (RGBA).
+// A tensor is flat, in row-major sequence, with one value in a texel (R) or four (RGBA). Its place is given as
+// [texture, first texel], and is left to other tensors once it has been read.
 )";
 
 int64_t textureSizeOf(const ExportOptions& options)
@@ -37,22 +38,34 @@ std::vector<Pass> passesFor(const Machine& machine, const ExportOptions& options
         gpu::passesUpToFusion({size * size, fmt::format("a texture of {0}×{0}", size), mostTexturesInShader});
     passes.push_back(insertConversions());
     passes.push_back(pruneConversions());
-    // Buffers share whole textures rather than one block of memory.
-    std::ranges::copy_if(planningPasses(machine), std::back_inserter(passes),
-                         [](const Pass& pass) { return pass.name != "place-buffers"; });
+    passes.push_back(mergingPass(machine));
     return passes;
+}
+
+/// The properties by which the runtime makes it.
+std::string describeTexture(const Texture& texture)
+{
+    return fmt::format(R"(format: "{}32{}", width: {}, height: {}{}{})", texture.format.channels == 1 ? "R" : "RGBA",
+                       texture.format.isInteger ? "I" : "F", texture.width, texture.height,
+                       texture.layers > 1 ? fmt::format(", layers: {}", texture.layers) : "",
+                       texture.isStrip ? ", isStrip: true" : "");
 }
 
 class Emitter {
 public:
     Emitter(Plan& plan, int64_t textureSize, const Progress& progress)
-        : plan_(plan), progress_(progress), wide_(widenSteps()), textures_(plan, bindingsInRgba(), textureSize)
+        : plan_(plan),
+          textureSize_(textureSize),
+          progress_(progress),
+          wide_(widenSteps()),
+          textures_(plan, bindingsInRgba(), textureSize, progress)
     {
     }
 
     Code emit()
     {
         program_.addShared(shaderOpeningName, shaderOpening(textures_));
+        findShiftedOperands();
         addPorts("inputs", plan_.inputs);
         for (size_t i = 0; i < plan_.steps.size(); ++i) {
             progress_.report(i, plan_.steps.size());
@@ -97,23 +110,42 @@ private:
         return rgba;
     }
 
-    /// The index of the binding's texture. `user` is blamed if no device has one so large.
-    size_t textureOf(Binding binding, const std::string& user)
+    /// Kernels that could be equal have the same set, so that they still share a shader.
+    std::set<std::string>& shiftedOperands(const Plan::Step& step)
     {
-        const int64_t layers = textures_.layersOf(textures_.of(binding));
-        if (layers > mostLayers && tooLarge_.insert(textures_.indexOf(binding)).second)
+        return shifted_[{step.kernel.name, step.kernel.count()}];
+    }
+
+    /// Adding a start to every read takes time, so only those operands get one that need it.
+    void findShiftedOperands()
+    {
+        for (const Plan::Step& step : plan_.steps) {
+            for (size_t i = 0; i < step.operands.size(); ++i) {
+                if (textures_.placeOf(step.operands[i]).start > 0)
+                    shiftedOperands(step).insert(step.kernel.operands[i].name);
+            }
+        }
+    }
+
+    /// `user` is blamed if no device has a texture so large.
+    std::string describePlace(Binding binding, const std::string& user)
+    {
+        const int64_t layers =
+            Texture(textures_.of(binding).format, plan_.countOf(binding), textureSize_, textureSize_).layers;
+        if (layers > mostLayers && tooLarge_.insert(binding).second)
             refusals_.add(user, fmt::format("A variable that can't be split would need {} layers of a texture.",
                                             withThousands(layers)));
-        return textures_.indexOf(binding);
+        const TexturePlace place = textures_.placeOf(binding);
+        return fmt::format("[{}, {}]", place.texture, place.start);
     }
 
     void addPorts(std::string_view table, const std::vector<Plan::Port>& ports)
     {
         std::vector<std::string> rows;
         for (const Plan::Port& port : ports)
-            rows.push_back(fmt::format("texture: {}, count: {}, channels: {}",
-                                       textureOf(port.binding, "the variable " + quote(port.name)),
-                                       elementCount(port.dims), textures_.of(port.binding).channels()));
+            rows.push_back(fmt::format(R"(place: {}, count: {}, type: "{}")",
+                                       describePlace(port.binding, "the variable " + quote(port.name)),
+                                       elementCount(port.dims), port.typeName()));
         program_.addTable(table, rows);
     }
 
@@ -125,35 +157,34 @@ private:
                                             mostTexturesInShader));
         std::vector<std::string> reads;
         for (size_t i = 0; i < step.operands.size(); ++i)
-            reads.push_back(fmt::format("{}: {}", step.kernel.operands[i].name, textureOf(step.operands[i], node)));
-        program_.addStep(plan_, step, fragmentShaderFor(step, wide, textures_),
-                         fmt::format("reads: {{ {} }}, writes: {}, count: {}, channels: {}", join(reads, ", "),
-                                     textureOf(step.output, node), step.kernel.count(),
-                                     textures_.of(step.output).channels()));
+            reads.push_back(fmt::format("{}: {}", step.kernel.operands[i].name, describePlace(step.operands[i], node)));
+        program_.addStep(plan_, step, fragmentShaderFor(step, wide, textures_, shiftedOperands(step)),
+                         fmt::format("reads: {{ {} }}, writes: {}, count: {}", join(reads, ", "),
+                                     describePlace(step.output, node), step.kernel.count()));
     }
 
     void addTextures()
     {
         std::vector<std::string> weights;
-        for (const auto& [binding, texture] : textures_.indices()) {
-            if (binding.isWeight)
-                weights.push_back(fmt::format("texture: {}, byte: {}, count: {}", texture, plan_.offsetOf(binding),
-                                              plan_.countOf(binding)));
-        }
+        for (Binding weight{true, 0}; weight.index < plan_.weights.size(); ++weight.index)
+            weights.push_back(fmt::format("texture: {}, byte: {}, count: {}", textures_.placeOf(weight).texture,
+                                          plan_.offsetOf(weight), plan_.countOf(weight)));
         program_.addTable("weights", weights);
         std::vector<std::string> textures;
-        for (const Textures::Texture& texture : textures_.all())
-            textures.push_back(textures_.describe(texture));
+        for (const Texture& texture : textures_.all())
+            textures.push_back(describeTexture(texture));
         program_.addTable("textures", textures);
     }
 
     Plan& plan_;
+    int64_t textureSize_;
     const Progress& progress_;
     /// For each step.
     std::vector<std::optional<FourWide>> wide_;
     Textures textures_;
+    std::map<std::pair<std::string, int64_t>, std::set<std::string>> shifted_;
     gpu::Program program_{"webgl", opening};
-    std::set<size_t> tooLarge_;
+    std::set<Binding> tooLarge_;
     Refusals refusals_;
 };
 

@@ -80,7 +80,7 @@ private:
             requireFit(port.binding, "the variable " + quote(port.name));
             const Place place = locate(port.binding);
             rows.push_back(fmt::format(R"(bank: {}, offset: {}, count: {}, type: "{}")", place.bank, place.offset,
-                                       elementCount(port.dims), port.type == Type::Real ? "float32" : "int32"));
+                                       elementCount(port.dims), port.typeName()));
         }
         program_.addTable(table, rows);
     }
@@ -132,7 +132,7 @@ Backend webgpuBackend(int64_t bindingBytes)
     return {"webgpu", "WebGPU", machine,
             [=](const ExportOptions&) {
                 std::vector<Pass> passes = gpu::passesUpToFusion(capacity);
-                std::ranges::copy(planningPasses(machine), std::back_inserter(passes));
+                passes.insert(passes.end(), {mergingPass(machine), placingPass(machine)});
                 return passes;
             },
             [](Plan& plan, const ExportOptions&, const Progress& progress) { return Emitter(plan).emit(progress); }};
