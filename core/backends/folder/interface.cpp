@@ -74,10 +74,11 @@ export interface Model {{
 export function load({options}): Promise<Model>;
 )";
 
-/// `quote` leaves only escapes that JavaScript shares, once the text is valid UTF-8.
+/// `quote` leaves only escapes that JavaScript shares, once the text is valid UTF-8. A "<" could end the script of a
+/// page that has the module inlined.
 std::string stringLiteral(std::string_view text)
 {
-    return quote(printable(text));
+    return join(quote(printable(text)), "", [](char c) { return c == '<' ? "\\x3c" : std::string(1, c); });
 }
 
 std::string describePorts(const std::vector<Plan::Port>& ports, const AxisNames& axes)
@@ -87,7 +88,7 @@ std::string describePorts(const std::vector<Plan::Port>& ports, const AxisNames&
             return axis.empty() ? "null" : stringLiteral(axis);
         });
         return fmt::format("    {{ name: {}, shape: {}, order: [{}], type: \"{}\" }},\n", stringLiteral(port.name),
-                           arrayLiteral(port.dims), order, port.type == Type::Real ? "float32" : "int32");
+                           arrayLiteral(port.dims), order, port.typeName());
     });
 }
 

@@ -42,9 +42,8 @@ void Definitions::appendTo(SourceFile& file) const
 std::string commentText(std::string_view text)
 {
     std::string safe = printable(text);
-    // These end a line in JavaScript or WGSL, or turn the text around.
-    constexpr auto ranges =
-        std::to_array<std::pair<uint32_t, uint32_t>>({{0xC285, 0xC285}, {0xE280A8, 0xE280AE}, {0xE281A6, 0xE281A9}});
+    // These turn the text around, which compilers warn of.
+    constexpr auto ranges = std::to_array<std::pair<uint32_t, uint32_t>>({{0xE280AA, 0xE280AE}, {0xE281A6, 0xE281A9}});
     for (size_t start = 0; start < safe.size(); ++start) {
         uint32_t bytes = 0;
         for (size_t length = 1; length <= 3 && start + length <= safe.size(); ++length) {
