@@ -4,38 +4,12 @@
 #include "core/backends/folder/trial.h"
 #include "core/backends/folder/weights_file.h"
 #include "core/backends/plan/code_passes.h"
+#include "core/support/file_set.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
 
-#include <list>
-
 namespace axiscope::code {
 namespace {
-
-/// Files that are written beside their places, and take those only once all are whole.
-class Staging {
-public:
-    void add(const Path& path, std::string_view contents)
-    {
-        createFolder(path.parent_path());
-        files_.emplace_back(path).write(contents);
-    }
-    void add(const Path& folder, const SourceFile& file) { add(folder / file.path(), file.text()); }
-    void addResource(const Path& folder, const std::string& name) { add(folder / name, resource("web/" + name)); }
-    void remove(const Path& path) { outdated_.push_back(path); }
-
-    void commit()
-    {
-        for (std::error_code ignored; const Path& path : outdated_)
-            std::filesystem::remove(path, ignored);
-        for (AtomicFile& file : files_)
-            file.commit();
-    }
-
-private:
-    std::list<AtomicFile> files_;
-    std::vector<Path> outdated_;
-};
 
 class FolderWriter {
 public:
@@ -59,36 +33,48 @@ public:
             reportRounding(backend, made.plan, weights, own);
         for (const auto& notices : {interfaceNotices(made.plan), made.code.notices})
             std::ranges::for_each(notices, [&](const std::string& notice) { note(notice); });
-        staging_.add(folder / "weights.bin", weights.bytes);
+        files_.addFolder(folder);
+        files_.add(folder / "weights.bin", weights.bytes);
         for (const SourceFile& file : made.code.files)
-            staging_.add(folder, file);
+            addSource(folder, file);
         for (const std::string& name : made.code.outdated)
-            staging_.remove(folder / name);
-        staging_.addResource(folder, "runtime.mjs");
+            files_.remove(folder / name);
+        addResource(folder, "runtime.mjs");
         if (isRounded)
-            staging_.addResource(folder, "decode.mjs");
-        staging_.add(folder, typeDeclarations(made.plan));
-        staging_.add(folder, modelModule(made.plan, backend.name, options_.weights, weights.bytes.size()));
+            addResource(folder, "decode.mjs");
+        addSource(folder, typeDeclarations(made.plan));
+        addSource(folder, modelModule(made.plan, backend.name, options_.weights, weights.bytes.size()));
     }
 
     void addLoader(const std::vector<std::string>& backends, const Plan& plan, const Path& folder)
     {
-        staging_.addResource(folder, "choose.mjs");
-        staging_.add(folder, typeDeclarations(plan, backends));
-        staging_.add(folder, loaderModule(backends));
+        addResource(folder, "choose.mjs");
+        addSource(folder, typeDeclarations(plan, backends));
+        addSource(folder, loaderModule(backends));
     }
 
     std::vector<std::string> finish(const Path& folder)
     {
-        staging_.addResource(folder, "index.html");
-        staging_.addResource(folder, "demo.mjs");
-        staging_.add(folder / "expected.json", "{\n" + join(expectations_, ",\n") + "\n}\n");
+        addResource(folder, "index.html");
+        addResource(folder, "demo.mjs");
+        files_.add(folder / "expected.json", "{\n" + join(expectations_, ",\n") + "\n}\n");
         progress_.check();
-        staging_.commit();
+        files_.commit();
         return notices_;
     }
 
 private:
+    void addSource(const Path& folder, const SourceFile& file)
+    {
+        files_.addFolder((folder / file.path()).parent_path());
+        files_.add(folder / file.path(), file.text());
+    }
+
+    void addResource(const Path& folder, const std::string& name)
+    {
+        files_.add(folder / name, resource("web/" + name));
+    }
+
     void note(const std::string& notice)
     {
         if (std::ranges::count(notices_, notice) == 0)
@@ -110,7 +96,7 @@ private:
     Trial trial_;
     ExportOptions options_;
     Progress progress_;
-    Staging staging_;
+    FileSet files_;
     std::vector<std::string> expectations_;
     std::vector<std::string> notices_;
 };
