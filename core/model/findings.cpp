@@ -1,5 +1,6 @@
 #include "core/model/findings.h"
 
+#include "core/ir/dangling.h"
 #include "core/model/node_findings.h"
 #include "core/ops/control.h"
 #include "core/run/statistics.h"
@@ -39,11 +40,9 @@ void findContradictions(const Graph& source, Findings& findings)
                                 fmt::format("The file declares {} as {}, but its shape is {}.", quote(variable.name),
                                             toString(declared), toString(*variable.info.shape))});
     });
-    const Body& main = source.body();
-    for (const Body::Output& output : main.outputs) {
-        const Variable& variable = source.variable(output.variable);
-        if (variable.producer == NodeId::None && !variable.isConstant &&
-            std::ranges::count(main.inputs, variable.id) == 0)
+    const Dangling isDangling(source.body());
+    for (const Body::Output& output : source.body().outputs) {
+        if (isDangling(source.variable(output.variable)))
             findings.push_back({Error, "missing-output", NodeId::None,
                                 fmt::format("Nothing produces the output {}.", quote(output.name))});
     }
@@ -88,12 +87,10 @@ void inspectNodes(const Analysis& analysis, Findings& findings)
             category == Category::Layer || category == Category::Pooling || category == Category::Data;
         if (const auto placed = maySlide ? windowOf(analysis.canonical, node) : std::nullopt;
             placed && placed->window.rank() > 0)
-            inspectWindow(analysis.canonical, node, *placed, found);
+            inspectWindow(analysis, node, *placed, found);
         inspectOrder(analysis, node, found);
     });
-    // The other frameworks each have one runtime, which defines what SAME means.
-    if (analysis.model->format != "onnx" && analysis.model->format != "axir")
-        std::erase_if(found, [](const Finding& finding) { return finding.kind == "disputed-padding"; });
+
     std::map<std::string, size_t> counts;
     for (Finding& finding : found) {
         if (++counts[finding.kind] <= mostOfAKind || finding.rank != Note)

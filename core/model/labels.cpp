@@ -68,7 +68,17 @@ ShapeLabel shapeLabelOf(const Stage& stage, VariableId variable)
 
 std::string spellAmount(const Extent& amount)
 {
-    return amount.isNumber() ? withThousands(amount.number()) : (amount.isKnown() ? amount.toString() : "unknown");
+    if (!amount.isKnown())
+        return "unknown";
+    // A symbol in quotes may hold any sign.
+    if (amount.toString().find('"') != std::string::npos)
+        return amount.toString();
+    const auto spellFactor = [](const std::string& factor) {
+        const std::optional<int64_t> number = parseInteger(factor);
+        return number ? withThousands(*number) : factor;
+    };
+    return join(split(amount.toString(), '+'), " + ",
+                [&](const std::string& term) { return join(split(term, '*'), " × ", spellFactor); });
 }
 
 std::vector<std::string> describeWindow(const PlacedWindow& placed)

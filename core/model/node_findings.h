@@ -5,7 +5,8 @@
 // Findings about one canonical node, each of which names the node of the file behind it.
 namespace axiscope {
 
-void inspectWindow(const Graph& graph, const Node& node, const PlacedWindow& placed, std::vector<Finding>& findings);
+void inspectWindow(const Analysis& analysis, const Node& node, const PlacedWindow& placed,
+                   std::vector<Finding>& findings);
 /// For a flattening, a reshape or a convolution.
 void inspectOrder(const Analysis& analysis, const Node& node, std::vector<Finding>& findings);
 

@@ -70,6 +70,13 @@ std::string Stage::roleOfInput(const Node& node, size_t index) const
     }
     if (!role.empty())
         return role;
+    // Lowering left it out, as it does NNEF's bias of 0.
+    const auto lacksBias = [](const Node* part) {
+        return part->op.inputRole(2) == "bias" && part->input(2) == VariableId::None;
+    };
+    if (index >= 2 && graph_.info(node.input(index)).dims() == Dims() &&
+        std::ranges::any_of(meaningOf(node).nodes, lacksBias))
+        return "bias";
     // Lowering replaced it. TensorFlow names such a constant by its role, as in "Pad/paddings".
     const std::string name =
         graph_.constant(node.input(index)) != nullptr ? graph_.variable(node.input(index)).name : "";

@@ -1,3 +1,4 @@
+#include "core/formats/editing/window_choice.h"
 #include "core/model/node_findings.h"
 #include "core/model/pad_before.h"
 #include "core/ops/pooling.h"
@@ -12,13 +13,19 @@ using enum Finding::Rank;
 /// One window, with the padding that a Pad before it adds.
 class WindowInspection {
 public:
-    WindowInspection(const Graph& graph, const Node& node, const PlacedWindow& placed, std::vector<Finding>& findings)
-        : graph_(graph), node_(node), placed_(placed), pool_(node.op.as<ops::Pool>()), findings_(findings)
+    WindowInspection(const Analysis& analysis, const Node& node, const PlacedWindow& placed,
+                     std::vector<Finding>& findings)
+        : analysis_(analysis),
+          graph_(analysis.canonical),
+          node_(node),
+          placed_(placed),
+          pool_(node.op.as<ops::Pool>()),
+          findings_(findings)
     {
-        const auto pad = padBefore(graph, node, placed);
+        const auto pad = padBefore(graph_, node, placed);
         if (pad && !pad->node->problem) {
             pad_ = pad->node;
-            added_ = amountsOf(pad_->op, graph.operands(*pad_), pad->positions);
+            added_ = amountsOf(pad_->op, graph_.operands(*pad_), pad->positions);
         }
     }
 
@@ -58,9 +65,15 @@ private:
                 }).empty();
     }
 
+    /// An edit has given it a window that saving will spell in a way that runtimes accept.
+    bool isRespelled() const { return hasUnsaid(analysis_.source.node(node_.origin.front()).op); }
+
     /// What makes runtimes refuse SAME, or resolve it otherwise than ONNX specifies.
     void findDisputedSame()
     {
+        // The other frameworks each have one runtime, which defines what SAME means.
+        if ((analysis_.model->format != "onnx" && analysis_.model->format != "axir") || isRespelled())
+            return;
         const std::vector<WindowAxis>& axes = placed_.window.axes;
         const char* trouble = nullptr;
         if (!placed_.transposed && std::ranges::any_of(axes, [](const WindowAxis& axis) { return axis.dilation > 1; }))
@@ -135,7 +148,7 @@ private:
 
     void findWindowInPadding()
     {
-        if (pool_ != nullptr && pool_->window.hasPaddingAsWideAsItself())
+        if (pool_ != nullptr && pool_->window.hasPaddingAsWideAsItself() && !isRespelled())
             return report(
                 Warning, "padding-beyond-window",
                 "Its padding is as wide as its window, so a window may see no input at all. onnxruntime refuses that.");
@@ -171,6 +184,7 @@ private:
                             "unless count_include_pad is False.");
     }
 
+    const Analysis& analysis_;
     const Graph& graph_;
     const Node& node_;
     const PlacedWindow& placed_;
@@ -182,9 +196,10 @@ private:
 
 } // namespace
 
-void inspectWindow(const Graph& graph, const Node& node, const PlacedWindow& placed, std::vector<Finding>& findings)
+void inspectWindow(const Analysis& analysis, const Node& node, const PlacedWindow& placed,
+                   std::vector<Finding>& findings)
 {
-    WindowInspection(graph, node, placed, findings).run();
+    WindowInspection(analysis, node, placed, findings).run();
 }
 
 } // namespace axiscope
