@@ -1,10 +1,10 @@
 #include "app/command_list.h"
 
-#include <QMenu>
+#include <QWidget>
 
 namespace axiscope {
 
-QAction* CommandList::add(QMenu* menu, const char* name, const QString& text, const QKeySequence& keys,
+QAction* CommandList::add(QWidget* menu, const char* name, const QString& text, const QKeySequence& keys,
                           const std::function<void()>& action, Condition condition)
 {
     QAction* command = menu->addAction(text, menu, action);

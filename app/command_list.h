@@ -2,8 +2,6 @@
 
 #include <QAction>
 
-class QMenu;
-
 namespace axiscope {
 
 /// Actions, each with the condition on which it is enabled.
@@ -13,8 +11,8 @@ public:
 
     explicit CommandList(Condition usual) : usual_(std::move(usual)) {}
 
-    /// Without a `condition`, these take the usual one.
-    QAction* add(QMenu* menu, const char* name, const QString& text, const QKeySequence& keys,
+    /// Without a `condition`, these take the usual one. `menu` may also be a tool bar.
+    QAction* add(QWidget* menu, const char* name, const QString& text, const QKeySequence& keys,
                  const std::function<void()>& action, Condition condition = {});
     void enableWhen(QAction* action, Condition condition = {});
     void update() const;

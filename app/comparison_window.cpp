@@ -1,5 +1,6 @@
 #include "app/comparison_window.h"
 
+#include "app/file_commands.h"
 #include "core/compare/dump.h"
 #include "core/compare/report.h"
 #include "core/formats/open.h"
@@ -10,6 +11,7 @@
 #include "views/compare/graph_pair.h"
 #include "views/compare/options_dialog.h"
 #include "views/compare/picture_view.h"
+#include "views/dialogs/dialogs.h"
 #include "views/dialogs/run_dialog.h"
 #include "views/job.h"
 #include "views/qt_text.h"
@@ -18,7 +20,6 @@
 
 #include <QBoxLayout>
 #include <QCloseEvent>
-#include <QFileDialog>
 #include <QLabel>
 #include <QMessageBox>
 #include <QStatusBar>
@@ -51,7 +52,7 @@ ComparisonWindow::ComparisonWindow(const Toolbox& toolbox, const Path& a, const 
       comparing_(new Job(tr("Comparing"), this)),
       saving_(new Job(tr("Saving"), this))
 {
-    setWindowTitle(tr("%1 and %2[*] – Axiscope").arg(fromPath(a.filename()), fromPath(b.filename())));
+    setWindowTitle(modifiableTitle(tr("%1 and %2").arg(fromPath(a.filename()), fromPath(b.filename()))));
     resize(1440, 900);
     buildWidgets();
     buildActions();
@@ -147,64 +148,50 @@ void ComparisonWindow::buildActions()
     QToolBar* bar = addToolBar(tr("Comparison"));
     bar->setMovable(false);
     bar->toggleViewAction()->setVisible(false);
-    const auto add = [&](const char* name, const QString& text, const QKeySequence& keys,
-                         const std::function<void()>& run, std::function<bool()> isEnabled) {
-        QAction* action = bar->addAction(text, this, run);
-        action->setObjectName(name);
-        action->setShortcut(keys);
-        if (!keys.isEmpty())
-            action->setToolTip(tr("%1 (%2)").arg(text, keys.toString(QKeySequence::NativeText)));
-        commands_.emplace_back(action, std::move(isEnabled));
-        return action;
-    };
-    const auto isOpen = [this] { return b_.analysis != nullptr; };
-    const auto isCompared = [this] { return comparison_ != nullptr; };
-    add(
-        "inputs", tr("Inputs…"), Qt::CTRL | Qt::Key_I,
-        [this] {
-            auto* dialog = new RunDialog(Stage(a_ ? a_ : b_.analysis), request_.inputs, this);
-            connect(dialog, &RunDialog::chosen, this, [this](const InputChoice& choice) {
-                request_.inputs = choice;
-                startComparing();
-            });
-            dialog->open();
-        },
-        isOpen);
-    add(
-        "options", tr("Pairing and Tolerance…"), Qt::CTRL | Qt::Key_Comma,
-        [this] {
-            auto* dialog = new ComparisonOptionsDialog(
-                comparison_ ? *comparison_ : compare::Comparison{a_, b_.analysis}, request_, this);
-            connect(dialog, &ComparisonOptionsDialog::chosen, this, &ComparisonWindow::setRequest);
-            dialog->open();
-        },
-        isOpen);
-    add("compare", tr("Compare Again"), Qt::Key_F5, [this] { startComparing(); }, isOpen);
+
+    commands_.add(bar, "inputs", tr("Inputs…"), Qt::CTRL | Qt::Key_I, [this] {
+        auto* dialog = new RunDialog(Stage(a_ ? a_ : b_.analysis), request_.inputs, this);
+        connect(dialog, &RunDialog::chosen, this, [this](const InputChoice& choice) {
+            request_.inputs = choice;
+            startComparing();
+        });
+        openDialog(dialog);
+    });
+    commands_.add(bar, "options", tr("Pairing and Tolerance…"), Qt::CTRL | Qt::Key_Comma, [this] {
+        auto* dialog = new ComparisonOptionsDialog(comparison_ ? *comparison_ : compare::Comparison{a_, b_.analysis},
+                                                   request_, this);
+        connect(dialog, &ComparisonOptionsDialog::chosen, this, &ComparisonWindow::setRequest);
+        openDialog(dialog);
+    });
+    commands_.add(bar, "compare", tr("Compare Again"), Qt::Key_F5, [this] { startComparing(); });
     bar->addSeparator();
-    add(
-        "repairAll", tr("Repair All"), Qt::CTRL | Qt::Key_R, [this] { repairAll(); },
+    commands_.add(
+        bar, "repairAll", tr("Repair All"), Qt::CTRL | Qt::Key_R, [this] { repairAll(); },
         [this] { return comparison_ && comparison_->b == b_.analysis && comparison_->repair.analysis; });
-    add("undo", tr("Undo"), QKeySequence::Undo, [this] { undo_.undo(); }, [this] { return undo_.canUndo(); });
-    add("redo", tr("Redo"), QKeySequence::Redo, [this] { undo_.redo(); }, [this] { return undo_.canRedo(); });
+    commands_.add(
+        bar, "undo", tr("Undo"), QKeySequence::Undo, [this] { undo_.undo(); }, [this] { return undo_.canUndo(); });
+    commands_.add(
+        bar, "redo", tr("Redo"), QKeySequence::Redo, [this] { undo_.redo(); }, [this] { return undo_.canRedo(); });
     bar->addSeparator();
     const auto beside = [this](const std::string& ending) {
         const Path& path = b_.analysis->model->path;
-        return path.parent_path() / (path.stem().string() + ending);
+        return (FileCommands::isSample(path) ? std::filesystem::current_path() : path.parent_path()) /
+               (path.stem().string() + ending);
     };
-    add(
-        "save", tr("Save Repaired B…"), QKeySequence::Save,
+    commands_.add(
+        bar, "save", tr("Save Repaired B…"), QKeySequence::Save,
         [this, beside] {
             askForPath(tr("Save the Repaired Model"),
                        beside("-repaired" + b_.analysis->model->path.extension().string()),
                        &ComparisonWindow::saveModel);
         },
         [this] { return undo_.canUndo(); });
-    add(
-        "report", tr("Save Report…"), Qt::CTRL | Qt::Key_E,
+    commands_.add(
+        bar, "report", tr("Save Report…"), Qt::CTRL | Qt::Key_E,
         [this, beside] {
             askForPath(tr("Save the Report"), beside("-comparison.html"), &ComparisonWindow::saveReport);
         },
-        isCompared);
+        [this] { return comparison_ != nullptr; });
     bar->addSeparator();
     QAction* linked = bar->addAction(tr("Linked Views"));
     linked->setCheckable(true);
@@ -227,8 +214,7 @@ bool ComparisonWindow::isDrawn() const
 
 void ComparisonWindow::updateActions()
 {
-    for (const auto& [action, isEnabled] : commands_)
-        action->setEnabled(isEnabled());
+    commands_.update();
     differences_->setEnabled(comparison_ && comparison_->b == b_.analysis && !comparing_->isRunning());
     setWindowModified(!undo_.isClean());
 }
@@ -316,11 +302,10 @@ void ComparisonWindow::askForPath(const QString& title, const Path& suggestion,
                                   void (ComparisonWindow::*save)(const Path&))
 {
     auto* dialog = new QFileDialog(this, title, fromPath(suggestion));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     connect(dialog, &QFileDialog::fileSelected, this,
             [this, save](const QString& path) { (this->*save)(toPath(path)); });
-    dialog->open();
+    openDialog(dialog);
 }
 
 void ComparisonWindow::saveModel(const Path& path)
@@ -353,14 +338,13 @@ void ComparisonWindow::closeEvent(QCloseEvent* event)
     auto* question =
         new QMessageBox(QMessageBox::Question, tr("Unsaved Repairs"), tr("B has repairs that are not saved."),
                         QMessageBox::Discard | QMessageBox::Cancel, this);
-    question->setAttribute(Qt::WA_DeleteOnClose);
     connect(question, &QDialog::finished, this, [this](int answer) {
         if (answer == QMessageBox::Discard) {
             undo_.setClean();
             close();
         }
     });
-    question->open();
+    openDialog(question);
 }
 
 void ComparisonWindow::changeEvent(QEvent* event)

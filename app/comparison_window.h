@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/command_list.h"
 #include "core/compare/repair.h"
 #include "views/compare/request.h"
 
@@ -78,8 +79,7 @@ private:
     GraphPair* graphs_ = nullptr;
     DifferencesPanel* differences_ = nullptr;
     PictureView* plot_ = nullptr;
-    /// Each with the condition under which it is enabled.
-    std::vector<std::pair<QAction*, std::function<bool()>>> commands_;
+    CommandList commands_{[this] { return b_.analysis != nullptr; }};
 };
 
 } // namespace axiscope

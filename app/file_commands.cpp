@@ -33,6 +33,13 @@ QFileDialog* newFileDialog(QWidget* window, const QString& title, const Document
     return dialog;
 }
 
+/// It has no parent, so that it can ask about its own unsaved repairs whichever window closes first.
+void showOnItsOwn(ComparisonWindow* comparison)
+{
+    comparison->setAttribute(Qt::WA_DeleteOnClose);
+    comparison->show();
+}
+
 } // namespace
 
 FileCommands::FileCommands(Document& document, QWidget* window) : QObject(window), document_(document), window_(window)
@@ -65,29 +72,55 @@ void FileCommands::askAndOpen()
 
 void FileCommands::askAndCompare()
 {
-    QFileDialog* dialog = newFileDialog(window_, tr("Compare with a Conversion of This Model"), document_);
+    if (document_.isOpen())
+        return askForConversion(document_.analysis().model->path, document_.bindings(),
+                                document_.analysis().model->options);
+    QFileDialog* dialog = newFileDialog(window_, tr("Compare: First, the Original Model"), document_);
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->setNameFilters(modelFilters());
+    // Queued, so that this dialog has closed before the next opens.
+    connect(
+        dialog, &QFileDialog::fileSelected, this,
+        [this](const QString& path) { askForConversion(toPath(path), {}, {}); }, Qt::QueuedConnection);
+    dialog->open();
+}
+
+void FileCommands::askForConversion(const Path& original, const ShapeBindings& bindings, const ReadOptions& options)
+{
+    QFileDialog* dialog =
+        newFileDialog(window_, tr("Compare: the Conversion of %1").arg(fromPath(original.filename())), document_);
+    if (!isSample(original))
+        dialog->setDirectory(QFileInfo(fromPath(original)).absolutePath());
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilters(modelFilters() << tr("Dumped tensors (*.npz)"));
-    connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& path) {
-        const Model& model = *document_.analysis().model;
-        // It has no parent, so that it can ask about its own unsaved repairs whichever window closes first.
-        auto* comparison =
-            new ComparisonWindow(document_.toolbox(), model.path, toPath(path), document_.bindings(), model.options);
-        comparison->setAttribute(Qt::WA_DeleteOnClose);
-        comparison->show();
+    connect(dialog, &QFileDialog::fileSelected, this, [this, original, bindings, options](const QString& path) {
+        showOnItsOwn(new ComparisonWindow(document_.toolbox(), original, toPath(path), bindings, options));
     });
     dialog->open();
 }
 
-void FileCommands::openSample()
+bool FileCommands::unpackSamples()
 {
     try {
         unpackLessons(samplesFolder());
+        return true;
     } catch (const Diagnostic& diagnostic) {
         Q_EMIT document_.failed(qt(diagnostic.what()));
-        return;
+        return false;
     }
-    Q_EMIT openRequested(samplesFolder() / "sample.onnx");
+}
+
+void FileCommands::openSample()
+{
+    if (unpackSamples())
+        Q_EMIT openRequested(samplesFolder() / "sample.onnx");
+}
+
+void FileCommands::compareSamples()
+{
+    if (unpackSamples())
+        showOnItsOwn(new ComparisonWindow(document_.toolbox(), samplesFolder() / "original.keras",
+                                          samplesFolder() / "port.onnx"));
 }
 
 void FileCommands::askForNewFile(const QString& title, const QString& suffix, const QStringList& filters,
@@ -135,25 +168,15 @@ void FileCommands::exportTo(const Target& target, const ExportOptions& options)
                       {QString("%1 (*%2)").arg(qt(target.title), qt(target.extension))}, write);
 }
 
-void FileCommands::exportPicture(Flow flow)
+void FileCommands::exportPicture(Flow flow, const SceneSource& sceneOf)
 {
-    askForNewFile(tr("Export a Picture"), ".svg", {tr("Pictures (*.svg *.png *.pdf *.dot)")},
-                  [this, flow](const Path& path) {
-                      document_.write(path, [path, flow, stage = document_.stage(),
-                                             theme = Theme::of(window_)](const Progress& progress) {
-                          return writePicture(stage, theme, path, progress, flow);
-                      });
-                  });
-}
-
-void FileCommands::exportScene(const std::function<std::shared_ptr<const Scene>(const Progress&)>& sceneOf)
-{
-    askForNewFile(tr("Export a Picture"), ".svg", {tr("Pictures (*.svg *.png *.pdf)")},
-                  [this, sceneOf](const Path& path) {
-                      document_.write(path, [path, sceneOf, theme = Theme::of(window_)](const Progress& progress) {
-                          return writePicture(sceneOf(progress), theme, path, progress);
-                      });
-                  });
+    const QString filter = sceneOf ? tr("Pictures (*.svg *.png *.pdf)") : tr("Pictures (*.svg *.png *.pdf *.dot)");
+    askForNewFile(tr("Export a Picture"), ".svg", {filter}, [this, flow, sceneOf](const Path& path) {
+        document_.write(path, [=, stage = document_.stage(), theme = Theme::of(window_)](const Progress& progress) {
+            return sceneOf ? writePicture(sceneOf(progress), theme, path, progress)
+                           : writePicture(stage, theme, path, progress, flow);
+        });
+    });
 }
 
 void FileCommands::exportPart(const Stage& stage, const VariableIds& from, const VariableIds& to)

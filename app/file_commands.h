@@ -17,15 +17,16 @@ public:
     FileCommands(Document& document, QWidget* window);
 
     void askAndOpen();
-    /// The other model is taken to be a conversion of this one, as its file has it.
+    /// The other model is taken to be a conversion of this one, as its file has it. With none open, it asks for both.
     void askAndCompare();
+    void compareSamples();
     void openSample();
     void save();
     void saveAs();
     void exportTo(const Target& target, const ExportOptions& options = {});
-    void exportPicture(Flow flow);
-    /// `sceneOf` is called on another thread.
-    void exportScene(const std::function<std::shared_ptr<const Scene>(const Progress&)>& sceneOf);
+    /// Of the whole graph, or else of what `sceneOf` gives on another thread.
+    using SceneSource = std::function<std::shared_ptr<const Scene>(const Progress&)>;
+    void exportPicture(Flow flow, const SceneSource& sceneOf = {});
     void exportPart(const Stage& stage, const VariableIds& from, const VariableIds& to);
     void saveValues(const Tensor& tensor);
 
@@ -38,6 +39,8 @@ Q_SIGNALS:
     void openRequested(const axiscope::Path& path);
 
 private:
+    bool unpackSamples();
+    void askForConversion(const Path& original, const ShapeBindings& bindings, const ReadOptions& options);
     void askForNewFile(const QString& title, const QString& suffix, const QStringList& filters,
                        const std::function<void(const Path&)>& chosen);
 

@@ -4,6 +4,7 @@
 #include "app/file_commands.h"
 #include "views/canvas/canvas.h"
 #include "views/canvas/canvas_bar.h"
+#include "views/dialogs/dialogs.h"
 #include "views/dialogs/extract_dialog.h"
 #include "views/qt_text.h"
 
@@ -32,7 +33,7 @@ void addNeighbours(QMenu* menu, const QString& title, Canvas& canvas, const std:
     for (auto card = cards.begin(); card != cards.end() && list->actions().size() < mostListed; ++card) {
         const Diagram::Card& shown = scene->diagram.cards[*card];
         const QString text = list->fontMetrics().elidedText(qt(shown.title + "  " + shown.name), Qt::ElideMiddle, 420);
-        list->addAction(QString(text).replace('&', "&&"), &canvas, [&canvas, scene, index = *card] {
+        list->addAction(plainCaption(text), &canvas, [&canvas, scene, index = *card] {
             if (const auto now = counterpart(*scene, index, *canvas.view()->scene()))
                 canvas.goToCard(scene == canvas.view()->scene() ? index : *now);
         });
@@ -86,16 +87,17 @@ void GraphCommands::addToExports(QMenu* menu)
                   [this] { files_.exportPicture(canvas_.viewing().flow); });
     commands_.add(menu, "export-view", tr("Picture of the Graph as Shown…"), {}, [this] {
         if (const auto scene = canvas_.view()->scene())
-            files_.exportScene([scene](const Progress&) { return scene; });
+            files_.exportPicture(scene->flow, [scene](const Progress&) { return scene; });
     });
     const auto exportSelection = [this] {
         const std::vector<NodeId> nodes = canvas_.chosenNodes();
-        files_.exportScene([scene = canvas_.view()->scene(), nodes](const Progress& progress) {
-            DiagramOptions options = scene->diagram.options;
-            options.only = {nodes.begin(), nodes.end()};
-            return buildScene(scene->stage, diagramOf(scene->stage, scene->diagram.outline, options, progress),
-                              scene->flow, progress);
-        });
+        files_.exportPicture(
+            canvas_.viewing().flow, [scene = canvas_.view()->scene(), nodes](const Progress& progress) {
+                DiagramOptions options = scene->diagram.options;
+                options.only = {nodes.begin(), nodes.end()};
+                return buildScene(scene->stage, diagramOf(scene->stage, scene->diagram.outline, options, progress),
+                                  scene->flow, progress);
+            });
     };
     const auto hasNodes = [this] {
         return std::ranges::any_of(canvas_.view()->highlights().chosen,
@@ -106,11 +108,12 @@ void GraphCommands::addToExports(QMenu* menu)
     const auto extract = [this] {
         const Stage stage = canvas_.shownStage();
         auto* dialog = new ExtractDialog(stage, canvas_.chosenNodes(), &canvas_);
-        dialog->setAttribute(Qt::WA_DeleteOnClose);
+
         connect(dialog, &ExtractDialog::chosen, this,
                 [this, stage](const VariableIds& from, const VariableIds& to) { files_.exportPart(stage, from, to); });
-        dialog->open();
+        openDialog(dialog);
     };
+    menu->addSeparator();
     onSelection_ << commands_.add(menu, "extract", tr("A Part as a Model of Its Own…"), {}, extract,
                                   [this] { return canvas_.view()->scene() != nullptr; });
 }

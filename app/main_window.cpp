@@ -194,11 +194,10 @@ void MainWindow::showTitles()
         const bool clashes =
             std::ranges::count(shown_, nameOf(shown_[i]), nameOf) > 1 && shown_[i]->document().analysis().model->save;
         const QString folder = clashes ? fromPath(pathOf(shown_[i]).parent_path().filename()) + "/" : "";
-        tabBar_->setTabText(i, QString(folder + nameOf(shown_[i])).replace('&', "&&") +
-                                   (shown_[i]->isModified() ? " •" : ""));
+        tabBar_->setTabText(i, plainCaption(folder + nameOf(shown_[i])) + (shown_[i]->isModified() ? " •" : ""));
         tabBar_->setTabToolTip(i, plainTip(fromPath(pathOf(shown_[i]))));
     }
-    setWindowTitle(document().isOpen() ? nameOf(&tab()) + "[*] – Axiscope" : "Axiscope");
+    setWindowTitle(document().isOpen() ? modifiableTitle(nameOf(&tab())) : "Axiscope");
     setWindowModified(tab().isModified());
 }
 

@@ -166,6 +166,8 @@ void ModelTab::connectDocument()
 void ModelTab::connectViews()
 {
     connect(welcome_, &WelcomePage::openRequested, files_, &FileCommands::askAndOpen);
+    connect(welcome_, &WelcomePage::comparisonRequested, files_, &FileCommands::askAndCompare);
+    connect(welcome_, &WelcomePage::sampleComparisonRequested, files_, &FileCommands::compareSamples);
     connect(welcome_, &WelcomePage::sampleRequested, files_, &FileCommands::openSample);
     connect(welcome_, &WelcomePage::fileChosen, this,
             [this](const QString& path) { Q_EMIT openRequested(toPath(path)); });
@@ -302,9 +304,10 @@ void ModelTab::showStage(bool moved)
     const QString multiplyAdds = cost.multiplyAdds.isNumber()
                                      ? approximately(static_cast<double>(cost.multiplyAdds.number()))
                                      : qt(printable(spellAmount(cost.multiplyAdds)));
-    summary_->setText(tr("%1       %2 parameters (%3)       %4 multiply-adds")
+    summary_->setText(tr("%1       %2 parameters (%3)")
                           .arg(qt(counted(stage.graph().nodeCount(), "node")), qt(withThousands(cost.parameters)),
-                               spellBytes(static_cast<double>(cost.parameterBytes)), multiplyAdds));
+                               spellBytes(static_cast<double>(cost.parameterBytes))) +
+                      (cost.multiplyAdds.isKnown() ? tr("       %1 multiply-adds").arg(multiplyAdds) : QString()));
     commands_.update();
 }
 

@@ -7,6 +7,7 @@
 #include "app/panels.h"
 #include "app/step_commands.h"
 #include "views/canvas/canvas.h"
+#include "views/dialogs/dialogs.h"
 #include "views/dialogs/reading_dialog.h"
 #include "views/dialogs/run_dialog.h"
 #include "views/dialogs/shapes_dialog.h"
@@ -22,15 +23,6 @@
 #include <QToolButton>
 
 namespace axiscope {
-namespace {
-
-void openDialog(QDialog* dialog)
-{
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->open();
-}
-
-} // namespace
 
 void ModelTab::buildActions()
 {
@@ -64,7 +56,8 @@ void ModelTab::buildActions()
     searchBar->addWidget(space);
     search_ = new QLineEdit;
     search_->setObjectName("search");
-    search_->setPlaceholderText(tr("Find a name, operator, shape…  (Ctrl+F)"));
+    search_->setPlaceholderText(tr("Find  (Ctrl+F)"));
+    search_->setToolTip(tr("Find a name, an operator, a shape, an order or a type"));
     search_->setAccessibleName(tr("Find"));
     search_->setMinimumWidth(110);
     search_->setMaximumWidth(300);
@@ -101,12 +94,12 @@ QMenu* ModelTab::buildFileActions(QToolBar* bar)
     connect(recent, &QMenu::aboutToShow, this, [this, recent] {
         recent->clear();
         for (const QString& path : settings_.recentFiles())
-            recent->addAction(QString(path).replace('&', "&&"), this,
-                              [this, path] { Q_EMIT openRequested(toPath(path)); });
+            recent->addAction(plainCaption(path), this, [this, path] { Q_EMIT openRequested(toPath(path)); });
         recent->addAction(tr("The Sample"), files_, &FileCommands::openSample);
     });
     bar->addAction(commands_.add(
-        file, "compare", tr("Co&mpare With…"), Qt::CTRL | Qt::Key_D, [this] { files_->askAndCompare(); }, hasFile));
+        file, "compare", tr("Co&mpare With…"), Qt::CTRL | Qt::Key_D, [this] { files_->askAndCompare(); },
+        [this] { return playground_ == nullptr; }));
     file->actions().back()->setIconText(tr("Compare…"));
     commands_.add(file, "reload", tr("Re&load"), Qt::CTRL | Qt::Key_R, [this] { document_->reload(); }, hasFile);
     commands_.add(
@@ -128,13 +121,14 @@ QMenu* ModelTab::buildFileActions(QToolBar* bar)
     commands_.add(file, "saveWorkspace", tr("Save &Workspace…"), Qt::CTRL | Qt::ALT | Qt::Key_S,
                   [this] { saveWorkspace(); });
     QMenu* exports = file->addMenu(tr("&Export"));
-    for (const Target& target : document_->toolbox().targets) {
-        // These formats are only ever saved as they were read.
-        if (target.name == "tensorflow" || target.name == "chainer")
-            continue;
-        commands_.add(exports, ("export-" + target.name).c_str(),
-                      (target.isCode ? tr("%1…") : tr("%1, at This Step…")).arg(qt(target.title)), {},
-                      [this, target] { target.isCode ? code_->askToExport(target) : files_->exportTo(target); });
+    for (const bool isCode : {false, true}) {
+        exports->addSection(isCode ? tr("As code, after all passes") : tr("As a model, at this step"));
+        for (const Target& target : document_->toolbox().targets) {
+            if (target.isCode == isCode && !target.onlySaves)
+                commands_.add(exports, ("export-" + target.name).c_str(), qt(target.title) + "…", {}, [this, target] {
+                    target.isCode ? code_->askToExport(target) : files_->exportTo(target);
+                });
+        }
     }
     exports->addSeparator();
     graphCommands_->addToExports(exports);

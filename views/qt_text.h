@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/support/files.h"
+#include "core/support/text.h"
 
 #include <QFile>
 #include <QString>
@@ -20,6 +21,18 @@ inline Path toPath(const QString& path)
 inline QString fromPath(const Path& path)
 {
     return QFile::decodeName(path.c_str());
+}
+
+/// For a menu, a button or a tab, where an ampersand would mark a shortcut and a control character end the text.
+inline QString plainCaption(const QString& text)
+{
+    return qt(printable(text.toStdString())).replace('&', "&&");
+}
+
+/// For a window whose title shows that it is modified. Qt reads "[*]" as the place of that mark.
+inline QString modifiableTitle(const QString& text)
+{
+    return qt(printable(text.toStdString())).replace("[*]", "[*][*]") + "[*] – Axiscope";
 }
 
 /// Tooltips are rich text, in which a name from a model must stay plain.

@@ -1,8 +1,9 @@
 #include "views/theme.h"
 
+#include "views/flat_style.h"
+
 #include <QApplication>
 #include <QPalette>
-#include <QStyleFactory>
 #include <QWidget>
 
 #include <atomic>
@@ -67,6 +68,8 @@ QPushButton[role="primary"], QPushButton[role="secondary"] { border: 1px solid @
 QPushButton[role="primary"]:enabled { background: @accent; border-color: @accent; color: @surface; font-weight: 600; }
 QPushButton[role="primary"]:hover, QPushButton[role="primary"]:focus { border-color: @text; }
 QPushButton[role="secondary"]:hover, QPushButton[role="secondary"]:focus { background: @hover; }
+QPushButton[role="link"] { border: 0; border-radius: 5px; padding: 4px 8px; color: @accent; outline: 0; }
+QPushButton[role="link"]:hover, QPushButton[role="link"]:focus { background: @selected; }
 QLabel[role="answer"] { background: @successTint; border-radius: 8px; padding: 10px 8px; }
 QPlainTextEdit[role="editor"] { background: @canvas; border: 1px solid @border; border-radius: 8px; padding: 4px; }
 QPlainTextEdit[role="editor"]:focus { border-color: @accent; }
@@ -120,6 +123,7 @@ void Theme::apply() const
         palette.setColor(role, colour);
     for (const QPalette::ColorRole role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText})
         palette.setColor(QPalette::Disabled, role, mix(muted, raised, 0.45));
+    palette.setColor(QPalette::Disabled, QPalette::Base, raised);
     QString sheet = styleSheet;
     for (const auto& [name, colour] : {std::pair("@border", border),
                                        {"@canvas", canvas},
@@ -136,7 +140,7 @@ void Theme::apply() const
                                        {"@error", error}})
         sheet.replace(name, colour.name());
     qApp->setStyleSheet({});
-    QApplication::setStyle(QStyleFactory::create("Fusion"));
+    QApplication::setStyle(new FlatStyle(*this));
     QApplication::setPalette(palette);
     QFont ordinary = font(13);
     ordinary.setHintingPreference(QFont::PreferVerticalHinting);

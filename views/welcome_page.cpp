@@ -92,9 +92,9 @@ void WelcomePage::build()
 {
     QLabel* title = plainLabel("Axiscope");
     title->setFont(Theme::font(34, QFont::Bold));
-    QLabel* promise = plainLabel(tr("See every axis and shape of a neural network, follow its conversion one rewrite "
-                                    "at a time, and mend its padding."),
-                                 "muted");
+    QLabel* promise = plainLabel(
+        tr("See every axis and shape of a neural network, find where its conversion goes wrong, and mend its padding."),
+        "muted");
     promise->setFont(Theme::font(16));
     auto* middle = new QWidget;
     middle->setMaximumWidth(Theme::enlarged(columnWidth));
@@ -111,14 +111,33 @@ void WelcomePage::build()
          {std::pair(tile("openModel", tr("Open a model…"),
                          tr("ONNX, TensorFlow, Keras, NNEF, Chainer or a workspace. Or drop one here.")),
                     &WelcomePage::openRequested),
-          {tile("openSample", tr("Try the sample"), tr("A small network with uneven padding and work for the passes.")),
-           &WelcomePage::sampleRequested},
+          {tile("compareModels", tr("Compare two models…"),
+                tr("Find the first wrong layer of a conversion, and repair it.")),
+           &WelcomePage::comparisonRequested},
           {tile("openPlayground", tr("Playground"),
                 tr("Choose an operator and its sizes, or type a graph. It needs no file.")),
            &WelcomePage::playgroundRequested}}) {
         starts->addWidget(button, 0, place++);
         connect(button, &QPushButton::clicked, this, signal);
     }
+    auto* samples = new QHBoxLayout;
+    QLabel* offer = plainLabel(tr("No model at hand?"), "muted");
+    offer->setWordWrap(false);
+    samples->addWidget(offer);
+    for (const auto& [name, text, signal] :
+         {std::tuple("openSample", tr("Open a small network"), &WelcomePage::sampleRequested),
+          {"compareSamples", tr("Compare a Keras model with its faulty port"),
+           &WelcomePage::sampleComparisonRequested}}) {
+        auto* button = new QPushButton(text);
+        button->setObjectName(name);
+        button->setProperty("role", "link");
+        button->setCursor(Qt::PointingHandCursor);
+        connect(button, &QPushButton::clicked, this, signal);
+        samples->addWidget(button);
+    }
+    samples->addStretch();
+    column->addLayout(samples);
+
     QGridLayout* course = addSection(column, tr("Lessons"));
     for (int i = 0; i < std::ssize(lessons); ++i) {
         QPushButton* button =
@@ -131,9 +150,8 @@ void WelcomePage::build()
     for (int i = 0; i < recentFiles_.size(); ++i) {
         const QString path = recentFiles_[i];
         auto* button = new QToolButton;
-        button->setText(QFontMetrics(Theme::font(13))
-                            .elidedText(path, Qt::ElideLeft, Theme::enlarged(columnWidth / 3))
-                            .replace('&', "&&"));
+        button->setText(plainCaption(
+            QFontMetrics(Theme::font(13)).elidedText(path, Qt::ElideLeft, Theme::enlarged(columnWidth / 3))));
         button->setToolTip(plainTip(path));
         connect(button, &QToolButton::clicked, this, [this, path] { Q_EMIT fileChosen(path); });
         recent->addWidget(button, i % 3, i / 3, Qt::AlignLeft);

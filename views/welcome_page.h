@@ -15,7 +15,9 @@ public:
 
 Q_SIGNALS:
     void openRequested();
+    void comparisonRequested();
     void sampleRequested();
+    void sampleComparisonRequested();
     void playgroundRequested();
     /// An index into `lessons`.
     void lessonChosen(size_t lesson);

@@ -21,8 +21,16 @@ public:
     {
         app_.set_version_flag("--version", "Axiscope " AXISCOPE_VERSION);
         app_.require_subcommand(0, 1);
-        app_.footer("Without a subcommand, Axiscope opens its window.\nExit status: 0 done; 1 a difference or an error "
-                    "in the model; 2 bad input or usage.");
+        app_.footer("Without a subcommand, Axiscope opens its window. Each subcommand has its own --help.\n"
+                    "Exit status: 0 done; 1 a difference or an error in the model; 2 bad input or usage.\n\n"
+                    "Examples:\n"
+                    "  axiscope model.onnx\n"
+                    "  axiscope diff original.keras port.onnx --fix repaired.onnx\n"
+                    "  axiscope edit model.onnx --set conv1.padding=0:1,0:1 -o fixed.onnx\n"
+                    "  axiscope export model.onnx --target web -o site");
+        app_.get_formatter()->column_width(32);
+        for (const char* type : {"TEXT", "REQUIRED"})
+            app_.get_formatter()->label(type, "");
         app_.add_option("MODEL", options_.model, "The model or the workspace to open");
         app_.add_option("OTHER", options_.other, "A second model, to compare with the first");
         addModelOptions(app_);
@@ -32,9 +40,12 @@ public:
         app_.add_option("--select", options_.select, "Select this node")->type_name("NODE");
         app_.add_option("--size", options_.size, "The window's width and height")->type_name("WxH");
         app_.add_flag("--expand", options_.expands, "Open all groups");
-        app_.add_option("--zoom", options_.zoom, "In percent, or 0 for the whole graph")->check(CLI::Range(0.0, 400.0));
+        app_.add_option("--zoom", options_.zoom, "Up to 400, or 0 for the whole graph")
+            ->type_name("PERCENT")
+            ->check(CLI::Range(0.0, 400.0).description(""));
         addTheme(app_);
         app_.add_option("--describe", description_, "Print the manual page, or a shell's completions")
+            ->type_name("FORM")
             ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}));
 
         addCommand("info", "Describe the model and every variable", cli::info);
@@ -69,6 +80,8 @@ public:
 
     int execute(int argc, char** argv)
     {
+        if (argc > 1)
+            refuseUnknownSubcommand(argv[1]);
         try {
             app_.parse(argc, argv);
         } catch (const CLI::ParseError& error) {
@@ -85,6 +98,18 @@ public:
     }
 
 private:
+    /// A mistyped one would be taken for a model, and open the window.
+    void refuseUnknownSubcommand(const std::string& word)
+    {
+        const std::vector<CLI::App*> all = app_.get_subcommands([](CLI::App*) { return true; });
+        const auto nameOf = [](const CLI::App* app) { return app->get_name(); };
+        std::error_code ignored;
+        if (!word.empty() && !word.starts_with('-') && word.find_first_of("./") == std::string::npos &&
+            std::ranges::count(all, word, nameOf) == 0 && !std::filesystem::exists(word, ignored))
+            throw Diagnostic(fmt::format("axiscope: {} is neither a subcommand nor a file.", quote(word)),
+                             fmt::format("Use one of {}, or --help.", join(all, ", ", nameOf)));
+    }
+
     static void addRepeated(CLI::App& app, const std::string& name, std::vector<std::string>& values,
                             const std::string& form, const std::string& help)
     {
@@ -99,15 +124,18 @@ private:
 
     void addModelOptions(CLI::App& app)
     {
+        app.option_defaults()->group("Reading the model");
         addRepeated(app, "--shape", options_.shapes, "NAME=1,3,224,224", "Fix an input's shape");
         addRepeated(app, "--bind", options_.symbols, "SYMBOL=N", "Give a symbolic extent a value");
-        app.add_option("--passes", options_.passes, "default, none, or names separated by commas");
+        app.add_option("--passes", options_.passes, "The passes to run: default, none, or their names")
+            ->type_name("NAME,...");
         ReadOptions& reading = options_.reading;
         addList(app, "--inputs", reading.inputs, "For a GraphDef: the tensors to start from");
         addList(app, "--outputs", reading.outputs, "For a GraphDef: the tensors to end at");
         addList(app, "--keep-dialect", reading.keptOperators, "Operators to keep in the framework's own form");
-        app.add_option("--signature", reading.signature, "For a SavedModel: the signature to read");
-        app.add_option("--weights", reading.weights, "For a Keras configuration: the weights' file");
+        app.add_option("--signature", reading.signature, "For a SavedModel: the signature to read")->type_name("NAME");
+        app.add_option("--weights", reading.weights, "For a Keras configuration: the weights' file")->type_name("FILE");
+        app.option_defaults()->group(app.get_help_ptr()->get_group());
     }
 
     void addEdit()
@@ -143,28 +171,41 @@ private:
                       "The file, or for code the folder, to write");
         std::vector<Target> offered = toolbox_.targets;
         std::erase_if(offered, std::mem_fn(&Target::onlySaves));
-        exporting.add_option("--target", options_.target, join(offered, ", ", std::mem_fn(&Target::name)))->required();
+        exporting.add_option("--target", options_.target, join(offered, ", ", std::mem_fn(&Target::name)))
+            ->type_name("T")
+            ->required();
         exporting.add_option("--opset", options_.opset, "For ONNX: write the canonical graph at this opset");
-        exporting.add_option("--max-texture-size", options_.maxTextureSize, "For WebGL: the longest side of a texture")
-            ->check(CLI::Range(4, 16384));
+        exporting
+            .add_option("--max-texture-size", options_.maxTextureSize,
+                        "For WebGL: the longest side of a texture, 4 to 16384")
+            ->type_name("N")
+            ->check(CLI::Range(4, 16384).description(""));
         // A Keras configuration that is exported may need both meanings.
         const auto choose = [this](const std::string& text) {
             if (std::ranges::count(weightFormatNames, text) > 0)
                 options_.weightFormat = text;
-            else
+            else if (std::error_code ignored; std::filesystem::exists(text, ignored))
                 options_.reading.weights = text;
+            else
+                throw Diagnostic(fmt::format("axiscope: {} is neither a way to store weights nor a file.", quote(text)),
+                                 fmt::format("Give --weights one of {}, or a Keras configuration's weights.",
+                                             join(weightFormatNames, ", ",
+                                                  [](std::string_view name) { return std::string(name); })));
         };
         exporting.remove_option(exporting.get_option("--weights"));
         exporting
             .add_option_function<std::string>(
                 "--weights", choose,
-                "For code: store them as float32, float16 or int8. For a Keras configuration: their file")
+                "For code: how to store the weights, as float32, float16 or int8. Any other value is the file with a "
+                "Keras configuration's weights; give the option twice for both")
+            ->type_name("FORMAT|FILE")
             ->trigger_on_parse();
     }
 
     void addDiff()
     {
         CLI::App& diff = addCommand("diff", "Find where a second model departs from the first, and why", cli::diff);
+        diff.get_option("MODEL")->description("The model that is taken to be right (A)");
         diff.add_option("OTHER", options_.other,
                         "The model to judge (B); or dumped tensors, as a .npz or a folder of .npy")
             ->required();
@@ -172,20 +213,24 @@ private:
         diff.add_option("--samples", options_.samples, "Run both on each file in this folder")->type_name("DIR");
         addRepeated(diff, "--pair", options_.pairs, "A=B[@AXES]",
                     "Pair two inputs or outputs. @0,3,1,2 lists A's axes in B's order");
-        diff.add_option("--tolerance", options_.tolerance, "The largest relative error that counts as agreement")
-            ->check(CLI::Range(0.0, 1.0));
+        diff.add_option("--tolerance", options_.tolerance,
+                        "The largest relative error that counts as agreement, 0 to 1")
+            ->type_name("T")
+            ->check(CLI::Range(0.0, 1.0).description(""));
         diff.add_flag("--structure", options_.structure, "Also list the nodes that are added, removed or changed");
         diff.add_option("--fix", options_.fix, "Save B with the confirmed changes")->type_name("PATH");
         diff.add_option("--report", options_.report, "Write a report that needs no other file")->type_name("F.html");
         addList(diff, "--inputs-b", options_.readingB.inputs, "As --inputs, for B");
         addList(diff, "--outputs-b", options_.readingB.outputs, "As --outputs, for B");
-        diff.add_option("--signature-b", options_.readingB.signature, "As --signature, for B");
-        diff.add_option("--weights-b", options_.readingB.weights, "As --weights, for B");
+        diff.add_option("--signature-b", options_.readingB.signature, "As --signature, for B")->type_name("NAME");
+        diff.add_option("--weights-b", options_.readingB.weights, "As --weights, for B")->type_name("FILE");
     }
 
     void addTheme(CLI::App& app)
     {
-        app.add_option("--theme", options_.theme, "The colours")->check(CLI::IsMember({"light", "dark"}));
+        app.add_option("--theme", options_.theme, "The colours")
+            ->type_name("THEME")
+            ->check(CLI::IsMember({"light", "dark"}));
         app.add_flag("--horizontal", options_.isHorizontal, "Draw from left to right");
     }
 
@@ -193,7 +238,8 @@ private:
     {
         addRepeated(app, "--input", options_.inputs, "NAME=FILE",
                     "A .npy, .npz or .pb tensor, or an image. Inputs left out are seeded random");
-        app.add_option("--scaling", options_.scaling, "For images: unit, signed, imagenet, caffe or raw");
+        app.add_option("--scaling", options_.scaling, "For images: unit, signed, imagenet, caffe or raw")
+            ->type_name("NAME");
         app.add_option("--seed", options_.seed, "For the random inputs");
     }
 

@@ -205,6 +205,9 @@ int exportTo(const Options& options, const Toolbox& toolbox)
     const std::vector<Pass> chosen = toolbox.choosePasses(options.passes.value_or(target.isCode ? "default" : "none"));
     const auto weights = static_cast<WeightFormat>(choiceIndex("--weights", options.weightFormat, weightFormatNames));
     const ExportOptions how{options.opset, weights, options.maxTextureSize};
+    if (!target.isCode && options.weightFormat != Options().weightFormat)
+        fmt::print(stderr, "Only exported code stores its weights as {}, so they keep their type.\n",
+                   options.weightFormat);
     const auto analysis = open(options, toolbox);
     printWritten(options.output,
                  amountsToSaving(*analysis->model, target, chosen, how)

@@ -109,7 +109,8 @@ std::string manualPage(const CLI::App& app, const std::vector<Command>& commands
     return fmt::format(".TH AXISCOPE 1 \"\" \"Axiscope " AXISCOPE_VERSION "\"\n.nh\n.ad l\n.SH NAME\n"
                        "axiscope \\- view, compare and convert neural networks\n.SH SYNOPSIS\n{}.SH DESCRIPTION\n{}\n"
                        ".PP\n{}\n{}.SH \"SEE ALSO\"\nThe manual, in \\fIshare/doc/axiscope\\fR.\n",
-                       synopsis, roff(commands[0].help), roff(app.get_footer()), sections);
+                       synopsis, roff(commands[0].help), join(split(app.get_footer(), '\n'), "\n.br\n", roff),
+                       sections);
 }
 
 std::string forBash(const std::vector<Command>& commands)

@@ -6,8 +6,8 @@ namespace axiscope {
 namespace {
 
 constexpr auto samples = std::to_array<std::string_view>(
-    {"sample.onnx", "window.axir", "same.axir", "rounding.axir", "negative.axir", "orders.axir", "shapes.onnx",
-     "five.npy", "six.npy", "seven.npy", "negative.npy", "pixels.npy", "triangle.npy"});
+    {"sample.onnx", "original.keras", "port.onnx", "window.axir", "same.axir", "rounding.axir", "negative.axir",
+     "orders.axir", "shapes.onnx", "five.npy", "six.npy", "seven.npy", "negative.npy", "pixels.npy", "triangle.npy"});
 
 void unpack(const Path& folder, const Path& source)
 {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/analysis.h"
 #include "core/model/toolbox.h"
 
 namespace axiscope {
@@ -31,6 +32,8 @@ struct Experiment {
 
     /// As textual IR.
     std::string text() const;
+    /// The settings that give this graph, if any do. Those that its operator lacks stay as they are here.
+    std::optional<Experiment> matching(const Analysis& analysis) const;
 };
 
 /// What is wrong at one place of a text. Lines and columns count from 1, and columns count bytes.
@@ -44,6 +47,7 @@ struct CheckedText {
     /// Null if the text can't be read. A node that doesn't fit its inputs is only a fault.
     std::shared_ptr<const Model> model;
     std::vector<TextFault> faults;
+    std::shared_ptr<const Analysis> analysis;
 };
 CheckedText checkText(const std::string& text, const Dialects& dialects, const Progress& progress = {});
 

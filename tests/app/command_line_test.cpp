@@ -53,6 +53,40 @@ class CommandLineTest : public QObject {
     std::string sample_ = sourcePath("resources/samples/sample.onnx");
 
 private Q_SLOTS:
+    void aMistypedWordIsNoFile()
+    {
+        const Outcome subcommand = axiscopeWith({"inf", sample_});
+        QCOMPARE(subcommand.status, 2);
+        VERIFY_CONTAINS(subcommand.err, "neither a subcommand nor a file");
+        const Outcome weights =
+            axiscopeWith({"export", sample_, "--target", "fallback", "--weights", "fp16", "-o", scratch_ / "half"});
+        QCOMPARE(weights.status, 2);
+        VERIFY_CONTAINS(weights.err, "float32, float16, int8");
+    }
+
+    void onlyWhatIsSavedAsItIsGetsAWarningAboutRuntimes()
+    {
+        const Path saved = scratch_ / "respelled.onnx";
+        for (const auto& [respelled, literal, warning] :
+             {std::tuple("stem.dilation=2", "stem.dilations=2,2", "Runtimes disagree"),
+              {"pool.padding=3:0,0:0", "pool.pads=3,0,0,0", "onnxruntime refuses"}}) {
+            QVERIFY(axiscopeWith({"edit", sample_, "--set", respelled, "-o", saved}).err.find(warning) ==
+                    std::string::npos);
+            QVERIFY(axiscopeWith({"check", saved}).out.find(warning) == std::string::npos);
+            VERIFY_CONTAINS(axiscopeWith({"edit", sample_, "--set", literal, "-o", saved}).err, warning);
+        }
+    }
+
+    void labelsReadAsPeopleWriteThem()
+    {
+        VERIFY_CONTAINS(axiscopeWith({"info", sourcePath("tests/data/pairs/lenet/a.h5")}).out, "427,232 × batch");
+        const Path model =
+            scratch_.write("graph.nnef", "version 1.0; graph g(x) -> (y) { x = external(shape = [1, 1, 4, 4]); "
+                                         "w = constant(shape = [1, 1, 3, 3], value = [1.0]); y = conv(x, w, 0.0); }");
+        QCOMPARE(axiscopeWith({"render", model, "-o", scratch_ / "bias.dot"}).status, 0);
+        VERIFY_CONTAINS(InputFile(scratch_ / "bias.dot").readAll(), "bias: 0");
+    }
+
     void helpAndVersion()
     {
         COMPARE_TEXT(axiscopeWith({"--version"}).out, "Axiscope " AXISCOPE_VERSION "\n");

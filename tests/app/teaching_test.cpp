@@ -190,6 +190,29 @@ private Q_SLOTS:
         QVERIFY(!window_->document().isOpen());
     }
 
+    void theFormFollowsTheText()
+    {
+        click(find<QPushButton>("openPlayground"));
+        drawn();
+        const auto valueOf = [&](const char* name) { return find<QSpinBox>(name)->value(); };
+        window_->document().edit({NodeId{1}, "stride", "3"});
+        drawn();
+        QCOMPARE(valueOf("stride"), 3);
+        typeText("input x: f32[N=1, H=9, W=600, C=2] output y = max_pool(x, size=[2, 2], order=NHWC) @ layer");
+        QCOMPARE(find<QComboBox>("experimentKind")->currentText(), "Max pooling");
+        QCOMPARE(find<QComboBox>("experimentOrder")->currentText(), "NHWC");
+        QCOMPARE((std::array{valueOf("height"), valueOf("width"), valueOf("kernel"), valueOf("padding")}),
+                 (std::array{9, 600, 2, 0}));
+        type(find<QSpinBox>("height"), "5");
+        drawn();
+        COMPARE_TEXT(edgeBelow("layer"), "N 1, H 4, W 599, C 2");
+
+        // A slip in the form must not replace a text that the form can't say.
+        typeText("input x: f32[N=1, H=9, W=9, C=2] output y = max_pool(x, size=[2, 3], order=NHWC) @ layer");
+        QCOMPARE(find<QComboBox>("experimentKind")->currentIndex(), -1);
+        QVERIFY(!find<QSpinBox>("height")->isEnabled());
+    }
+
     void thePlaygroundFollowsItsFormAndText()
     {
         click(find<QPushButton>("openPlayground"));

@@ -145,7 +145,7 @@ void Canvas::updateHighlights()
         highlights.matches.clear();
         for (const NodeId node : matches_) {
             if (const auto card = scene.cardOf(node))
-                ++highlights.matches[*card];
+                highlights.matches.insert(*card);
         }
         highlights.tints.clear();
         for (size_t i = 0; !tints_.empty() && i < scene.diagram.cardAt.size(); ++i) {

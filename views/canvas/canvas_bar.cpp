@@ -215,7 +215,7 @@ void CanvasBar::showCrumbs()
             row->addWidget(separator);
         }
         auto* button = new QToolButton;
-        button->setText(fontMetrics().elidedText(crumb->text, Qt::ElideLeft, widest).replace('&', "&&"));
+        button->setText(plainCaption(fontMetrics().elidedText(crumb->text, Qt::ElideLeft, widest)));
         button->setCheckable(crumb->isCurrent);
         button->setChecked(crumb->isCurrent);
         connect(button, &QToolButton::clicked, this, crumb->choose);

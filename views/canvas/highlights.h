@@ -25,8 +25,8 @@ struct Highlights {
     std::unordered_set<size_t> litStrands;
 
     std::map<size_t, Mark> marks;
-    /// How many results of a search each card stands for.
-    std::unordered_map<size_t, size_t> matches;
+    /// Those that are or hold a result of the search.
+    std::unordered_set<size_t> matches;
     /// A group has each colour that its nodes have.
     std::unordered_map<size_t, std::vector<QColor>> tints;
 

@@ -54,8 +54,8 @@ void Minimap::paintPicture(const Theme& theme)
     painter.resetTransform();
     painter.setOpacity(1);
     std::set<int> ticks;
-    for (const auto& match : highlights_->matches)
-        ticks.insert(qRound(scene_->alongFlow(shrink.map(scene_->frames[match.first].center())).y()));
+    for (const size_t match : highlights_->matches)
+        ticks.insert(qRound(scene_->alongFlow(shrink.map(scene_->frames[match].center())).y()));
     for (const double along : ticks)
         surface.box({scene_->alongFlow({1, along - 1}), scene_->alongFlow({7, along + 1})}, 0, theme.warning, {});
 }

@@ -125,8 +125,8 @@ void SvgSurface::path(const QPainterPath& path, const QColor& fill, const Stroke
 void SvgSurface::text(const QPointF& baseline, const QFont& font, const QColor& colour, const std::string& text)
 {
     const size_t look = classOf(colour, {}, &font);
-    // XML has no place for the two non-characters, which are valid UTF-8.
-    const QString safe = qt(text)
+    // XML has no place for control characters, nor for the two non-characters, which are valid UTF-8.
+    const QString safe = qt(printable(text))
                              .toHtmlEscaped()
                              .replace(QChar(0xfffe), QChar::ReplacementCharacter)
                              .replace(QChar(0xffff), QChar::ReplacementCharacter);

@@ -1,17 +1,16 @@
 #include "views/compare/options_dialog.h"
 
 #include "core/support/text.h"
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
 #include <QCheckBox>
 #include <QComboBox>
 #include <QDialogButtonBox>
-#include <QFileDialog>
 #include <QFormLayout>
 #include <QLabel>
 #include <QLineEdit>
-#include <QPushButton>
 
 namespace axiscope {
 namespace {
@@ -49,8 +48,8 @@ ComparisonOptionsDialog::ComparisonOptionsDialog(const compare::Comparison& comp
       structure_(new QCheckBox(tr("List added, removed and changed nodes"))),
       problem_(plainLabel({}, "problem"))
 {
-    setWindowTitle(tr("Comparison Options"));
-    setAttribute(Qt::WA_DeleteOnClose);
+    setWindowTitle(tr("Pairing and Tolerance"));
+
     setMinimumWidth(560);
     auto* form = new QFormLayout(this);
     if (comparison.a != nullptr) {
@@ -72,16 +71,9 @@ ComparisonOptionsDialog::ComparisonOptionsDialog(const compare::Comparison& comp
         }
         form->addRow(table);
 
-        auto* browse = new QPushButton(tr("Choose…"));
-        connect(browse, &QPushButton::clicked, this, [this] {
-            if (const QString folder = QFileDialog::getExistingDirectory(this, tr("Samples")); !folder.isEmpty())
-                samples_->setText(folder);
-        });
+        samples_->setAccessibleName(tr("Samples"));
         samples_->setPlaceholderText(tr("a folder of images or tensor files"));
-        auto* row = new QHBoxLayout;
-        row->addWidget(samples_);
-        row->addWidget(browse);
-        form->addRow(tr("Samples"), row);
+        form->addRow(tr("Samples"), pathRow(samples_, QFileDialog::Directory));
         form->addRow(QString(), structure_);
     } else {
         for (QWidget* unused : std::array<QWidget*, 2>{samples_, structure_}) {
@@ -96,11 +88,7 @@ ComparisonOptionsDialog::ComparisonOptionsDialog(const compare::Comparison& comp
     form->addRow(tr("Relative tolerance"), tolerance_);
     problem_->hide();
     form->addRow(problem_);
-    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
-    buttons->button(QDialogButtonBox::Ok)->setText(tr("Compare"));
-    connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
-    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-    form->addRow(buttons);
+    form->addRow(dialogButtons(this, tr("Compare")));
 }
 
 void ComparisonOptionsDialog::addRows(QGridLayout* grid, const QString& kind, const std::vector<std::string>& inA,
@@ -118,6 +106,7 @@ void ComparisonOptionsDialog::addRows(QGridLayout* grid, const QString& kind, co
         QFont font = heading->font();
         font.setBold(true);
         heading->setFont(font);
+        heading->setContentsMargins(0, rows_.empty() ? 0 : 10, 0, 0);
     }
     addRow(headings);
     for (const std::string& name : std::span(inA).first(std::min(inA.size(), mostRows))) {

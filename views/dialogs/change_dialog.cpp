@@ -2,6 +2,7 @@
 
 #include "core/formats/editing/window_choice.h"
 #include "core/support/text.h"
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
@@ -21,7 +22,7 @@ ChangeDialog::ChangeDialog(Stage source, NodeId example, WindowChanges changes, 
     const Node& node = source_.graph().node(example);
     setWindowTitle(changes_.empty() ? tr("Change an Attribute") : tr("Apply to Other Nodes"));
     auto* form = new QFormLayout(this);
-    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
+    QDialogButtonBox* buttons = dialogButtons(this, {});
     apply_ = buttons->button(QDialogButtonBox::Ok);
     if (changes_.empty()) {
         addAttributes(node);
@@ -49,8 +50,7 @@ ChangeDialog::ChangeDialog(Stage source, NodeId example, WindowChanges changes, 
     form->addRow(tr("Nodes"), row);
     nodes_->setUniformItemSizes(true);
     nodes_->setSpacing(2);
-    // The style's own empty box is lost on a dark ground.
-    nodes_->setStyleSheet("QListView::indicator:unchecked { border: 1px solid gray; border-radius: 2px; }");
+
     nodes_->setAccessibleName(tr("Nodes"));
     form->addRow(nodes_);
     form->addRow(buttons);
@@ -63,8 +63,7 @@ ChangeDialog::ChangeDialog(Stage source, NodeId example, WindowChanges changes, 
         showCount();
     });
     connect(nodes_, &QListWidget::itemChanged, this, &ChangeDialog::showCount);
-    connect(buttons, &QDialogButtonBox::accepted, this, &ChangeDialog::accept);
-    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+
     resize(560, 440);
 }
 

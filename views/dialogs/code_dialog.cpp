@@ -1,5 +1,6 @@
 #include "views/dialogs/code_dialog.h"
 
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
@@ -7,7 +8,6 @@
 #include <QDialogButtonBox>
 #include <QFormLayout>
 #include <QLabel>
-#include <QPushButton>
 #include <QSpinBox>
 
 namespace axiscope {
@@ -20,10 +20,6 @@ CodeDialog::CodeDialog(const Target& target, const ExportOptions& current, QWidg
     weights_->addItems({tr("float32: exact"), tr("float16: half the size"), tr("8 bits: about a quarter")});
     weights_->setCurrentIndex(static_cast<int>(current.weights));
     textureSize_->setValue(static_cast<int>(current.maxTextureSize));
-    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
-    buttons->addButton(tr("Export…"), QDialogButtonBox::AcceptRole)->setDefault(true);
-    connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
-    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
 
     auto* form = new QFormLayout(this);
     form->addRow(tr("Store &weights as"), weights_);
@@ -32,7 +28,7 @@ CodeDialog::CodeDialog(const Target& target, const ExportOptions& current, QWidg
     form->addRow(plainLabel(tr("The code always computes in float32. With smaller weights, the export measures how "
                                "far the outputs move."),
                             "muted"));
-    form->addRow(buttons);
+    form->addRow(dialogButtons(this, tr("Export…")));
     resize(420, heightForWidth(420));
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/model/extract.h"
 #include "core/support/text.h"
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
@@ -40,12 +41,10 @@ ExtractDialog::ExtractDialog(Stage stage, const std::vector<NodeId>& chosen, QWi
         form->addRow(label, end->field);
     }
     from_.field->setPlaceholderText(tr("the model's inputs"));
-    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
-    connect(buttons, &QDialogButtonBox::accepted, this, &ExtractDialog::accept);
-    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+
     problem_->hide();
     form->addRow(problem_);
-    form->addRow(buttons);
+    form->addRow(dialogButtons(this, tr("Save…")));
     resize(560, sizeHint().height());
 }
 

@@ -1,6 +1,7 @@
 #include "views/dialogs/reading_dialog.h"
 
 #include "core/support/text.h"
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
@@ -62,14 +63,15 @@ ReadingDialog::ReadingDialog(const Model& model, QWidget* parent)
     addRow(tr("&Signature"), signature_, !model.signatures.empty());
     addRow(tr("&Inputs"), inputs_, hasEnds);
     addRow(tr("O&utputs"), outputs_, hasEnds);
-    addRow(tr("&Weights"), weights_, model.format == "keras");
+    weights_->setAccessibleName(tr("Weights"));
+    QLayout* weights = pathRow(weights_, QFileDialog::ExistingFile, tr("Weights (*.h5 *.hdf5 *.keras *.json)"));
+    form->addRow(tr("Weights"), weights);
+    form->setRowVisible(weights, model.format == "keras");
     form->addRow(
         plainLabel(tr("Keep these operators in the framework's own form while the rest is lowered:"), "muted"));
     form->addRow(kept_);
-    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
-    connect(buttons, &QDialogButtonBox::accepted, this, &ReadingDialog::accept);
-    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-    form->addRow(buttons);
+
+    form->addRow(dialogButtons(this, tr("Read Again")));
     resize(460, 420);
 }
 

@@ -2,16 +2,15 @@
 
 #include "core/model/diagram.h"
 #include "core/support/text.h"
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
 #include <QComboBox>
 #include <QDialogButtonBox>
-#include <QFileDialog>
 #include <QFormLayout>
 #include <QLabel>
 #include <QLineEdit>
-#include <QPushButton>
 #include <QSpinBox>
 
 namespace axiscope {
@@ -30,21 +29,10 @@ RunDialog::RunDialog(const Stage& stage, const InputChoice& current, QWidget* pa
         file->setObjectName(qt(name));
         file->setAccessibleName(tr("File for %1").arg(qt(printable(name))));
         file->setPlaceholderText(tr("random values"));
-        file->setClearButtonEnabled(true);
-        auto* browse = new QPushButton(tr("Choose…"));
-        browse->setAutoDefault(false);
-        connect(browse, &QPushButton::clicked, this, [this, file] {
-            const QString path = QFileDialog::getOpenFileName(
-                this, tr("Input"), file->text(),
-                tr("Tensors and images (*.npy *.npz *.pb *.png *.jpg *.jpeg *.bmp);;All files (*)"));
-            if (!path.isEmpty())
-                file->setText(path);
-        });
-        auto* row = new QHBoxLayout;
-        row->addWidget(file, 1);
-        row->addWidget(browse);
+
         form->addRow(plainLabel(qt(printable(name) + "   " + shapeLabelOf(stage, id).toString())));
-        form->addRow(row);
+        form->addRow(pathRow(file, QFileDialog::ExistingFile,
+                             tr("Tensors and images (*.npy *.npz *.pb *.png *.jpg *.jpeg *.bmp);;All files (*)")));
     }
     for (const ImageScaling& scaling : imageScalings)
         scaling_->addItem(qt(scaling.title));
@@ -55,16 +43,12 @@ RunDialog::RunDialog(const Stage& stage, const InputChoice& current, QWidget* pa
     form->addRow(tr("Scale images to"), scaling_);
     form->addRow(tr("Random seed"), seed_);
 
-    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
-    buttons->addButton(tr("Run"), QDialogButtonBox::AcceptRole)->setDefault(true);
-    connect(buttons, &QDialogButtonBox::accepted, this, &RunDialog::accept);
-    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     auto* column = new QVBoxLayout(this);
     column->addWidget(
         plainLabel(tr("Each input takes a .npy, .npz or .pb tensor, or an image, which is resized to fit."), "muted"));
     column->addWidget(scrolling(content), 1);
-    column->addWidget(buttons);
-    resize(520, std::min(content->sizeHint().height() + 120, 620));
+    column->addWidget(dialogButtons(this, tr("Run")));
+    resize(520, heightForWidth(520));
 }
 
 void RunDialog::accept()

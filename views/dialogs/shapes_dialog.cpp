@@ -1,6 +1,7 @@
 #include "views/dialogs/shapes_dialog.h"
 
 #include "core/support/text.h"
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
@@ -44,17 +45,15 @@ ShapesDialog::ShapesDialog(Graph graph, const ShapeBindings& current, QWidget* p
         shape->setPlaceholderText(input.info.shape ? qt(printable(toString(*input.info.shape))) : tr("unknown"));
         addRow(input.name, shape);
     }
-    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
-    connect(buttons, &QDialogButtonBox::accepted, this, &ShapesDialog::accept);
-    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+
     problem_->hide();
     auto* column = new QVBoxLayout(this);
     for (QWidget* widget : std::initializer_list<QWidget*>{
              scrolling(content),
              plainLabel(tr("These apply to viewing, running and exporting. Save keeps the file's shapes."), "muted"),
-             problem_, buttons})
+             problem_, dialogButtons(this, tr("Apply"))})
         column->addWidget(widget);
-    resize(440, std::min(content->sizeHint().height() + 130, 600));
+    resize(520, heightForWidth(520));
 }
 
 void ShapesDialog::accept()

@@ -3,6 +3,7 @@
 #include "core/model/findings.h"
 #include "core/support/text.h"
 #include "views/job.h"
+#include "views/panels/wrapping_delegate.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
 
@@ -15,7 +16,7 @@ FindingsPanel::FindingsPanel(QWidget* parent) : QTreeWidget(parent), scan_(new J
     setColumnCount(3);
     setHeaderHidden(true);
     setRootIsDecorated(false);
-    setUniformRowHeights(true);
+    new WrappingDelegate(this);
     setStyleSheet("QTreeView { padding: 4px 0 0 8px; }");
     setAccessibleName(tr("Findings"));
     const auto choose = [this](QTreeWidgetItem* item) {
@@ -59,6 +60,8 @@ void FindingsPanel::list()
         const auto& [mark, colour] = marks[static_cast<size_t>(finding.rank)];
         auto* item = new QTreeWidgetItem(
             this, {mark, node == nullptr ? QString() : qt(labelOf(*node)), qt(printable(finding.message))});
+        for (const int column : {0, 1, 2})
+            item->setTextAlignment(column, Qt::AlignLeft | Qt::AlignTop);
         item->setForeground(0, colour);
         item->setFont(1, Theme::font(13, QFont::DemiBold));
         item->setToolTip(2, plainTip(item->text(2)));

@@ -3,6 +3,7 @@
 #include "core/edits/edit_text.h"
 #include "core/formats/editing/window_choice.h"
 #include "core/support/text.h"
+#include "views/panels/wrapping_delegate.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
@@ -10,7 +11,6 @@
 #include <QClipboard>
 #include <QHeaderView>
 #include <QKeyEvent>
-#include <QStyledItemDelegate>
 
 namespace axiscope {
 namespace {
@@ -19,37 +19,10 @@ constexpr int variableRole = Qt::UserRole;
 constexpr int attributeRole = Qt::UserRole + 1;
 constexpr size_t mostListedVariables = 200;
 
-/// Lets only values be edited, and wraps long ones.
-class ValueDelegate : public QStyledItemDelegate {
-public:
-    explicit ValueDelegate(QTreeWidget* tree) : QStyledItemDelegate(tree), tree_(tree) {}
-
-    QWidget* createEditor(QWidget* parent, const QStyleOptionViewItem& option, const QModelIndex& index) const override
-    {
-        return index.column() == 1 ? QStyledItemDelegate::createEditor(parent, option, index) : nullptr;
-    }
-
-    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override
-    {
-        constexpr int mostLines = 8;
-        const QRect room(0, 0, tree_->columnWidth(index.column()) - 14, 0);
-        const int text =
-            index.column() == 0
-                ? 0
-                : option.fontMetrics.boundingRect(room, Qt::TextWordWrap, index.data().toString()).height();
-        const int line = option.fontMetrics.height();
-        const bool isSection = index.flags() == Qt::ItemIsEnabled;
-        return {room.width(), std::clamp(text, line, mostLines * line) + (isSection ? 18 : 8)};
-    }
-
-private:
-    QTreeWidget* tree_;
-};
-
 std::string spellSize(const Extent& bytes)
 {
     return bytes.isNumber() ? spellBytes(static_cast<double>(bytes.number())).toStdString()
-                            : spellAmount(bytes) + (bytes.isKnown() ? " B" : "");
+                            : spellAmount(bytes) + (bytes.isKnown() ? " bytes" : "");
 }
 
 } // namespace
@@ -59,14 +32,14 @@ Inspector::Inspector(QWidget* parent) : QTreeWidget(parent)
     setColumnCount(2);
     setHeaderHidden(true);
     setRootIsDecorated(false);
-    setWordWrap(true);
+
     setTextElideMode(Qt::ElideMiddle);
-    setVerticalScrollMode(ScrollPerPixel);
-    setItemDelegate(new ValueDelegate(this));
+
+    new WrappingDelegate(this);
     setStyleSheet("QTreeView { padding: 0 2px 0 8px; }");
     setAccessibleName(tr("Attributes"));
     header()->resizeSection(0, 124);
-    connect(header(), &QHeaderView::sectionResized, this, &Inspector::scheduleDelayedItemsLayout);
+
     connect(this, &QTreeWidget::itemActivated, this, [this](QTreeWidgetItem* item) {
         if (const QVariant variable = item->data(0, variableRole); variable.isValid())
             Q_EMIT variableActivated(static_cast<VariableId>(variable.toUInt()));
@@ -285,11 +258,11 @@ QTreeWidgetItem* Inspector::addRow(const QString& key, const std::string& value)
 void Inspector::addVariable(const Stage& stage, const std::string& role, VariableId variable)
 {
     if (variable == VariableId::None) {
-        addRow(qt(role), "left out");
+        addRow(qt(printable(role)), "left out");
         return;
     }
     const std::string name = printable(stage.graph().variable(variable).name);
-    addRow(qt(role), (name.empty() ? "" : name + "\n") + shapeLabelOf(stage, variable).toString())
+    addRow(qt(printable(role)), (name.empty() ? "" : name + "\n") + shapeLabelOf(stage, variable).toString())
         ->setData(0, variableRole, static_cast<uint>(variable));
 }
 

@@ -302,9 +302,10 @@ void StepsPanel::showAdvice(const QString& subject, const std::vector<Advice>& a
                 advice_->addWidget(plainLabel(qt(item.reason), "muted"));
                 continue;
             }
-            auto* button = new QPushButton(tr("Apply: %1").arg(qt(item.pass.title)));
+            auto* button = new QPushButton(fontMetrics().elidedText(tr("Apply: %1").arg(qt(item.pass.title)),
+                                                                    Qt::ElideMiddle, width() - Theme::enlarged(70)));
             button->setObjectName(qt("apply-" + item.pass.name));
-            button->setToolTip(plainTip(qt(item.reason)));
+            button->setToolTip(plainTip(qt(item.pass.title + "\n" + item.reason)));
             button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
             button->setStyleSheet("text-align: left; padding: 4px 8px");
             connect(button, &QPushButton::clicked, this, [this, item] { Q_EMIT adviceTaken(item); });

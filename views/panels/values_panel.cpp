@@ -199,7 +199,7 @@ void ValuesPanel::rebuildSlicing(const Order& order)
         const QString name =
             order.size() == dims.size() && !order[axis].empty() ? qt(printable(order[axis])) : tr("axis %1").arg(axis);
         for (QComboBox* combo : {rows_, columns_})
-            combo->addItem(QString("%1  %2").arg(name).arg(dims[axis]));
+            combo->addItem(name + "  " + QString::number(dims[axis]));
         auto* index = new QSpinBox;
         index->setRange(0, static_cast<int>(std::clamp<int64_t>(dims[axis] - 1, 0, std::numeric_limits<int>::max())));
         index->setSuffix(tr(" of %1").arg(dims[axis]));

@@ -1,5 +1,6 @@
 #include "views/teaching/note_dialog.h"
 
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
 
@@ -41,7 +42,7 @@ NoteDialog::NoteDialog(const QString& lesson, const Note& note, const WorkState&
     auto* node = new QComboBox;
     for (const std::string& name : {note.node, present.view.selected, std::string()}) {
         if (node->findData(qt(name)) < 0)
-            node->addItem(name.empty() ? tr("The whole model") : qt(name), qt(name));
+            node->addItem(name.empty() ? tr("The whole model") : qt(printable(name)), qt(name));
     }
     auto* hides = new QCheckBox(tr("&Hide this node's shape, and all after it, until the answer is shown"));
     hides->setObjectName("hides");
@@ -56,7 +57,6 @@ NoteDialog::NoteDialog(const QString& lesson, const Note& note, const WorkState&
     if (note.state && *note.state != present)
         state->addItem(tr("Restores what it did before"));
     state->setCurrentIndex(!note.state ? 1 : *note.state != present ? 2 : 0);
-    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
 
     auto* form = new QFormLayout(this);
     form->setContentsMargins(16, 16, 16, 14);
@@ -68,11 +68,9 @@ NoteDialog::NoteDialog(const QString& lesson, const Note& note, const WorkState&
     form->addRow(QString(), hides);
     form->addRow(tr("Tu&rning to it"), state);
     form->addRow(tr("&Lesson"), lessonTitle);
-    form->addRow(buttons);
+    form->addRow(dialogButtons(this, tr("OK")));
     resize(Theme::enlarged(600), Theme::enlarged(520));
 
-    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-    connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(this, &QDialog::accepted, this, [=, this] {
         const std::array<std::optional<WorkState>, 3> states{present, std::nullopt, note.state};
         Q_EMIT written(lessonTitle->text().trimmed(),

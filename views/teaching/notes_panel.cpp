@@ -108,8 +108,8 @@ void NotesPanel::showNotes(const QString& title, const std::vector<Note>& notes,
 
     list_->clear();
     for (size_t i = 0; i < notes.size(); ++i) {
-        auto* row =
-            new QTreeWidgetItem(list_, {QString("%1   %2").arg(i + 1).arg(qt(notes[i].title)), qt(notes[i].node)});
+        auto* row = new QTreeWidgetItem(
+            list_, {QString("%1   %2").arg(i + 1).arg(qt(printable(notes[i].title))), qt(printable(notes[i].node))});
         row->setForeground(1, Theme::of(this).muted);
         row->setTextAlignment(1, Qt::AlignRight | Qt::AlignVCenter);
     }

@@ -5,6 +5,7 @@
 #include "views/qt_text.h"
 #include "views/theme.h"
 #include "views/widgets.h"
+#include "views/workbench/fields.h"
 
 #include <QComboBox>
 #include <QGridLayout>
@@ -81,32 +82,34 @@ PlaygroundPanel::PlaygroundPanel(Dialects dialects, QWidget* parent)
     : QWidget(parent),
       dialects_(std::move(dialects)),
       form_(new QWidget),
+      kinds_(new QComboBox),
+      orders_(new QComboBox),
       editor_(new QPlainTextEdit),
       faults_(plainLabel({}, "problem")),
       pause_(new QTimer(this)),
       checking_(new Job(tr("Reading the text"), this))
 {
-    auto* kinds = new QComboBox;
-    kinds->setObjectName("experimentKind");
-    kinds->setAccessibleName(tr("Operator"));
+    kinds_->setPlaceholderText(tr("Your own graph"));
+    kinds_->setObjectName("experimentKind");
+    kinds_->setAccessibleName(tr("Operator"));
     for (const Experiment::Kind& kind : Experiment::kinds())
-        kinds->addItem(qt(kind.title));
-    auto* orders = new QComboBox;
-    orders->setObjectName("experimentOrder");
-    orders->setAccessibleName(tr("Order"));
-    orders->addItems({"NCHW", "NHWC"});
+        kinds_->addItem(qt(kind.title));
+
+    orders_->setObjectName("experimentOrder");
+    orders_->setAccessibleName(tr("Order"));
+    orders_->addItems({"NCHW", "NHWC"});
     auto* grid = new QGridLayout(form_);
     grid->setContentsMargins(12, 12, 12, 4);
-    grid->addWidget(kinds, 0, 0, 1, formColumns - 1);
-    grid->addWidget(orders, 0, formColumns - 1);
+    grid->addWidget(kinds_, 0, 0, 1, formColumns - 1);
+    grid->addWidget(orders_, 0, formColumns - 1);
     addNumber("height", tr("Height"), &Experiment::height, 1, 512);
     addNumber("width", tr("Width"), &Experiment::width, 1, 512);
     addNumber("channels", tr("Channels"), &Experiment::channels, 1, 512);
-    filters_ = addNumber("filters", tr("Filters"), &Experiment::filters, 1, 512);
-    windowFields_ << addNumber("kernel", tr("Kernel"), &Experiment::kernel, 1, 32)
-                  << addNumber("stride", tr("Stride"), &Experiment::stride, 1, 32)
-                  << addNumber("dilation", tr("Dilation"), &Experiment::dilation, 1, 32);
-    padding_ = addNumber("padding", tr("Padding"), &Experiment::padding, 0, 32);
+    addNumber("filters", tr("Filters"), &Experiment::filters, 1, 512);
+    addNumber("kernel", tr("Kernel"), &Experiment::kernel, 1, 32);
+    addNumber("stride", tr("Stride"), &Experiment::stride, 1, 32);
+    addNumber("dilation", tr("Dilation"), &Experiment::dilation, 1, 32);
+    addNumber("padding", tr("Padding"), &Experiment::padding, 0, 32);
 
     editor_->setObjectName("playgroundText");
     editor_->setAccessibleName(tr("Textual IR"));
@@ -132,20 +135,20 @@ PlaygroundPanel::PlaygroundPanel(Dialects dialects, QWidget* parent)
     connect(pause_, &QTimer::timeout, this, [this] { check(true, true); });
     // Unlike textChanged, this is not sent for highlighting.
     connect(editor_->document(), &QTextDocument::contentsChange, pause_, qOverload<>(&QTimer::start));
-    connect(kinds, &QComboBox::activated, this, [this](int index) {
+    connect(kinds_, &QComboBox::activated, this, [this](int index) {
         experiment_.kind = static_cast<size_t>(index);
         writeExperiment();
     });
-    connect(orders, &QComboBox::activated, this, [this](int index) {
+    connect(orders_, &QComboBox::activated, this, [this](int index) {
         experiment_.isChannelsLast = index == 1;
         writeExperiment();
     });
 }
 
-QSpinBox* PlaygroundPanel::addNumber(const char* name, const QString& label, int64_t Experiment::* field, int least,
-                                     int most)
+void PlaygroundPanel::addNumber(const char* name, const QString& label, int64_t Experiment::* field, int least,
+                                int most)
 {
-    const auto place = static_cast<int>(form_->findChildren<QSpinBox*>().size());
+    const auto place = static_cast<int>(numbers_.size());
     auto* box = new QSpinBox;
     box->setObjectName(name);
     box->setAccessibleName(label);
@@ -159,16 +162,31 @@ QSpinBox* PlaygroundPanel::addNumber(const char* name, const QString& label, int
         experiment_.*field = value;
         writeExperiment();
     });
-    return box;
+    numbers_.emplace_back(box, field);
+}
+
+void PlaygroundPanel::showExperiment(const std::optional<Experiment>& experiment)
+{
+    experiment_ = experiment.value_or(experiment_);
+    const Experiment::Kind& kind = Experiment::kinds()[experiment_.kind];
+    kinds_->setCurrentIndex(experiment ? static_cast<int>(experiment_.kind) : -1);
+    orders_->setCurrentIndex(experiment_.isChannelsLast ? 1 : 0);
+    orders_->setEnabled(experiment.has_value());
+    for (const auto& [box, field] : numbers_) {
+        const bool isOfInput =
+            field == &Experiment::height || field == &Experiment::width || field == &Experiment::channels;
+        const bool applies = field == &Experiment::filters
+                                 ? kind.hasFilters
+                                 : isOfInput || kind.hasWindow() || (field == &Experiment::padding && kind.op == "pad");
+        box->setEnabled(experiment && applies);
+        if (box->value() != experiment_.*field)
+            showNumber(box, experiment_.*field, box->minimum(), box->maximum());
+    }
 }
 
 void PlaygroundPanel::writeExperiment()
 {
-    const Experiment::Kind& kind = Experiment::kinds()[experiment_.kind];
-    for (QSpinBox* field : windowFields_)
-        field->setEnabled(kind.hasWindow());
-    filters_->setEnabled(kind.hasFilters);
-    padding_->setEnabled(kind.hasWindow() || kind.op == "pad");
+    showExperiment(experiment_);
     replaceText(experiment_.text());
     check(true, false);
 }
@@ -195,9 +213,15 @@ void PlaygroundPanel::check(bool announces, bool isTyped)
 {
     const std::string text = editor_->toPlainText().toStdString();
     checking_->start(
-        [text, dialects = dialects_](const Progress& progress) { return checkText(text, dialects, progress); },
-        [this, text, announces, isTyped](const CheckedText& checked) {
+        [text, dialects = dialects_, form = experiment_](const Progress& progress) {
+            const CheckedText checked = checkText(text, dialects, progress);
+            return std::pair(checked, text == form.text() || !checked.model ? form : form.matching(*checked.analysis));
+        },
+        [this, text, announces, isTyped](const std::pair<CheckedText, std::optional<Experiment>>& result) {
+            const CheckedText& checked = result.first;
             isUnreadable_ = checked.model == nullptr;
+            if (!isUnreadable_)
+                showExperiment(result.second);
             showFaults(checked.faults);
             if (announces && checked.model)
                 Q_EMIT modelChanged(checked.model, text, isTyped);

@@ -30,7 +30,9 @@ Q_SIGNALS:
     void modelChanged(const std::shared_ptr<const axiscope::Model>& model, const std::string& text, bool isTyped);
 
 private:
-    QSpinBox* addNumber(const char* name, const QString& label, int64_t Experiment::* field, int least, int most);
+    void addNumber(const char* name, const QString& label, int64_t Experiment::* field, int least, int most);
+    /// Without one, the text is the user's own, and the form offers only to start afresh.
+    void showExperiment(const std::optional<Experiment>& experiment);
     void writeExperiment();
     void replaceText(const std::string& text);
     void check(bool announces, bool isTyped);
@@ -39,9 +41,9 @@ private:
     Dialects dialects_;
     Experiment experiment_;
     QWidget* form_;
-    QList<QSpinBox*> windowFields_;
-    QSpinBox* filters_;
-    QSpinBox* padding_;
+    QComboBox* kinds_;
+    QComboBox* orders_;
+    std::vector<std::pair<QSpinBox*, int64_t Experiment::*>> numbers_;
     QPlainTextEdit* editor_;
     QLabel* faults_;
     QTimer* pause_;

@@ -1,9 +1,9 @@
 #include "views/workbench/export_button.h"
 
+#include "views/dialogs/dialogs.h"
 #include "views/job.h"
 #include "views/qt_text.h"
 
-#include <QFileDialog>
 #include <QMenu>
 #include <QRegularExpression>
 
@@ -32,7 +32,7 @@ void ExportButton::askAndWrite(bool animated)
     const QString stem =
         qt(slide.content.window.sliding().node.name).right(60).replace(QRegularExpression("\\W+"), "_");
     auto* dialog = new QFileDialog(window(), tr("Export the Window's Picture"));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
+
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setNameFilter(animated ? tr("Animated GIF (*.gif)") : tr("SVG (*.svg)"));
     dialog->setDefaultSuffix(suffix);
@@ -47,7 +47,7 @@ void ExportButton::askAndWrite(bool animated)
         };
         writing_->start(write, [this](const Path& path) { Q_EMIT written(tr("Wrote %1.").arg(fromPath(path))); });
     });
-    dialog->open();
+    openDialog(dialog);
 }
 
 } // namespace axiscope
