@@ -43,6 +43,9 @@ set(AXISCOPE_QT_HEADERS <QBoxLayout> <QKeyEvent> <QLabel> <QPainter> <QTreeWidge
 find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets)
 
 add_subdirectory(core)
+if(AXISCOPE_SANITIZER)
+    add_compile_options(-O0) # The time is spent in the core and in Qt, and the rest then compiles twice as fast.
+endif()
 add_subdirectory(views)
 add_subdirectory(app)
 include(cmake/batches.cmake)
