@@ -185,6 +185,26 @@ private Q_SLOTS:
         QVERIFY(reread->findings.empty());
     }
 
+    /// The picks are those of onnxruntime 1.24.
+    void boxesAreSuppressed()
+    {
+        const auto picks = [&](int centered) {
+            const auto analysis = open(onnxModel(fmt::format(
+                "g (float[1,4,4] boxes, float[1,2,4] scores, int64 most, float overlap, float least) => (int64[] y) "
+                "{{ y = NonMaxSuppression <center_point_box = {}> (boxes, scores, most, overlap, least) }}",
+                centered)));
+            const NamedTensors inputs{
+                {"boxes", Tensor::of<float>({1, 4, 4}, {0, 0, 4, 4, 4, 5, 0, 1, 3, 3, 5, 5, 8, 8, 9, 9})},
+                {"scores", Tensor::of<float>({1, 2, 4}, {0.9F, 0.8F, 0.7F, 0.1F, 0.3F, 0.6F, 0.5F, 0.4F})},
+                {"most", Tensor::of<int64_t>({}, {3})},
+                {"overlap", Tensor::of<float>({}, {0.1F})},
+                {"least", Tensor::of<float>({}, {0.2F})}};
+            return join(runGraph(analysis->canonical, inputs).front().integers(), "");
+        };
+        COMPARE_TEXT(picks(0), "000002011013");
+        COMPARE_TEXT(picks(1), "000001002011012013");
+    }
+
     void aFunctionThatCallsItselfIsNotFollowed()
     {
         const auto analysis = open(onnxModel(R"(g (float[1] x) => (float[1] y) { y = local.F (x) }

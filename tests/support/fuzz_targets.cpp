@@ -56,13 +56,26 @@ bool isSmall(const Graph& graph)
     return small;
 }
 
-/// Holds each inferred shape against the actual one, until it meets one that the file has declared wrongly.
+/// Holds each inferred shape against the actual one, until the file's declarations or an empty tensor mislead inference.
 void runChecked(const Graph& graph, const Progress& progress)
 {
+    const Values inputs = completeInputs(graph, {});
+    SymbolValues symbols;
     bool isMisled = false;
+    for (const auto& [id, values] : inputs) {
+        for (size_t axis = 0; axis < graph.info(id).rank().value_or(0); ++axis) {
+            const Extent& extent = graph.info(id).shape.value()[axis];
+            if (const auto name = extent.symbolName())
+                symbols[*name] = values.dims()[axis];
+            isMisled = isMisled || (extent.isKnown() && !extent.isNumber() && !extent.symbolName());
+        }
+    }
+    const auto fits = [&](const Extent& extent, int64_t actual) {
+        return !extent.substituted(symbols).differsFrom(actual);
+    };
     const auto observe = [&](VariableId id, const Tensor& values) {
         const Variable& variable = graph.variable(id);
-        const auto fits = [](const Extent& extent, int64_t actual) { return !extent.differsFrom(actual); };
+        isMisled = isMisled || (values.count() == 0 && !symbols.empty());
         if (isMisled || !variable.info.shape || std::ranges::equal(*variable.info.shape, values.dims(), fits))
             return;
         isMisled = true;
@@ -71,7 +84,7 @@ void runChecked(const Graph& graph, const Progress& progress)
                                                toString(*variable.info.shape), placeOf(*graph.producer(id)),
                                                toString(values.dims())));
     };
-    Interpreter(graph, progress, observe).run(completeInputs(graph, {}));
+    Interpreter(graph, progress, observe).run(inputs);
 }
 
 void draw(const Stage& stage, const Progress& progress)

@@ -292,8 +292,9 @@ private:
             throw Diagnostic(fmt::format("There is no operator {}.", quote(stated.type)),
                              "\"axiscope operators\" lists them.");
         if (prototype->signature().bodies != stated.bodyNames.size())
-            fail("{} needs {} bodies, but has {}.", stated.type, prototype->signature().bodies,
-                 stated.bodyNames.size());
+            throw Diagnostic(fmt::format("The number of bodies of {} must be {}, but is {}.", stated.type,
+                                         prototype->signature().bodies, stated.bodyNames.size()),
+                             "A body follows its node as \"body NAME { ... }\".");
         return prototype->with(stated.values);
     }
 

@@ -2,6 +2,7 @@
 
 #include "core/formats/nnef/signatures.h"
 #include "core/ops/kernels/strided.h"
+#include "core/passes/matching.h"
 #include "core/support/text.h"
 
 #include <cmath>
@@ -9,13 +10,7 @@
 namespace axiscope::nnef_format {
 namespace {
 
-Dims inverse(const Dims& permutation)
-{
-    Dims result(permutation.size());
-    for (size_t i = 0; i < permutation.size(); ++i)
-        result[permutation[i]] = static_cast<int64_t>(i);
-    return result;
-}
+using passes::inverse;
 
 /// Whether only axes of extent 1 move, so that every value stays where it is.
 bool movesNothing(Dims from, const Dims& dims)

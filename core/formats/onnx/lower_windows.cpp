@@ -1,3 +1,4 @@
+#include "core/formats/explain_padding.h"
 #include "core/formats/onnx/lowering.h"
 #include "core/formats/onnx/spellings.h"
 #include "core/ops/convolution.h"
@@ -55,18 +56,9 @@ void becomeWindow(NodeLowering& node, const Operator& op, const VariableIds& ope
     for (const VariableId operand : operands)
         in.inputs.push_back(operand == VariableId::None ? nullptr : &node.info(operand));
     const PlacedWindow placed = op.place(in).value();
-    std::vector<std::string> sides;
-    for (size_t i = 0; i < placed.resolved.size(); ++i) {
-        if (const auto& axis = placed.resolved[i])
-            sides.push_back(fmt::format("({}, {}) on {}", axis->before,
-                                        axis->after + (placed.transposed ? placed.extra[i] : 0), placed.names[i]));
-    }
-    if (sides.size() == placed.resolved.size())
-        node.explain(fmt::format("{} is {}",
-                                 placed.window.rule == PaddingRule::Explicit
-                                     ? "its padding"
-                                     : autoPadSpellings[static_cast<size_t>(placed.window.rule)],
-                                 join(sides, " and ")));
+    const PaddingRule rule = placed.window.rule;
+    explainPadding(node, rule == PaddingRule::Explicit ? "its padding" : autoPadSpellings[static_cast<size_t>(rule)],
+                   placed);
     node.become(op, operands);
 }
 

@@ -1,3 +1,4 @@
+#include "core/formats/explain_padding.h"
 #include "core/formats/editing/window_choice.h"
 #include "core/formats/tensorflow/lowering.h"
 #include "core/ops/convolution.h"
@@ -64,14 +65,7 @@ void explainWindow(NodeLowering& node)
 {
     const Node& windowed = *windowNodeIn(node.patch());
     const PlacedWindow placed = windowed.op.place(operandsIn(node.patch(), windowed)).value();
-    std::vector<std::string> sides;
-    for (size_t i = 0; i < placed.resolved.size(); ++i) {
-        if (const auto& axis = placed.resolved[i])
-            sides.push_back(fmt::format("({}, {}) on {}", axis->before,
-                                        axis->after + (placed.transposed ? placed.extra[i] : 0), placed.names[i]));
-    }
-    if (sides.size() == placed.resolved.size())
-        node.explain(fmt::format("padding=\"{}\" is {}", node.required<std::string>("padding"), join(sides, " and ")));
+    explainPadding(node, fmt::format("padding=\"{}\"", node.required<std::string>("padding")), placed);
 }
 
 /// A filter's spatial axes come first, then its two channel axes.
