@@ -1,9 +1,9 @@
 #include "core/ir/tensor.h"
 
+#include "core/ir/tensor_memory.h"
 #include "core/support/diagnostic.h"
 
 #include <Eigen/Core>
-#include <unistd.h>
 
 #include <atomic>
 #include <cmath>
@@ -13,24 +13,13 @@
 namespace axiscope {
 
 struct Tensor::Storage {
-    // A vector would fill what kernels are about to overwrite.
-    std::unique_ptr<std::byte[]> data;
+    TensorMemory data;
     Loader load;
     std::atomic<bool> ready = false;
     std::mutex loading;
 };
 
 namespace {
-
-auto allocate(int64_t bytes, const Dims& dims)
-{
-    static const int64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-    if (bytes > memory)
-        throw Diagnostic(fmt::format("A tensor of shape {} needs {} MB, which is more memory than this computer has.",
-                                     toString(dims), bytes / 1'000'000),
-                         "Use smaller inputs.");
-    return std::make_unique_for_overwrite<std::byte[]>(static_cast<size_t>(bytes));
-}
 
 /// Files may hold any byte in a boolean, which a C++ `bool` may not.
 struct Flag {
@@ -122,7 +111,7 @@ Tensor::Tensor(ElementType type, Dims dims) : Tensor(uninitialized(type, std::mo
 Tensor Tensor::uninitialized(ElementType type, Dims dims)
 {
     Tensor tensor(type, std::move(dims), std::make_shared<Storage>());
-    tensor.storage_->data = allocate(tensor.byteCount(), tensor.dims_);
+    tensor.storage_->data = TensorMemory(tensor.byteCount(), tensor.dims_);
     tensor.storage_->ready = true;
     return tensor;
 }
@@ -152,7 +141,7 @@ std::span<const std::byte> Tensor::bytes() const
     if (!storage_->ready) {
         const std::scoped_lock lock(storage_->loading);
         if (!storage_->ready) {
-            auto data = allocate(byteCount(), dims_);
+            TensorMemory data(byteCount(), dims_);
             storage_->load({data.get(), size});
             storage_->data = std::move(data);
             storage_->ready = true;

@@ -134,6 +134,11 @@ private Q_SLOTS:
         row("axes.axir", "axir 1 input x: f32[" + join(Dims(33, 1), ", ") + "] output x", "at most 32 axes");
         row("input.axir", "axir 1 input x: f32[1000000, 1000000, 1000] output y = relu(x)", "more memory");
         row("result.nnef", nnefWith("y = tile(x, repeats = [1000000000000000]);"), "more memory");
+        row("together.axir", "axir 1 input x: f32[50000000] a = neg(x) b = abs(x) output y = add(a, b)",
+            "needs 200 MB beside the 400 MB in use");
+        row("padded.axir",
+            "axir 1 input x: f64[1, 3, 64, 64] output y = max_pool(x, size=[1048575, 3], padding=\"same-upper\")",
+            "more memory");
         row("archive.chainer", boastingArchive(scratch_, "axiscope_chainer.json"), "unpacks to more than");
         row("archive.keras", boastingArchive(scratch_, "config.json"), "unpacks to more than");
 
@@ -156,6 +161,7 @@ private Q_SLOTS:
         const Path file = scratch_.write(QTest::currentDataTag(), contents.toStdString());
         // OpenBLAS reserves memory for each processor.
         qputenv("OPENBLAS_NUM_THREADS", "1");
+        qputenv("AXISCOPE_MEMORY_MB", "500");
         QProcess program;
         program.setChildProcessModifier(capResources);
         program.setProcessChannelMode(QProcess::MergedChannels);

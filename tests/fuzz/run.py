@@ -37,6 +37,7 @@ def run_fuzzer(target, *arguments):
     # Models are written and saved thousands of times, so a folder in memory is much faster.
     with tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None) as scratch:
         settings = {"FUZZ_TARGET": target, "FUZZ_FOLDER": f"{scratch}/model", "OPENBLAS_NUM_THREADS": "1",
+                    "AXISCOPE_MEMORY_MB": "300",
                     "FUZZ_WORDS": str(BUILD / "fuzz" / target / "words"), "UBSAN_OPTIONS": "print_stacktrace=1",
                     "ASAN_OPTIONS": "malloc_context_size=0:quarantine_size_mb=32:allocator_release_to_os_interval_ms=-1"}
         with subprocess.Popen([BUILD / "tests/fuzzer", *LIMITS, *arguments], env=os.environ | settings, cwd=scratch,
