@@ -56,7 +56,8 @@ bool isSmall(const Graph& graph)
     return small;
 }
 
-/// Holds each inferred shape against the actual one, until the file's declarations or an empty tensor mislead inference.
+/// Holds each inferred shape against the actual one, until the file's declarations or an empty tensor mislead
+/// inference.
 void runChecked(const Graph& graph, const Progress& progress)
 {
     const Values inputs = completeInputs(graph, {});

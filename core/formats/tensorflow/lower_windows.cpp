@@ -1,5 +1,5 @@
-#include "core/formats/explain_padding.h"
 #include "core/formats/editing/window_choice.h"
+#include "core/formats/explain_padding.h"
 #include "core/formats/tensorflow/lowering.h"
 #include "core/ops/convolution.h"
 #include "core/ops/pooling.h"
