@@ -210,7 +210,8 @@ private Q_SLOTS:
 
     void aLongRunCanBeCancelled()
     {
-        const Graph graph = graphOf("input x: f32[] y = loop(_, _, x, carried=1) body { input i input c input v output "
+        const Graph graph = graphOf("input x: f32[] const t: i64[] = [1000000] y = loop(t, _, x, carried=1) body { "
+                                    "input i input c input v output "
                                     "c output n = neg(v) } output y");
         const Progress progress;
         int steps = 0;
