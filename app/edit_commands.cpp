@@ -34,10 +34,9 @@ std::vector<Edit> editsFor(NodeId node, const WindowChanges& changes)
 QInputDialog* newQuestion(QWidget* window, const QString& title, const QString& question)
 {
     auto* dialog = new QInputDialog(window);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setWindowTitle(title);
-    // It holds names from the model, and its label would read markup.
-    dialog->setLabelText("<p>" + question.toHtmlEscaped() + "</p>");
+    // It holds names from the model, and its label would read markup and shortcuts.
+    dialog->setLabelText("<p>" + QString(question).replace('&', "&&").toHtmlEscaped() + "</p>");
     return dialog;
 }
 
@@ -145,6 +144,15 @@ VariableIds EditCommands::selectedConstants() const
     return constants;
 }
 
+void EditCommands::ask(QDialog* dialog)
+{
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    // The answer would name nodes of a model that is gone.
+    for (const auto renewed : {&Document::opened, &Document::reloaded, &Document::replaced})
+        connect(&document_, renewed, dialog, &QDialog::reject);
+    dialog->open();
+}
+
 void EditCommands::withOrigin(const NodeIds& origins, const std::function<void(NodeId)>& proceed)
 {
     NodeIds known = origins;
@@ -161,7 +169,11 @@ void EditCommands::withOrigin(const NodeIds& origins, const std::function<void(N
     for (const NodeId id : known)
         places << qt(placeOf(source().node(id)));
     askForItem(tr("Choose the Node"), tr("This comes from several nodes of the file. Change:"), places,
-               [known, proceed](size_t index) { proceed(known[index]); });
+               [this, known, proceed](size_t index) {
+                   // An undo that was still under way may have taken the node away.
+                   if (source().find(known[index]) != nullptr)
+                       proceed(known[index]);
+               });
 }
 
 void EditCommands::askForItem(const QString& title, const QString& question, const QStringList& items,
@@ -176,9 +188,12 @@ void EditCommands::askForItem(const QString& title, const QString& question, con
     QInputDialog* dialog = newQuestion(window_, title, question);
     dialog->setOption(QInputDialog::UseListViewForComboBoxItems);
     dialog->setComboBoxItems(numbered);
-    connect(dialog, &QInputDialog::textValueSelected, this,
-            [numbered, proceed](const QString& item) { proceed(static_cast<size_t>(numbered.indexOf(item))); });
-    dialog->open();
+    dialog->setTextValue(numbered.front());
+    connect(dialog, &QInputDialog::textValueSelected, this, [numbered, proceed](const QString& item) {
+        if (numbered.contains(item))
+            proceed(static_cast<size_t>(numbered.indexOf(item)));
+    });
+    ask(dialog);
 }
 
 void EditCommands::askForText(const QString& title, const QString& question, const std::string& proposed,
@@ -192,7 +207,7 @@ void EditCommands::askForText(const QString& title, const QString& question, con
         if (answered.value != proposed)
             document_.edit(answered);
     });
-    dialog->open();
+    ask(dialog);
 }
 
 void EditCommands::change(const NodeIds& origins, const WindowChanges& changes)
@@ -204,21 +219,20 @@ void EditCommands::changeMany(const NodeIds& origins, const WindowChanges& chang
 {
     withOrigin(origins, [this, changes](NodeId id) {
         auto* dialog = new ChangeDialog(Stage(document_.sharedAnalysis()), id, changes, window_);
-        dialog->setAttribute(Qt::WA_DeleteOnClose);
         connect(dialog, &ChangeDialog::chosen, &document_, &Document::editAll);
-        dialog->open();
+        ask(dialog);
     });
 }
 
 void EditCommands::rename()
 {
-    const auto ask = [this](const std::string& name, const Edit& edit) {
+    const auto askForName = [this](const std::string& name, const Edit& edit) {
         askForText(tr("Rename"), tr("The new name:"), name, edit);
     };
     if (const Variable* variable = source().find(canvas_.selection().variable);
         variable != nullptr && selectedNode() == nullptr)
-        return ask(variable->name, {.attribute = "name", .variable = variable->id});
-    withOrigin(selectedOrigins(), [this, ask](NodeId id) { ask(source().node(id).name, {id, "name"}); });
+        return askForName(variable->name, {.attribute = "name", .variable = variable->id});
+    withOrigin(selectedOrigins(), [this, askForName](NodeId id) { askForName(source().node(id).name, {id, "name"}); });
 }
 
 void EditCommands::askForOutputSize()
@@ -266,11 +280,12 @@ void EditCommands::replaceConstant()
 
 void EditCommands::askForValues(VariableId constant)
 {
+    if (source().find(constant) == nullptr)
+        return;
     const std::string name = source().variable(constant).name;
     auto* dialog =
         new QFileDialog(window_, tr("Values for %1").arg(qt(printable(name))),
                         fromPath(document_.analysis().model->path.parent_path()), tr("Tensors (*.npy *.npz *.pb)"));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(QFileDialog::ExistingFile);
     connect(dialog, &QFileDialog::fileSelected, this,
             [this, constant, name, model = document_.analysis().model](const QString& chosen) {
@@ -281,7 +296,7 @@ void EditCommands::askForValues(VariableId constant)
                             document_.edit({.attribute = "values", .value = values, .variable = constant});
                     });
             });
-    dialog->open();
+    ask(dialog);
 }
 
 void EditCommands::setDiscreet(bool isDiscreet)

@@ -6,6 +6,7 @@
 #include <QObject>
 
 class QAction;
+class QDialog;
 class QMenu;
 
 namespace axiscope {
@@ -47,6 +48,7 @@ private:
 
     void change(const NodeIds& origins, const WindowChanges& changes);
     void changeMany(const NodeIds& origins, const WindowChanges& changes);
+    void ask(QDialog* dialog);
     void rename();
     void askForOutputSize();
     void reshapeInput();
