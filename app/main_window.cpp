@@ -117,10 +117,13 @@ ModelTab* MainWindow::addTab()
 
 void MainWindow::openLeftBehind()
 {
-    std::set<Path> models;
-    for (const auto& [file, workspace] : Recovery::leftBehind(settings_.recoveryFolder())) {
-        if (std::filesystem::exists(workspace.model) && models.insert(workspace.model).second)
-            open(workspace.model, workspace.shapes, workspace.reading);
+    std::set<Path> opened;
+    for (const auto& [file, left] : Recovery::leftBehind(settings_.recoveryFolder())) {
+        const Path subject = Recovery::subjectOf(left);
+        if (subject.empty())
+            idleTab()->openPlayground();
+        else if (std::filesystem::exists(subject) && opened.insert(subject).second)
+            open(subject, left.shapes, left.reading);
     }
 }
 

@@ -26,7 +26,7 @@ public:
     Document& document() const;
     /// In a new tab, which appears once the model or workspace is read. If open already, it comes to the front.
     void open(const Path& path, const ShapeBindings& bindings = {}, const ReadOptions& options = {});
-    /// Opens the models whose unsaved edits a crash has left behind.
+    /// Opens the models, workspaces and playgrounds whose unsaved work a crash has left behind.
     void openLeftBehind();
     void setDark(bool dark);
     void setPresenting(bool isPresenting);

@@ -7,7 +7,6 @@
 #include "app/file_watch.h"
 #include "app/note_commands.h"
 #include "app/panels.h"
-#include "app/recovery.h"
 #include "app/step_commands.h"
 #include "app/work_states.h"
 #include "app/workspace_commands.h"
@@ -111,7 +110,6 @@ void ModelTab::buildPanels()
     reports_->addTab(findings_ = new FindingsPanel, tr("Findings"));
     reports_->addTab(text_ = new TextPanel, tr("IR text"));
     edits_ = new EditCommands(*document_, *canvas_, *windowPanel_, *inspector_, this);
-    new Recovery(*document_, settings_.recoveryFolder(), this);
     steps_ = new StepCommands(*document_, *canvas_, this);
     steps_->addPanels(navigation_, reports_);
     code_ = new CodeCommands(*document_, *canvas_, this);

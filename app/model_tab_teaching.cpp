@@ -4,6 +4,7 @@
 #include "app/note_commands.h"
 #include "app/panels.h"
 #include "app/playground.h"
+#include "app/recovery.h"
 #include "app/work_states.h"
 #include "app/workspace_commands.h"
 #include "core/workspace/concealment.h"
@@ -24,6 +25,7 @@ void ModelTab::buildTeaching()
 {
     states_ = new WorkStates(*document_, *canvas_, *panels_, this);
     workspace_ = new WorkspaceCommands(*document_, *states_, this);
+    new Recovery(*document_, *workspace_, settings_.recoveryFolder(), this);
     notes_ = new NoteCommands(*document_, *workspace_, *states_, this);
     navigation_->addTab(notes_->panel(), tr("Notes"));
     notes_->showNotes();

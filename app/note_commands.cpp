@@ -23,6 +23,13 @@ NoteCommands::NoteCommands(Document& document, WorkspaceCommands& workspace, Wor
 {
     connect(panel_, &NotesPanel::forwardRequested, this, &NoteCommands::goForward);
     connect(panel_, &NotesPanel::noteChosen, this, &NoteCommands::turnTo);
+    connect(&workspace, &WorkspaceCommands::recovered, this, [this] {
+        // Turning to a note would restore its state, in place of the edits that have come back.
+        current_ = noNote;
+        showNotes();
+        if (!notes().empty())
+            states_.raisePanels({"Notes"});
+    });
 }
 
 void NoteCommands::addActions(CommandList& commands, QMenu* menu)

@@ -17,6 +17,11 @@ Playground::Playground(Document& document, WorkspaceCommands& workspace, WorkSta
     panel_->showText(workspace.workspace().text.value());
     showEdits();
     connect(&document, &Document::stageChanged, this, &Playground::showEdits);
+    connect(&workspace, &WorkspaceCommands::recovered, this, [this, &states] {
+        edits_.clear();
+        panel_->showText(workspace_.workspace().text.value());
+        states.showAsMuchAsFits();
+    });
     connect(panel_, &PlaygroundPanel::modelChanged, this,
             [this, &states](const std::shared_ptr<const Model>& model, const std::string& text, bool isTyped) {
                 edits_.clear();

@@ -1,9 +1,7 @@
 #include "app/recovery.h"
 
 #include "app/document.h"
-#include "app/file_commands.h"
-#include "core/formats/open.h"
-#include "core/model/carried_edits.h"
+#include "app/workspace_commands.h"
 #include "core/workspace/work_state.h"
 #include "core/workspace/workspace_model.h"
 #include "views/qt_text.h"
@@ -51,9 +49,17 @@ struct Recovery::Baseline {
     }
 };
 
-Recovery::Recovery(Document& document, Path folder, QObject* parent)
+struct Recovery::Found {
+    Path file;
+    Workspace workspace;
+    /// The model that the edits are for, which is a new one for a playground's text.
+    Opening opening;
+};
+
+Recovery::Recovery(Document& document, WorkspaceCommands& workspace, Path folder, QObject* parent)
     : QObject(parent),
       document_(document),
+      workspace_(workspace),
       folder_(std::move(folder)),
       path_(folder_ /
             (QUuid::createUuid().toString(QUuid::WithoutBraces).toStdString() + std::string(workspaceExtension))),
@@ -63,17 +69,18 @@ Recovery::Recovery(Document& document, Path folder, QObject* parent)
 {
     if (folder_.empty())
         return;
-    connect(&document, &Document::opened, this, [this] { begin(true); });
-    connect(&document, &Document::reloaded, this, [this] { begin(false); });
+    connect(&document, &Document::opened, this, [this] {
+        begin();
+        restore();
+    });
+    connect(&document, &Document::reloaded, this, &Recovery::begin);
     // The stack says whether it is clean only after its command has run.
     connect(&document, &Document::adjusted, this, &Recovery::keep, Qt::QueuedConnection);
-    connect(&document, &Document::written, this, [this] {
-        if (document_.undoStack().isClean() && isSameFile(document_.savePath(), document_.analysis().model->path))
-            inFile_ = document_.edits();
-        keep();
-    });
+    connect(&document, &Document::replaced, this, &Recovery::keep);
+    connect(&document, &Document::written, this, &Recovery::keep);
+    connect(&workspace, &WorkspaceCommands::changed, this, &Recovery::keep, Qt::QueuedConnection);
     connect(keeping_, &Job::failed, &document, [&document](const QString& message) {
-        Q_EMIT document.failed(tr("Your edits can't be kept safe from a crash, so save them soon.\n") + message);
+        Q_EMIT document.failed(tr("Your work can't be kept safe from a crash, so save it soon.\n") + message);
     });
     connect(restoring_, &Job::failed, &document, &Document::failed);
 }
@@ -85,6 +92,9 @@ Recovery::~Recovery()
 
 std::map<Path, Workspace> Recovery::leftBehind(const Path& folder)
 {
+    // Looking takes each lock for a moment, which would hide that file from another thread.
+    static std::mutex turn;
+    const std::scoped_lock lock(turn);
     std::map<Path, Workspace> found;
     std::error_code error;
     for (fs::directory_iterator at(folder, error); !error && at != end(at); at.increment(error)) {
@@ -98,85 +108,97 @@ std::map<Path, Workspace> Recovery::leftBehind(const Path& folder)
     return found;
 }
 
-void Recovery::begin(bool restores)
+Path Recovery::subjectOf(const Workspace& left)
+{
+    std::error_code ignored;
+    return fs::exists(left.original, ignored) ? left.original : left.model;
+}
+
+Workspace Recovery::present() const
+{
+    const Model& model = *document_.analysis().model;
+    const Workspace& own = workspace_.workspace();
+    return {.title = own.title,
+            .model = own.text ? Path() : fs::absolute(model.path),
+            .text = own.text,
+            .reading = model.options,
+            .shapes = document_.bindings(),
+            .notes = own.notes,
+            .original = workspace_.path()};
+}
+
+void Recovery::begin()
 {
     baseline_ = std::make_shared<Baseline>();
     baseline_->stampWhenRead = stampOfModel(document_.analysis().model->path);
-    inFile_.clear();
     restoring_->cancel();
     keep();
-    if (restores)
-        restore();
 }
 
 void Recovery::restore()
 {
-    struct Found {
-        Path file;
-        std::vector<Edit> edits;
-    };
-    const auto work = [model = document_.analysis().model, folder = folder_,
+    const auto work = [shown = document_.analysis().model, subject = subjectOf(present()), folder = folder_,
                        baseline = baseline_](const Progress& progress) {
-        for (const auto& [file, workspace] : leftBehind(folder)) {
-            if (!isSameFile(workspace.model, model->path))
+        for (const auto& [file, left] : leftBehind(folder)) {
+            if (subjectOf(left) != subject && !isSameFile(subjectOf(left), subject))
                 continue;
             try {
-                if (workspace.hash != baseline->hashOf(model->path, progress))
+                if (!left.text && left.hash != baseline->hashOf(shown->path, progress))
                     fail("The model's file has changed since.");
-                return Found{file, editsOf(model->graph, workspace.state.edits)};
+                const auto model = left.text ? modelOfText(*left.text, progress) : shown;
+                return Found{file, left, {model, left.shapes, editsOf(model->graph, left.state.edits), false}};
             } catch (const Diagnostic& diagnostic) {
                 const Path aside = Path(file).replace_extension(".unapplied");
                 std::error_code ignored;
                 fs::rename(file, aside, ignored);
-                throw Diagnostic("Axiscope ended with unsaved edits to this model, which are not applied. " +
+                throw Diagnostic("Axiscope ended with unsaved work on this model, which is not applied. " +
                                      diagnostic.cause(),
-                                 "They are listed in " + aside.string());
+                                 "Its edits and notes are listed in " + aside.string());
             }
         }
         return Found();
     };
-    restoring_->start(work, [this](const Found& found) {
-        // What the user has done meanwhile counts for more, and the file waits for the next time.
-        if (found.file.empty() || !document_.undoStack().isClean())
-            return;
-        std::error_code ignored;
-        lock_->tryLock(0);
-        fs::rename(found.file, path_, ignored);
-        document_.setEdits(found.edits, tr("recovery"));
-        Q_EMIT document_.noticed(
-            tr("Axiscope ended before your edits to this model were saved. They are back, and Undo drops them."));
-    });
+    restoring_->start(work, [this](const Found& found) { adopt(found); });
+}
+
+void Recovery::adopt(const Found& found)
+{
+    // What the user has done meanwhile counts for more, and the file waits for the next time.
+    if (found.file.empty() || workspace_.isModified())
+        return;
+    std::error_code error;
+    lock_->tryLock(0);
+    fs::rename(found.file, path_, error);
+    if (error == std::errc::no_such_file_or_directory) // Another tab has taken it, but there may be more.
+        return restore();
+    workspace_.recover(found.workspace);
+    if (found.workspace.text)
+        document_.replace([opening = found.opening](const Progress&) { return opening; });
+    else
+        document_.setEdits(found.opening.edits, tr("recovery"));
+    Q_EMIT document_.noticed(tr("Axiscope ended before your work on this model was saved. It is back.") +
+                             (found.opening.edits.empty() ? "" : " " + tr("Undo drops its edits.")));
 }
 
 void Recovery::keep()
 {
-    const auto model = document_.isOpen() ? document_.analysis().model : nullptr;
-    if (!baseline_ || !model->save || FileCommands::isSample(model->path) || document_.undoStack().isClean())
+    if (!baseline_ || !workspace_.isModified())
         return forget();
     std::error_code ignored;
     fs::create_directories(folder_, ignored);
     if (!lock_->isLocked())
         lock_->tryLock(0);
-    const auto work = [unedited = document_.unedited(), edits = document_.edits(), inFile = inFile_,
-                       shapes = document_.bindings(), toolbox = document_.toolbox(), baseline = baseline_,
-                       path = path_](const Progress& progress) {
-        const Model& read = *unedited->model;
-        Workspace workspace{.model = fs::absolute(read.path),
-                            .hash = baseline->hashOf(read.path, progress),
-                            .reading = read.options,
-                            .shapes = shapes};
-        if (stampOfModel(read.path) == baseline->stampWhenRead) {
-            workspace.state.edits = namedEdits(read.graph, edits);
-        } else {
-            // The file is another by now, and the edits that it lacks must name its nodes.
-            const std::vector<Edit> later(std::ranges::mismatch(edits, inFile).in1, edits.end());
-            const std::vector<Edit> earlier(edits.begin(), edits.end() - std::ssize(later));
-            const auto now =
-                analyse(openModel(read.path, toolbox.formats, read.options, progress), {}, toolbox.dialects, progress);
-            const Graph from = withEdits(unedited, earlier, toolbox.dialects, progress)->source;
-            workspace.state.edits =
-                namedEdits(now->model->graph, carryEdits(later, from, now->source, toolbox.dialects).kept);
-        }
+    const Basis wanted{.unedited = document_.unedited(), .edits = document_.edits(), .pipeline = document_.pipeline()};
+    const auto work = [described = present(), wanted, savedEdits = document_.editsInFile(),
+                       toolbox = document_.toolbox(), baseline = baseline_, path = path_](const Progress& progress) {
+        Workspace workspace = described;
+        if (!workspace.text)
+            workspace.hash = baseline->hashOf(workspace.model, progress);
+        // If the file is another by now, the edits that it lacks must name its nodes.
+        const Basis basis = workspace.text || stampOfModel(workspace.model) == baseline->stampWhenRead
+                                ? wanted
+                                : readAgain(wanted, savedEdits, toolbox, progress).basis;
+        workspace.state.edits = namedEdits(basis.unedited->model->graph, basis.edits);
         // It takes its place on the other thread, where it is known whether it is still wanted.
         const Path draft = Path(path).replace_extension(QUuid::createUuid().toString(QUuid::Id128).toStdString());
         writeWorkspace(workspace, draft);

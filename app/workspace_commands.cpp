@@ -109,6 +109,19 @@ void WorkspaceCommands::change(const std::function<void(Workspace&)>& change, bo
     Q_EMIT changed();
 }
 
+void WorkspaceCommands::recover(const Workspace& left)
+{
+    // Edits alone are the document's to save.
+    if (!isInUse() && left.notes.empty())
+        return;
+    change([&](Workspace& own) {
+        own.title = left.title;
+        own.notes = left.notes;
+        own.text = left.text;
+    });
+    Q_EMIT recovered();
+}
+
 bool WorkspaceCommands::isModified() const
 {
     return changes_ != savedChanges_ || !document_.undoStack().isClean();
@@ -153,7 +166,8 @@ void WorkspaceCommands::saveTo(const Path& path, const std::function<void()>& do
                           .seed = inputs.seed,
                           .state = states_.present(),
                           .notes = workspace_.notes};
-    const auto writer = [saved, path, stamp = stamp_, samples = samplesFolder()](const Progress& progress) {
+    const auto writer = [saved, path, stamp = stamp_, samples = samplesFolder(),
+                         formats = document_.toolbox().formats](const Progress& progress) {
         Workspace hashed = saved;
         if (!saved.text) {
             hashed.hash = hashOfModel(saved.model, progress);
@@ -161,6 +175,7 @@ void WorkspaceCommands::saveTo(const Path& path, const std::function<void()>& do
                 throw Diagnostic("The model's file has changed since it was read, so the edits may not fit it.",
                                  "Reload it (Ctrl+R), and save the workspace again.")
                     .inFile(saved.model.string());
+            hashed.weightsHash = hashOfWeights(saved.model, formats, saved.reading, progress);
         }
         writeWorkspace(hashed, path, samples);
         return std::vector<std::string>();

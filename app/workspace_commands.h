@@ -30,6 +30,8 @@ public:
     const Workspace& workspace() const { return workspace_; }
     /// A change that `matters` is asked about before it is lost.
     void change(const std::function<void(Workspace&)>& change, bool matters = true);
+    /// Takes the title, the notes and the text of work that was never saved.
+    void recover(const Workspace& left);
     /// Whether the tab is more than a model, so that its unsaved edits belong into a workspace.
     bool isInUse() const { return !path_.empty() || workspace_.text || !workspace_.notes.empty(); }
     bool isModified() const;
@@ -42,6 +44,7 @@ Q_SIGNALS:
     /// Its model is open, with the edits of its first state.
     void opened();
     void changed();
+    void recovered();
 
 private:
     struct Arrival;

@@ -1,5 +1,4 @@
 #include "app/document.h"
-#include "app/recovery.h"
 #include "tests/support/onnx_fixtures.h"
 
 #include <QSignalSpy>
@@ -125,47 +124,42 @@ private Q_SLOTS:
         COMPARE_TEXT(shapeOf(document_->analysis().source, "after_y"), "1×3×127×8");
     }
 
-    void editsSurviveACrash()
+    void aLaterSaveIsNotOvertaken()
     {
-        const Path folder = scratch_ / "recovery";
-        // A copy of the file is what a crash would leave: nobody holds its lock.
-        const auto crash = [&] {
-            settle();
-            QVERIFY(Recovery::leftBehind(folder).empty());
-            std::string left;
-            for (const auto& entry : std::filesystem::directory_iterator(folder))
-                left += isWorkspace(entry.path()) ? InputFile(entry.path()).readAll() : "";
-            init();
-            QVERIFY(std::filesystem::is_empty(folder));
-            writeFile(folder / "left.axiscope", left);
-            new Recovery(*document_, folder, document_.get());
-        };
-        const auto reopen = [&] {
-            document_->open(scratch_ / "windows.onnx");
-            settle();
-        };
-        new Recovery(*document_, folder, document_.get());
         openWindows();
+        const Path path = scratch_ / "saved.onnx";
+        document_->write(path, [path](const Progress&) {
+            QTest::qSleep(200);
+            writeFile(path, "an earlier and slower save");
+            return std::vector<std::string>();
+        });
         document_->edit({node("conv"), "stride", "2"});
-        crash();
-        reopen();
-        COMPARE_TEXT(shapeOf(document_->analysis().source, "after_y"), "1×3×5×4");
-        QVERIFY(!document_->undoStack().isClean());
-
-        document_->save(scratch_ / "windows.onnx");
+        document_->save(path);
         settle();
-        QVERIFY(std::filesystem::is_empty(folder));
-        document_->edit({node("conv"), "padding", "valid"});
-        crash();
-        reopen();
-        QCOMPARE(document_->edits().size(), 1U);
-        COMPARE_TEXT(shapeOf(document_->analysis().source, "after_y"), "1×3×4×3");
+        COMPARE_TEXT(shapeOf(openFile(path)->source, "after_y"), "1×3×5×4");
+        QVERIFY(document_->undoStack().isClean());
 
-        crash();
+        // The state that was saved before is not the file's any more.
+        document_->edit({node("conv"), "stride", "3"});
+        document_->save(path);
+        document_->undoStack().undo();
+        settle();
+        QVERIFY(!document_->undoStack().isClean());
+    }
+
+    void reloadingDoesNotRepeatWhatWasSaved()
+    {
+        document_->open(write("a = LeakyRelu (x) b = LeakyRelu (a) y = Elu (b)"));
+        settle();
+        document_->edit({node("a"), "bypass", "true"});
+        document_->save(document_->analysis().model->path);
+        settle();
+        edit("b", "0.5");
         const QSignalSpy failed(document_.get(), &Document::failed);
-        openWindows();
-        QVERIFY(document_->edits().empty());
-        VERIFY_CONTAINS(failed.value(0).value(0).toString().toStdString(), "has changed since");
+        document_->reload();
+        settle();
+        QVERIFY(failed.isEmpty());
+        QVERIFY(document_->edits() == std::vector<Edit>({{node("b"), "alpha", "0.5"}}));
     }
 };
 
