@@ -63,6 +63,18 @@ class NavigationTest : public QObject, WindowDriver {
         return texts;
     }
 
+    static std::string causesInNewComparison()
+    {
+        for (QWidget* each : QApplication::topLevelWidgets()) {
+            const std::unique_ptr<ComparisonWindow> found(qobject_cast<ComparisonWindow*>(each));
+            if (found && QTest::qWaitFor([&] { return found->isDrawn(); }, 60'000) && found->comparison())
+                return join(found->comparison()->differences, " ", [](const compare::Difference& difference) {
+                    return std::string(nameOf(difference.cause));
+                });
+        }
+        return "no comparison";
+    }
+
 private Q_SLOTS:
     void init() { openWindow(); }
     void cleanup() { closeWindow(); }
@@ -288,14 +300,17 @@ private Q_SLOTS:
         openByKeys(sourcePath("tests/data/pairs/mobilenet-1/a.onnx"));
         press("compare");
         answerFileDialog(sourcePath("tests/data/pairs/mobilenet-1/b.onnx"));
-        std::unique_ptr<ComparisonWindow> comparison;
-        for (QWidget* each : QApplication::topLevelWidgets()) {
-            if (auto* found = qobject_cast<ComparisonWindow*>(each))
-                comparison.reset(found);
-        }
-        QVERIFY(comparison != nullptr);
-        QTRY_VERIFY_WITH_TIMEOUT(comparison->isDrawn(), 60'000);
-        QVERIFY(comparison->comparison() != nullptr);
+        COMPARE_TEXT(causesInNewComparison(), "padding-side");
+    }
+
+    void aComparisonIsStartedFromTheWelcomePage()
+    {
+        click(find<QPushButton>("compareModels"));
+        answerFileDialog(sourcePath("tests/data/pairs/lenet/a.h5"));
+        answerFileDialog(sourcePath("tests/data/pairs/lenet/b.onnx"));
+        COMPARE_TEXT(causesInNewComparison(), "axis-order");
+        click(find<QPushButton>("compareSamples"));
+        COMPARE_TEXT(causesInNewComparison(), "padding-amount axis-order");
     }
 
     void whatTakesTheFocusHasAnAccessibleName()
