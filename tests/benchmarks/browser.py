@@ -1,4 +1,5 @@
 """Runs browser.mjs, with the given options, on full-size networks with random weights. It needs torchvision."""
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,13 @@ def export(name, folder):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=["webassembly", "webgpu", "webgl"])
+    parser.add_argument("--starts", type=int, help="how often the first result is timed")
+    parser.add_argument("--warm-up", type=int, help="the runs before the steady state")
+    parser.add_argument("--runs", type=int, help="the runs that are timed in it")
+    # A mistake is better found before the networks are made.
+    parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         models = [export(name, folder) for name in ("resnet18", "mobilenet_v2")]
         return subprocess.call(["node", Path(__file__).with_suffix(".mjs"), *sys.argv[1:], *models])

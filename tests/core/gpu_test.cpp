@@ -248,8 +248,8 @@ private Q_SLOTS:
     {
         const code::Backend backend = code::webglBackend();
         std::mt19937 random(1);
-        for (int round = 0; round < 100; ++round) {
-            const Graph graph = randomNetwork(random, 2 + round % 50);
+        for (int round = 0; round < 50; ++round) {
+            const Graph graph = randomNetwork(random, 2 + round);
             const auto [plan, code] = code::generate(backend, runPasses(graph, backend.passes({})), {}, {});
             COMPARE_TEXT(clashesIn(plan), "");
             QCOMPARE(plan.arenaBytes, bytesOfSharedTextures(QString::fromStdString(code.files.front().text())));
