@@ -44,7 +44,7 @@ Window withoutPadding(Window window)
 
 WindowGrid gridOver(const Dims& dims, const Window& window)
 {
-    // The offsets of a plane's windows are listed when the model is opened.
+    // The offsets of a plane's rows are listed when the model is opened.
     constexpr int64_t largestPlane = int64_t{1} << 26;
     const Shape slid = ops::slidShape(window, toShape(dims), 1);
     Dims reached;
@@ -65,7 +65,8 @@ Term paddedFor(const Term& x, const WindowGrid& grid, Border border, double valu
 /// Where each window starts in the padded plane.
 Term cornersOf(NodeLowering& node, const WindowGrid& grid)
 {
-    return Term::constant(node, Tensor::of(grid.outputDims({}), grid.corners()));
+    return Term::constant(node, Tensor::derived(ElementType::Int64, grid.outputDims({}),
+                                                [grid] { return Tensor::list(grid.corners()); }));
 }
 
 /// Where each window's tap lies in the padded plane.
