@@ -34,8 +34,9 @@ QFileDialog* newFileDialog(QWidget* window, const QString& title, const Document
 }
 
 /// It has no parent, so that it can ask about its own unsaved repairs whichever window closes first.
-void showOnItsOwn(ComparisonWindow* comparison)
+void showOnItsOwn(ComparisonWindow* comparison, const QWidget* opener)
 {
+    comparison->resize(opener->window()->size());
     comparison->setAttribute(Qt::WA_DeleteOnClose);
     comparison->show();
 }
@@ -94,7 +95,7 @@ void FileCommands::askForConversion(const Path& original, const ShapeBindings& b
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilters(modelFilters() << tr("Dumped tensors (*.npz)"));
     connect(dialog, &QFileDialog::fileSelected, this, [this, original, bindings, options](const QString& path) {
-        showOnItsOwn(new ComparisonWindow(document_.toolbox(), original, toPath(path), bindings, options));
+        showOnItsOwn(new ComparisonWindow(document_.toolbox(), original, toPath(path), bindings, options), window_);
     });
     dialog->open();
 }
@@ -120,7 +121,8 @@ void FileCommands::compareSamples()
 {
     if (unpackSamples())
         showOnItsOwn(new ComparisonWindow(document_.toolbox(), samplesFolder() / "original.keras",
-                                          samplesFolder() / "port.onnx"));
+                                          samplesFolder() / "port.onnx"),
+                     window_);
 }
 
 void FileCommands::askForNewFile(const QString& title, const QString& suffix, const QStringList& filters,

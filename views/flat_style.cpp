@@ -109,6 +109,10 @@ void FlatStyle::drawComplexControl(ComplexControl control, const QStyleOptionCom
 QSize FlatStyle::sizeFromContents(ContentsType type, const QStyleOption* option, const QSize& size,
                                   const QWidget* widget) const
 {
+    // Fusion leaves no room around the title of a menu's section.
+    if (const auto* item = qstyleoption_cast<const QStyleOptionMenuItem*>(option);
+        item != nullptr && item->menuItemType == QStyleOptionMenuItem::Separator && !item->text.isEmpty())
+        return QProxyStyle::sizeFromContents(type, option, size, widget) + QSize(0, 12);
     return QProxyStyle::sizeFromContents(type, option, type == CT_PushButton ? size + QSize(12, 2) : size, widget);
 }
 

@@ -29,8 +29,7 @@ public:
                     "  axiscope edit model.onnx --set conv1.padding=0:1,0:1 -o fixed.onnx\n"
                     "  axiscope export model.onnx --target web -o site");
         app_.get_formatter()->column_width(32);
-        for (const char* type : {"TEXT", "REQUIRED"})
-            app_.get_formatter()->label(type, "");
+        app_.get_formatter()->label("TEXT", "");
         app_.add_option("MODEL", options_.model, "The model or the workspace to open");
         app_.add_option("OTHER", options_.other, "A second model, to compare with the first");
         addModelOptions(app_);

@@ -183,7 +183,7 @@ public:
             return checkAgainstCi(line);
         if (line.startsWith("python "))
             return checkScriptOptions(line);
-        return line.startsWith("micromamba ") ? QString() : run(command);
+        return has(line, "^(micromamba|conda) ") ? QString() : run(command);
     }
 
     QString open(const std::string& name, const QString& contents) const
