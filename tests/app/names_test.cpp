@@ -25,9 +25,10 @@ const QString letters = "zq";
 const QString markup = "<b>&amp;%1";
 const QString rest = "</b>\"'\\\n\t*/ --> ]]> <script>";
 
+/// The markup comes twice, since some views show only the end of a name.
 std::string nasty(const std::string& word)
 {
-    return (letters + markup + rest).toStdString() + word;
+    return (letters + markup + rest + qt(word) + letters + markup).toStdString();
 }
 
 /// A padded convolution, a pooling, a branch, and beside them an unknown operator.
