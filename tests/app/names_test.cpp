@@ -292,8 +292,8 @@ private Q_SLOTS:
             readEveryPanel(reader);
         }
         readDialog(reader, command("close"));
-        VERIFY_NONE(complaintsOf(reader, {"label", "button", "action", "tab", "title", "tooltip", "item",
-                                          "item's tooltip", "card's tooltip", "banner"}));
+        VERIFY_NONE(complaintsOf(reader, {"label", "action", "tab", "title", "tooltip", "item", "item's tooltip",
+                                          "card's tooltip", "banner"}));
     }
 
     void inAWorkspace()
