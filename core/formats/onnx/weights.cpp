@@ -161,7 +161,11 @@ Tensor readTensorFile(const Path& path)
     onnx::TensorProto proto;
     if (!proto.ParseFromString(file->readAll()) || typeOfCode(proto.data_type()) == ElementType::Unknown)
         throw Diagnostic("The file holds no tensor.", "Give a .npy, .npz or ONNX .pb tensor file.");
-    Tensor tensor = Weights(file).tensorOf(proto);
+    Weights weights(file);
+    Tensor tensor = weights.tensorOf(proto);
+    // Before memory is taken for values that are not there.
+    if (!weights.findings().empty())
+        throw Diagnostic(weights.findings().front().message);
     tensor.bytes();
     return tensor;
 }
