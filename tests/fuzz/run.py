@@ -18,6 +18,7 @@ BUILD = ROOT / "build-address"
 WORDS = {"axir": ["ops", "ir", "formats/axir"], "checkpoint": ["formats/tensorflow"], "npy": ["run"],
          "workspace": ["workspace", "edits", "passes", "ir"]}
 LIMITS = ["-timeout=20", "-malloc_limit_mb=1500", "-rss_limit_mb=3000"]
+FASTER_ASAN = "malloc_context_size=0:quarantine_size_mb=32:allocator_release_to_os_interval_ms=-1"
 
 
 def prepare(target, samples):
@@ -39,7 +40,7 @@ def run_fuzzer(target, *arguments):
         settings = {"FUZZ_TARGET": target, "FUZZ_FOLDER": f"{scratch}/model", "OPENBLAS_NUM_THREADS": "1",
                     "AXISCOPE_MEMORY_MB": "300",
                     "FUZZ_WORDS": str(BUILD / "fuzz" / target / "words"), "UBSAN_OPTIONS": "print_stacktrace=1",
-                    "ASAN_OPTIONS": "malloc_context_size=0:quarantine_size_mb=32:allocator_release_to_os_interval_ms=-1"}
+                    "ASAN_OPTIONS": FASTER_ASAN}
         with subprocess.Popen([BUILD / "tests/fuzzer", *LIMITS, *arguments], env=os.environ | settings, cwd=scratch,
                               stderr=subprocess.PIPE, text=True, errors="replace") as fuzzer:
             output = fuzzer.stderr.read()
@@ -49,9 +50,10 @@ def run_fuzzer(target, *arguments):
 
 def fault_in(report):
     """The kind of a fault and the innermost of our functions, by which equal findings are told."""
-    kind = re.search(r"what\(\): .*|runtime error: .*|Assertion .*|ERROR: \w+: [\w -]+?(?= on| after| \(|$)", report, re.M)
-    place = re.search(r"\b(core/\S+\.cpp:\d+)", report)
-    return f"{re.sub(r'-?[0-9][0-9a-fx.e+]*', 'N', kind[0])[:150] if kind else 'unknown'} at {place[1] if place else '?'}"
+    kinds = r"what\(\): .*|runtime error: .*|Assertion .*|ERROR: \w+: [\w -]+?(?= on| after| \(|$)"
+    kind = [*re.findall(kinds, report, re.M), "unknown"][0]
+    place = [*re.findall(r"\bcore/\S+\.cpp:\d+", report), "?"][0]
+    return f"{re.sub(r'-?[0-9][0-9a-fx.e+]*', 'N', kind)[:150]} at {place}"
 
 
 def report_findings(target, folder):
@@ -91,7 +93,8 @@ def fuzz(target, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=list(SOURCES), help=f"some of: {', '.join(SOURCES)}")
-    parser.add_argument("--seconds", type=int, default=600, help="on the processor, for each target; 0 only tries the findings again")
+    parser.add_argument("--seconds", type=int, default=600,
+                        help="on the processor, for each target; 0 only tries the findings again")
     parser.add_argument("--samples", type=Path, action="append", default=[], help="a folder of further models")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
