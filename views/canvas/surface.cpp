@@ -104,20 +104,19 @@ size_t SvgSurface::classOf(const QColor& fill, const Stroke& stroke, const QFont
 void SvgSurface::box(const QRectF& rect, double radius, const QColor& fill, const Stroke& stroke)
 {
     const size_t look = classOf(fill, stroke);
-    fmt::format_to(std::back_inserter(pending_),
-                   "<rect class=\"a{}\" x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"{}\"/>\n", look,
-                   tenths(rect.x() + origin_.x()), tenths(rect.y() + origin_.y()), tenths(rect.width()),
-                   tenths(rect.height()), radius);
+    pending_ += fmt::format("<rect class=\"a{}\" x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"{}\"/>\n", look,
+                            tenths(rect.x() + origin_.x()), tenths(rect.y() + origin_.y()), tenths(rect.width()),
+                            tenths(rect.height()), radius);
 }
 
 void SvgSurface::path(const QPainterPath& path, const QColor& fill, const Stroke& stroke)
 {
     const size_t look = classOf(fill, stroke);
-    fmt::format_to(std::back_inserter(pending_), "<path class=\"a{}\" d=\"", look);
+    pending_ += fmt::format("<path class=\"a{}\" d=\"", look);
     for (int i = 0; i < path.elementCount(); ++i) {
         const QPainterPath::Element element = path.elementAt(i);
-        fmt::format_to(std::back_inserter(pending_), "{}{} {}", "MLC "[element.type], tenths(element.x + origin_.x()),
-                       tenths(element.y + origin_.y()));
+        pending_ += fmt::format("{}{} {}", "MLC "[element.type], tenths(element.x + origin_.x()),
+                                tenths(element.y + origin_.y()));
     }
     pending_ += "\"/>\n";
 }
@@ -130,8 +129,8 @@ void SvgSurface::text(const QPointF& baseline, const QFont& font, const QColor& 
                              .toHtmlEscaped()
                              .replace(QChar(0xfffe), QChar::ReplacementCharacter)
                              .replace(QChar(0xffff), QChar::ReplacementCharacter);
-    fmt::format_to(std::back_inserter(pending_), "<text class=\"a{}\" x=\"{}\" y=\"{}\">{}</text>\n", look,
-                   tenths(baseline.x() + origin_.x()), tenths(baseline.y() + origin_.y()), safe.toStdString());
+    pending_ += fmt::format("<text class=\"a{}\" x=\"{}\" y=\"{}\">{}</text>\n", look,
+                            tenths(baseline.x() + origin_.x()), tenths(baseline.y() + origin_.y()), safe.toStdString());
 }
 
 /// Each batch is preceded by the styles that are new in it, for readers that go through the file only once.
