@@ -12,6 +12,7 @@
 #include <csignal>
 #include <memory>
 #include <mutex>
+#include <ranges>
 
 namespace axiscope {
 namespace {
@@ -102,8 +103,8 @@ FileSet::~FileSet()
 {
     for (const Entry& entry : entries_)
         ::unlink(entry.partial.c_str());
-    for (auto folder = newFolders_.rbegin(); folder != newFolders_.rend(); ++folder)
-        ::rmdir(folder->c_str());
+    for (const Path& folder : std::views::reverse(newFolders_))
+        ::rmdir(folder.c_str());
 }
 
 void FileSet::addFolder(const Path& folder)
@@ -161,9 +162,9 @@ void FileSet::commit()
     } else if (!entries_.empty()) {
         // All old files leave before the first new one comes, so that they are never seen together.
         Renamings renamings;
-        for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-            if (fs::exists(statusOf(entry->path)))
-                renamings.moveAside(entry->path);
+        for (const Entry& entry : std::views::reverse(entries_)) {
+            if (fs::exists(statusOf(entry.path)))
+                renamings.moveAside(entry.path);
         }
         for (const Entry& entry : entries_) {
             if (!entry.partial.empty())
