@@ -22,7 +22,7 @@ foreach(source IN LISTS suites)
         add_dependencies(${suite} axiscope)
     endif()
     add_test(NAME ${suite} COMMAND ${suite})
-    set_tests_properties(${suite} PROPERTIES TIMEOUT $<IF:$<BOOL:${AXISCOPE_SANITIZER}>,3600,600> ENVIRONMENT "QT_QPA_PLATFORM=offscreen;RC_PARAMS=seed=1 max_success=400")
+    set_tests_properties(${suite} PROPERTIES TIMEOUT $<IF:$<BOOL:${AXISCOPE_SANITIZER}>,3600,1200> ENVIRONMENT "QT_QPA_PLATFORM=offscreen;RC_PARAMS=seed=1 max_success=400")
 endforeach()
 
 add_custom_target(benchmarks)

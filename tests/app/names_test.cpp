@@ -258,8 +258,8 @@ private Q_SLOTS:
         Reader reader;
         reader.readWindows();
         const std::string complaints = complaintsOf(reader, {}).toStdString();
-        VERIFY_CONTAINS(complaints, "label: ");
-        VERIFY_CONTAINS(complaints, "button: ");
+        VERIFY_CONTAINS(complaints.c_str(), "label: ");
+        VERIFY_CONTAINS(complaints.c_str(), "button: ");
     }
 
     void inTheWindow()
