@@ -284,7 +284,7 @@ private Q_SLOTS:
         const Trial trial = trialOfThisRow();
         for (const rlim_t limit : limitsOf(trial)) {
             const std::string message = trial.attempt([&] { limitFiles(limit, SIG_IGN); });
-            VERIFY_CONTAINS(message, "The file can't be written: File too large.");
+            VERIFY_CONTAINS(message.c_str(), "The file can't be written: File too large.");
             QVERIFY2(message.starts_with(folder_.native()) && message.find(".partial") == std::string::npos,
                      message.c_str());
             QVERIFY(contentsOf(folder_) == trial.before);
@@ -311,7 +311,7 @@ private Q_SLOTS:
         protect(fs::perm_options::add);
         if (message == "Still root.")
             QSKIP("This root can't become another user.");
-        VERIFY_CONTAINS(message, "Permission denied");
+        VERIFY_CONTAINS(message.c_str(), "Permission denied");
         QVERIFY(contentsOf(folder_) == trial.before);
     }
 
@@ -343,7 +343,7 @@ private Q_SLOTS:
                 }
                 const Contents left = contentsOf(folder_, false);
                 if (kind == Failure) {
-                    VERIFY_CONTAINS(outcome, "Input/output error");
+                    VERIFY_CONTAINS(outcome.c_str(), "Input/output error");
                     QVERIFY(contentsOf(folder_) == trial.before);
                 } else if (kind == PowerCut) {
                     // Files may be missing, but old and new ones never meet, and no old one is lost.
