@@ -21,7 +21,6 @@
 #include <QBoxLayout>
 #include <QCloseEvent>
 #include <QLabel>
-#include <QMessageBox>
 #include <QStatusBar>
 #include <QToolBar>
 
@@ -173,23 +172,13 @@ void ComparisonWindow::buildActions()
     commands_.add(
         bar, "redo", tr("Redo"), QKeySequence::Redo, [this] { undo_.redo(); }, [this] { return undo_.canRedo(); });
     bar->addSeparator();
-    const auto beside = [this](const std::string& ending) {
-        const Path& path = b_.analysis->model->path;
-        return (FileCommands::isSample(path) ? std::filesystem::current_path() : path.parent_path()) /
-               (path.stem().string() + ending);
-    };
     commands_.add(
-        bar, "save", tr("Save Repaired B…"), QKeySequence::Save,
-        [this, beside] {
-            askForPath(tr("Save the Repaired Model"),
-                       beside("-repaired" + b_.analysis->model->path.extension().string()),
-                       &ComparisonWindow::saveModel);
-        },
+        bar, "save", tr("Save Repaired B…"), QKeySequence::Save, [this] { askAndSaveModel({}); },
         [this] { return undo_.canUndo(); });
     commands_.add(
         bar, "report", tr("Save Report…"), Qt::CTRL | Qt::Key_E,
-        [this, beside] {
-            askForPath(tr("Save the Report"), beside("-comparison.html"), &ComparisonWindow::saveReport);
+        [this] {
+            askForPath(tr("Save the Report"), "-comparison.html", [this](const Path& path) { saveReport(path); });
         },
         [this] { return comparison_ != nullptr; });
     bar->addSeparator();
@@ -216,7 +205,7 @@ void ComparisonWindow::updateActions()
 {
     commands_.update();
     differences_->setEnabled(comparison_ && comparison_->b == b_.analysis && !comparing_->isRunning());
-    setWindowModified(!undo_.isClean());
+    setWindowModified(hasUnsavedRepairs());
 }
 
 void ComparisonWindow::setModelB(const compare::Repair& state)
@@ -298,25 +287,35 @@ void ComparisonWindow::repairAll()
     undo_.push(new RepairCommand(*this, comparison_->repair, tr("Repair All")));
 }
 
-void ComparisonWindow::askForPath(const QString& title, const Path& suggestion,
-                                  void (ComparisonWindow::*save)(const Path&))
+void ComparisonWindow::askForPath(const QString& title, const std::string& ending,
+                                  const std::function<void(const Path&)>& chosen)
 {
-    auto* dialog = new QFileDialog(this, title, fromPath(suggestion));
+    const Path& model = b_.analysis->model->path;
+    const Path folder = FileCommands::isSample(model) ? std::filesystem::current_path() : model.parent_path();
+    auto* dialog = new QFileDialog(this, title, fromPath(folder / (model.stem().string() + ending)));
     dialog->setAcceptMode(QFileDialog::AcceptSave);
-    connect(dialog, &QFileDialog::fileSelected, this,
-            [this, save](const QString& path) { (this->*save)(toPath(path)); });
+    connect(dialog, &QFileDialog::fileSelected, this, [chosen](const QString& path) { chosen(toPath(path)); });
     openDialog(dialog);
 }
 
-void ComparisonWindow::saveModel(const Path& path)
+void ComparisonWindow::askAndSaveModel(const std::function<void()>& then)
+{
+    askForPath(tr("Save the Repaired Model"), "-repaired" + b_.analysis->model->path.extension().string(),
+               [this, then](const Path& path) { saveModel(path, then); });
+}
+
+void ComparisonWindow::saveModel(const Path& path, const std::function<void()>& then)
 {
     saving_->start([state = b_, toolbox = toolbox_,
                     path](const Progress& progress) { return compare::saveRepair(state, toolbox, path, progress); },
-                   [this, path, saved = b_.analysis](const std::vector<std::string>& notices) {
+                   [this, path, then, saved = b_.analysis](const std::vector<std::string>& notices) {
                        if (saved == b_.analysis)
                            undo_.setClean();
                        banner_->showNotice(tr("Saved as %1. %2").arg(fromPath(path), qt(join(notices, " "))));
                        updateActions();
+                       // Notices would vanish with the window.
+                       if (then && notices.empty())
+                           then();
                    });
 }
 
@@ -332,19 +331,16 @@ void ComparisonWindow::saveReport(const Path& path)
 
 void ComparisonWindow::closeEvent(QCloseEvent* event)
 {
-    if (undo_.isClean())
+    if (!hasUnsavedRepairs())
         return;
     event->ignore();
-    auto* question =
-        new QMessageBox(QMessageBox::Question, tr("Unsaved Repairs"), tr("B has repairs that are not saved."),
-                        QMessageBox::Discard | QMessageBox::Cancel, this);
-    connect(question, &QDialog::finished, this, [this](int answer) {
-        if (answer == QMessageBox::Discard) {
-            undo_.setClean();
-            close();
-        }
-    });
-    openDialog(question);
+    const auto discard = [this] {
+        undo_.setClean();
+        close();
+    };
+    askAboutUnsaved(
+        this, tr("Unsaved Repairs"), tr("B has repairs that are not saved."),
+        [this] { askAndSaveModel([this] { close(); }); }, discard);
 }
 
 void ComparisonWindow::changeEvent(QEvent* event)

@@ -35,7 +35,7 @@ public:
     const std::shared_ptr<const compare::Comparison>& comparison() const { return comparison_; }
 
     void setRequest(const ComparisonRequest& request);
-    void saveModel(const Path& path);
+    void saveModel(const Path& path, const std::function<void()>& then = {});
     void saveReport(const Path& path);
 
 Q_SIGNALS:
@@ -57,7 +57,10 @@ private:
     void showPlot(NodeId selectedInB);
     void repair(size_t difference);
     void repairAll();
-    void askForPath(const QString& title, const Path& suggestion, void (ComparisonWindow::*save)(const Path&));
+    bool hasUnsavedRepairs() const { return undo_.canUndo() && !undo_.isClean(); }
+    /// Proposes B's name with this ending.
+    void askForPath(const QString& title, const std::string& ending, const std::function<void(const Path&)>& chosen);
+    void askAndSaveModel(const std::function<void()>& then);
     void updateActions();
 
     Toolbox toolbox_;

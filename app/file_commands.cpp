@@ -8,11 +8,11 @@
 #include "core/run/tensor_files.h"
 #include "core/workspace/lessons.h"
 #include "views/canvas/picture_file.h"
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 
 #include <QDir>
 #include <QFileDialog>
-#include <QMessageBox>
 
 namespace axiscope {
 namespace {
@@ -212,19 +212,11 @@ void FileCommands::whenSafeToLeave(const std::function<void()>& proceed)
 {
     if (document_.undoStack().isClean())
         return proceed();
-    auto* question =
-        new QMessageBox(QMessageBox::Question, tr("Unsaved Edits"), tr("This model has edits that are not saved."),
-                        QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, window_);
-    question->setAttribute(Qt::WA_DeleteOnClose);
-    connect(question, &QDialog::finished, this, [this, proceed](int answer) {
-        if (answer == QMessageBox::Discard) {
-            proceed();
-        } else if (answer == QMessageBox::Save) {
-            afterSaving_ = proceed;
-            save();
-        }
-    });
-    question->open();
+    const auto saveFirst = [this, proceed] {
+        afterSaving_ = proceed;
+        save();
+    };
+    askAboutUnsaved(window_, tr("Unsaved Edits"), tr("This model has edits that are not saved."), saveFirst, proceed);
 }
 
 } // namespace axiscope

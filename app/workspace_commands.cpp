@@ -6,10 +6,10 @@
 #include "core/workspace/lessons.h"
 #include "core/workspace/work_state.h"
 #include "core/workspace/workspace_model.h"
+#include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 
 #include <QFileDialog>
-#include <QMessageBox>
 #include <QStandardPaths>
 
 namespace axiscope {
@@ -194,17 +194,9 @@ void WorkspaceCommands::whenSafeToLeave(const std::function<void()>& proceed)
 {
     if (!isModified())
         return proceed();
-    auto* question = new QMessageBox(QMessageBox::Question, tr("Unsaved Workspace"),
-                                     tr("This workspace has changes that are not saved."),
-                                     QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, window_);
-    question->setAttribute(Qt::WA_DeleteOnClose);
-    connect(question, &QDialog::finished, this, [this, proceed](int answer) {
-        if (answer == QMessageBox::Discard)
-            proceed();
-        else if (answer == QMessageBox::Save)
-            save(proceed);
-    });
-    question->open();
+    askAboutUnsaved(
+        window_, tr("Unsaved Workspace"), tr("This workspace has changes that are not saved."),
+        [this, proceed] { save(proceed); }, proceed);
 }
 
 } // namespace axiscope

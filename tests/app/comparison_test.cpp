@@ -6,12 +6,13 @@
 #include "views/qt_text.h"
 
 #include <QAction>
-#include <QDialog>
+#include <QFileDialog>
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QJsonObject>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QProcess>
 #include <QPushButton>
 #include <QSignalSpy>
@@ -155,6 +156,29 @@ private Q_SLOTS:
         }
         QVERIFY(settles(window));
         QCOMPARE(window.comparison()->verdict, Verdict::Equivalent);
+    }
+
+    void closingOffersToSaveTheRepairs()
+    {
+        QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+        ComparisonWindow window(toolbox(), pair("two-mistakes/a.onnx"), pair("two-mistakes/b.onnx"));
+        window.show();
+        QVERIFY(settles(window));
+        window.findChild<QAction*>("repairAll")->trigger();
+        const auto closeAndSaveAs = [&](const Path& path) {
+            QVERIFY(settles(window) && !window.close());
+            window.findChild<QMessageBox*>()->button(QMessageBox::Save)->click();
+            auto* files = window.findChild<QFileDialog*>();
+            files->findChild<QLineEdit*>("fileNameEdit")->setText(fromPath(path));
+            static_cast<QDialog*>(files)->accept();
+            QVERIFY(settles(window));
+            QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+        };
+        closeAndSaveAs(scratch_.write("no folder", "") / "closed.onnx");
+        QVERIFY(window.isVisible() && window.isWindowModified());
+        closeAndSaveAs(scratch_ / "closed.onnx");
+        QVERIFY(!window.isVisible());
+        QCOMPARE(diff({pair("two-mistakes/a.onnx"), scratch_ / "closed.onnx"}).status, 0);
     }
 
     void windowTakesATolerance()

@@ -3,6 +3,7 @@
 #include <QDialogButtonBox>
 #include <QHBoxLayout>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QPushButton>
 
 namespace axiscope {
@@ -11,6 +12,20 @@ void openDialog(QDialog* dialog)
 {
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->open();
+}
+
+void askAboutUnsaved(QWidget* window, const QString& title, const QString& text, const std::function<void()>& save,
+                     const std::function<void()>& discard)
+{
+    auto* question = new QMessageBox(QMessageBox::Question, title, text,
+                                     QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, window);
+    QObject::connect(question, &QDialog::finished, window, [save, discard](int answer) {
+        if (answer == QMessageBox::Save)
+            save();
+        else if (answer == QMessageBox::Discard)
+            discard();
+    });
+    openDialog(question);
 }
 
 QDialogButtonBox* dialogButtons(QDialog* dialog, const QString& verb)

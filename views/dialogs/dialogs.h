@@ -2,6 +2,8 @@
 
 #include <QFileDialog>
 
+#include <functional>
+
 class QDialogButtonBox;
 class QLayout;
 class QLineEdit;
@@ -11,6 +13,9 @@ namespace axiscope {
 
 /// Without waiting for it. It deletes itself on closing.
 void openDialog(QDialog* dialog);
+/// Offers Save, Discard and Cancel.
+void askAboutUnsaved(QWidget* window, const QString& title, const QString& text, const std::function<void()>& save,
+                     const std::function<void()>& discard);
 /// Cancel, and a default button that says `verb` and accepts the dialog.
 QDialogButtonBox* dialogButtons(QDialog* dialog, const QString& verb);
 /// `field`, with a button that fills it from a file dialog.
