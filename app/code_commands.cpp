@@ -55,10 +55,6 @@ void CodeCommands::addPanels(QTabWidget* tabs)
 {
     tabs->addTab(panels_[0], tr("Code"));
     tabs->addTab(panels_[1], tr("Memory"));
-    connect(tabs, &QTabWidget::currentChanged, this, [this, tabs](int index) {
-        if (qobject_cast<GeneratedPanel*>(tabs->widget(index)) != nullptr)
-            Q_EMIT roomWanted(tabs->tabText(index));
-    });
 }
 
 QWidget* CodeCommands::newStepsChooser()

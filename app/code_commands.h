@@ -30,8 +30,6 @@ public:
 
 Q_SIGNALS:
     void exportRequested(const axiscope::Target& target, const axiscope::ExportOptions& options);
-    /// One of the panels has come to the front.
-    void roomWanted(const QString& title);
 
 private:
     /// What code is generated from.

@@ -177,8 +177,7 @@ void ModelTab::connectViews()
     });
     connect(findings_, &FindingsPanel::nodeChosen, this, &ModelTab::goToNode);
     connect(code_, &CodeCommands::exportRequested, files_, &FileCommands::exportTo);
-    connect(code_, &CodeCommands::roomWanted, this,
-            [this](const QString& title) { panels_->makeRoom(title, height() * 2 / 5); });
+    connect(steps_, &StepCommands::panelWanted, panels_, &Panels::raise);
     connect(steps_, &StepCommands::noticed, banner_, &Banner::showNotice);
     connect(inspector_, &Inspector::variableActivated, this, [this](VariableId variable) {
         details_->setCurrentIndex(ValuesTab);

@@ -42,7 +42,10 @@ QTabWidget* Panels::addDock(const char* name, const QString& title, Qt::DockWidg
     dock->hide();
     docks_.push_back(dock);
     // Qt lets a program choose a disabled tab.
-    connect(tabs, &QTabWidget::currentChanged, tabs, [tabs] { leaveLockedTab(tabs); });
+    connect(tabs, &QTabWidget::currentChanged, this, [this, dock] {
+        leaveLockedTab(tabsOf(dock));
+        makeRoomForFrontPanel(dock);
+    });
     return tabs;
 }
 
@@ -76,6 +79,7 @@ void Panels::raise(const QString& title)
     if (const auto [dock, index] = find(title); dock != nullptr && tabsOf(dock)->isTabEnabled(index)) {
         dock->show();
         tabsOf(dock)->setCurrentIndex(index);
+        makeRoomForFrontPanel(dock);
     }
     for (const QDockWidget* dock : docks_) {
         for (QTabWidget* inner : tabsOf(dock)->findChildren<QTabWidget*>()) {
@@ -91,13 +95,8 @@ void Panels::showOnly(const QStringList& titles)
 {
     for (QDockWidget* dock : docks_)
         dock->setVisible(std::ranges::any_of(titles, [&](const QString& title) { return find(title).first == dock; }));
-    for (const QString& title : titles) {
+    for (const QString& title : titles)
         raise(title);
-        // The lower dock is usually only high enough for a few findings.
-        const QDockWidget* dock = find(title).first;
-        if (dock != nullptr && dock == docks_.back() && find(title).second > 0)
-            makeRoom(title, window_->height() * 2 / 5);
-    }
 }
 
 void Panels::lockAllBut(const QStringList& titles, const QString& reason)
@@ -113,14 +112,13 @@ void Panels::lockAllBut(const QStringList& titles, const QString& reason)
     }
 }
 
-void Panels::makeRoom(const QString& title, int pixels)
+/// The lower dock is usually only high enough for its first panel, the findings.
+void Panels::makeRoomForFrontPanel(QDockWidget* dock)
 {
-    QDockWidget* dock = find(title).first;
-    if (dock == nullptr)
-        return;
-    const bool isBelow = window_->dockWidgetArea(dock) == Qt::BottomDockWidgetArea;
-    if (!dock->isVisible() || (isBelow ? dock->height() : dock->width()) < pixels)
-        window_->resizeDocks({dock}, {pixels}, isBelow ? Qt::Vertical : Qt::Horizontal);
+    const int wanted = window_->height() * 2 / 5;
+    if (window_->dockWidgetArea(dock) == Qt::BottomDockWidgetArea && tabsOf(dock)->currentIndex() > 0 &&
+        (!dock->isVisible() || dock->height() < wanted))
+        window_->resizeDocks({dock}, {wanted}, Qt::Vertical);
 }
 
 } // namespace axiscope

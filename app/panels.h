@@ -26,11 +26,10 @@ public:
     void showOnly(const QStringList& titles);
     /// Keeps all panels but these out of sight, saying why. An empty list unlocks them.
     void lockAllBut(const QStringList& titles, const QString& reason = {});
-    /// Gives the dock of a panel at least this width or height.
-    void makeRoom(const QString& title, int pixels);
 
 private:
     std::pair<QDockWidget*, int> find(const QString& title) const;
+    void makeRoomForFrontPanel(QDockWidget* dock);
 
     QMainWindow* window_;
     QList<QDockWidget*> docks_;

@@ -7,8 +7,6 @@
 #include "views/panels/steps_panel.h"
 #include "views/qt_text.h"
 
-#include <QDockWidget>
-#include <QMainWindow>
 #include <QMenu>
 #include <QTabWidget>
 #include <QToolBar>
@@ -17,18 +15,6 @@ namespace axiscope {
 namespace {
 
 constexpr int playMilliseconds = 900;
-constexpr int roomForChanges = 340;
-
-void makeRoom(QTabWidget* tabs)
-{
-    auto* dock = qobject_cast<QDockWidget*>(tabs->parentWidget());
-    auto* window = dock == nullptr ? nullptr : qobject_cast<QMainWindow*>(dock->parentWidget());
-    if (window == nullptr)
-        return;
-    dock->show();
-    if (const int wanted = std::min(roomForChanges, window->height() * 2 / 5); dock->height() < wanted)
-        window->resizeDocks({dock}, {wanted}, Qt::Vertical);
-}
 
 } // namespace
 
@@ -95,21 +81,14 @@ void StepCommands::addPanels(QTabWidget* side, QTabWidget* bottom)
     side->setCurrentIndex(0);
     bottom->addTab(changes_[0], tr("Before and after"));
     bottom->addTab(changes_[1], tr("Text diff"));
-    connect(bottom, &QTabWidget::currentChanged, this, [bottom] {
-        if (qobject_cast<ChangePanel*>(bottom->currentWidget()) != nullptr)
-            makeRoom(bottom);
-    });
 }
 
 void StepCommands::addActions(CommandList& commands, QMenu* menu, QToolBar* bar)
 {
     addMoves(commands, menu, bar);
     menu->addSeparator();
-    commands.add(menu, "beforeAndAfter", tr("Before and &After"), Qt::CTRL | Qt::Key_B, [this] {
-        auto* tabs = qobject_cast<QTabWidget*>(changes_[0]->parentWidget()->parentWidget());
-        tabs->setCurrentWidget(changes_[changes_[0]->isVisible() ? 1 : 0]);
-        makeRoom(tabs);
-    });
+    commands.add(menu, "beforeAndAfter", tr("Before and &After"), Qt::CTRL | Qt::Key_B,
+                 [this] { Q_EMIT panelWanted(changes_[0]->isVisible() ? tr("Text diff") : tr("Before and after")); });
     commands.add(menu, "checkSteps", tr("&Check All Steps"), {}, [this] { document_.checkSteps(); });
     menu->addSeparator();
     addPipelineActions(commands, menu);

@@ -30,6 +30,7 @@ public:
 
 Q_SIGNALS:
     void noticed(const QString& message);
+    void panelWanted(const QString& title);
 
 private:
     void connectPanel();
