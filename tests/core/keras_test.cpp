@@ -123,6 +123,21 @@ private Q_SLOTS:
         VERIFY_CONTAINS(messageOf([&] { openWith(alone, dataPath("stacked-3.keras")); }), "saved from this model");
     }
 
+    void aCopyOfAConfigurationKeepsItsWeights()
+    {
+        const Scratch scratch;
+        const auto analysis = openFile(dataPath("apart.json"));
+        const auto noticesOfSaving = [&](const char* name) {
+            return join(analysis->model->save(analysis->source, scratch / name, {}), " ");
+        };
+        COMPARE_TEXT(noticesOfSaving("copy.json"), "");
+        COMPARE_TEXT(Answers("apart.json").differencesOf(openFile(scratch / "copy.json")->canonical), "");
+
+        const Path precious = scratch.write("taken.h5", "another model");
+        VERIFY_CONTAINS(noticesOfSaving("taken.json"), "taken.h5");
+        COMPARE_TEXT(InputFile(precious).readAll(), "another model");
+    }
+
     void shardsStayInTheirFolder()
     {
         const Scratch scratch;

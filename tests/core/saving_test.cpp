@@ -433,10 +433,10 @@ private Q_SLOTS:
                          (way.name + (": " + message)).c_str());
             };
             check([&] { return outputsOf(*running); }, way.keepsWeights);
-            // A Keras configuration is saved without its weights, unless they were edited.
+            check([&] { return saveAndRun(copy); }, way.keepsWeights);
+            // Saved over itself, a Keras configuration leaves the file of its weights alone, unless they were edited.
             if (path.extension() == ".json")
                 continue;
-            check([&] { return saveAndRun(copy); }, way.keepsWeights);
             check([&] { return saveAndRun(placeToSave(path)); }, false);
         }
     }

@@ -54,23 +54,6 @@ ByteRange openWeights(const std::shared_ptr<const InputFile>& file)
     throw Diagnostic("The file holds no Keras weights.", "Choose a .weights.h5, .weights.json, .h5 or .keras file.");
 }
 
-/// Empty unless a file beside the configuration is named after it. A link might lead out of the folder.
-Path weightsBeside(const Path& configuration)
-{
-    const std::string stem = configuration.stem().string();
-    std::vector<std::string> names{stem + ".weights.h5", stem + ".h5", stem + "_weights.h5", stem + ".hdf5",
-                                   stem + ".weights.json"};
-    if (configuration.filename() == configEntry)
-        names.emplace_back(weightsEntry);
-    for (const std::string& name : names) {
-        std::error_code ignored;
-        const Path path = configuration.parent_path() / name;
-        if (std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored)))
-            return path;
-    }
-    return {};
-}
-
 /// Keras 3's TensorFlow backend takes the last axis for the channels if it is as long as they are.
 std::vector<Finding> misplacedBiases(const Graph& source, const Progress& progress)
 {
@@ -216,6 +199,22 @@ private:
 };
 
 } // namespace
+
+Path weightsBeside(const Path& configuration)
+{
+    const std::string stem = configuration.stem().string();
+    std::vector<std::string> names{stem + ".weights.h5", stem + ".h5", stem + "_weights.h5", stem + ".hdf5",
+                                   stem + ".weights.json"};
+    if (configuration.filename() == configEntry)
+        names.emplace_back(weightsEntry);
+    for (const std::string& name : names) {
+        std::error_code ignored;
+        const Path path = configuration.parent_path() / name;
+        if (std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored)))
+            return path;
+    }
+    return {};
+}
 
 Format format()
 {

@@ -147,13 +147,22 @@ void requireFittingName(SourceFile::Form form, const Path& path)
             fmt::format("Choose a name that ends in {}, or export the model with the target keras.", own));
 }
 
-/// A configuration, and beside it the weights if they have changed or an earlier save has left changed ones there.
+/// Of a configuration that has weights, under another name.
+bool isCopy(const SourceFile& source, const Path& path)
+{
+    std::error_code ignored;
+    return source.form == SourceFile::Form::Json && source.weights &&
+           !std::filesystem::equivalent(path, source.file->path(), ignored);
+}
+
+/// A configuration, and beside it the weights if they have changed, if an earlier save has left changed ones there, or
+/// if a copy would otherwise open without any.
 void writeApart(const SourceFile& source, const std::string& text, const std::optional<std::string>& newWeights,
                 const Path& path, const Progress& progress)
 {
     const std::scoped_lock lock(source.saving);
     FileSet files;
-    if (newWeights || source.savedWithWeights.contains(path)) {
+    if (newWeights || source.savedWithWeights.contains(path) || (isCopy(source, path) && weightsBeside(path).empty())) {
         // Of the two names, the reader prefers the longer.
         Path beside = Path(path).replace_extension(".weights.h5");
         if (path.filename() == configEntry)
@@ -210,13 +219,20 @@ void write(const SourceFile& source, const LayerEdits& edits, const Path& path, 
 std::vector<std::string> SourceFile::save(const Graph& edited, const Path& path, const Progress& progress) const
 {
     requireFittingName(form, path);
-    const SpelledOut spelled = spellOut(edited, dialect());
+    SpelledOut spelled = spellOut(edited, dialect());
     if (const LayerEdits edits = collectEdits(*this, spelled.graph); !edits.empty())
         write(*this, edits, path, progress);
     else if (form == Form::Json)
         writeApart(*this, configuration, std::nullopt, path, progress);
     else
         writeFile(path, file->readAll());
+    const std::scoped_lock lock(saving);
+    if (const Path beside = weightsBeside(path); isCopy(*this, path) && !savedWithWeights.contains(path) &&
+                                                 InputFile(beside).readAll() != weights.value().readAll())
+        spelled.notices.push_back(
+            fmt::format("Only the configuration was saved. Beside it lies {}, which is taken for its "
+                        "weights unless --weights names others.",
+                        quote(beside.filename().string())));
     return spelled.notices;
 }
 

@@ -14,6 +14,9 @@ constexpr std::string_view configEntry = "config.json";
 constexpr std::string_view metadataEntry = "metadata.json";
 constexpr std::string_view weightsEntry = "model.weights.h5";
 
+/// Empty unless a file beside the configuration is named after it. A link might lead out of the folder.
+Path weightsBeside(const Path& configuration);
+
 /// A file as it was read, with all that saving it again needs.
 struct SourceFile {
     enum class Form : uint8_t { Zip, Hdf5, Json };
