@@ -68,6 +68,10 @@ std::string Stage::roleOfInput(const Node& node, size_t index) const
             break;
         operand = part->output();
     }
+    // A dense layer's kernel is more than a product's "b".
+    if (role.size() == 1 && graph_.constant(node.input(index)) != nullptr &&
+        std::ranges::any_of(meaningOf(node).nodes, [](const Node* part) { return part->op.name() == "matmul"; }))
+        return "weights";
     if (!role.empty())
         return role;
     // Lowering left it out, as it does NNEF's bias of 0.

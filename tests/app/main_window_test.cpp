@@ -33,6 +33,14 @@ private Q_SLOTS:
         VERIFY_CONTAINS(labelText("totals"), "17 nodes");
     }
 
+    void aDenseLayersKernelIsCalledItsWeights()
+    {
+        window_->open(sourcePath("tests/data/pairs/lenet/a.h5"));
+        settle();
+        COMPARE_TEXT(card("dense_3").weights.at(0).role, "weights");
+        COMPARE_TEXT(card("dense_3").weights.at(1).role, "bias");
+    }
+
     void panZoomSelectAndInspect()
     {
         openSample();

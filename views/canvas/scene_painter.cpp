@@ -134,8 +134,12 @@ void ScenePainter::paintBlocks(Surface& surface, const Scene& scene, const Theme
             paintBlock(isCluster ? bounds : scene.frames[card], pixel * 1.5, work.colourOf(card));
         },
         grain);
-    if (highlights.selected)
-        paintBlock(scene.frames[*highlights.selected], pixel * 5, theme.text);
+    if (const auto selected = highlights.selected) {
+        // The card keeps its colour, which may say that it is at fault.
+        const QSizeF size = scene.frames[*selected].size().expandedTo(pixel * 4);
+        paintBlock(scene.frames[*selected], size + pixel * 3, theme.text);
+        paintBlock(scene.frames[*selected], size, work.colourOf(*selected));
+    }
 }
 
 } // namespace axiscope

@@ -181,9 +181,11 @@ private:
             std::ranges::stable_partition(
                 sequenceOfLabels, [&](size_t k) { return slots[k].first == 0 || slots[k].first == extent - 1; });
             std::vector<QRectF> taken;
+            // Along a row all labels get the room of the last, so that they thin out evenly.
+            const double least = i + 1 == grid.axes.size() ? widthOf(std::to_string(extent - 1), font) + 1 : 0;
             for (const size_t k : sequenceOfLabels) {
                 const std::string label = slots[k].isGap() ? "" : labelOf(grid, axis, slots[k].first);
-                QRectF place(0, 0, widthOf(label, font) + 4, 9);
+                QRectF place(0, 0, std::max(widthOf(label, font), least) + 4, 9);
                 const QPointF cell = grid.cellRect(k, k).center();
                 if (i + 1 == grid.axes.size())
                     place.moveCenter({cell.x(), grid.isGround ? all.top() - 10 : all.bottom() + 7});
