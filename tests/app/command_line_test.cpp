@@ -64,6 +64,14 @@ private Q_SLOTS:
         VERIFY_CONTAINS(weights.err, "float32, float16, int8");
     }
 
+    void anUnknownTargetListsThoseThatExport()
+    {
+        const Outcome outcome = axiscopeWith({"export", sample_, "--target", "tflite", "-o", scratch_ / "out"});
+        QCOMPARE(outcome.status, 2);
+        VERIFY_CONTAINS(outcome.err, "webassembly");
+        QVERIFY2(outcome.err.find("chainer") == std::string::npos, outcome.err.c_str());
+    }
+
     void onlyWhatIsSavedAsItIsGetsAWarningAboutRuntimes()
     {
         const Path saved = scratch_ / "respelled.onnx";

@@ -4,6 +4,7 @@
 #include "core/workspace/workspace.h"
 #include "tests/support/onnx_fixtures.h"
 #include "tests/support/window_driver.h"
+#include "views/welcome_page.h"
 
 #include <QAbstractItemView>
 #include <QComboBox>
@@ -294,6 +295,22 @@ private Q_SLOTS:
         readDialog(reader, command("close"));
         VERIFY_NONE(complaintsOf(reader, {"label", "action", "tab", "title", "tooltip", "item", "item's tooltip",
                                           "card's tooltip", "banner"}));
+    }
+
+    void inBreadcrumbsAndRecentFiles()
+    {
+        window_->open(a_);
+        settle();
+        goTo("k");
+        Reader crumbs;
+        crumbs.readWindows();
+        VERIFY_NONE(complaintsOf(crumbs, {"button"}));
+
+        closeWindow();
+        const WelcomePage page({qt(nasty("recent"))});
+        Reader recent;
+        recent.readWindows();
+        VERIFY_NONE(complaintsOf(recent, {"button", "tooltip"}));
     }
 
     void inAWorkspace()

@@ -152,6 +152,8 @@ private Q_SLOTS:
                 undoAndRedoInAllTabs();
         }
         qInfo("Steps undone: %d, in %zu formats", undone_, restoredFormats_.size());
+        for (const auto& [kind, times] : counts_)
+            qInfo("%s: %d", qPrintable(kind), times);
         if (count < usualCount || QTest::currentTestFailed())
             return;
         // A user who got stuck somewhere would prove nothing.

@@ -1,6 +1,7 @@
 #include "core/compare/agreement.h"
 #include "core/compare/dump.h"
 #include "core/compare/execution.h"
+#include "core/compare/heat_map.h"
 #include "core/compare/repair.h"
 #include "core/compare/report.h"
 #include "core/ops/kernels/strided.h"
@@ -81,6 +82,13 @@ private Q_SLOTS:
         QCOMPARE(relativeError(scores(1), scores(1)), 0.0);
         QVERIFY(relativeError(scores(1), scores(1.1F)) > 0.05);
         QVERIFY(std::isinf(relativeError(scores(1), scores(NAN))));
+    }
+
+    void theHeatMapShowsANaNOnOneSideOnly()
+    {
+        const HeatMap map = heatMapOf(Tensor::of<float>({5}, {1, NAN, NAN, INFINITY, 2}),
+                                      Tensor::of<float>({5}, {3, NAN, 0, INFINITY, NAN}), {});
+        QCOMPARE(map.cells, (std::vector<float>{2, 0, INFINITY, 0, INFINITY}));
     }
 
     void computesAgainWhatItCantKeep()
