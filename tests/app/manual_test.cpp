@@ -1,6 +1,7 @@
 // Keeps README.md and docs/ true. Each command in them is of one of three kinds:
-// - It builds or installs. Then a script that .ci/run reaches must have the same command, with the same options.
-// - It needs Python's frameworks or conda, which CI lacks. Then only its files and its script's options are checked.
+// - It builds or installs. Then a script in .ci, or one that these reach, must run it with the same options.
+// - It is Python, and needs a framework. It is run when .ci/release has made the environments and named their folder in
+//   AXISCOPE_ENVIRONMENTS. Otherwise only its files and its script's options are checked.
 // - Any other is run here, a page's in sequence, in a folder with copies of resources/ and tests/data/.
 
 #include "tests/support/fixtures.h"
@@ -52,6 +53,12 @@ QStringList captures(const QString& pattern, const QString& text)
 bool has(const QString& text, const QString& pattern)
 {
     return text.contains(QRegularExpression(pattern));
+}
+
+QSet<QString> linesOf(const QString& text)
+{
+    const QStringList lines = text.split('\n');
+    return {lines.begin(), lines.end()};
 }
 
 QStringList optionsIn(const QString& text)
@@ -109,11 +116,11 @@ Page parsePage(const QString& text)
     return page;
 }
 
-/// The lines, without comments, of a script and of those that it calls.
+/// The lines, without comments and messages, of a script and of those that it calls.
 QStringList linesReachedFrom(const QString& script, QStringList& seen)
 {
     seen << script;
-    const QString text = contentsOf(script).remove(QRegularExpression("(?m)^\\s*#.*")).remove("\\\n");
+    const QString text = contentsOf(script).remove(QRegularExpression("(?m)^\\s*#.*|(?s:<<END.*?^END)")).remove("\\\n");
     QStringList lines = text.split('\n');
     for (const QString& called : captures("(?:\\./|root/|\\s)(dev|(?:packaging|tools)/[a-z-]+)(?![\\w./-])", text)) {
         const QFileInfo file(inCheckout(called));
@@ -130,7 +137,8 @@ QString checkAgainstCi(const QString& line)
     const QStringList words = QProcess::splitCommand(line);
     const QString verb = has(words.value(1), "^(--)?[a-z][a-z-]*$") ? ".* " + words[1] + "\\b" : "";
     const QString start = QRegularExpression::escape(words[0] == "apt" ? "apt-get" : words[0]) + verb;
-    const QStringList alike = linesReachedFrom(".ci/run", seen).filter(QRegularExpression(start));
+    const QStringList alike =
+        (linesReachedFrom(".ci/run", seen) << linesReachedFrom(".ci/release", seen)).filter(QRegularExpression(start));
     if (alike.isEmpty())
         return "CI doesn't run it.";
     for (const QString& option : optionsIn(line)) {
@@ -179,17 +187,35 @@ public:
             if (!QFileInfo::exists(inCheckout(path)))
                 return "There is no " + path;
         }
-        if (has(line, "^(\\./dev|\\.ci/|cmake |apt |apt-get |packaging/|tools/|build/tests/)"))
+        if (has(line, "^(\\./dev|\\.ci/|cmake |apt |apt-get |micromamba |conda |packaging/|tools/|build/tests/)"))
             return checkAgainstCi(line);
-        if (line.startsWith("python "))
-            return checkScriptOptions(line);
-        return has(line, "^(micromamba|conda) ") ? QString() : run(command);
+        if (!line.startsWith("python "))
+            return run(command);
+        const QString fault = checkScriptOptions(line);
+        return fault.isEmpty() ? runPython(contentsOf(pathsIn(line).front()), "cd '" SOURCE_FOLDER "' && " + line)
+                               : fault;
     }
 
-    QString open(const std::string& name, const QString& contents) const
+    QString checkBlock(const QString& language, const QString& text) const
     {
-        scratch_.write(name, contents.toStdString());
-        return run({"axiscope " + qt(name), std::nullopt});
+        const auto saved = [&](const QString& name) {
+            scratch_.write(name.toStdString(), text.toStdString());
+            return name;
+        };
+        if (language == "axir")
+            return run({"axiscope " + saved("example.axir")});
+        if (language == "json" && text.contains("\"axiscope\": 1"))
+            return run({"axiscope " + saved("example.axiscope")});
+        if (language == "js")
+            return run({"node " + saved("example.mjs")});
+        if (language == "python")
+            return runPython(text, "PYTHONPATH=resources/exporters python " + saved("example.py"));
+        if (language == "cmake") {
+            const QSet<QString> built = linesOf(contentsOf("packaging/example/CMakeLists.txt"));
+            return built.contains(linesOf(text)) ? "" : "The example that CI builds has other lines.";
+        }
+        return has(language, "^(sh|console|text)$") ? ""
+                                                    : "This block's language is not known, so it may hold commands.";
     }
 
     std::pair<int, QString> execute(const QString& line) const
@@ -202,7 +228,7 @@ public:
         shell.setWorkingDirectory(fromPath(scratch_ / ""));
         shell.setProcessChannelMode(QProcess::MergedChannels);
         shell.start("bash", {"-o", "pipefail", "-c", line});
-        const bool hasEnded = shell.waitForFinished(60'000) && shell.exitStatus() == QProcess::NormalExit;
+        const bool hasEnded = shell.waitForFinished(1'200'000) && shell.exitStatus() == QProcess::NormalExit;
         return {hasEnded ? shell.exitCode() : -1, QString::fromUtf8(shell.readAll())};
     }
 
@@ -218,6 +244,14 @@ private:
         return has(output, QRegularExpression::anchoredPattern(pattern)) ? QString() : "It prints:\n" + output;
     }
 
+    QString runPython(const QString& script, const QString& line) const
+    {
+        const QString environments = qEnvironmentVariable("AXISCOPE_ENVIRONMENTS");
+        const QString name = captures("import (chainer|keras)", script).value(0, "torch");
+        return environments.isEmpty() ? QString()
+                                      : run({QString("PATH='%1/%2/bin':$PATH; %3").arg(environments, name, line)});
+    }
+
     Scratch scratch_;
 };
 
@@ -230,12 +264,8 @@ QString faultsOfCommands(const Page& page)
     };
     for (const Command& command : page.commands)
         note(command.line, terminal.check(command));
-    for (const auto& [language, text] : page.blocks) {
-        if (language == "axir" || (language == "json" && text.contains("\"axiscope\": 1")))
-            note(text, terminal.open(language == "axir" ? "example.axir" : "example.axiscope", text));
-        else if (!QStringList{"sh", "console", "text", "js", "json", "python", "cmake", "cpp"}.contains(language))
-            note(text, "This block's language is not known, so it may hold commands.");
-    }
+    for (const auto& [language, text] : page.blocks)
+        note(text, terminal.checkBlock(language, text));
     return faults;
 }
 
@@ -269,6 +299,8 @@ private Q_SLOTS:
         QTest::newRow("other output") << "```console\n$ axiscope --version\nAxiscope 0\n```" << "It prints";
         QTest::newRow("another status") << "```sh\naxiscope --version # exits with 1\n```" << "exits with 0";
         QTest::newRow("no language") << "```\naxiscope --version\n```" << "language";
+        QTest::newRow("code that throws") << "```js\nmodel.run();\n```" << "exits with 1";
+        QTest::newRow("another build file") << "```cmake\nfind_package(other)\n```" << "other lines";
         QTest::newRow("not in CI") << "`./dev fly`" << "CI doesn't run it.";
         QTest::newRow("an option not in CI") << "`cmake --install build --strip-it`" << "with --strip-it";
         QTest::newRow("a script's option") << "`python tests/benchmarks/browser.py --fly`" << "no option --fly";

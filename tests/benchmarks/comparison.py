@@ -1,15 +1,15 @@
 """Times the comparison of Keras' ResNet-50 at 224×224 with its optimized form, as it is and with faults planted in it.
 
-usage: comparison.py BUILD_FOLDER SCRATCH_FOLDER
-It needs keras and tensorflow, and the targets axiscope and time_comparison. The models are kept for the next run.
+It needs keras and tensorflow, and the targets axiscope and benchmarks.
 """
 import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-BUILD, FOLDER = (Path(argument) for argument in sys.argv[1:3])
+BUILD = Path(__file__).resolve().parents[2] / "build"
 ROWS = {"b": "None", "padding": "The first padding", "three": "That, a late kernel transposed and a shortcut dropped"}
 
 
@@ -17,16 +17,16 @@ def axiscope(*words):
     return subprocess.run([BUILD / "axiscope", *words], stdout=subprocess.PIPE, text=True).stdout
 
 
-def write_models():
+def write_models(folder):
     sys.path.insert(0, str(Path(__file__).parents[1] / "peers"))
     import keras
     import numpy as np
     from keras_applications import randomise
 
     def export(model, name, passes="default"):
-        model.save(FOLDER / "model.keras")
-        axiscope("export", FOLDER / "model.keras", "--bind", "batch=1", "--passes", passes, "--target", "onnx",
-                 "-o", FOLDER / f"{name}.onnx")
+        model.save(folder / "model.keras")
+        axiscope("export", folder / "model.keras", "--bind", "batch=1", "--passes", passes, "--target", "onnx",
+                 "-o", folder / f"{name}.onnx")
 
     def without_shortcut(layer, *arguments, **keywords):
         return arguments[0][1] if layer.name == "conv3_block2_add" else layer(*arguments, **keywords)
@@ -45,14 +45,11 @@ def write_models():
     export(keras.models.clone_model(model, clone_function=lambda layer: layer, call_function=without_shortcut), "three")
 
 
-def main():
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    if not (FOLDER / "three.onnx").exists():
-        write_models()
+def time_models(folder):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     print("| Faults in B | Running both | Comparing | Ratio | Memory | Found |\n|-|-|-|-|-|-|")
     for name, faults in ROWS.items():
-        pair = [FOLDER / "a.onnx", FOLDER / f"{name}.onnx"]
+        pair = [folder / "a.onnx", folder / f"{name}.onnx"]
         found = [one["cause"] + ("" if one["confirmed"] else " (a guess)")
                  for one in json.loads(axiscope("diff", *pair, "--json"))["differences"]]
         figures = subprocess.check_output([BUILD / "tests/time_comparison", *pair])
@@ -61,4 +58,7 @@ def main():
               f"{', '.join(found) or 'Nothing'} |", flush=True)
 
 
-main()
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        write_models(Path(scratch))
+        time_models(Path(scratch))

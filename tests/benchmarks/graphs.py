@@ -1,18 +1,19 @@
-"""Times the window on large graphs, beside plain dot. It needs the onnx package, and "benchmarks" built.
+"""Times the window on models beside plain dot, or with no models, on generated graphs of two sizes.
 
-usage: graphs.py BUILD_FOLDER CORPUS_FOLDER [opening] [scaling] [painting]
+It needs onnx, dot, and the targets axiscope and benchmarks.
 """
+import argparse
 import os
 import random
 import resource
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import onnx
 from onnx import helper
 
+BUILD = Path(__file__).resolve().parents[2] / "build"
 # Where dot is stopped, it has already taken this many times our time.
 CAP = 22
 UNARY = ["Relu", "Tanh", "Sigmoid", "Neg", "Abs", "Softsign", "HardSigmoid", "Reciprocal", "Softplus", "Identity"]
@@ -30,19 +31,23 @@ def measure(command, seconds=None):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, status == 0
 
 
-def window(build, model, scratch, *options):
-    return measure([build / "axiscope", model, "--screenshot", scratch / "window.png", *options])[:2]
+def window(model, scratch, *options):
+    return measure([BUILD / "axiscope", model, "--screenshot", scratch / "window.png", *options])[:2]
 
 
-def opening(build, corpus, scratch):
+def name_of(model):
+    return model.parent.name if model.stem == "model" else model.stem
+
+
+def opening(models, scratch):
     print("| Model | Window | Memory | `dot` | Ratio |\n|-|-|-|-|-|")
-    for model in sorted(corpus.glob("large/*/model.onnx")):
-        ours, memory = window(build, model, scratch)
-        subprocess.run([build / "axiscope", "render", model, "-o", scratch / "graph.dot"], check=True,
+    for model in models:
+        ours, memory = window(model, scratch)
+        subprocess.run([BUILD / "axiscope", "render", model, "-o", scratch / "graph.dot"], check=True,
                        stdout=subprocess.DEVNULL)
         theirs, _, finished = measure(["dot", "-Tsvg", scratch / "graph.dot"], max(int(CAP * ours) + 1, 11))
         more = "" if finished else "over "
-        print(f"| {model.parent.name} | {ours:.2f} s | {memory:.0f} MB | {more}{theirs:.0f} s | "
+        print(f"| {name_of(model)} | {ours:.2f} s | {memory:.0f} MB | {more}{theirs:.0f} s | "
               f"{more}{theirs / ours:.0f}× |", flush=True)
 
 
@@ -73,29 +78,37 @@ def synthetic(kind, count, path):
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
 
 
-def scaling(build, _corpus, scratch):
+def scaling(scratch):
     print("| All groups open | 10,000 nodes | 100,000 nodes | Time | Memory |\n|-|-|-|-|-|")
     for kind in ("equal blocks", "unlike blocks", "no waist"):
         results = []
         for count in (10_000, 100_000):
             synthetic(kind, count, scratch / "model.onnx")
-            results.append(window(build, scratch / "model.onnx", scratch, "--expand"))
+            results.append(window(scratch / "model.onnx", scratch, "--expand"))
         (small, small_memory), (large, large_memory) = results
         print(f"| {kind} | {small:.1f} s, {small_memory:.0f} MB | {large:.1f} s, {large_memory:.0f} MB | "
               f"{large / small:.1f}× | {large_memory / small_memory:.1f}× |", flush=True)
 
 
-def painting(build, corpus, _scratch):
-    print("| One frame | Panning | Zooming | Whole graph |\n|-|-|-|-|")
-    for case in ("onnx-models/resnet18-batchnorm", "large/decoder-50k", "large/inception-100k"):
-        times = subprocess.check_output([build / "tests/time_painting", corpus / case / "model.onnx"],
-                                        stderr=subprocess.DEVNULL).split()
-        print(f"| {Path(case).name} | " + " | ".join(f"{float(time):.1f} ms" for time in times) + " |", flush=True)
+def painting(models):
+    print("\n| One frame | Panning | Zooming | Whole graph |\n|-|-|-|-|")
+    for model in models:
+        times = subprocess.check_output([BUILD / "tests/time_painting", model], stderr=subprocess.DEVNULL,
+                                        env={**os.environ, "QT_QPA_PLATFORM": "offscreen"}).split()
+        print(f"| {name_of(model)} | " + " | ".join(f"{float(time):.1f} ms" for time in times) + " |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", type=Path)
+    models = parser.parse_args().models
+    with tempfile.TemporaryDirectory() as folder:
+        if models:
+            opening(models, Path(folder))
+            painting(models)
+        else:
+            scaling(Path(folder))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for part in (opening, scaling, painting):
-            if part.__name__ in sys.argv[3:] or len(sys.argv) == 3:
-                part(Path(sys.argv[1]), Path(sys.argv[2]), Path(folder))
-                print()
+    main()

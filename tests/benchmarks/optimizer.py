@@ -25,7 +25,7 @@ def count_nodes(path):
 
 def measure(*command):
     """The CPU seconds and the peak megabytes of a command, by GNU time, since a child of ours inherits our peak."""
-    report = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *map(str, command)], stdout=subprocess.DEVNULL,
+    report = subprocess.run(["time", "-f", "%U %S %M", *map(str, command)], stdout=subprocess.DEVNULL,
                             stderr=subprocess.PIPE, text=True, check=True).stderr
     user, system, kilobytes = map(float, report.splitlines()[-1].split())
     return user + system, kilobytes / 1000
