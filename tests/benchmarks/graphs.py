@@ -93,8 +93,7 @@ def scaling(scratch):
 def painting(models):
     print("\n| One frame | Panning | Zooming | Whole graph |\n|-|-|-|-|")
     for model in models:
-        times = subprocess.check_output([BUILD / "tests/time_painting", model], stderr=subprocess.DEVNULL,
-                                        env={**os.environ, "QT_QPA_PLATFORM": "offscreen"}).split()
+        times = subprocess.check_output([BUILD / "tests/time_painting", model], stderr=subprocess.DEVNULL).split()
         print(f"| {name_of(model)} | " + " | ".join(f"{float(time):.1f} ms" for time in times) + " |", flush=True)
 
 
