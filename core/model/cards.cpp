@@ -32,6 +32,10 @@ std::vector<std::string> attributeLines(const Stage& stage, const Node& node)
                 groups != nullptr && *groups > 1)
                 lines.front() += fmt::format("  {} groups", *groups);
         }
+        // Keras' convolutions have one built in.
+        if (const auto* activation = std::get_if<std::string>(findAttribute(attributes, "activation"));
+            activation != nullptr && *activation != "linear")
+            lines.push_back("activation " + printable(*activation));
         return lines;
     }
     // Files spell the target of a cast as a code.

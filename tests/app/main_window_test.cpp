@@ -41,6 +41,13 @@ private Q_SLOTS:
         COMPARE_TEXT(card("dense_3").weights.at(1).role, "bias");
     }
 
+    void aConvolutionShowsItsOwnActivation()
+    {
+        window_->open(sourcePath("resources/samples/original.keras"));
+        settle();
+        COMPARE_TEXT(card("down").lines.back(), "activation relu");
+    }
+
     void panZoomSelectAndInspect()
     {
         openSample();
