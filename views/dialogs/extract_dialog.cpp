@@ -45,7 +45,7 @@ ExtractDialog::ExtractDialog(Stage stage, const std::vector<NodeId>& chosen, QWi
     problem_->hide();
     form->addRow(problem_);
     form->addRow(dialogButtons(this, tr("Save…")));
-    resize(560, sizeHint().height());
+    resize(560, heightForWidth(560));
 }
 
 VariableIds ExtractDialog::variablesOf(const End& end) const

@@ -40,7 +40,7 @@ ReadingDialog::ReadingDialog(const Model& model, QWidget* parent)
     signature_->setCurrentIndex(std::max(signature_->findData(QByteArray::fromStdString(model.options.signature)), 0));
     inputs_->setPlaceholderText(tr("the placeholders"));
     outputs_->setPlaceholderText(tr("the nodes that nothing reads"));
-    weights_->setPlaceholderText(tr("the path of a .h5 file"));
+    weights_->setPlaceholderText(tr("those in or beside the file"));
     std::set<std::string> types;
     model.graph.forEachNode([&](const Node& node) {
         if (const auto* source = node.op.as<SourceOperator>())

@@ -294,6 +294,8 @@ void StepsPanel::showAdvice(const QString& subject, const std::vector<Advice>& a
     adviceBox_->setVisible(!subject.isEmpty());
     advice_->addWidget(newHeading(tr("Rules at %1").arg(subject)));
     for (const bool fires : {false, true}) {
+        if (fires && std::ranges::any_of(advice, [](const Advice& item) { return item.site.has_value(); }))
+            advice_->addWidget(plainLabel(tr("Apply one here:"), "muted"));
         for (const Advice& item : advice) {
             if (item.site.has_value() != fires)
                 continue;
@@ -302,8 +304,8 @@ void StepsPanel::showAdvice(const QString& subject, const std::vector<Advice>& a
                 advice_->addWidget(plainLabel(qt(item.reason), "muted"));
                 continue;
             }
-            auto* button = new QPushButton(fontMetrics().elidedText(tr("Apply: %1").arg(qt(item.pass.title)),
-                                                                    Qt::ElideMiddle, width() - Theme::enlarged(70)));
+            auto* button = new QPushButton(
+                fontMetrics().elidedText(qt(item.pass.title), Qt::ElideMiddle, width() - Theme::enlarged(70)));
             button->setObjectName(qt("apply-" + item.pass.name));
             button->setToolTip(plainTip(qt(item.pass.title + "\n" + item.reason)));
             button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
