@@ -295,6 +295,8 @@ std::string joinPath(const std::string& group, const std::string& name)
 
 Hdf5Contents readHdf5(const ByteRange& bytes, const Progress& progress)
 {
+    // This notices that another program has rewritten the file, which the library would call damaged.
+    bytes.read(0, {});
     const auto list = [&] {
         std::string packed;
         const Json records = Lister(bytes).list();
