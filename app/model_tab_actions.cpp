@@ -13,6 +13,7 @@
 #include "views/dialogs/shapes_dialog.h"
 #include "views/panels/search_panel.h"
 #include "views/qt_text.h"
+#include "views/theme.h"
 
 #include <QDockWidget>
 #include <QLineEdit>
@@ -73,11 +74,14 @@ void ModelTab::buildActions()
     connect(search_, &QLineEdit::returnPressed, this, [this] { results_->advance(1); });
 
     const auto about = [this] {
-        QMessageBox::about(
-            this, tr("About Axiscope"),
+        auto* box = new QMessageBox(
+            QMessageBox::NoIcon, tr("About Axiscope"),
             tr("<b>Axiscope %1</b><p>Drag or scroll to pan, and hold Ctrl to zoom. The arrow keys follow the wires. "
                "Enter opens a group, loop, branch or function, and Backspace leaves it.</p>")
-                .arg(AXISCOPE_VERSION));
+                .arg(AXISCOPE_VERSION),
+            QMessageBox::Close, this);
+        box->setIconPixmap(windowIcon().pixmap(Theme::enlarged(64)));
+        openDialog(box);
     };
     commands_.add(menus_->addMenu(tr("&Help")), "about", tr("&About Axiscope"), {}, about, [] { return true; });
 }

@@ -70,7 +70,7 @@ public:
     }
 
 protected:
-    /// A menu or a dialog has started an event loop of its own, in the middle of an action.
+    /// A menu has started an event loop of its own, in the middle of an action.
     void timerEvent(QTimerEvent* /*event*/) override
     {
         if (!isActing_ || QThread::currentThread()->loopLevel() == 0)
