@@ -299,9 +299,13 @@ private Q_SLOTS:
 
     void inBreadcrumbsAndRecentFiles()
     {
-        window_->open(a_);
+        // A group with a name that is short enough not to be cut.
+        onnx::ModelProto model = nastyModel("0, 0, 1, 1");
+        for (const int node : {0, 1, 2})
+            model.mutable_graph()->mutable_node(node)->set_name((letters + markup + "/").toStdString() + "abr"[node]);
+        window_->open(scratch_.write("grouped.onnx", model.SerializeAsString()));
         settle();
-        goTo("k");
+        goTo("a");
         Reader crumbs;
         crumbs.readWindows();
         VERIFY_NONE(complaintsOf(crumbs, {"button"}));

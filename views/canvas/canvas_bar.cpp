@@ -181,8 +181,9 @@ std::vector<CanvasBar::Crumb> CanvasBar::crumbs() const
             crumbOf(sibling, i == 0 ? titleOf(graph, sibling) : printable(graph.body(sibling).name), i > 0));
     }
     const auto card = canvas_.view()->cardInFocus();
-    for (const size_t group :
-         card&& scene.diagram.options.only.empty() ? scene.diagram.groupsAround(*card) : std::vector<size_t>())
+    if (!card || !scene.diagram.options.only.empty())
+        return crumbs;
+    for (const size_t group : scene.diagram.groupsAround(*card))
         crumbs.push_back({qt(scene.diagram.outline->titleOf(group)), [this, group] { canvas_.setOpen(group, false); }});
     return crumbs;
 }
