@@ -151,9 +151,10 @@ private Q_SLOTS:
             if (done % actionsBetweenChecks == 0 || done == count)
                 undoAndRedoInAllTabs();
         }
-        qInfo("Steps undone: %d, in %zu formats", undone_, restoredFormats_.size());
+        // Qt Test would drop these after as many warnings as the offscreen platform gives.
+        fmt::print("Steps undone: {}, in {} formats\n", undone_, restoredFormats_.size());
         for (const auto& [kind, times] : counts_)
-            qInfo("%s: %d", qPrintable(kind), times);
+            fmt::print("{}: {}\n", kind.toStdString(), times);
         if (count < usualCount || QTest::currentTestFailed())
             return;
         // A user who got stuck somewhere would prove nothing.
