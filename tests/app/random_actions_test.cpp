@@ -160,7 +160,7 @@ private Q_SLOTS:
         // A user who got stuck somewhere would prove nothing.
         QVERIFY(undone_ > 40 && restoredFormats_.size() >= 3);
         for (const char* kind : {"open", "command", "control", "graph", "picture", "drag", "dialog", "file", "resize"})
-            QVERIFY2(counts_[kind] > 3, kind);
+            QVERIFY2(counts_[kind] > 20, kind);
     }
 
     void filesMayChangeUnderneath()

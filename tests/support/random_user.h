@@ -231,7 +231,7 @@ private:
             resize(window);
         else if (window != &window_)
             workOnComparison(window, choice < 63);
-        else if (!window_.document().isOpen() || (choice < 56 && hands_.oneIn(3)) || tabCount() > mostTabs)
+        else if (!window_.document().isOpen() || choice < 56 || tabCount() > mostTabs)
             openOrClose();
         else if (choice < 60 && meddle)
             meddle(hands_);
