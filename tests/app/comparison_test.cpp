@@ -1,5 +1,4 @@
 #include "app/comparison_window.h"
-#include "core/run/tensor_files.h"
 #include "tests/support/fixtures.h"
 #include "views/canvas/canvas.h"
 #include "views/compare/picture_view.h"
@@ -7,13 +6,9 @@
 
 #include <QAction>
 #include <QFileDialog>
-#include <QJsonArray>
-#include <QJsonDocument>
-#include <QJsonObject>
 #include <QLabel>
 #include <QLineEdit>
 #include <QMessageBox>
-#include <QProcess>
 #include <QPushButton>
 #include <QSignalSpy>
 
@@ -28,28 +23,16 @@ Path pair(const std::string& file)
     return sourcePath("tests/data/pairs") / file;
 }
 
-struct Outcome {
-    int status;
-    QJsonObject report;
-    std::string errors;
-};
-
-Outcome diff(const std::vector<std::string>& words)
-{
-    QStringList arguments{"diff", "--json"};
-    for (const std::string& word : words)
-        arguments << qt(word);
-    QProcess process;
-    process.start(PROGRAM, arguments);
-    process.waitForFinished(120'000);
-    return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
-            QJsonDocument::fromJson(process.readAllStandardOutput()).object(),
-            process.readAllStandardError().toStdString()};
-}
-
 bool settles(const ComparisonWindow& window)
 {
     return QTest::qWaitFor([&] { return window.isDrawn(); }, 120'000);
+}
+
+bool areEquivalent(const Path& a, const Path& b)
+{
+    ComparisonWindow window(toolbox(), a, b);
+    window.show();
+    return settles(window) && window.comparison() && window.comparison()->verdict == Verdict::Equivalent;
 }
 
 std::string selectedIn(const ComparisonWindow& window, const char* name)
@@ -67,45 +50,6 @@ class ComparisonTest : public QObject {
     Scratch scratch_;
 
 private Q_SLOTS:
-    void commandReportsAndRepairs()
-    {
-        const Outcome broken = diff({pair("lenet/a.h5"), pair("lenet/b.onnx"), "--fix", scratch_ / "fixed.onnx",
-                                     "--report", scratch_ / "report.html"});
-        QCOMPARE(broken.status, 1);
-        QCOMPARE(broken.report["equivalent"], false);
-        const QJsonObject first = broken.report["first_difference"].toObject();
-        QCOMPARE(first["node_a"], "dense_3");
-        QCOMPARE(first["node_b"], "/features/features.7/Flatten");
-        QCOMPARE(first["cause"], "axis-order");
-        VERIFY_CONTAINS(InputFile(scratch_ / "report.html").readAll(), "flattens its input in the order NCHW");
-
-        const Outcome fixed = diff({pair("lenet/a.h5"), scratch_ / "fixed.onnx"});
-        QCOMPARE(fixed.status, 0);
-        QCOMPARE(fixed.report["equivalent"], true);
-        QVERIFY(fixed.report["first_difference"].isNull());
-    }
-
-    void commandTakesSamplesAndDumps()
-    {
-        createFolder(scratch_ / "samples");
-        for (const uint64_t seed : {1, 2, 3})
-            writeNpy(scratch_ / fmt::format("samples/{}.npy", seed),
-                     randomTensor(ElementType::Float32, {1, 3, 16, 16}, seed));
-        const Outcome sampled =
-            diff({pair("faithful/a.onnx"), pair("faithful/b.onnx"), "--samples", scratch_ / "samples"});
-        QCOMPARE(sampled.status, 0);
-        QCOMPARE(sampled.report["samples"].toArray().size(), 3);
-        QCOMPARE(diff({pair("faithful/a.onnx"), pair("faithful/b_dump.npz")}).status, 0);
-        QCOMPARE(diff({pair("faithful/a.onnx"), pair("slope/b_dump.npz")}).status, 1);
-    }
-
-    void commandNamesTheFileAtFault()
-    {
-        const Outcome outcome = diff({pair("faithful/a.onnx"), scratch_.write("junk.onnx", "junk")});
-        QCOMPARE(outcome.status, 2);
-        VERIFY_CONTAINS(outcome.errors, "junk.onnx");
-    }
-
     void windowRepairsAndUndoes()
     {
         ComparisonWindow window(toolbox(), pair("mobilenet-1/a.onnx"), pair("mobilenet-1/b.onnx"));
@@ -137,7 +81,7 @@ private Q_SLOTS:
         window.saveModel(scratch_ / "applied.onnx");
         QVERIFY(settles(window));
         QVERIFY(!window.isWindowModified());
-        QCOMPARE(diff({pair("mobilenet-1/a.onnx"), scratch_ / "applied.onnx"}).status, 0);
+        QVERIFY(areEquivalent(pair("mobilenet-1/a.onnx"), scratch_ / "applied.onnx"));
 
         window.findChild<QAction*>("undo")->trigger();
         QVERIFY(settles(window));
@@ -178,7 +122,7 @@ private Q_SLOTS:
         QVERIFY(window.isVisible() && window.isWindowModified());
         closeAndSaveAs(scratch_ / "closed.onnx");
         QVERIFY(!window.isVisible());
-        QCOMPARE(diff({pair("two-mistakes/a.onnx"), scratch_ / "closed.onnx"}).status, 0);
+        QVERIFY(areEquivalent(pair("two-mistakes/a.onnx"), scratch_ / "closed.onnx"));
     }
 
     void windowTakesATolerance()

@@ -1,0 +1,88 @@
+#include "core/run/tensor_files.h"
+#include "tests/support/fixtures.h"
+#include "views/qt_text.h"
+
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>
+#include <QProcess>
+
+using namespace axiscope;
+using namespace axiscope::testing;
+
+namespace {
+
+Path pair(const std::string& file)
+{
+    return sourcePath("tests/data/pairs") / file;
+}
+
+struct Outcome {
+    int status;
+    QJsonObject report;
+    std::string errors;
+};
+
+Outcome diff(const std::vector<std::string>& words)
+{
+    QStringList arguments{"diff", "--json"};
+    for (const std::string& word : words)
+        arguments << qt(word);
+    QProcess process;
+    process.start(PROGRAM, arguments);
+    process.waitForFinished(120'000);
+    return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
+            QJsonDocument::fromJson(process.readAllStandardOutput()).object(),
+            process.readAllStandardError().toStdString()};
+}
+
+} // namespace
+
+class DiffCommandTest : public QObject {
+    Q_OBJECT
+
+    Scratch scratch_;
+
+private Q_SLOTS:
+    void reportsAndRepairs()
+    {
+        const Outcome broken = diff({pair("lenet/a.h5"), pair("lenet/b.onnx"), "--fix", scratch_ / "fixed.onnx",
+                                     "--report", scratch_ / "report.html"});
+        QCOMPARE(broken.status, 1);
+        QCOMPARE(broken.report["equivalent"], false);
+        const QJsonObject first = broken.report["first_difference"].toObject();
+        QCOMPARE(first["node_a"], "dense_3");
+        QCOMPARE(first["node_b"], "/features/features.7/Flatten");
+        QCOMPARE(first["cause"], "axis-order");
+        VERIFY_CONTAINS(InputFile(scratch_ / "report.html").readAll(), "flattens its input in the order NCHW");
+
+        const Outcome fixed = diff({pair("lenet/a.h5"), scratch_ / "fixed.onnx"});
+        QCOMPARE(fixed.status, 0);
+        QCOMPARE(fixed.report["equivalent"], true);
+        QVERIFY(fixed.report["first_difference"].isNull());
+    }
+
+    void takesSamplesAndDumps()
+    {
+        createFolder(scratch_ / "samples");
+        for (const uint64_t seed : {1, 2, 3})
+            writeNpy(scratch_ / fmt::format("samples/{}.npy", seed),
+                     randomTensor(ElementType::Float32, {1, 3, 16, 16}, seed));
+        const Outcome sampled =
+            diff({pair("faithful/a.onnx"), pair("faithful/b.onnx"), "--samples", scratch_ / "samples"});
+        QCOMPARE(sampled.status, 0);
+        QCOMPARE(sampled.report["samples"].toArray().size(), 3);
+        QCOMPARE(diff({pair("faithful/a.onnx"), pair("faithful/b_dump.npz")}).status, 0);
+        QCOMPARE(diff({pair("faithful/a.onnx"), pair("slope/b_dump.npz")}).status, 1);
+    }
+
+    void namesTheFileAtFault()
+    {
+        const Outcome outcome = diff({pair("faithful/a.onnx"), scratch_.write("junk.onnx", "junk")});
+        QCOMPARE(outcome.status, 2);
+        VERIFY_CONTAINS(outcome.errors, "junk.onnx");
+    }
+};
+
+QTEST_GUILESS_MAIN(DiffCommandTest)
+#include "diff_command_test.moc"
