@@ -64,6 +64,14 @@ const std::vector<Note>& NoteCommands::notes() const
     return workspace_.workspace().notes;
 }
 
+size_t NoteCommands::indexOf(const Note& note) const
+{
+    if (current_ < notes().size() && notes()[current_] == note)
+        return current_;
+    const auto found = std::ranges::find(notes(), note);
+    return found == notes().end() ? noNote : static_cast<size_t>(found - notes().begin());
+}
+
 bool NoteCommands::awaitsAnswer() const
 {
     return current_ < notes().size() && !isAnswered_ &&
@@ -141,12 +149,13 @@ void NoteCommands::write(bool isNew)
     const Note old = isNew ? Note{.node = present.view.selected, .state = present} : notes()[current_];
     auto* dialog = new NoteDialog(qt(workspace_.workspace().title), old, present, window_);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &NoteDialog::written, this, [this, isNew](const QString& lesson, const Note& note) {
-        if (isNew)
-            current_ = current_ < notes().size() ? current_ + 1 : notes().size();
+    connect(dialog, &NoteDialog::written, this, [this, isNew, old](const QString& lesson, const Note& note) {
+        const size_t replaced = isNew ? noNote : indexOf(old);
+        const size_t next = current_ < notes().size() ? current_ + 1 : notes().size();
+        current_ = replaced == noNote ? next : replaced;
         workspace_.change([&](Workspace& workspace) {
             workspace.title = lesson.toStdString();
-            if (isNew)
+            if (replaced == noNote)
                 workspace.notes.emplace(workspace.notes.begin() + static_cast<std::ptrdiff_t>(current_));
             workspace.notes[current_] = note;
         });
@@ -170,13 +179,14 @@ void NoteCommands::removeNote()
         new QMessageBox(QMessageBox::Question, tr("Delete the Note"), tr("Delete this note? That can't be undone."),
                         QMessageBox::Yes | QMessageBox::Cancel, window_);
     question->setAttribute(Qt::WA_DeleteOnClose);
-    connect(question, &QDialog::finished, this, [this](int answer) {
-        if (answer != QMessageBox::Yes)
+    connect(question, &QDialog::finished, this, [this, note = notes()[current_]](int answer) {
+        const size_t index = indexOf(note);
+        if (answer != QMessageBox::Yes || index == noNote)
             return;
         workspace_.change([&](Workspace& workspace) {
-            workspace.notes.erase(workspace.notes.begin() + static_cast<std::ptrdiff_t>(current_));
+            workspace.notes.erase(workspace.notes.begin() + static_cast<std::ptrdiff_t>(index));
         });
-        current_ = notes().empty() ? noNote : std::min(current_, notes().size() - 1);
+        current_ = notes().empty() ? noNote : std::min(index, notes().size() - 1);
         isAnswered_ = false;
         showNotes();
     });

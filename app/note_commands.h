@@ -38,6 +38,8 @@ private:
     static constexpr size_t noNote = SIZE_MAX;
 
     const std::vector<Note>& notes() const;
+    /// Or `noNote`. The notes may change while a dialog about one is open, as when work is recovered.
+    size_t indexOf(const Note& note) const;
     bool awaitsAnswer() const;
     void goForward();
     /// A new note comes after the current one.

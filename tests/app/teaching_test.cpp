@@ -190,6 +190,42 @@ private Q_SLOTS:
         QVERIFY(!window_->document().isOpen());
     }
 
+    void anAnswerConcernsTheNoteThatItWasAskedAbout()
+    {
+        const Path path = scratch_ / "notes.axiscope";
+        writeWorkspace({.text = "input x: f32[C=2] output y = relu(x)", .notes = {{"first"}, {"second"}, {"third"}}},
+                       path);
+        open(path);
+        const auto savedTitles = [&] {
+            std::filesystem::remove(path); // Or the dialog asks whether to replace it.
+            saveWorkspace(path);
+            std::vector<std::string> titles;
+            std::ranges::transform(readWorkspace(path).notes, std::back_inserter(titles), &Note::title);
+            return join(titles, " ");
+        };
+        const auto deleteTwiceOver = [&] {
+            command("deleteNote")->trigger();
+            command("deleteNote")->trigger();
+            for (QMessageBox* question : window_->findChildren<QMessageBox*>())
+                click(question->button(QMessageBox::Yes));
+        };
+        forward();
+        COMPARE_TEXT(labelText("noteTitle"), "first");
+        command("moveNoteDown")->trigger();
+        deleteTwiceOver();
+        COMPARE_TEXT(savedTitles(), "second third");
+
+        // What was typed for a note that has gone meanwhile is kept, and replaces no other.
+        command("editNote")->trigger();
+        QTest::keyClicks(find<QLineEdit>("title"), "-revised");
+        deleteTwiceOver();
+        find<NoteDialog>()->accept();
+        COMPARE_TEXT(savedTitles(), "second third-revised");
+        deleteTwiceOver();
+        deleteTwiceOver();
+        COMPARE_TEXT(savedTitles(), "");
+    }
+
     void theFormFollowsTheText()
     {
         click(find<QPushButton>("openPlayground"));

@@ -20,8 +20,8 @@ QList<Object*> inAllWindows()
     return found;
 }
 
-/// Takes the clock out of the application, so that the same actions meet the same states on any machine: timers fire,
-/// and the results of jobs arrive, only when it is told.
+/// Takes the clock out of the application: its timers fire, and the results of jobs arrive, only when it is told. Qt's
+/// widgets keep their own time, so two runs of the same seed may still part after some hundreds of actions.
 class Pace : public QObject {
 public:
     /// With one thread, results also arrive in a fixed sequence.
