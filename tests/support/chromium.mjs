@@ -24,6 +24,10 @@ export async function launchChromium(profile) {
   const child = spawn(process.env.CHROMIUM ?? "chromium", [...FLAGS, `--user-data-dir=${profile}`], {
     stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"],
   });
+  await once(child, "spawn").catch((error) => {
+    throw new Error(`Chromium did not start (${error.message}). Install it, or set CHROMIUM to its path.`);
+  });
+  child.stdio[3].on("error", () => {}); // A broken pipe means that Chromium ended, which `send` reports.
   const exited = once(child, "exit");
   const waiting = [];
   let unread = "";
