@@ -176,8 +176,9 @@ Tensor Pad::evaluate(const Evaluation& call) const
 Shape BlockShuffle::outputShape(const Operands& in) const
 {
     const Shape& input = in.shapeOfRank(0, 4, "input");
-    if (size < 1)
-        fail("The block size must be at least 1, but is {}.", size);
+    constexpr int64_t largestSize = int64_t{1} << 30;
+    if (size < 1 || size > largestSize)
+        fail("The block size must be from 1 to {}, but is {}.", largestSize, size);
     const Extent area = Extent(size) * size;
     Shape shape = toSpace ? Shape{input[0], floorDiv(input[1], area), input[2] * size, input[3] * size}
                           : Shape{input[0], input[1] * area, floorDiv(input[2], size), floorDiv(input[3], size)};
