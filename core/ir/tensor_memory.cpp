@@ -31,7 +31,7 @@ struct MemoryCap {
 
 } // namespace
 
-TensorMemory::TensorMemory(int64_t bytes, const Dims& dims)
+void TensorMemory::requireRoom(int64_t bytes, const Dims& dims)
 {
     static const MemoryCap cap;
     if (const int64_t others = bytesInUse; bytes > cap.bytes - others)
@@ -40,6 +40,11 @@ TensorMemory::TensorMemory(int64_t bytes, const Dims& dims)
                                      toString(dims), withThousands(bytes / megabyte), withThousands(others / megabyte),
                                      cap.source),
                          "Use smaller inputs.");
+}
+
+TensorMemory::TensorMemory(int64_t bytes, const Dims& dims)
+{
+    requireRoom(bytes, dims);
     bytes_ = {new std::byte[static_cast<size_t>(bytes)], Release{bytes}};
     bytesInUse += bytes;
 }

@@ -12,6 +12,9 @@ public:
     /// Left unfilled, since kernels are about to overwrite it. `dims` is for the diagnostic.
     TensorMemory(int64_t bytes, const Dims& dims);
 
+    /// Throws unless so many more bytes fit under the cap. For tables that grow with a tensor's shape.
+    static void requireRoom(int64_t bytes, const Dims& dims);
+
     std::byte* get() const { return bytes_.get(); }
 
 private:

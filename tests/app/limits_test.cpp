@@ -139,6 +139,9 @@ private Q_SLOTS:
         row("padded.axir",
             "axir 1 input x: f64[1, 3, 64, 64] output y = max_pool(x, size=[1048575, 3], padding=\"same-upper\")",
             "more memory");
+        row("window.axir",
+            "axir 1 input x: f32[1, 2, 6, 6] output y = max_pool(x, size=[1073741824, 1], padding=\"same-upper\")",
+            "more memory");
         row("archive.chainer", boastingArchive(scratch_, "axiscope_chainer.json"), "unpacks to more than");
         row("archive.keras", boastingArchive(scratch_, "config.json"), "unpacks to more than");
 

@@ -1,14 +1,24 @@
 #include "core/ops/kernels/window_grid.h"
 
+#include "core/ir/tensor_memory.h"
 #include "core/ops/kernels/strided.h"
 
 namespace axiscope::kernels {
 namespace {
 
+/// An empty table with room for this many entries. A window's size alone can ask for more memory than there is.
+Dims reservedTable(const Dims& dims)
+{
+    const int64_t count = elementCount(dims);
+    TensorMemory::requireRoom(count * int64_t{sizeof(int64_t)}, dims);
+    Dims table;
+    table.reserve(static_cast<size_t>(count));
+    return table;
+}
+
 void extend(Dims& offsets, int64_t count, int64_t distance)
 {
-    Dims longer;
-    longer.reserve(static_cast<size_t>(elementCount(Dims{std::ssize(offsets), count})));
+    Dims longer = reservedTable({std::ssize(offsets), count});
     for (const int64_t offset : offsets) {
         for (int64_t i = 0; i < count; ++i)
             longer.push_back(offset + i * distance);
@@ -79,7 +89,7 @@ Dims WindowGrid::corners() const
 Dims WindowGrid::columnOffsets() const
 {
     const Dims starts = corners();
-    Dims offsets;
+    Dims offsets = reservedTable({std::ssize(taps), std::ssize(starts)});
     for (const int64_t tap : taps)
         std::ranges::transform(starts, std::back_inserter(offsets), [&](int64_t start) { return start + tap; });
     return offsets;
@@ -91,12 +101,12 @@ Dims WindowGrid::divisors(bool paddingCounts) const
     for (const ResolvedAxis& axis : axes) {
         const int64_t first = paddingCounts ? -axis.before : 0;
         const int64_t end = paddingCounts ? axis.input + axis.after : axis.input;
+        Dims longer = reservedTable({std::ssize(result), axis.output});
         Dims counts(static_cast<size_t>(axis.output), 0);
         for (int64_t cell = 0; cell < axis.output; ++cell) {
             for (int64_t tap = 0; tap < axis.size; ++tap)
                 counts[cell] += axis.position(cell, tap) >= first && axis.position(cell, tap) < end ? 1 : 0;
         }
-        Dims longer;
         for (const int64_t outer : result)
             std::ranges::transform(counts, std::back_inserter(longer), [&](int64_t count) { return outer * count; });
         result = std::move(longer);
