@@ -1,5 +1,6 @@
 #include "core/formats/open.h"
 
+#include "core/formats/editing/window_choice.h"
 #include "core/formats/foreign_files.h"
 #include "core/support/text.h"
 
@@ -27,6 +28,18 @@ Model readAs(const Format& format, const std::shared_ptr<const InputFile>& file,
             throw Diagnostic(*foreign);
         throw;
     }
+}
+
+/// A framework gives such attributes no meaning, so they must not pass for the user's edits.
+void dropFalseEdits(Graph& graph)
+{
+    Graph(graph).forEachNode([&](const Node& node) {
+        if (!hasUnsaid(node.op))
+            return;
+        Node plain = node;
+        plain.op = withoutUnsaid(*node.op.as<SourceOperator>());
+        graph.put(std::move(plain));
+    });
 }
 
 /// Only the first few, since a folder may be anything.
@@ -71,6 +84,8 @@ std::shared_ptr<const Model> openModel(const Path& path, const std::vector<Forma
             if (!format.recognises(*file))
                 continue;
             Model model = readAs(format, file, options, progress);
+            if (format.name != "axir") // Only textual IR can store real ones.
+                dropFalseEdits(model.graph);
             model.options = options;
             model.path = path;
             model.format = format.name;

@@ -272,6 +272,25 @@ private Q_SLOTS:
                         "don't fill");
     }
 
+    void aFileCannotBringEdits()
+    {
+        const Opened model = pooling(R"(, _edited_stride = "2")");
+        QCOMPARE(valuesOn(model, {1, 2, 3, 4, 5}), (std::vector<double>{3, 4, 5}));
+        QCOMPARE(valuesOn(savedAgain(model), {1, 2, 3, 4, 5}), (std::vector<double>{3, 4, 5}));
+    }
+
+    void anEditWhoseWindowIsGoneIsNotSaved()
+    {
+        const Opened model = onnxOf("g (float[5] x) => (float[5] y) { y = Relu (x) }");
+        Graph graph = model->source;
+        Node node = graph.node(graph.nodesOf().front());
+        SourceOperator op = *node.op.as<SourceOperator>();
+        setAttribute(op.values, "_edited_border", std::string("reflect"));
+        node.op = op;
+        graph.put(node);
+        VERIFY_CONTAINS(messageOf([&] { model->model->save(graph, scratch_ / "gone.onnx", {}); }), "undo the edit");
+    }
+
     void aFailedSaveLeavesTheOldFileWhole()
     {
         const Path target = scratch_.write("old.onnx", "the old file");

@@ -40,7 +40,7 @@ Dims each(const Axes& axes, const Field& field)
 
 class WindowSpeller {
 public:
-    WindowSpeller(Draft& draft, NodeId id) : draft_(draft), id_(id), stated_(draft.windowOf(draft.node(id)).value()) {}
+    WindowSpeller(Draft& draft, NodeId id, Windowed stated) : draft_(draft), id_(id), stated_(std::move(stated)) {}
 
     std::vector<std::string> spell() &&
     {
@@ -338,7 +338,11 @@ private:
 
 std::vector<std::string> spellWindow(Draft& draft, NodeId id)
 {
-    return WindowSpeller(draft, id).spell();
+    std::optional<Windowed> stated = draft.windowOf(draft.node(id));
+    if (!stated)
+        throw Diagnostic("Its window was edited, but Axiscope no longer finds one in it.",
+                         "Repair this node and those before it, or undo the edit.");
+    return WindowSpeller(draft, id, std::move(*stated)).spell();
 }
 
 std::vector<ResolvedAxis> axesInNumbers(const PlacedWindow& placed)
