@@ -147,12 +147,14 @@ Extent combine(Function function, const Extent& a, const Extent& b, bool real)
     switch (function) {
     case Function::Add: return a + b;
     case Function::Sub: return a - b;
-    case Function::Mul: case Function::And: return a * b;
+    case Function::Mul: return a * b;
     case Function::Div: return floorDiv(a, b) * b == a ? floorDiv(a, b) : (real ? Extent() : truncated());
     case Function::Mod: return a - floorDiv(a, b) * b;
     case Function::Remainder: return a - truncated() * b;
     case Function::Min: return minimum(a, b);
-    case Function::Max: case Function::Or: return maximum(a, b);
+    case Function::Max: return maximum(a, b);
+    case Function::And: return truth(a.differsFrom(0) && b.differsFrom(0), a == 0 || b == 0);
+    case Function::Or: return truth(a.differsFrom(0) || b.differsFrom(0), a == 0 && b == 0);
     case Function::Equal: return truth(a == b, a.differsFrom(b));
     case Function::Less: return truth(b.isAtLeast(a + 1), a.isAtLeast(b));
     case Function::LessEqual: return truth(b.isAtLeast(a), a.isAtLeast(b + 1));

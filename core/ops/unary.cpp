@@ -146,7 +146,7 @@ std::optional<Shape> Unary::elements(const Operands& in, const Dims& /*output*/)
         else if (function == Function::Relu)
             value = maximum(value, 0);
         else if (function == Function::Not)
-            value = 1 - value;
+            value = value == 0 || value.differsFrom(0) ? Extent(value == 0 ? 1 : 0) : Extent::unknown();
         else if (function != Function::Ceil && function != Function::Floor && function != Function::Round)
             return std::nullopt;
     }

@@ -161,6 +161,12 @@ private Q_SLOTS:
         QTest::newRow("PyTorch's expand")
             << x + "const m: i64[3] = [-1, -1, -1] e = equal(s, m) w = select(e, one, s) y = expand(one, w)"
             << "batch×T×12";
+        const auto asShape = [&](const char* logic) {
+            return x + "const two: i64[] = [2] b = " + logic + " c = cast(b, to=i64) y = expand(one, c)";
+        };
+        QTest::newRow("and of any numbers") << asShape("and(s, two)") << "1×1×1";
+        QTest::newRow("or of any numbers") << asShape("or(s, zero)") << "1×1×1";
+        QTest::newRow("not of any number") << asShape("not(s)") << "0×0×0";
         QTest::newRow("all but the first")
             << x + "const a: i64[1] = [1] const e: i64[1] = [9223372036854775807] y = slice(x, a, e, a)"
             << "batch×T-1×12";
