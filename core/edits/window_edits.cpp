@@ -15,13 +15,6 @@ namespace {
 constexpr auto furtherSettings =
     std::to_array<std::string_view>({"value", "count_include_pad", "pad_node", "output_size"});
 
-Node withoutUnsaid(Node node)
-{
-    if (const auto* source = node.op.as<SourceOperator>())
-        node.op = withoutUnsaid(*source);
-    return node;
-}
-
 bool hasOwn(const Node& node, std::string_view attribute)
 {
     return findAttribute(attributesOf(node.op), attribute) != nullptr;

@@ -34,11 +34,8 @@ Model readAs(const Format& format, const std::shared_ptr<const InputFile>& file,
 void dropFalseEdits(Graph& graph)
 {
     Graph(graph).forEachNode([&](const Node& node) {
-        if (!hasUnsaid(node.op))
-            return;
-        Node plain = node;
-        plain.op = withoutUnsaid(*node.op.as<SourceOperator>());
-        graph.put(std::move(plain));
+        if (hasUnsaid(node.op))
+            graph.put(withoutUnsaid(node));
     });
 }
 

@@ -133,11 +133,6 @@ RowKernel<T> kernelOf(Function function)
     // clang-format on
 }
 
-Extent truth(bool provenTrue, bool provenFalse)
-{
-    return provenTrue || provenFalse ? Extent(provenTrue ? 1 : 0) : Extent::unknown();
-}
-
 Extent combine(Function function, const Extent& a, const Extent& b, bool real)
 {
     if (!a.isKnown() || !b.isKnown())
@@ -166,6 +161,11 @@ Extent combine(Function function, const Extent& a, const Extent& b, bool real)
 }
 
 } // namespace
+
+Extent truth(bool provenTrue, bool provenFalse)
+{
+    return provenTrue || provenFalse ? Extent(provenTrue ? 1 : 0) : Extent::unknown();
+}
 
 std::optional<Shape> broadcastExtents(const TensorInfo& info, const Dims& dims)
 {

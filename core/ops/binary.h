@@ -33,6 +33,8 @@ struct Binary {
     Tensor apply(const Tensor& a, const Tensor& b) const;
 };
 
+/// 1 or 0, or unknown if neither is proven.
+Extent truth(bool provenTrue, bool provenFalse);
 /// The symbolic values of a small tensor, stretched to `dims`.
 std::optional<Shape> broadcastExtents(const TensorInfo& info, const Dims& dims);
 

@@ -1,5 +1,6 @@
 #include "core/ops/unary.h"
 
+#include "core/ops/binary.h"
 #include "core/ops/kernels/strided.h"
 
 #include <cmath>
@@ -146,7 +147,7 @@ std::optional<Shape> Unary::elements(const Operands& in, const Dims& /*output*/)
         else if (function == Function::Relu)
             value = maximum(value, 0);
         else if (function == Function::Not)
-            value = value == 0 || value.differsFrom(0) ? Extent(value == 0 ? 1 : 0) : Extent::unknown();
+            value = truth(value == 0, value.differsFrom(0));
         else if (function != Function::Ceil && function != Function::Floor && function != Function::Round)
             return std::nullopt;
     }

@@ -132,6 +132,13 @@ SourceOperator withoutUnsaid(SourceOperator op)
     return op;
 }
 
+Node withoutUnsaid(Node node)
+{
+    if (const auto* source = node.op.as<SourceOperator>())
+        node.op = withoutUnsaid(*source);
+    return node;
+}
+
 Patch withUnsaid(Patch lowering, const Graph& graph, const Node& node)
 {
     const Node* windowed = hasUnsaid(node.op) ? windowNodeIn(lowering) : nullptr;

@@ -32,6 +32,7 @@ struct WindowChoice {
 constexpr std::string_view unsaidPrefix = "_edited_";
 bool hasUnsaid(const Operator& op);
 SourceOperator withoutUnsaid(SourceOperator op);
+Node withoutUnsaid(Node node);
 /// The lowering of `node`, with what its format can't say about its window.
 Patch withUnsaid(Patch lowering, const Graph& graph, const Node& node);
 
