@@ -5,7 +5,9 @@
 #include "tests/support/confinement.h"
 #include "tests/support/random_user.h"
 
+#include <QListWidget>
 #include <QScrollArea>
+#include <QSignalSpy>
 
 #include <fstream>
 
@@ -137,6 +139,22 @@ private Q_SLOTS:
         window_.reset();
         Pace::settle();
         user_.reset();
+    }
+
+    void theHandsKeepTheOrderOfAnEventLoop()
+    {
+        QListWidget list;
+        auto* item = new QListWidgetItem("name", &list);
+        item->setFlags(item->flags() | Qt::ItemIsEditable);
+        list.show();
+        list.editItem(item);
+        const QPointer<QLineEdit> editor = list.findChild<QLineEdit*>();
+        const QSignalSpy closings(list.itemDelegate(), &QAbstractItemDelegate::closeEditor);
+        QTest::keyClick(editor, Qt::Key_Return);
+        list.clear();
+        RandomHands(1).click(list.viewport(), {});
+        QVERIFY(editor == nullptr);
+        QCOMPARE(closings.count(), 1);
     }
 
     void undoingRandomActionsRestoresTheModel()

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tests/support/pace.h"
+
 #include <QAbstractButton>
 #include <QAbstractItemView>
 #include <QAbstractSpinBox>
@@ -49,6 +51,9 @@ public:
     {
         press(widget, point, oneIn(10) ? Qt::ControlModifier : Qt::NoModifier);
         release();
+        // Return in a list's editor queues a call that points to the editor. An event loop makes it before deleting.
+        for (QAbstractItemDelegate* delegate : inAllWindows<QAbstractItemDelegate>())
+            QCoreApplication::sendPostedEvents(delegate, QEvent::MetaCall);
         QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
         if (oneIn(6) && widget != nullptr && widget->isVisible()) {
             send(widget, QEvent::MouseButtonDblClick, point, Qt::LeftButton, Qt::LeftButton);
