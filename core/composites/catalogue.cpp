@@ -3,6 +3,7 @@
 #include "core/composites/attention.h"
 #include "core/composites/decompositions.h"
 #include "core/composites/recurrent.h"
+#include "core/composites/rotary_embedding.h"
 #include "core/ops/all.h"
 
 #include <unordered_map>
@@ -69,6 +70,7 @@ const std::vector<OperatorDefinition>& definitions()
 {
     static const std::vector<OperatorDefinition> list{
         composite<Attention>(),
+        composite<RotaryEmbedding>(),
 
         decomposable<BatchNorm>("With stored statistics, it is one multiplication and one addition for each channel."),
         decomposable<LayerNorm>(
