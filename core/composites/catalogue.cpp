@@ -2,6 +2,7 @@
 
 #include "core/composites/attention.h"
 #include "core/composites/decompositions.h"
+#include "core/composites/dynamic_quantize.h"
 #include "core/composites/recurrent.h"
 #include "core/composites/rotary_embedding.h"
 #include "core/ops/all.h"
@@ -71,6 +72,7 @@ const std::vector<OperatorDefinition>& definitions()
     static const std::vector<OperatorDefinition> list{
         composite<Attention>(),
         composite<RotaryEmbedding>(),
+        composite<DynamicQuantize>(),
 
         decomposable<BatchNorm>("With stored statistics, it is one multiplication and one addition for each channel."),
         decomposable<LayerNorm>(

@@ -1,6 +1,7 @@
 #include "core/composites/decompositions.h"
 
 #include "core/composites/terms.h"
+#include "core/ir/low_bit_types.h"
 
 #include <cmath>
 
@@ -18,12 +19,14 @@ Terms decompose(const ops::Quantize& op, const Terms& in)
         return values.gathered(op.axis, positionsAlong(x, op.axis) / x.list({op.block}));
     };
     const ElementType stored = op.inverse ? x.type() : op.to;
-    if (!isComputable(stored) || (!op.inverse && !isInteger(stored)))
+    if (!isComputable(widenedType(stored)) || (!op.inverse && !isInteger(stored) && !isLowBit(stored)))
         return {};
     // Only integers of up to 16 bits are exact in float32.
     const bool isWide = bitsOf(stored) > 16;
     if (op.inverse) {
-        const Term scale = aligned(in[1].widened());
+        if (isInteger(op.to))
+            return {in[2] ? x.cast(op.to) - aligned(in[2].cast(op.to)) : x};
+        const Term scale = aligned(in[1].cast(widenedType(in[1].type())).widened());
         const ElementType exact = !isWide                                   ? scale.type()
                                   : isFloat(stored) || bitsOf(stored) == 64 ? stored
                                                                             : ElementType::Int64;
@@ -31,12 +34,13 @@ Terms decompose(const ops::Quantize& op, const Terms& in)
         return {steps.cast(scale.type()) * scale};
     }
     const Term real = asWideReals(x);
-    Term steps = (real / aligned(in[1].cast(real.type()))).unary(ops::Unary::Function::Round);
+    Term steps = real / aligned(in[1].cast(real.type()));
+    // The cast to a low-bit real does the rounding.
+    steps = isFloat(widenedType(stored)) ? steps : steps.unary(ops::Unary::Function::Round);
     steps = isWide ? steps.cast(ElementType::Float64) : steps;
     steps = in[2] ? steps + aligned(in[2].cast(steps.type())) : steps;
-    const double range = std::ldexp(1.0, static_cast<int>(bitsOf(stored)));
-    const double lowest = stored >= ElementType::UInt8 ? 0 : -range / 2;
-    return {steps.clipped(lowest, lowest + range - 1)};
+    const auto [lowest, highest] = limitsOf(stored);
+    return {steps.clipped(lowest, highest)};
 }
 
 Terms decompose(const ops::BlockShuffle& op, const Terms& in)

@@ -18,7 +18,6 @@ Terms decompose(const ops::GroupNorm& op, const Terms& in);
 Terms decompose(const ops::LocalResponseNorm& op, const Terms& in);
 Terms decompose(const ops::Softmax& op, const Terms& in);
 
-/// Not for the types that are only drawn and saved.
 Terms decompose(const ops::Quantize& op, const Terms& in);
 Terms decompose(const ops::BlockShuffle& op, const Terms& in);
 Terms decompose(const ops::Triangle& op, const Terms& in);

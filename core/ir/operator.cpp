@@ -1,5 +1,6 @@
 #include "core/ir/operator.h"
 
+#include "core/ir/low_bit_types.h"
 #include "core/support/text.h"
 
 namespace axiscope {
@@ -164,7 +165,7 @@ std::vector<Tensor> Operator::evaluate(const std::vector<Tensor>& inputs, size_t
     Operands in{{}, outputCount, {}};
     for (size_t i = 0; i < inputs.size(); ++i) {
         if (inputs[i].isPresent()) {
-            requireComputable(inputs[i].type());
+            requireComputable(widenedType(inputs[i].type()));
             infos[i] = TensorInfo::of(inputs[i]);
         }
         in.inputs.push_back(inputs[i].isPresent() ? &infos[i] : nullptr);
@@ -181,7 +182,18 @@ std::vector<Tensor> Operator::evaluate(const std::vector<Tensor>& inputs, size_t
             results.emplace_back(output.type, output.dims().value());
         return results;
     }
-    results = self_->evaluate({inputs, in, outputs, progress, runBody});
+    const auto hasLowBits = [](const TensorInfo& info) { return isLowBit(info.type); };
+    if (std::ranges::any_of(infos, hasLowBits) || std::ranges::any_of(outputs, hasLowBits)) {
+        std::vector<Tensor> widened = inputs;
+        for (Tensor& input : widened)
+            input = input.cast(widenedType(input.type()));
+        TensorInfos wanted = outputs;
+        for (TensorInfo& output : wanted)
+            output.type = widenedType(output.type);
+        results = self_->evaluate({widened, in, wanted, progress, runBody});
+    } else {
+        results = self_->evaluate({inputs, in, outputs, progress, runBody});
+    }
     results.resize(outputCount);
     for (size_t i = 0; i < outputCount; ++i)
         results[i] = results[i].cast(outputs[i].type);

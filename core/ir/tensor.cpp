@@ -1,5 +1,6 @@
 #include "core/ir/tensor.h"
 
+#include "core/ir/low_bit_types.h"
 #include "core/ir/tensor_memory.h"
 #include "core/support/diagnostic.h"
 
@@ -173,6 +174,10 @@ Tensor Tensor::cast(ElementType type) const
 {
     if (type == type_)
         return *this;
+    if (isLowBit(type_))
+        return widenLowBits(*this).cast(type);
+    if (isLowBit(type))
+        return narrowToLowBits(cast(widenedType(type)), type);
     requireComputable(type_);
     Tensor result = uninitialized(type, dims_);
     withStoredType(type_, [&]<class From>(From) {

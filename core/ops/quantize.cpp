@@ -1,29 +1,45 @@
 #include "core/ops/quantize.h"
 
-#include "core/ops/binary.h"
+#include "core/ir/low_bit_types.h"
 #include "core/ops/kernels/strided.h"
-#include "core/ops/unary.h"
 
 #include <cmath>
 
 namespace axiscope::ops {
 namespace {
 
-/// A scale or a zero, in a shape that broadcasts against the input.
-Tensor aligned(const Quantize& op, const Tensor& parameter, const Dims& input)
+/// `formula(x, scale, zero)` for each element.
+template <class T, class Formula>
+Tensor withParameters(const Quantize& op, const Evaluation& call, const Formula& formula)
 {
-    if (parameter.count() == 1)
-        return parameter.reshaped({});
-    const size_t position = axisPosition(op.axis, input.size());
-    if (op.block == 0) {
-        Dims dims(input.size(), 1);
-        dims[position] = input[position];
-        return parameter.reshaped(dims);
+    const Tensor zeroAsGiven = call.has(2) ? call[2].as<T>() : Tensor::of<T>({}, {0});
+    const Dims shared = call[1].count() == 1 ? zeroAsGiven.dims() : call[1].dims();
+    const auto spread = [&](const Tensor& values) {
+        return values.count() == 1 ? kernels::broadcastTo(values.reshaped({}), shared) : values;
+    };
+    const Tensor x = call[0].as<T>();
+    const Tensor scales = spread(call[1].as<T>());
+    const Tensor zeros = spread(zeroAsGiven);
+    const bool isSingle = scales.count() == 1;
+    const kernels::AxisSplit split =
+        isSingle ? kernels::AxisSplit(x.dims(), 0, 0) : kernels::AxisSplit(x.dims(), axisPosition(op.axis, x.rank()));
+    const bool hasBlocks = op.block != 0 && !isSingle;
+    const int64_t blocks = hasBlocks ? (split.length - 1) / op.block + 1 : 0;
+    Tensor result = Tensor::uninitialized(x.type(), x.dims());
+    const T* from = x.read<T>().data();
+    const T* scale = scales.read<T>().data();
+    const T* zero = zeros.read<T>().data();
+    T* into = result.write<T>().data();
+    for (int64_t outer = 0; outer < split.outer; ++outer) {
+        for (int64_t along = 0; along < split.length; ++along) {
+            const int64_t first = hasBlocks ? (outer * blocks + along / op.block) * split.inner : along;
+            for (int64_t i = 0; i < split.inner; ++i) {
+                const int64_t at = hasBlocks ? first + i : first;
+                *into++ = formula(*from++, scale[at], zero[at]);
+            }
+        }
     }
-    Dims blocks = sequence(0, static_cast<size_t>(input[position]));
-    for (int64_t& index : blocks)
-        index /= op.block;
-    return kernels::take(parameter, position, blocks);
+    return result;
 }
 
 } // namespace
@@ -37,6 +53,8 @@ void Quantize::attributes(AttributeFields& fields)
 
 Shape Quantize::outputShape(const Operands& in) const
 {
+    if (inverse && isInteger(to) && in[1].value.isPresent() && in[1].value.reals() != std::vector{1.0})
+        fail("It can dequantize to integers only with the scale 1.");
     for (size_t i = 1; i < in.size(); ++i) {
         if (!in.has(i) || !in[i].count().differsFrom(1))
             continue;
@@ -55,22 +73,24 @@ Shape Quantize::outputShape(const Operands& in) const
 
 Tensor Quantize::evaluate(const Evaluation& call) const
 {
-    using Function = Binary::Function;
-    const Tensor scale = aligned(*this, call[1], call[0].dims());
-    const Tensor zero = call.has(2) ? aligned(*this, call[2], call[0].dims()) : Tensor::scalar(ElementType::Int64, 0);
-    if (inverse)
-        return Binary{Function::Mul}.apply(Binary{Function::Sub}.apply(call[0], zero.cast(call[0].type())).as<float>(),
-                                           scale);
-    if (!isInteger(to))
-        throw Diagnostic(fmt::format("Axiscope can't quantize to {}.", nameOf(to)),
-                         "The model can still be drawn, edited and saved.");
-    const Tensor steps = Unary{Unary::Function::Round}.apply(Binary{Function::Div}.apply(call[0], scale));
-    const double range = std::ldexp(1.0, static_cast<int>(bitsOf(to)));
-    const double lowest = to >= ElementType::UInt8 ? 0 : -range / 2;
-    Tensor result = Binary{Function::Add}.apply(steps.as<double>(), zero);
-    for (double& value : result.write<double>())
-        value = std::clamp(value, lowest, lowest + range - 1);
-    return result;
+    const ElementType stored = inverse ? call[0].type() : to;
+    if (!inverse && !isInteger(stored) && !isLowBit(stored))
+        fail("It can't quantize to {}.", nameOf(stored));
+    // Only integers of up to 16 bits are exact in float32.
+    const bool isWide = (isInteger(stored) && bitsOf(stored) > 16) || call[0].type() == ElementType::Float64;
+    return kernels::withRealType(isWide ? ElementType::Float64 : ElementType::Float32, [&]<class T>(T) {
+        if (inverse)
+            return withParameters<T>(*this, call, [](T x, T scale, T zero) { return (x - zero) * scale; });
+        // The cast to a low-bit real rounds and saturates.
+        if (isFloat(widenedType(stored)))
+            return withParameters<T>(*this, call, [](T x, T scale, T zero) { return x / scale + zero; });
+        const std::pair<T, T> limits = limitsOf(stored);
+        const bool dividesIn32Bits = isFloat(call[0].type()) && call[0].type() != ElementType::Float64;
+        return withParameters<T>(*this, call, [=](T x, T scale, T zero) {
+            const T steps = dividesIn32Bits ? static_cast<float>(x / scale) : x / scale;
+            return std::clamp(std::nearbyint(steps) + zero, limits.first, limits.second);
+        });
+    });
 }
 
 } // namespace axiscope::ops

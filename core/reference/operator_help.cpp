@@ -15,7 +15,7 @@ namespace {
 /// "tf.nn.max_pool", "MaxPool3D" and "MaxPoolV2" all give "maxpool".
 std::string stemOf(std::string_view type)
 {
-    std::string name(type.substr(type.rfind('.') + 1));
+    std::string name(type.substr(type.find_last_of(".:") + 1));
     for (const std::string_view ending : {"Function", "V1", "V2", "V3", "ND"}) {
         if (name.ends_with(ending))
             name.resize(name.size() - ending.size());

@@ -2,7 +2,6 @@
 #include "core/formats/onnx/spellings.h"
 #include "core/formats/onnx/type_codes.h"
 #include "core/ops/elementwise.h"
-#include "core/ops/quantize.h"
 #include "core/ops/reshape.h"
 #include "core/ops/suppression.h"
 #include "core/support/text.h"
@@ -116,41 +115,8 @@ void lowerCast(NodeLowering& node)
     }
     if (to == ElementType::Unknown)
         node.decline("this target type");
+    requireUsualRounding(node, to);
     node.become(ops::Cast{to});
-}
-
-void lowerQuantize(NodeLowering& node, bool inverse)
-{
-    ElementType to = typeOfCode(node.integer("output_dtype", 0));
-    if (to == ElementType::Unknown)
-        to = inverse ? node.type(1) : (node.hasInput(2) ? node.type(2) : ElementType::UInt8);
-    node.become(ops::Quantize{inverse, to, node.integer("axis", 1), node.integer("block_size", 0)});
-}
-
-void lowerDynamicQuantize(const Term& x)
-{
-    using enum Binary::Function;
-    const Term lowest = x.then(ops::Reduce{ops::Reduce::Function::Min, false}).binary(Min, 0);
-    const Term range = x.then(ops::Reduce{ops::Reduce::Function::Max, false}).binary(Max, 0) - lowest;
-    // For an input of zeros, onnxruntime takes the scale 1.
-    const Term scale = range.binary(Equal, 0).choose(1, range / 255);
-    const ops::Quantize toBytes{false, ElementType::UInt8};
-    const Term offset = lowest.unary(Unary::Function::Neg).then(toBytes, {scale});
-    x.then(toBytes, {scale, offset}).give(0);
-    scale.give(1);
-    offset.give(2);
-}
-
-Term lowerSoftmax(NodeLowering& node, const Term& x)
-{
-    const bool logarithm = node.source().type == "LogSoftmax";
-    if (node.opset() >= 13)
-        return x.then(ops::Softmax{logarithm, node.integer("axis", -1)});
-    const int64_t axis = node.integer("axis", 1);
-    if (axis == -1 || axisPosition(axis, x.rank()) + 1 == x.rank())
-        return x.then(ops::Softmax{logarithm, -1});
-    node.explain("before opset 13, it works on all axes from the given one on, as one");
-    return x.then(ops::Flatten{.axis = axis}).then(ops::Softmax{logarithm, -1}).withShape({x.extents()});
 }
 
 void addReductions(LoweringTable& table)
@@ -177,10 +143,23 @@ void addReductions(LoweringTable& table)
     });
     table.add("NonMaxSuppression",
               [](NodeLowering& node) { node.become(ops::Suppression{node.flag("center_point_box")}); });
-    table.add("Softmax LogSoftmax", lowerSoftmax);
+    table.add("Softmax LogSoftmax", [](NodeLowering& node, const Term& x) {
+        return softmaxIn(node.opset(), node, x, node.source().type == "LogSoftmax");
+    });
 }
 
 } // namespace
+
+Term softmaxIn(int64_t opset, NodeLowering& node, const Term& x, bool logarithm)
+{
+    const int64_t axis = node.integer("axis", opset >= 13 ? -1 : 1);
+    if (opset >= 13)
+        return x.then(ops::Softmax{logarithm, axis});
+    if (axis == -1 || axisPosition(axis, x.rank()) + 1 == x.rank())
+        return x.then(ops::Softmax{logarithm, -1});
+    node.explain("before opset 13, it works on all axes from the given one on, as one");
+    return x.then(ops::Flatten{.axis = axis}).then(ops::Softmax{logarithm, -1}).withShape({x.extents()});
+}
 
 void addArithmeticLowerings(LoweringTable& table)
 {
@@ -202,10 +181,10 @@ void addArithmeticLowerings(LoweringTable& table)
     table.add("Shrink", lowerShrink);
     table.rename("Where", ops::Select());
     table.add("Cast", lowerCast);
-    table.add("CastLike", [](NodeLowering& node) { node.become(ops::Cast{node.type(1)}, {node.input(0)}); });
-    table.add("QuantizeLinear", [](NodeLowering& node) { lowerQuantize(node, false); });
-    table.add("DequantizeLinear", [](NodeLowering& node) { lowerQuantize(node, true); });
-    table.add("DynamicQuantizeLinear", lowerDynamicQuantize);
+    table.add("CastLike", [](NodeLowering& node) {
+        requireUsualRounding(node, node.type(1));
+        node.become(ops::Cast{node.type(1)}, {node.input(0)});
+    });
     addReductions(table);
 }
 

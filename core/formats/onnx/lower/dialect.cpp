@@ -8,7 +8,7 @@ namespace {
 /// These concern training, speed or the precision of intermediate values, or repeat what the shapes say.
 constexpr auto immaterialAttributes =
     std::to_array<std::string_view>({"consumed_inputs", "hidden_size", "is_test", "momentum", "output_sequence",
-                                     "precision", "ratio", "round_mode", "saturate", "seed", "sorted", "stash_type"});
+                                     "precision", "ratio", "seed", "sorted", "stash_type"});
 
 } // namespace
 
@@ -22,6 +22,8 @@ Dialect dialect()
     addLayerLowerings(table);
     addWindowLowerings(table);
     addControlLowerings(table);
+    addQuantizedLowerings(table);
+    addQuantizedBlockLowerings(table);
     return onnx;
 }
 

@@ -40,17 +40,6 @@ void lowerGemm(NodeLowering& node)
     (hasBias && alpha != 1 ? product + bias : product).cast(node.type(0)).give();
 }
 
-Term lowerMatMulInteger(const Term& a, const Term& b, const Term& zeroOfA, const Term& zeroOfB)
-{
-    const auto centred = [](const Term& x, const Term& zero, bool byRows) {
-        const Term wide = x.cast(ElementType::Int32);
-        if (!zero)
-            return wide;
-        return wide - zero.cast(ElementType::Int32).withRank(byRows && zero.rank() == 1 && x.rank() > 1 ? 2 : 0);
-    };
-    return centred(a, zeroOfA, true).then(ops::MatMul(), {centred(b, zeroOfB, false)});
-}
-
 /// Normalizes by the batch's own statistics, and moves the running ones towards them.
 void lowerTrainingBatchNorm(NodeLowering& node)
 {
@@ -139,7 +128,6 @@ void lowerRecurrent(NodeLowering& node, ops::Recurrent::Cell cell)
 void addLayerLowerings(LoweringTable& table)
 {
     table.rename("MatMul", ops::MatMul());
-    table.add("MatMulInteger", lowerMatMulInteger);
     table.add("Gemm", lowerGemm);
     table.add("Einsum", [](NodeLowering& node) { node.become(ops::Einsum{node.required<std::string>("equation")}); });
     table.add("BatchNormalization", lowerBatchNorm);

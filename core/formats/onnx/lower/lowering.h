@@ -12,6 +12,15 @@ void addDataLowerings(LoweringTable& table);
 void addLayerLowerings(LoweringTable& table);
 void addWindowLowerings(LoweringTable& table);
 void addControlLowerings(LoweringTable& table);
+void addQuantizedLowerings(LoweringTable& table);
+void addQuantizedBlockLowerings(LoweringTable& table);
 void lowerCall(NodeLowering& node);
+
+/// The softmax along the node's axis, as that opset defines it.
+Term softmaxIn(int64_t opset, NodeLowering& node, const Term& x, bool logarithm);
+/// `x` as float32. `scale` and `zero` are single values, or have one for each position along `axis`.
+Term dequantized(const Term& x, const Term& scale, const Term& zero, int64_t axis);
+/// Declines a node that converts to a real of 8 bits otherwise than `Tensor::cast` does.
+void requireUsualRounding(NodeLowering& node, ElementType to);
 
 } // namespace axiscope::onnx_format

@@ -1,8 +1,8 @@
+#include "core/formats/onnx/lower/windows.h"
+
 #include "core/formats/onnx/lower/lowering.h"
 #include "core/formats/onnx/spellings.h"
 #include "core/lowering/explain_padding.h"
-#include "core/ops/convolution.h"
-#include "core/ops/pooling.h"
 #include "core/support/text.h"
 
 namespace axiscope::onnx_format {
@@ -37,77 +37,57 @@ Window readWindow(NodeLowering& node, const Dims& size)
     return window;
 }
 
-Dims kernelOf(NodeLowering& node)
+Dims kernelOf(NodeLowering& node, const Term& filter)
 {
     if (node.attribute("kernel_shape") != nullptr)
         return node.attribute("kernel_shape", Dims());
-    if (node.rank(1) < 3)
-        fail("The weights must have at least three axes, but have {}.", node.rank(1));
-    const Shape& weights = *node.info(node.input(1)).shape;
-    const auto size = toDims(Shape(weights.begin() + 2, weights.end()));
+    if (!filter || filter.rank() < 3)
+        fail("The weights must have at least three axes, but have {}.", filter ? filter.rank() : 0);
+    const auto size = toDims(Shape(filter.shape().begin() + 2, filter.shape().end()));
     if (!size)
         throw Declined(Problem::Kind::Blocked, "Its meaning depends on the size of its weights, which is unknown.");
     return *size;
 }
 
-void becomeWindow(NodeLowering& node, const Operator& op, const VariableIds& operands)
+Order dataOrder(size_t spatialRank, bool channelsLast)
+{
+    Dims from = sequence(0, spatialRank + 2);
+    if (channelsLast)
+        std::rotate(from.begin() + 1, from.begin() + 2, from.end());
+    return Order(permuted(Order::channelsFirst(spatialRank).names(), from));
+}
+
+/// `op`, once the step has its padding as its reason.
+template <class Op>
+Op explained(NodeLowering& node, Op op, const VariableIds& operands)
 {
     Operands in;
     for (const VariableId operand : operands)
         in.inputs.push_back(operand == VariableId::None ? nullptr : &node.info(operand));
-    const PlacedWindow placed = op.place(in).value();
+    const PlacedWindow placed = Operator(op).place(in).value();
     const PaddingRule rule = placed.window.rule;
     explainPadding(node, rule == PaddingRule::Explicit ? "its padding" : autoPadSpellings[static_cast<size_t>(rule)],
                    placed);
-    node.become(op, operands);
-}
-
-void lowerConvolution(NodeLowering& node)
-{
-    const Window window = readWindow(node, kernelOf(node));
-    becomeWindow(node,
-                 ops::Convolution{window, Order::channelsFirst(window.rank()), Order::filter("O", "I", window.rank()),
-                                  node.integer("group", 1)},
-                 node.inputs());
+    return op;
 }
 
 void lowerDeconvolution(NodeLowering& node)
 {
-    const Window window = readWindow(node, kernelOf(node));
+    const Window window = readWindow(node, kernelOf(node, node.term(1)));
     const ops::Deconvolution op{window, Order::channelsFirst(window.rank()), Order::filter("I", "O", window.rank()),
                                 node.integer("group", 1), node.attribute("output_padding", Dims())};
     Dims size = node.attribute("output_shape", Dims());
     if (size.size() == window.rank() + 2)
         size.erase(size.begin(), size.begin() + 2);
-    becomeWindow(node, op,
-                 {node.input(0), node.input(1), node.input(2), size.empty() ? VariableId::None : node.list(size)});
-}
-
-void lowerPool(NodeLowering& node, ops::PoolFunction function)
-{
-    ops::Pool op{function, readWindow(node, node.required<Dims>("kernel_shape"))};
-    op.order = Order::channelsFirst(op.window.rank());
-    op.window.rounding = node.flag("ceil_mode") ? Rounding::Ceil : Rounding::Floor;
-    op.window.border =
-        function == ops::PoolFunction::Average && node.flag("count_include_pad") ? Border::Constant : Border::Ignore;
-    if (function == ops::PoolFunction::Lp)
-        op.power = node.real("p", 2);
-    op.columnMajor = function == ops::PoolFunction::Max && node.flag("storage_order");
-    becomeWindow(node, op, node.inputs());
-}
-
-void lowerGlobalPool(NodeLowering& node, ops::PoolFunction function)
-{
-    if (node.rank(0) < 3)
-        fail("The input must have at least three axes, but has {}.", node.rank(0));
-    node.become(ops::GlobalPool{function, Order::channelsFirst(node.rank(0) - 2),
-                                function == ops::PoolFunction::Lp ? node.real("p", 2) : 2});
+    const VariableIds operands{node.input(0), node.input(1), node.input(2),
+                               size.empty() ? VariableId::None : node.list(size)};
+    node.become(explained(node, op, operands), operands);
 }
 
 void lowerUnpool(NodeLowering& node)
 {
     const Window window = readWindow(node, node.required<Dims>("kernel_shape"));
-    becomeWindow(node, ops::Unpool{window, Order::channelsFirst(window.rank())}, node.inputs());
+    node.become(explained(node, ops::Unpool{window, Order::channelsFirst(window.rank())}, node.inputs()));
 }
 
 void lowerColumnsToImage(NodeLowering& node)
@@ -123,15 +103,46 @@ void lowerColumnsToImage(NodeLowering& node)
 
 } // namespace
 
+ops::Convolution convolutionOf(NodeLowering& node, const Term& x, const Term& filter, bool channelsLast)
+{
+    const Window window = readWindow(node, kernelOf(node, filter));
+    return explained(node,
+                     ops::Convolution{window, dataOrder(window.rank(), channelsLast),
+                                      Order::filter("O", "I", window.rank()), node.integer("group", 1)},
+                     {x.id(), filter.id()});
+}
+
+ops::Pool poolOf(NodeLowering& node, ops::PoolFunction function, const Term& x, bool channelsLast)
+{
+    ops::Pool op{function, readWindow(node, node.required<Dims>("kernel_shape"))};
+    op.order = dataOrder(op.window.rank(), channelsLast);
+    op.window.rounding = node.flag("ceil_mode") ? Rounding::Ceil : Rounding::Floor;
+    op.window.border =
+        function == ops::PoolFunction::Average && node.flag("count_include_pad") ? Border::Constant : Border::Ignore;
+    if (function == ops::PoolFunction::Lp)
+        op.power = node.real("p", 2);
+    op.columnMajor = function == ops::PoolFunction::Max && node.flag("storage_order");
+    return explained(node, op, {x.id()});
+}
+
+ops::GlobalPool globalPoolOf(NodeLowering& node, ops::PoolFunction function, bool channelsLast)
+{
+    if (node.rank(0) < 3)
+        fail("The input must have at least three axes, but has {}.", node.rank(0));
+    return {function, dataOrder(node.rank(0) - 2, channelsLast),
+            function == ops::PoolFunction::Lp ? node.real("p", 2) : 2};
+}
+
 void addWindowLowerings(LoweringTable& table)
 {
-    table.add("Conv", lowerConvolution);
+    table.add("Conv", [](NodeLowering& node) { node.become(convolutionOf(node, node.term(0), node.term(1))); });
     table.add("ConvTranspose", lowerDeconvolution);
     for (size_t i = 0; i < poolSpellings.size(); ++i) {
         const auto function = static_cast<ops::PoolFunction>(i);
-        table.add(poolSpellings[i], [function](NodeLowering& node) { lowerPool(node, function); });
+        table.add(poolSpellings[i],
+                  [function](NodeLowering& node) { node.become(poolOf(node, function, node.term(0))); });
         table.add("Global" + std::string(poolSpellings[i]),
-                  [function](NodeLowering& node) { lowerGlobalPool(node, function); });
+                  [function](NodeLowering& node) { node.become(globalPoolOf(node, function)); });
     }
     table.add("MaxUnpool", lowerUnpool);
     table.add("Col2Im", lowerColumnsToImage);
