@@ -29,6 +29,8 @@ Scores each query against every key, turns the scores into weights by softmax, a
     /// The score of a hidden key. With -∞, a query that sees no key gives zeros, as in PyTorch. With a finite score it
     /// gives the mean of the values, as in Keras and onnxruntime, and a mask of numbers is only added.
     double maskedScore = -HUGE_VAL;
+    /// Unless this is 0, each score s becomes softcap · tanh(s / softcap) before the mask is applied.
+    double softcap = 0;
 
     void attributes(AttributeFields& fields)
     {
@@ -37,6 +39,7 @@ Scores each query against every key, turns the scores into weights by softmax, a
         fields("groups", groups);
         fields("steps_first", stepsFirst);
         fields("masked_score", maskedScore);
+        fields("softcap", softcap);
     }
 
     Terms decompose(const Terms& in) const
@@ -50,6 +53,8 @@ Scores each query against every key, turns the scores into weights by softmax, a
         const Term value = withQueryHeads(in[2], query);
         Term scores = stepsFirst ? scaled(query).then(ops::Einsum{"...thd,...shd->...hts"}, {key})
                                  : scaled(query).then(ops::MatMul{false, true}, {key});
+        if (softcap != 0)
+            scores = (scores / softcap).unary(ops::Unary::Function::Tanh) * softcap;
         Term visible = mask && mask.type() == ElementType::Bool ? mask : Term();
         const bool addsMask = mask && !visible;
         if (addsMask)
