@@ -36,7 +36,10 @@ std::optional<Quantization> fromProducer(const Graph& graph, VariableId variable
 
 std::optional<Quantization> fromReaders(const Graph& graph, VariableId variable, int steps)
 {
-    for (const NodeId id : graph.readers(variable)) {
+    // A small constant may have thousands of readers.
+    constexpr size_t mostSearched = 8;
+    const std::span<const NodeId> readers = graph.readers(variable);
+    for (const NodeId id : readers.first(std::min(readers.size(), mostSearched))) {
         const Node& node = graph.node(id);
         if (node.problem || node.input(0) != variable || node.output() == VariableId::None || steps == 0)
             continue;

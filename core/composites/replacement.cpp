@@ -1,7 +1,10 @@
 #include "core/composites/replacement.h"
 
 #include "core/composites/composite.h"
+#include "core/composites/quantization.h"
+#include "core/ir/low_bit_types.h"
 #include "core/ir/source_operator.h"
+#include "core/ops/elementwise.h"
 #include "core/support/text.h"
 
 namespace axiscope::composites {
@@ -26,7 +29,7 @@ std::vector<Tensor> computeOutputs(const Graph& graph, const Node& node)
         inputs.push_back(input == VariableId::None ? Tensor() : graph.info(input).value);
         inputBytes += inputs.back().byteCount();
         if (inputs.back().isPresent())
-            requireComputable(inputs.back().type());
+            requireComputable(widenedType(inputs.back().type()));
     }
     int64_t outputBytes = 0;
     std::vector<Tensor> results;
@@ -34,7 +37,7 @@ std::vector<Tensor> computeOutputs(const Graph& graph, const Node& node)
         const auto dims = output.dims();
         if (!dims)
             fail("The size of its result is known only once it has run.");
-        requireComputable(output.type);
+        requireComputable(widenedType(output.type));
         outputBytes += elementCount(*dims) * bitsOf(output.type) / 8;
         if (outputBytes > inputBytes + largestGrowth)
             fail("As a constant, its result would add {} bytes to the model; the limit is {}.",
@@ -71,6 +74,15 @@ std::optional<Patch> replacement(const Graph& graph, const Node& node, std::stri
     return patch;
 }
 
+bool widensWeights(const Graph& graph, const Node& node)
+{
+    if (!node.op.is<ops::Cast>())
+        return dequantizes(&node);
+    const ElementType from = graph.info(node.input(0)).type;
+    return (isInteger(from) || isLowBit(from)) && bitsOf(from) <= 8 &&
+           bitsOf(node.op.as<ops::Cast>()->to) > bitsOf(from);
+}
+
 std::optional<Patch> constantFolding(const Graph& graph, const Node& node)
 {
     const auto known = [&](VariableId id) { return hasValue(graph, id); };
@@ -83,7 +95,9 @@ std::optional<Patch> constantFolding(const Graph& graph, const Node& node)
         values.emplace();
         for (const VariableId output : node.outputs)
             values->push_back(output == VariableId::None ? Tensor() : graph.info(output).value);
-    } else if (fromConstants && node.bodies.empty()) {
+    } else if (fromConstants && widensWeights(graph, node)) {
+        fail("Its weights would no longer be quantized. The pass remove-quantization does that.");
+    } else if (fromConstants && node.bodies.empty() && node.op.signature().isFoldable) {
         values = computeOutputs(graph, node);
     }
     if (!values)

@@ -9,6 +9,9 @@ namespace axiscope::composites {
 std::optional<Patch> replacement(const Graph& graph, const Node& node, std::string_view reason,
                                  const std::function<Terms(const Terms& in)>& formulas);
 
+/// Whether the node dequantizes, or casts numbers of at most 8 bits to a wider type. Folding leaves such a node.
+bool widensWeights(const Graph& graph, const Node& node);
+
 /// The patch that replaces a node by constants, or nothing if its results depend on the model's inputs. Throws, saying
 /// why, where they can't be computed or would add over 1 MiB to the model.
 std::optional<Patch> constantFolding(const Graph& graph, const Node& node);

@@ -21,7 +21,7 @@ enum class ElementType : uint8_t {
     UInt32,
     UInt64,
     Bool,
-    // The rest are drawn and saved, but not computed with.
+    // Kernels compute in none of the rest. Those from float8e4m3fn to uint2 are widened for them: see low_bit_types.h.
     String,
     Complex64,
     Complex128,

@@ -97,7 +97,8 @@ TensorInfos Operator::inferShapes(const Operands& in) const
 TensorInfos Operator::infer(const Operands& in) const
 {
     TensorInfos outputs = inferShapes(in);
-    if (!outputs.empty() && signature().bodies == 0 && std::ranges::all_of(outputs, isSmall)) {
+    if (!outputs.empty() && std::ranges::all_of(outputs, isSmall) && signature().bodies == 0 &&
+        signature().isFoldable) {
         try {
             inferValues(in, outputs);
         } catch (const Diagnostic&) { // NOLINT(bugprone-empty-catch)

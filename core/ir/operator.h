@@ -31,6 +31,8 @@ struct Signature {
     std::string_view inputs;
     size_t mostOutputs = 1;
     size_t bodies = 0;
+    /// Whether a result that follows from constants may be taken for a constant, by inference and by passes.
+    bool isFoldable = true;
 };
 
 /// An immutable operator with its attributes. Any struct with these members converts to it:

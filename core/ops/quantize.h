@@ -12,7 +12,11 @@ struct Quantize {
     int64_t axis = 1;
     int64_t block = 0;
 
-    Signature signature() const { return {inverse ? "dequantize" : "quantize", Category::Arithmetic, "x scale zero?"}; }
+    /// Dequantized weights are no constants, so that passes leave them quantized.
+    Signature signature() const
+    {
+        return {inverse ? "dequantize" : "quantize", Category::Arithmetic, "x scale zero?", 1, 0, !inverse};
+    }
     void attributes(AttributeFields& fields);
     ElementType outputType(const Operands& /*in*/, size_t /*index*/) const { return to; }
     Shape outputShape(const Operands& in) const;

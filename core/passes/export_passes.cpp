@@ -6,15 +6,6 @@
 namespace axiscope::passes {
 namespace {
 
-Proposal inlineOrFold(const Graph& graph, const Node& node)
-{
-    for (const auto rule : {removeUnused, inlineBody, foldConstants}) {
-        if (Proposal proposal = rule(graph, node); proposal.patch)
-            return proposal;
-    }
-    return {};
-}
-
 /// A format may have a squeeze for any shape, but a reshape only with one open extent.
 Proposal mergeWritableReshapes(const Graph& graph, const Node& node)
 {
@@ -29,7 +20,8 @@ Proposal mergeWritableReshapes(const Graph& graph, const Node& node)
 
 Graph inlinedAndFolded(Graph graph, const Progress& progress)
 {
-    runPass(graph, {.name = "inline-and-fold", .rule = inlineOrFold}, nullptr, progress);
+    const Rule rule = anyOf({removeUnused, inlineBody, foldConstants, firstOf({dequantizeWeights})});
+    runPass(graph, {.name = "inline-and-fold", .rule = rule}, nullptr, progress);
     return graph;
 }
 

@@ -6,7 +6,8 @@
 // the user has chosen.
 namespace axiscope::passes {
 
-/// Inlines calls and branches with a constant condition, folds constants, and removes what no output needs.
+/// Inlines calls and branches with a constant condition, folds constants and quantized weights, and removes what no
+/// output needs.
 Graph inlinedAndFolded(Graph graph, const Progress& progress);
 
 /// Moves every window operator to `channels`, and other nodes as `others` requires. The transposes that this makes are

@@ -79,6 +79,16 @@ Rule firstOf(std::vector<Rule> rules)
     };
 }
 
+Rule anyOf(std::vector<Rule> rules)
+{
+    return [rules = std::move(rules)](const Graph& graph, const Node& node) {
+        Proposal proposal;
+        for (auto rule = rules.begin(); rule != rules.end() && !proposal.patch; ++rule)
+            proposal = (*rule)(graph, node);
+        return proposal;
+    };
+}
+
 bool isPlain(const Graph& graph, const Node& node)
 {
     const auto hasRank = [&](VariableId id) { return id == VariableId::None || graph.info(id).shape; };

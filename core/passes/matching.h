@@ -10,6 +10,8 @@ namespace axiscope::passes {
 /// Tries the rules in turn on each node that `isPlain`. A rule may throw a `Diagnostic`, as reading weights can; that
 /// becomes a near miss.
 Rule firstOf(std::vector<Rule> rules);
+/// Of several rules that take any node, the first that has a patch.
+Rule anyOf(std::vector<Rule> rules);
 
 /// A canonical node without a problem or a body, whose variables all have a known rank.
 bool isPlain(const Graph& graph, const Node& node);

@@ -103,6 +103,9 @@ std::vector<Pass> optionalPasses()
         {"narrow-float64", "Compute float64 in float32",
          "Gives up float64's digits and range, for targets that lack it. Inputs and outputs keep their types.",
          firstOf({narrowFloat64})},
+        {"remove-quantization", "Remove quantization",
+         "Stores quantized weights as reals, and stops rounding the values between layers. Their ranges stay as clips.",
+         anyOf({foldConstants, firstOf({removeRounding})})},
     };
 }
 

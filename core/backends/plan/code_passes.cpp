@@ -133,17 +133,6 @@ Proposal filterAsRows(const Graph& graph, const Node& node)
     return patch;
 }
 
-/// Of several rules that take any node, the first that has a patch.
-Rule anyOf(std::vector<Rule> rules)
-{
-    return [rules = std::move(rules)](const Graph& graph, const Node& node) {
-        Proposal proposal;
-        for (auto rule = rules.begin(); rule != rules.end() && !proposal.patch; ++rule)
-            proposal = (*rule)(graph, node);
-        return proposal;
-    };
-}
-
 Proposal mergeLoopsOf(const Graph& graph, const Node& node, bool canScatter)
 {
     if (noteOf(node, mergedLoopsNote) != nullptr || node.output() == VariableId::None || isView(graph, node))
@@ -224,10 +213,10 @@ std::vector<Pass> expandingPasses(size_t mostOperands)
     return {
         {"expand-operators", "Expand compound operators",
          "Turns calls, and operators such as attention, normalizations and recurrent layers, into those with a kernel.",
-         anyOf(
-             {inlineBody, firstOf({decomposeIfNoKernel, sumSquaresDirectly, separateBorder, nest, roundHalfInputs})})},
+         anyOf({inlineBody, firstOf({dequantizeWeights, decomposeIfNoKernel, sumSquaresDirectly, separateBorder, nest,
+                                     roundHalfInputs})})},
         {"fold-expansions", "Fold what is constant", "Computes the constant parts of those expansions once.",
-         anyOf({removeUnused, foldConstants, removeIdentity})},
+         anyOf({removeUnused, foldConstants, firstOf({dequantizeWeights}), removeIdentity})},
         {"share-expansions",
          "Share equal constants",
          "Keeps one of each set of equal constants and computations.",

@@ -51,6 +51,8 @@ Proposal lowerConvolution(const Graph& graph, const Node& node);
 Proposal lowerDeconvolution(const Graph& graph, const Node& node);
 Proposal lowerSoftmax(const Graph& graph, const Node& node);
 Proposal narrowFloat64(const Graph& graph, const Node& node);
+Proposal dequantizeWeights(const Graph& graph, const Node& node);
+Proposal removeRounding(const Graph& graph, const Node& node);
 
 enum class Channels : uint8_t { First, Last };
 Proposal reorderFilter(const Graph& graph, const Node& node, Channels channels);

@@ -1,6 +1,7 @@
 #include "core/formats/onnx/export/native_graph.h"
 
 #include "core/composites/decompose.h"
+#include "core/composites/dynamic_quantize.h"
 #include "core/composites/recurrent.h"
 #include "core/composites/replacement.h"
 #include "core/formats/onnx/export/operand_types.h"
@@ -47,20 +48,6 @@ bool hasOperator(const ops::Unary& op, ElementType type, int64_t opset)
         return false;
     const UnarySpelling* spelling = findSpelling(op.function == GeluTanh ? Gelu : op.function);
     return spelling != nullptr && spelling->since <= opset && computesExactly(spelling->type, opset, type);
-}
-
-bool hasOperator(const ops::Quantize& op, const Operands& in, int64_t opset)
-{
-    using enum ElementType;
-    const ElementType stored = op.inverse ? in[in.has(2) ? 2 : 0].type : op.to;
-    const ElementType real = in[0].type;
-    const bool isNarrow = stored == Int8 || stored == UInt8 || (op.inverse && stored == Int32);
-    const bool isOffered = opset >= 21 ? isNarrow || stored == Int16 || stored == UInt16 : isNarrow && op.block == 0;
-    if (!isComputable(stored) || op.inverse)
-        return !isComputable(stored) || isOffered;
-    // QuantizeLinear gives the type of its zero. Without one, it can be told another than uint8 from opset 21 on.
-    const bool givesType = in.has(2) ? in[2].type == stored : stored == UInt8 || opset >= 21;
-    return isOffered && givesType && (real == Unknown || (isFloat(real) && real != Float64));
 }
 
 /// The layer normalizations that an input of reals reaches through no other normalization and no layer.
@@ -141,7 +128,9 @@ bool isNative(const Graph& graph, const Node& node, int64_t opset)
         return op->function != Binary::Function::PRelu ||
                !(isInteger(type) || !has("PRelu") || graph.info(node.output()).count().differsFrom(in[0].count()));
     if (const auto* op = node.op.as<Quantize>())
-        return hasOperator(*op, in, opset);
+        return hasQuantizer(*op, in, opset);
+    if (node.op.is<composites::DynamicQuantize>())
+        return type == ElementType::Float32;
     // These operators take their statistics in float32.
     if (const auto* op = node.op.as<LayerNorm>())
         return bitsOf(type) < 64 && (op->centred ? opset >= 17 : opset >= 23 && in.outputCount == 1 && !in.has(2));
@@ -185,7 +174,9 @@ bool mayBeMisordered(const Graph& graph, const Node& node)
 Graph nativeGraph(const Graph& graph, int64_t opset)
 {
     // Composites come first, since their parts may be any of what follows.
-    Graph parts = decomposed(graph, hasKernel);
+    Graph parts = decomposed(graph, [&](const Graph& current, const Node& node) {
+        return hasKernel(current, node) || isNative(current, node, opset);
+    });
     centreLayerNormsOfInputs(parts, opset);
     Graph(parts).forEachNode([&](const Node& listed) {
         const Node* node = parts.find(listed.id);
@@ -194,7 +185,7 @@ Graph nativeGraph(const Graph& graph, int64_t opset)
         else if (node != nullptr && needsMatrixProduct(parts, *node))
             passes::lowerConvolution(parts, *node).patch.value().applyTo(parts);
     });
-    return rewritten(withAcceptedWindows(parts, opset),
+    return rewritten(rewritten(withAcceptedWindows(parts, opset), asIntegerLayer),
                      [&](const Graph& current, const Node& node) { return nativeReplacement(current, node, opset); });
 }
 

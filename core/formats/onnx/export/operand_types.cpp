@@ -74,7 +74,8 @@ constexpr auto typeRules = std::to_array<TypeRule>({
     {"NonZero", "b", "l"},
     {"Shape Size", "?", "l"},
     {"NonMaxSuppression", "fflf", "l"},
-    {"Cast ConstantOfShape QuantizeLinear DequantizeLinear", "?", "?"},
+    {"Cast ConstantOfShape QuantizeLinear DequantizeLinear DynamicQuantizeLinear", "?", "?"},
+    {"ConvInteger MatMulInteger", "?", "i"},
 });
 // clang-format on
 

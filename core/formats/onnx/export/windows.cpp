@@ -76,9 +76,10 @@ void writeConvolution(NodeWriter& writer, const Op& op)
     }
     if (placed.isSized)
         attributes.push_back({"output_shape", writer.integers(3)});
-    finishIn(writer, layout, operatorFor(placed.kind),
+    const bool isInteger = writer.node().op.is<IntegerLayer>();
+    finishIn(writer, layout, isInteger ? "ConvInteger" : operatorFor(placed.kind),
              {writer.transposed(writer.input(0), layout.toStandard()), writer.transposed(writer.input(1), filter),
-              writer.input(2)},
+              writer.input(2), isInteger ? writer.input(3) : ""},
              attributes);
 }
 
@@ -161,6 +162,11 @@ void finishIn(NodeWriter& writer, const WindowLayout& layout, std::string_view t
     const Names results = writer.addWithOutputs(type, operands, attributes, writer.node().outputs.size());
     for (size_t i = 0; i < results.size(); ++i)
         writer.setOutput(i, writer.transposed(results[i], layout.fromStandard()));
+}
+
+void writeIntegerConvolution(NodeWriter& writer, const ops::Convolution& op)
+{
+    writeConvolution(writer, op);
 }
 
 bool writeWindowOperator(NodeWriter& writer)

@@ -26,10 +26,13 @@ int64_t irVersionFor(int64_t opset)
     return 7 + std::ranges::count_if(firstOpsets, [&](int64_t first) { return first <= opset; });
 }
 
-/// An operator that stays in ONNX's own form means what it meant only in its own opset.
+/// The usual opset, or the first that has all the graph's types. But an operator that stays in ONNX's own form means
+/// what it meant only in its own opset.
 int64_t suitableOpset(const Graph& graph)
 {
     int64_t opset = usualOpset;
+    graph.forEachVariable(
+        [&](const Variable& variable) { opset = std::max(opset, firstOpsetWith(variable.info.type)); });
     graph.forEachNode([&](const Node& node) {
         const auto* source = node.op.as<SourceOperator>();
         if (source != nullptr && source->type.find(':') == std::string::npos)
@@ -305,7 +308,7 @@ private:
             return writeControl();
         const auto writes = [&](bool (*write)(NodeWriter&)) { return write(*this); };
         if (std::ranges::none_of(std::array{writeArithmetic, writeWindowOperator, writePadding, writeLayer,
-                                            writeResizing, writePlainOperator},
+                                            writeResizing, writeQuantization, writePlainOperator},
                                  writes))
             fail("ONNX has no such operator.");
     }

@@ -3,6 +3,7 @@
 #include "core/formats/onnx/export/native_graph.h"
 #include "core/formats/onnx/export/operand_types.h"
 #include "core/formats/onnx/onnx.h"
+#include "core/ops/convolution.h"
 #include "core/ops/window_layout.h"
 
 namespace axiscope::onnx_format {
@@ -57,6 +58,9 @@ bool writeLayer(NodeWriter& writer);
 bool writePadding(NodeWriter& writer);
 bool writeResizing(NodeWriter& writer);
 bool writeArithmetic(NodeWriter& writer);
+bool writeQuantization(NodeWriter& writer);
+
+void writeIntegerConvolution(NodeWriter& writer, const ops::Convolution& op);
 
 /// As `NodeWriter::finish`, for a node that works channels-first whatever the canonical node's `layout`.
 void finishIn(NodeWriter& writer, const ops::WindowLayout& layout, std::string_view type, const Names& operands,
