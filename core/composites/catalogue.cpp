@@ -1,11 +1,17 @@
 #include "core/composites/catalogue.h"
 
 #include "core/composites/attention.h"
+#include "core/composites/cumulative_product.h"
 #include "core/composites/decompositions.h"
+#include "core/composites/determinant.h"
 #include "core/composites/dynamic_quantize.h"
+#include "core/composites/fourier.h"
 #include "core/composites/recurrent.h"
+#include "core/composites/regions.h"
 #include "core/composites/rotary_embedding.h"
+#include "core/composites/sampling.h"
 #include "core/ops/all.h"
+#include "core/ops/bit_cast.h"
 
 #include <unordered_map>
 
@@ -45,7 +51,7 @@ std::vector<Operator> listOperators()
         BatchNorm(), LayerNorm{true}, LayerNorm{false}, GroupNorm(), LocalResponseNorm(),
         Softmax{false}, Softmax{true}, ArgExtreme{true}, ArgExtreme{false}, CumulativeSum(), TopK(),
         Suppression(),
-        Cast(), Clip(), Select(), Quantize{false}, Quantize{true},
+        Cast(), BitCast(), Clip(), Select(), Quantize{false}, Quantize{true},
         Identity(), Reshape(), Flatten(), Squeeze(), Unsqueeze(), ShapeOf(),
         Transpose(), Concat(), Split(), Slice(), Tile(), Expand(), Pad(), BlockShuffle{true}, BlockShuffle{false},
         Gather(), GatherElements(), GatherBlocks(), Scatter{false}, Scatter{true},
@@ -70,6 +76,15 @@ std::vector<Operator> listOperators()
 const std::vector<OperatorDefinition>& definitions()
 {
     static const std::vector<OperatorDefinition> list{
+        composite<GridSample>(),
+        composite<AffineGrid>(),
+        composite<DeformableConvolution>(),
+        composite<RoiAlign>(),
+        composite<RoiPool>(),
+        composite<FourierTransform>(),
+        composite<ShortTimeFourierTransform>(),
+        composite<Determinant>(),
+        composite<CumulativeProduct>(),
         composite<Attention>(),
         composite<RotaryEmbedding>(),
         composite<DynamicQuantize>(),

@@ -1,6 +1,9 @@
+#include "core/composites/cumulative_product.h"
+#include "core/composites/determinant.h"
 #include "core/formats/onnx/lower/lowering.h"
 #include "core/formats/onnx/spellings.h"
 #include "core/formats/onnx/type_codes.h"
+#include "core/ops/bit_cast.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/reshape.h"
 #include "core/ops/suppression.h"
@@ -119,6 +122,15 @@ void lowerCast(NodeLowering& node)
     node.become(ops::Cast{to});
 }
 
+void lowerBitCast(NodeLowering& node)
+{
+    const ElementType to = typeOfCode(node.required<int64_t>("to"));
+    // A cast between integers of one width keeps the bits too, and every target has that.
+    if (isInteger(to) && !isFloat(node.type(0)) && isComputable(node.type(0)) && bitsOf(to) == bitsOf(node.type(0)))
+        return node.become(ops::Cast{to});
+    node.become(ops::BitCast{to});
+}
+
 void addReductions(LoweringTable& table)
 {
     for (size_t i = 0; i < reduceSpellings.size(); ++i) {
@@ -137,7 +149,13 @@ void addReductions(LoweringTable& table)
     table.add("CumSum", [](NodeLowering& node) {
         node.become(ops::CumulativeSum{node.flag("exclusive"), node.flag("reverse")});
     });
+    table.add("CumProd", [](NodeLowering& node) {
+        node.become(
+            composites::CumulativeProduct{.exclusive = node.flag("exclusive"), .reverse = node.flag("reverse")});
+    });
+    table.rename("Det", composites::Determinant());
     table.add("TopK", [](NodeLowering& node) {
+        node.ignore({"sorted"});
         node.become(ops::TopK{node.integer("axis", -1), node.flag("largest", true)},
                     {node.input(0), node.inputOrList(1, "k")});
     });
@@ -185,6 +203,7 @@ void addArithmeticLowerings(LoweringTable& table)
         requireUsualRounding(node, node.type(1));
         node.become(ops::Cast{node.type(1)}, {node.input(0)});
     });
+    table.add("BitCast", lowerBitCast);
     addReductions(table);
 }
 

@@ -8,7 +8,7 @@ namespace {
 /// These concern training, speed or the precision of intermediate values, or repeat what the shapes say.
 constexpr auto immaterialAttributes =
     std::to_array<std::string_view>({"consumed_inputs", "hidden_size", "is_test", "momentum", "output_sequence",
-                                     "precision", "ratio", "seed", "sorted", "stash_type"});
+                                     "precision", "ratio", "seed", "stash_type"});
 
 } // namespace
 
@@ -21,6 +21,10 @@ Dialect dialect()
     addDataLowerings(table);
     addLayerLowerings(table);
     addWindowLowerings(table);
+    addSelectionLowerings(table);
+    addSamplingLowerings(table);
+    addSignalLowerings(table);
+    addLossLowerings(table);
     addControlLowerings(table);
     addQuantizedLowerings(table);
     addQuantizedBlockLowerings(table);

@@ -1,9 +1,9 @@
+#include "core/builder/index_terms.h"
 #include "core/builder/subscript.h"
 #include "core/formats/tensorflow/lower/lowering.h"
 #include "core/ops/gather.h"
 #include "core/ops/generate.h"
 #include "core/ops/rearrange.h"
-#include "core/passes/matching.h"
 
 namespace axiscope::tensorflow_format {
 namespace {
@@ -92,15 +92,7 @@ Term lowerRoll(NodeLowering& node, const Term& whole, const Term& shifts)
 
 Term lowerReverseSequence(NodeLowering& node, const Term& x, const Term& lengthList)
 {
-    const std::vector<size_t> axes =
-        axisPositions({node.integer("batch_dim", 0), node.required<int64_t>("seq_dim")}, x.rank());
-    Dims from(axes.begin(), axes.end());
-    std::ranges::copy_if(sequence(0, x.rank()), std::back_inserter(from),
-                         [&](size_t axis) { return axis != axes[0] && axis != axes[1]; });
-    const Term steps = positionsAlong(x, from[1]).unsqueezed({1});
-    const Term lengths = listOf(lengthList).unsqueezed({1, 2});
-    const Term sources = steps.binary(Less, lengths).choose(lengths - 1 - steps, steps);
-    return x.transposed(from).then(ops::GatherBlocks{1}, {sources}).transposed(passes::inverse(from));
+    return reversedSequences(x, listOf(lengthList), node.integer("batch_dim", 0), node.required<int64_t>("seq_dim"));
 }
 
 /// GatherV2 has its axis as a third input.
