@@ -15,27 +15,16 @@ Turns each pair (a, b) of a head's channels by an angle that grows with the posi
 
     /// A pair is the channels 2i and 2i + 1, rather than i and i + P.
     bool interleaved = false;
+    /// `cos` and `sin` are …×2·P, with a value for each channel that is turned. Most models state each angle twice.
+    bool perChannel = false;
 
-    void attributes(AttributeFields& fields) { fields("interleaved", interleaved); }
-
-    Terms decompose(const Terms& in) const
+    void attributes(AttributeFields& fields)
     {
-        const Term x = in[0].widened();
-        const Term cos = in[1].cast(x.type());
-        const Term sin = in[2].cast(x.type());
-        const Extent& pairs = cos.shape()[axisPosition(-1, cos.rank())];
-        if (!pairs.isNumber())
-            throw Declined(Problem::Kind::Blocked, "The number of angles is not known.");
-        const int64_t count = pairs.number();
-        const Term a = interleaved ? x.sliced(-1, 0, 2 * count, 2) : x.sliced(-1, 0, count);
-        const Term b = interleaved ? x.sliced(-1, 1, 2 * count, 2) : x.sliced(-1, count, 2 * count);
-        Terms parts{a * cos - b * sin, a * sin + b * cos};
-        if (interleaved)
-            parts = {stacked(parts, -1).merged(std::ssize(x.shape()) - 1, std::ssize(x.shape()) + 1)};
-        if (!x.shape().back().isSameAs(2 * count))
-            parts.push_back(x.sliced(-1, 2 * count, openEnd));
-        return {concatenated(parts, -1).cast(in[0].type())};
+        fields("interleaved", interleaved);
+        fields("per_channel", perChannel);
     }
+
+    Terms decompose(const Terms& in) const;
 };
 
 } // namespace axiscope::composites

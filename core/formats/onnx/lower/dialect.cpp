@@ -26,6 +26,7 @@ Dialect dialect()
     addSignalLowerings(table);
     addLossLowerings(table);
     addControlLowerings(table);
+    addAttentionLowerings(table);
     addQuantizedLowerings(table);
     addQuantizedBlockLowerings(table);
     return onnx;

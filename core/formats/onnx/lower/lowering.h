@@ -16,6 +16,7 @@ void addSamplingLowerings(LoweringTable& table);
 void addSignalLowerings(LoweringTable& table);
 void addLossLowerings(LoweringTable& table);
 void addControlLowerings(LoweringTable& table);
+void addAttentionLowerings(LoweringTable& table);
 void addQuantizedLowerings(LoweringTable& table);
 void addQuantizedBlockLowerings(LoweringTable& table);
 void lowerCall(NodeLowering& node);
