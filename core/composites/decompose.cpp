@@ -6,14 +6,10 @@
 namespace axiscope {
 namespace {
 
-using NodeRewrite = std::function<std::optional<Patch>(const Graph&, const Node&)>;
-
 void foldIfConstant(Graph& graph, NodeId id)
 {
     try {
-        if (auto folding =
-                graph.find(id) != nullptr ? composites::constantFolding(graph, graph.node(id)) : std::nullopt)
-            std::move(*folding).applyTo(graph);
+        patchNode(graph, id, composites::constantFolding);
     } catch (const Diagnostic&) { // NOLINT(bugprone-empty-catch)
         // The model then computes the result itself.
     }
@@ -21,23 +17,21 @@ void foldIfConstant(Graph& graph, NodeId id)
 
 void rewriteNode(Graph& graph, NodeId id, const NodeRewrite& rewrite)
 {
-    const Node* node = graph.find(id);
-    if (node == nullptr)
-        return;
-    std::optional<Patch> patch;
-    try {
-        patch = rewrite(graph, *node);
-    } catch (const Diagnostic& obstacle) {
-        graph.setProblem(id, std::make_shared<const Problem>(
-                                 Problem{Problem::Kind::Unsupported, obstacle.cause(), obstacle.remedy()}));
-    }
-    if (!patch)
-        return;
-    // A node of constants alone, such as one that dequantizes weights, was left unfolded on purpose.
-    const bool folds = std::ranges::any_of(
-        node->inputs, [&](VariableId input) { return input != VariableId::None && graph.constant(input) == nullptr; });
-    const std::vector<NodeId> added = std::move(*patch).applyTo(graph).added;
-    for (const NodeId part : added) {
+    bool folds = false;
+    const auto plan = [&](const Graph& current, const Node& node) -> std::optional<Patch> {
+        // A node of constants alone, such as one that dequantizes weights, was left unfolded on purpose.
+        folds = std::ranges::any_of(node.inputs, [&](VariableId input) {
+            return input != VariableId::None && graph.constant(input) == nullptr;
+        });
+        try {
+            return rewrite(current, node);
+        } catch (const Diagnostic& obstacle) {
+            graph.setProblem(id, std::make_shared<const Problem>(
+                                     Problem{Problem::Kind::Unsupported, obstacle.cause(), obstacle.remedy()}));
+            return std::nullopt;
+        }
+    };
+    for (const NodeId part : patchNode(graph, id, plan)) {
         if (folds)
             foldIfConstant(graph, part);
         rewriteNode(graph, part, rewrite);
@@ -70,10 +64,7 @@ Graph decomposed(Graph graph, const IsNative& isNative)
 
 Graph rewritten(Graph graph, const NodeRewrite& rewrite)
 {
-    std::vector<NodeId> nodes;
-    graph.forEachNode([&](const Node& node) { nodes.push_back(node.id); });
-    for (const NodeId id : nodes)
-        rewriteNode(graph, id, rewrite);
+    Graph(graph).forEachNode([&](const Node& node) { rewriteNode(graph, node.id, rewrite); });
     return graph;
 }
 

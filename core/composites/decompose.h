@@ -28,6 +28,6 @@ Graph decomposed(Graph graph, const IsNative& isNative);
 
 /// Applies `rewrite` to the nodes at every depth, and again to the nodes that it adds. Among those, it folds what is
 /// constant, such as a reshaped scale. Where `rewrite` throws, the node stays and has that as its problem.
-Graph rewritten(Graph graph, const std::function<std::optional<Patch>(const Graph&, const Node&)>& rewrite);
+Graph rewritten(Graph graph, const NodeRewrite& rewrite);
 
 } // namespace axiscope

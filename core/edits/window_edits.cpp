@@ -15,7 +15,7 @@ namespace {
 bool listsEveryAxis(const LoweredWindow& present, const WindowChange& change)
 {
     return (change.setting == WindowSetting::Stride || change.setting == WindowSetting::Dilation) &&
-           std::get<Dims>(change.value).size() == present.placed.rank() + 2;
+           std::get<Dims>(change.value).size() == present.rank() + 2;
 }
 
 [[noreturn]] void refuseWindowless()
@@ -35,11 +35,12 @@ Node withoutWindowOverride(Node node)
 WindowChoice withOutputSize(const LoweredWindow& present, const Dims& size)
 {
     // An output size has the same form as a kernel's.
-    WindowChoice sized = present.choice;
-    sized.set({WindowSetting::Kernel, size}, present.placed.names);
-    const PaddingSolution solution = solvePadding(present.place(present.choice), sized.window.each(&WindowAxis::size));
+    WindowChoice sized = present.choice();
+    sized.set({WindowSetting::Kernel, size}, present.names);
+    const PaddingSolution solution =
+        solvePadding(present.place(present.choice()), sized.window.each(&WindowAxis::size));
     if (!solution.least)
-        throw Diagnostic(solution.summary, present.placed.isMeasured() ? "Change the rounding or the stride." : "");
+        throw Diagnostic(solution.summary, present.isMeasured() ? "Change the rounding or the stride." : "");
     return *solution.least;
 }
 
@@ -88,7 +89,7 @@ bool Editor::editWindowOrPad(NodeId id, const WindowChange& change)
         return false;
     std::optional<LoweredWindow> present = windowToEdit(id, change.setting);
     // A transposed window may be told its output's shape, which must fit its input's.
-    if (present && present->placed.transposed && isStale_) {
+    if (present && present->transposed && isStale_) {
         refreshShapes();
         present = windowToEdit(id, change.setting);
     }
@@ -111,7 +112,7 @@ bool Editor::editWindowOrPad(NodeId id, const WindowChange& change)
 
 void Editor::editWindow(NodeId id, const LoweredWindow& present, const WindowChange& change)
 {
-    WindowChoice wanted = present.choice;
+    WindowChoice wanted = present.choice();
     switch (change.setting) {
     case WindowSetting::OutputSize:
         return setWindow(id, present, withOutputSize(present, std::get<Dims>(change.value)));
@@ -121,31 +122,30 @@ void Editor::editWindow(NodeId id, const LoweredWindow& present, const WindowCha
         wanted.window.border = Border::Constant;
         break;
     case WindowSetting::CountIncludePad:
-        if (present.placed.kind != WindowKind::AveragePool)
+        if (present.kind != WindowKind::AveragePool)
             fail("Only an average pooling counts cells.");
         wanted.window.border = std::get<bool>(change.value) ? Border::Constant : Border::Ignore;
         break;
     default:
-        wanted.set(change, present.placed.names);
+        wanted.set(change, present.names);
     }
-    if (present.placed.transposed &&
-        (wanted.window.border > Border::Ignore || wanted.window.rounding != Rounding::Floor))
+    if (present.transposed && (wanted.window.border > Border::Ignore || wanted.window.rounding != Rounding::Floor))
         throw Diagnostic("A transposed window's padding crops, so it has no border and no rounding.",
                          "Change its output padding instead.");
     // SAME fixes the size of a transposed window's output, so an output padding goes only with numbers.
-    if (present.placed.transposed && isSame(wanted.window.rule) && change.setting == WindowSetting::Padding)
+    if (present.transposed && isSame(wanted.window.rule) && change.setting == WindowSetting::Padding)
         std::ranges::fill(wanted.extra, 0);
-    if (isSame(wanted.window.rule) && wanted.extra != present.choice.extra &&
+    if (isSame(wanted.window.rule) && wanted.extra != present.choice().extra &&
         change.setting == WindowSetting::OutputPadding) {
-        const std::vector<ResolvedAxis> axes = axesInNumbers(present.placed);
+        const std::vector<ResolvedAxis> axes = axesInNumbers(present);
         wanted.window.rule = PaddingRule::Explicit;
         for (size_t i = 0; i < axes.size(); ++i) {
             wanted.window.axes[i].before = axes[i].before;
-            wanted.window.axes[i].after = axes[i].after + present.choice.extra[i];
+            wanted.window.axes[i].after = axes[i].after + present.choice().extra[i];
         }
     }
     if (const Dims size = wanted.window.each(&WindowAxis::size);
-        size != present.choice.window.each(&WindowAxis::size)) {
+        size != present.choice().window.each(&WindowAxis::size)) {
         const auto resize = [size](const Tensor& filter, const Dims& axes) {
             Dims before(filter.rank(), 0);
             Dims after = before;
@@ -165,14 +165,14 @@ void Editor::editWindow(NodeId id, const LoweredWindow& present, const WindowCha
 
 void Editor::setWindow(NodeId id, const LoweredWindow& present, const WindowChoice& wanted)
 {
-    if (wanted == present.choice && !source_.node(id).problem)
+    if (wanted == present.choice() && !source_.node(id).problem)
         return;
     const LoweredWindow stated = source_.setWindow(id, present, wanted);
     Node node = source_.node(id);
-    if (!node.op.is<SourceOperator>() || stated.choice == wanted)
+    if (!node.op.is<SourceOperator>() || stated.choice() == wanted)
         return;
     SourceOperator op = *node.op.as<SourceOperator>();
-    op.windowOverride = stated.choice.changesTo(wanted);
+    op.windowOverride = stated.choice().changesTo(wanted);
     node.op = std::move(op);
     source_.setOperator(id, node.op);
     // A window that doesn't fit is shown as broken, and one that could never be saved is refused now.
@@ -194,7 +194,7 @@ void Editor::dropOverruled(NodeId id, const Node& before)
     const auto now = source_.windowOf(withoutWindowOverride(node));
     SourceOperator op = *node.op.as<SourceOperator>();
     std::erase_if(op.windowOverride, [&](const WindowChange& change) {
-        return !old || !now || old->choice.get(change.setting) != now->choice.get(change.setting);
+        return !old || !now || old->choice().get(change.setting) != now->choice().get(change.setting);
     });
     source_.setOperator(id, op);
 }
@@ -262,16 +262,16 @@ void Editor::movePadding(NodeId id, MovePadding way)
 
 void Editor::movePaddingOut(NodeId id, const LoweredWindow& present, std::optional<double> value)
 {
-    if (present.placed.transposed || !present.data)
+    if (present.transposed || !present.data)
         throw Diagnostic("No Pad can stand in for this node's padding.",
                          "Choose a convolution or a pooling without indices.");
-    const std::vector<ResolvedAxis> axes = axesInNumbers(present.placed);
-    Padding padding = paddingAround(present.placed, axes, graph().info(source_.node(id).input(*present.data)).type);
+    const std::vector<ResolvedAxis> axes = axesInNumbers(present);
+    Padding padding = paddingAround(present, axes, graph().info(source_.node(id).input(*present.data)).type);
     if (padding.isNone())
         throw Diagnostic("It has no padding.", "Give it some first.");
     if (value)
         padding = {padding.before, padding.after, Border::Constant, *value};
-    else if (present.placed.kind == WindowKind::AveragePool && present.choice.window.border == Border::Ignore)
+    else if (present.kind == WindowKind::AveragePool && present.choice().window.border == Border::Ignore)
         throw Diagnostic("This average leaves out its padding, but would count a Pad's cells.",
                          "Set count_include_pad first.");
     const VariableId data = source_.node(id).input(*present.data);
@@ -281,14 +281,14 @@ void Editor::movePaddingOut(NodeId id, const LoweredWindow& present, std::option
 
     // The Pad's cells count as input, in which ceil mode would start one more window.
     const LoweredWindow padded = source_.windowOf(source_.node(id)).value();
-    WindowChoice wanted = present.choice;
+    WindowChoice wanted = present.choice();
     wanted.setRule(PaddingRule::Valid);
-    wanted.window.border = present.placed.usualBorder();
-    if (isSame(present.choice.window.rule) || padded.place(wanted).output != present.placed.output)
+    wanted.window.border = present.usualBorder();
+    if (isSame(present.choice().window.rule) || padded.place(wanted).output != present.output)
         wanted.window.rounding = Rounding::Floor;
     const bool overhangs = std::ranges::any_of(axes, [](const ResolvedAxis& axis) { return axis.overhang > 0; });
-    if (padded.place(wanted).output != present.placed.output ||
-        (overhangs && !present.placed.isPool() && present.choice.window.border > Border::Ignore))
+    if (padded.place(wanted).output != present.output ||
+        (overhangs && !present.isPool() && present.choice().window.border > Border::Ignore))
         throw Diagnostic("Behind a Pad, its rounding would give other results.", "Round down first.");
     setWindow(id, padded, wanted);
     if (value)
@@ -299,31 +299,31 @@ void Editor::movePaddingOut(NodeId id, const LoweredWindow& present, std::option
 void Editor::movePaddingIn(NodeId id, const LoweredWindow& present)
 {
     const Node* earlier =
-        present.data && !present.placed.transposed ? graph().producer(source_.node(id).input(*present.data)) : nullptr;
+        present.data && !present.transposed ? graph().producer(source_.node(id).input(*present.data)) : nullptr;
     const auto padding = earlier == nullptr || earlier->problem ? std::nullopt : source_.paddingOf(*earlier);
     if (!padding)
         fail("It doesn't read a Pad with constant amounts.");
     const Node pad = *earlier;
     if (graph().readers(pad.output()).size() > 1 || graph().isOutput(pad.output()))
         fail("Others read the Pad {} too.", quote(labelOf(pad)));
-    const Dims& positions = present.placed.positions;
+    const Dims& positions = present.positions;
     Dims before = permuted(padding->before, positions);
     Dims after = permuted(padding->after, positions);
-    if (present.placed.spread(before) != padding->before || present.placed.spread(after) != padding->after)
+    if (present.spread(before) != padding->before || present.spread(after) != padding->after)
         fail("The Pad {} also pads the batch or the channels.", quote(labelOf(pad)));
 
-    WindowChoice wanted = present.choice;
+    WindowChoice wanted = present.choice();
     wanted.window.border = padding->border;
-    const bool pools = present.placed.isPool();
-    if (present.placed.kind == WindowKind::MaxPool &&
+    const bool pools = present.isPool();
+    if (present.kind == WindowKind::MaxPool &&
         padding->value <= std::max<double>(lowestOf(graph().info(pad.output()).type), -FLT_MAX))
         wanted.window.border = Border::Ignore;
     else if (padding->value != 0)
         fail("The Pad {} holds {}, and a window pads only with zeros.", quote(labelOf(pad)),
              displayReal(padding->value));
-    const std::vector<ResolvedAxis> axes = axesInNumbers(present.placed);
+    const std::vector<ResolvedAxis> axes = axesInNumbers(present);
     const Border own =
-        !pools && present.choice.window.border == Border::Ignore ? Border::Constant : present.choice.window.border;
+        !pools && present.choice().window.border == Border::Ignore ? Border::Constant : present.choice().window.border;
     for (size_t i = 0; i < axes.size(); ++i) {
         const bool padsToo = axes[i].before != 0 || axes[i].after != 0 || (!pools && axes[i].overhang > 0);
         if ((padsToo && (own != wanted.window.border || own > Border::Ignore)) ||
@@ -334,7 +334,7 @@ void Editor::movePaddingIn(NodeId id, const LoweredWindow& present)
         after[i] += axes[i].after;
     }
     wanted.setAmounts(before, after);
-    if (isSame(present.choice.window.rule))
+    if (isSame(present.choice().window.rule))
         wanted.window.rounding = Rounding::Floor;
     if (pad.id >= firstAdded_) {
         source_.dissolve(pad.id);
@@ -344,7 +344,7 @@ void Editor::movePaddingIn(NodeId id, const LoweredWindow& present)
         reshaped_.push_back(pad.output());
     }
     const LoweredWindow unpadded = source_.windowOf(source_.node(id)).value();
-    if (wanted.window.rounding == Rounding::Ceil && unpadded.place(wanted).output != present.placed.output)
+    if (wanted.window.rounding == Rounding::Ceil && unpadded.place(wanted).output != present.output)
         wanted.window.rounding = Rounding::CoverAll;
     setWindow(id, unpadded, wanted);
 }

@@ -84,8 +84,6 @@ struct Format {
     std::string framework;
     /// Its nodes' attributes are the very arguments of that code.
     bool holdsCodeArguments = false;
-    /// Attributes whose names start with this are the reader's own notes, which aren't shown. Empty if it makes none.
-    std::string notePrefix;
     /// Several runtimes run its files, so it matters where they disagree.
     bool hasSeveralRuntimes = false;
     /// Saving writes the window of an edited node in a form that all those runtimes accept.

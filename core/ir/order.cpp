@@ -50,12 +50,31 @@ Order Order::channelsFirst(size_t spatialRank)
     return Order(std::move(names));
 }
 
+Order Order::channelsLast(size_t spatialRank)
+{
+    Order order = channelsFirst(spatialRank);
+    std::ranges::rotate(order.names_.begin() + 1, order.names_.begin() + 2, order.names_.end());
+    return order;
+}
+
+Order Order::image(size_t spatialRank, bool isChannelsLast)
+{
+    return isChannelsLast ? channelsLast(spatialRank) : channelsFirst(spatialRank);
+}
+
 Order Order::filter(const std::string& first, const std::string& second, size_t spatialRank)
 {
     std::vector<std::string> names{first, second};
     for (const std::string& name : conventionalSpatialNames(spatialRank))
         names.push_back("K" + name);
     return Order(std::move(names));
+}
+
+Order Order::tapsFirst(const std::string& first, const std::string& second, size_t spatialRank)
+{
+    Order order = filter(first, second, spatialRank);
+    std::ranges::rotate(order.names_, order.names_.begin() + 2);
+    return order;
 }
 
 std::optional<size_t> Order::find(std::string_view name) const

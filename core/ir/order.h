@@ -16,8 +16,13 @@ public:
     static Order parse(std::string_view text);
     /// NCT, NCHW, NCDHW, ...
     static Order channelsFirst(size_t spatialRank);
+    /// NTC, NHWC, NDHWC, ...
+    static Order channelsLast(size_t spatialRank);
+    static Order image(size_t spatialRank, bool isChannelsLast);
     /// The two given names, then KT, or KH and KW, ...
     static Order filter(const std::string& first, const std::string& second, size_t spatialRank);
+    /// KT, or KH and KW, ..., then the two given names.
+    static Order tapsFirst(const std::string& first, const std::string& second, size_t spatialRank);
 
     size_t size() const { return names_.size(); }
     const std::string& operator[](size_t position) const { return names_[position]; }

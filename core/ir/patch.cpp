@@ -254,6 +254,19 @@ void Patch::nameNodes()
     }
 }
 
+std::vector<NodeId> patchNode(Graph& graph, NodeId id, const NodeRewrite& rewrite)
+{
+    const Node* node = graph.find(id);
+    std::optional<Patch> patch = node == nullptr ? std::nullopt : rewrite(graph, *node);
+    return patch ? std::move(*patch).applyTo(graph).added : std::vector<NodeId>();
+}
+
+Graph withEachPatched(Graph graph, const NodeRewrite& rewrite)
+{
+    Graph(graph).forEachNode([&](const Node& node) { patchNode(graph, node.id, rewrite); });
+    return graph;
+}
+
 Patch::Result Patch::applyTo(Graph& graph) &&
 {
     assert(graph.nodeIdLimit() == firstNode_ && graph.variableIdLimit() == firstVariable_);

@@ -115,6 +115,13 @@ private:
     bool keepsVariables_ = false;
 };
 
+/// Plans the patch for one node, or nothing where the node is to stay.
+using NodeRewrite = std::function<std::optional<Patch>(const Graph&, const Node&)>;
+/// Applies the patch for the node, unless an earlier patch has removed that. Returns the nodes that were added.
+std::vector<NodeId> patchNode(Graph& graph, NodeId id, const NodeRewrite& rewrite);
+/// Does so for the nodes at every depth, but not for those that it adds.
+Graph withEachPatched(Graph graph, const NodeRewrite& rewrite);
+
 /// The outputs of `op` on these operands. Where they don't fit, `problem` says why and the shapes are unknown.
 TensorInfos inferOrExplain(const Operator& op, const Operands& in, std::shared_ptr<const Problem>& problem);
 

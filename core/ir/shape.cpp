@@ -35,6 +35,14 @@ Shape toShape(const Dims& dims)
     return {dims.begin(), dims.end()};
 }
 
+Shape withOpenExtents(const Dims& dims)
+{
+    Shape shape;
+    for (const int64_t extent : dims)
+        shape.push_back(extent < 0 ? Extent() : Extent(extent));
+    return shape;
+}
+
 std::optional<Dims> toDims(const Shape& shape)
 {
     Dims dims;

@@ -15,6 +15,8 @@ using MaybeShape = std::optional<Shape>;
 constexpr size_t largestRank = 32;
 
 Shape toShape(const Dims& dims);
+/// The same, but a negative number stands for an unknown extent.
+Shape withOpenExtents(const Dims& dims);
 /// Empty unless every extent is a number.
 std::optional<Dims> toDims(const Shape& shape);
 /// Each extent as it is `shown`.

@@ -105,10 +105,12 @@ std::optional<Meaning> meaningOf(const Node& node, const Patch& lowering)
     const auto principal =
         std::ranges::max_element(meaning.steps, {}, [](const Node& step) { return step.op.signature().category; });
     meaning.category = principal->op.signature().category;
-    meaning.roles = join(node.inputs, " ", [&](VariableId input) {
-        const auto position =
-            static_cast<size_t>(std::ranges::find(principal->inputs, input) - principal->inputs.begin());
-        return (position < principal->inputs.size() ? principal->op.inputRole(position) : "") + "?";
+    const std::vector<SourceInput>& stated = meaning.source.inputs;
+    meaning.roles = join(sequence(0, node.inputs.size()), " ", [&](size_t i) {
+        const auto read = std::ranges::find(principal->inputs, node.inputs[i]);
+        if (read != principal->inputs.end())
+            return principal->op.inputRole(static_cast<size_t>(read - principal->inputs.begin())) + "?";
+        return (i < stated.size() ? stated[i].role : "") + "?";
     });
     return meaning;
 }
@@ -123,15 +125,14 @@ Patch replacing(Patch patch, const Node& node, const VariableIds& results)
 
 Graph withEachKept(Graph graph, const std::function<VariableIds(Patch&, const Node&, const Meaning&)>& plan)
 {
-    const Graph before = graph;
-    before.forEachNode([&](const Node& node) {
-        if (const Kept* kept = node.op.as<Kept>()) {
-            Patch patch(graph, node, {});
-            const VariableIds results = plan(patch, node, *kept->meaning);
-            replacing(std::move(patch), node, results).applyTo(graph);
-        }
+    return withEachPatched(std::move(graph), [&](const Graph& current, const Node& node) -> std::optional<Patch> {
+        const Kept* kept = node.op.as<Kept>();
+        if (kept == nullptr)
+            return std::nullopt;
+        Patch patch(current, node, {});
+        const VariableIds results = plan(patch, node, *kept->meaning);
+        return replacing(std::move(patch), node, results);
     });
-    return graph;
 }
 
 } // namespace

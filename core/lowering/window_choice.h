@@ -31,17 +31,6 @@ struct WindowChoice {
     bool operator==(const WindowChoice&) const = default;
 };
 
-/// The window that a node of a source graph lowers to.
-struct LoweredWindow {
-    PlacedWindow placed;
-    WindowChoice choice;
-    /// Which input of the node the window slides over, if nodes around this one can stand in for a part of the window.
-    std::optional<size_t> data;
-
-    /// Where `other` would lie over the same data.
-    PlacedWindow place(const WindowChoice& other) const { return placed.with(other.window, other.extra); }
-};
-
 /// Changes the window in `lowering`, the patch that lowers `source`, as the operator's override asks.
 void applyWindowOverride(Patch& lowering, const SourceOperator& source);
 

@@ -111,8 +111,10 @@ StepDiff diffOfSteps(const std::shared_ptr<const Analysis>& analysis, const Hist
 std::vector<StepDiff::Line> StepDiff::lines() const
 {
     std::set<std::string> oldNames;
-    const std::vector<std::string> old = linesOf(excerptOf(before, before.snapshot.graph(), oldNames), before.snapshot);
-    const std::vector<std::string> fresh = linesOf(excerptOf(after, before.snapshot.graph(), oldNames), after.snapshot);
+    const Graph oldPart = excerptOf(before, before.snapshot.graph(), oldNames);
+    const Graph freshPart = excerptOf(after, before.snapshot.graph(), oldNames);
+    const std::vector<std::string> old = linesOf(oldPart, before.snapshot);
+    const std::vector<std::string> fresh = linesOf(freshPart, after.snapshot);
     // The length of the longest common sequence of what follows each pair of lines.
     std::vector common(old.size() + 1, std::vector<uint32_t>(fresh.size() + 1));
     for (size_t i = old.size(); i-- > 0;) {
@@ -127,11 +129,10 @@ std::vector<StepDiff::Line> StepDiff::lines() const
             continue;
         }
         const bool removes = j == fresh.size() || (i < old.size() && common[i + 1][j] >= common[i][j + 1]);
-        Line line{removes ? Line::Kind::Removed : Line::Kind::Added, removes ? old[i++] : fresh[j++]};
-        // What only one side reads from outside is context, and no change.
-        if (line.text.starts_with("input "))
-            line.kind = Line::Kind::Same;
-        result.push_back(std::move(line));
+        // The inputs come first, one to a line. What only one side reads from outside is context, and no change.
+        const bool isInput = removes ? i < oldPart.body().inputs.size() : j < freshPart.body().inputs.size();
+        const Line::Kind kind = isInput ? Line::Kind::Same : (removes ? Line::Kind::Removed : Line::Kind::Added);
+        result.push_back({kind, removes ? old[i++] : fresh[j++]});
     }
     return result;
 }

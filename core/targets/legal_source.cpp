@@ -17,7 +17,7 @@ WindowSupport supportForSaving(const EditSupport& format)
 
 void spreadFilterOf(SourceGraphEditor& editor, NodeId id, const LoweredWindow& stated, const Dims& size)
 {
-    const auto spread = [axes = stated.placed.window.axes](Tensor filter, const Dims& positions) {
+    const auto spread = [axes = stated.window.axes](Tensor filter, const Dims& positions) {
         for (size_t i = 0; i < axes.size(); ++i) {
             Dims zeroTap(filter.rank(), 0);
             zeroTap[positions[i]] = 1;
@@ -96,7 +96,7 @@ std::vector<std::string> legalizeWindow(SourceGraphEditor& editor, NodeId id)
     WindowSupport support = supportForSaving(*dialect.editSupport);
     support.accepts = editor.acceptedWindows(node, *stated);
     support.addsNodes = stated->data.has_value();
-    const std::optional<WindowPlan> plan = planWindow(stated->place(stated->choice), support);
+    const std::optional<WindowPlan> plan = planWindow(stated->place(stated->choice()), support);
     if (!plan)
         throw refusal();
     const auto before = [&](const Term& x) { return beforeWindow(x, *plan, support); };
@@ -110,7 +110,8 @@ std::vector<std::string> legalizeWindow(SourceGraphEditor& editor, NodeId id)
     if (plan->taps == WindowPlan::Taps::SpreadFilter)
         spreadFilterOf(editor, id, *stated, plan->placed.window.each(&WindowAxis::size));
     const WindowChoice planned = WindowChoice::of(plan->placed);
-    const WindowChoice written = editor.setWindow(id, {plan->placed, stated->choice, stated->data}, planned).choice;
+    const LoweredWindow overPadded{plan->placed.with(stated->choice().window, stated->choice().extra), stated->data};
+    const WindowChoice written = editor.setWindow(id, overPadded, planned).choice();
     // Lowering the node again shows whether its attributes mean what was planned.
     if (written != planned && !node.problem && !WindowGoal(plan->placed).compare(written).hasValues)
         throw refusal();

@@ -199,19 +199,16 @@ Term afterWindow(Term y, const WindowPlan& plan, const WindowSupport& support)
 
 Graph withLegalWindows(Graph graph, const SupportOfNode& supportOf)
 {
-    Graph(graph).forEachNode([&](const Node& node) {
+    return withEachPatched(std::move(graph), [&](const Graph& current, const Node& node) -> std::optional<Patch> {
         const Operator& op = node.op;
         const bool slides = op.is<ops::Convolution>() || op.is<ops::Deconvolution>() || op.is<ops::Pool>() ||
                             op.is<ops::ImageToColumns>() || op.is<ops::Pad>();
-        if (!slides || node.problem || graph.find(node.id) == nullptr)
-            return;
         try {
-            if (auto patch = legalization(graph, graph.node(node.id), supportOf(graph, node)))
-                std::move(*patch).applyTo(graph);
-        } catch (const Diagnostic&) { // NOLINT(bugprone-empty-catch): the writer reports it, if it needs the node.
+            return slides && !node.problem ? legalization(current, node, supportOf(current, node)) : std::nullopt;
+        } catch (const Diagnostic&) {
+            return std::nullopt; // The writer reports it, if it needs the node.
         }
     });
-    return graph;
 }
 
 PlacedWindow acceptedWindow(const Graph& graph, const Node& node, const SupportOfNode& supportOf)

@@ -109,7 +109,7 @@ std::optional<LoweredWindow> SourceGraphEditor::windowOf(const Node& node) const
     if (windowed == nullptr)
         return std::nullopt;
     const PlacedWindow placed = windowed->op.place(operandsIn(patch, *windowed)).value();
-    return LoweredWindow{placed, WindowChoice::of(placed), dataInputOf(node, patch, *windowed)};
+    return LoweredWindow{placed, dataInputOf(node, patch, *windowed)};
 }
 
 std::optional<Padding> SourceGraphEditor::paddingOf(const Node& node) const
@@ -136,7 +136,7 @@ LoweredWindow SourceGraphEditor::setWindow(NodeId id, const LoweredWindow& prese
     if (dialect == nullptr) {
         wanted.applyTo(changed.op, changed.inputs);
     } else {
-        WindowRequest request{*changed.op.as<SourceOperator>(), graph_.operands(changed), present.choice.window,
+        WindowRequest request{*changed.op.as<SourceOperator>(), graph_.operands(changed), present.choice().window,
                               nearestAccepted(present.place(wanted), acceptedWindows(changed, present))};
         request.op.windowOverride.clear();
         dialect->editSupport->writeWindow(request);
@@ -147,7 +147,7 @@ LoweredWindow SourceGraphEditor::setWindow(NodeId id, const LoweredWindow& prese
     for (const auto& [input, values] : constants)
         setConstant(id, input, values);
     const auto written = windowOf(node(id));
-    if (!written || written->choice.window.rank() != wanted.window.rank())
+    if (!written || written->choice().window.rank() != wanted.window.rank())
         fail("With these numbers, it would no longer be a window over the same axes.");
     return *written;
 }
@@ -156,7 +156,7 @@ bool SourceGraphEditor::changeFilter(NodeId id, const LoweredWindow& present, co
                                      const std::function<Tensor(const Tensor&, const Dims&)>& change)
 {
     const Node& own = node(id);
-    if (!present.placed.hasWeights() || own.input(filterInput) == VariableId::None)
+    if (!present.hasWeights() || own.input(filterInput) == VariableId::None)
         return false;
     const Tensor filter = graph_.info(own.input(filterInput)).value;
     if (!filter.isPresent() || filter.rank() != size.size() + 2)
@@ -165,7 +165,7 @@ bool SourceGraphEditor::changeFilter(NodeId id, const LoweredWindow& present, co
     const Dialect* dialect = dialectOf(own);
     Dims axes = sequence(0, size.size());
     if (dialect == nullptr) {
-        axes.assign(present.placed.filterPositions.begin() + 2, present.placed.filterPositions.end());
+        axes.assign(present.filterPositions.begin() + 2, present.filterPositions.end());
     } else if (!dialect->editSupport->prefersChannelsLast) {
         axes = sequence(2, size.size() + 2);
     }

@@ -6,6 +6,16 @@
 
 namespace axiscope {
 
+/// The window that a node of a source graph lowers to.
+struct LoweredWindow : PlacedWindow {
+    /// Which input of the node the window slides over, if nodes around this one can stand in for a part of the window.
+    std::optional<size_t> data;
+
+    WindowChoice choice() const { return WindowChoice::of(*this); }
+    /// Where `other` would lie over the same data.
+    PlacedWindow place(const WindowChoice& other) const { return with(other.window, other.extra); }
+};
+
 /// Changes a source graph that has its shapes, for an edit or for saving. Every change is a `Patch`. What it adds
 /// belongs to one node of the file and is named after it, and that node's inputs and results keep their ids.
 class SourceGraphEditor {

@@ -85,7 +85,7 @@ void ChangeDialog::addAttributes(const Node& example)
         }
     }
     for (const auto& [name, value] : attributesOf(example.op)) {
-        if (!name.starts_with('_') && !std::holds_alternative<Tensor>(value) && attribute_->findText(qt(name)) < 0)
+        if (!std::holds_alternative<Tensor>(value) && attribute_->findText(qt(name)) < 0)
             attribute_->addItem(qt(printable(name)), isDisplayedWhole(value) ? qt(displayAttribute(value)) : QString());
     }
     const auto showValue = [this] { value_->setText(attribute_->currentData().toString()); };

@@ -177,10 +177,7 @@ void Inspector::showNode(const ModelSnapshot& snapshot, const Node& node)
 void Inspector::addAttributes(const ModelSnapshot& snapshot, const Node& node)
 {
     const auto* source = node.op.as<SourceOperator>();
-    Attributes attributes = attributesOf(node.op);
-    // The reader's own notes on a node are not its settings.
-    if (const std::string& prefix = snapshot.analysis().model->format.notePrefix; !prefix.empty())
-        std::erase_if(attributes, [&](const Attribute& attribute) { return attribute.name.starts_with(prefix); });
+    const Attributes attributes = attributesOf(node.op);
     if (!attributes.empty() || hasWindowOverride(node.op))
         addSection(tr("Attributes"));
     const bool isInFile = source != nullptr || node.origin == std::vector{node.id};

@@ -124,8 +124,10 @@ Proposal fuse(const Graph& graph, const Node& producer, const Node& reader, size
     return patch;
 }
 
-Patch takeApart(const Graph& graph, const Node& node)
+std::optional<Patch> takeApart(const Graph& graph, const Node& node)
 {
+    if (!node.op.is<Fused>() && !node.op.is<Copy>())
+        return std::nullopt;
     if (headOf(node).is<Copy>())
         return passes::bypass(graph, node, node.input(0), "It only copies.");
     Patch patch(graph, node, "The parts of one kernel become nodes again.");
@@ -292,18 +294,13 @@ Proposal fuseIntoProducer(const Graph& graph, const Node& node, size_t mostOpera
 
 Graph unfused(const Graph& graph)
 {
-    std::vector<NodeId> nodes;
-    graph.forEachNode([&](const Node& node) { nodes.push_back(node.id); });
-    return unfused(graph, nodes);
+    return withEachPatched(graph, takeApart);
 }
 
 Graph unfused(Graph graph, const std::vector<NodeId>& nodes)
 {
-    for (const NodeId id : nodes) {
-        const Node* node = graph.find(id);
-        if (node != nullptr && (node->op.is<Fused>() || node->op.is<Copy>()))
-            takeApart(graph, *node).applyTo(graph);
-    }
+    for (const NodeId id : nodes)
+        patchNode(graph, id, takeApart);
     return graph;
 }
 

@@ -34,6 +34,42 @@ struct Scope {
     std::unordered_map<std::string, Entry> entries;
 };
 
+/// Removes the attribute and returns its value, if it has one of this kind.
+template <class T>
+std::optional<T> takeAttribute(SourceOperator& op, const std::string& name)
+{
+    const T* found = std::get_if<T>(findAttribute(op.values, name));
+    std::optional<T> value = found == nullptr ? std::nullopt : std::optional(*found);
+    if (value)
+        eraseAttribute(op.values, name);
+    return value;
+}
+
+/// Files of version 1 may state the fields of a `SourceOperator` as attributes that start with an underscore.
+Operator withNotesRead(SourceOperator op)
+{
+    if (const auto roles = takeAttribute<std::vector<std::string>>(op, "_roles")) {
+        op.inputs.clear();
+        for (const std::string& role : *roles)
+            op.inputs.push_back({role});
+    }
+    takeAttribute<Dims>(op, "_roles"); // An empty list.
+    for (size_t i = 0; i < op.inputs.size(); ++i) {
+        const auto type =
+            parseElementType(takeAttribute<std::string>(op, fmt::format("_input_type_{}", i)).value_or(""));
+        if (!type)
+            continue;
+        const Dims dims = takeAttribute<Dims>(op, fmt::format("_input_shape_{}", i)).value_or(Dims());
+        op.inputs[i].parameter = std::make_shared<const TensorInfo>(TensorInfo{*type, withOpenExtents(dims)});
+    }
+    if (const auto output = takeAttribute<int64_t>(op, "_mask_output"); output > 0)
+        op.maskOutput = static_cast<size_t>(*output);
+    if (const auto minor = takeAttribute<int64_t>(op, "_minor_version"))
+        op.minorVersion = std::max<int64_t>(*minor, 0);
+    op.isCustom = !takeAttribute<std::string>(op, "_obstacle").value_or("").empty() || op.isCustom;
+    return op;
+}
+
 class Parser {
 public:
     Parser(std::string_view text, Progress progress) : tokens_(text), progress_(std::move(progress)) {}
@@ -248,19 +284,25 @@ private:
     {
         Node added{graph_.newNodeId(), scope.body.id};
         added.origin = {added.id};
+        SourceOperator op;
         while (true) {
             added.outputs.push_back(result ? define(scope, *result, added.id) : VariableId::None);
+            if (added.outputs.size() > 1 && tokens_.accept("as")) {
+                tokens_.expect("mask");
+                op.maskOutput = added.outputs.size() - 1;
+            }
             if (!tokens_.accept(","))
                 break;
             result = optionalReference();
         }
         tokens_.expect("=");
-        SourceOperator op{{}, tokens_.takeText("an operator")};
+        op.isCustom = tokens_.peekSecond().kind != Token::Kind::Mark && tokens_.accept("custom");
+        op.type = tokens_.takeText("an operator");
         if (tokens_.accept(":")) {
             tokens_.expect(":");
             op.dialect = std::exchange(op.type, tokens_.takeText("an operator"));
             tokens_.expect("/");
-            op.version = tokens_.takeInteger();
+            version(op);
         }
         arguments(scope, added, op);
         if (tokens_.accept("@"))
@@ -269,8 +311,31 @@ private:
             op.captures = std::min(static_cast<size_t>(tokens_.takeInteger()), added.inputs.size());
         while (tokens_.accept("body"))
             op.bodyNames.push_back(body(scope, added));
-        added.op = op.dialect.empty() ? canonical(op) : Operator(op);
+        added.op = op.dialect.empty() ? canonical(op) : withNotesRead(std::move(op));
         graph_.put(std::move(added));
+    }
+
+    void version(SourceOperator& op)
+    {
+        const std::vector<std::string> parts = split(tokens_.peek().text, '.');
+        if (tokens_.peek().kind != Token::Kind::Number || parts.size() != 2) {
+            op.version = tokens_.takeInteger();
+            return;
+        }
+        const auto major = parseInteger(parts[0]);
+        op.minorVersion = parseInteger(parts[1]);
+        if (!major || !op.minorVersion)
+            tokens_.refuse("a version, such as 17 or 3.4");
+        op.version = *major;
+        tokens_.take();
+    }
+
+    SourceInput role()
+    {
+        SourceInput input{tokens_.takeText("a role")};
+        if (Order ignored; tokens_.accept(":"))
+            input.parameter = std::make_shared<const TensorInfo>(type(ignored));
+        return input;
     }
 
     void arguments(Scope& scope, Node& added, SourceOperator& op)
@@ -295,6 +360,10 @@ private:
             } else {
                 const auto input = optionalReference();
                 added.inputs.push_back(input ? use(scope, *input).id : VariableId::None);
+                if (!op.dialect.empty() && tokens_.accept("as")) {
+                    op.inputs.resize(added.inputs.size());
+                    op.inputs.back() = role();
+                }
             }
         });
     }
@@ -330,6 +399,8 @@ private:
             throw Diagnostic(fmt::format("The number of bodies of {} must be {}, but is {}.", stated.type,
                                          prototype->signature().bodies, stated.bodyNames.size()),
                              "A body follows its node as \"body NAME { ... }\".");
+        if (stated.isCustom || stated.maskOutput > 0)
+            fail("Only a framework's operator can be custom or give a mask.");
         return prototype->with(stated.values);
     }
 

@@ -40,6 +40,17 @@ std::string spellValues(const Tensor& tensor)
     return "[" + join(tensor.reals(), ", ", tensor.type() == ElementType::Float64 ? spellReal : displayReal) + "]";
 }
 
+std::string spellRole(const SourceInput& input)
+{
+    return " as " + word(input.role) + (input.parameter ? ": " + spellType(*input.parameter, {}) : "");
+}
+
+std::string spellOperator(const SourceOperator& op)
+{
+    return fmt::format("{}{}::{}/{}{}", op.isCustom ? "custom " : "", word(op.dialect), word(op.type), op.version,
+                       op.minorVersion ? fmt::format(".{}", *op.minorVersion) : "");
+}
+
 class Printer {
 public:
     Printer(const Graph& graph, const PrintOptions& options, Progress progress)
@@ -147,10 +158,15 @@ private:
             throw Diagnostic("It has an attribute of a kind that the textual IR can't hold.",
                              "Save the model in its own format.")
                 .at(placeOf(node));
-        const std::string results = join(node.outputs, ", ", [&](VariableId id) { return definition(id, counts); });
+        const std::string results = join(sequence(0, node.outputs.size()), ", ", [&](size_t i) {
+            const bool isMask = i > 0 && source != nullptr && i == source->maskOutput;
+            return definition(node.outputs[i], counts) + (isMask ? " as mask" : "");
+        });
         std::vector<std::string> arguments;
-        for (const VariableId input : node.inputs)
-            arguments.push_back(reference(input, counts));
+        for (size_t i = 0; i < node.inputs.size(); ++i) {
+            const bool hasRole = source != nullptr && i < source->inputs.size();
+            arguments.push_back(reference(node.inputs[i], counts) + (hasRole ? spellRole(source->inputs[i]) : ""));
+        }
         const Operator* prototype = source == nullptr ? composites::findOperator(node.op.name()) : nullptr;
         const Attributes defaults = prototype != nullptr ? prototype->attributes() : Attributes();
         for (const Attribute& attribute : attributesOf(node.op)) {
@@ -160,9 +176,7 @@ private:
         }
         for (const WindowChange& change : source != nullptr ? source->windowOverride : WindowChanges())
             arguments.push_back(fmt::format("override {}={}", change.name(), word(change.toString())));
-        const std::string op =
-            source == nullptr ? std::string(node.op.name())
-                              : fmt::format("{}::{}/{}", word(source->dialect), word(source->type), source->version);
+        const std::string op = source == nullptr ? std::string(node.op.name()) : spellOperator(*source);
         text_ += fmt::format("{}{} = {}({})", indent, results.empty() ? "_" : results, op, join(arguments, ", "));
         if (!node.name.empty())
             text_ += " @ " + word(node.name);

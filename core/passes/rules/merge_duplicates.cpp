@@ -124,6 +124,7 @@ private:
         for (auto [entry, end] = seen.equal_range(hash); entry != end; ++entry) {
             const Node& twin = *entry->second;
             if (twin.body != node.body || twin.op.name() != node.op.name() ||
+                twin.op.signature().inputs != node.op.signature().inputs ||
                 !std::ranges::equal(twin.inputs, node.inputs, {}, original, original) ||
                 !std::ranges::equal(twin.outputs, node.outputs, covers) || twin.op.attributes() != node.op.attributes())
                 continue;

@@ -1,6 +1,5 @@
 #include "core/formats/keras/keras.h"
 #include "core/formats/keras/lower/lowerings.h"
-#include "core/formats/keras/read/source_graph.h"
 #include "core/lowering/edit_support.h"
 #include "core/ops/control.h"
 
@@ -12,16 +11,17 @@ namespace {
 Term fittedArgument(LayerLowering& layer, size_t index)
 {
     Term x = layer.node().term(index);
-    const auto type = parseElementType(layer.word(inputTypeAttribute(index), ""));
-    const Dims wanted = layer.integers(inputShapeAttribute(index), {});
-    const TensorInfo given = x.info();
-    if (!type)
+    const std::vector<SourceInput>& stated = layer.node().source().inputs;
+    if (index >= stated.size() || !stated[index].parameter)
         return x;
+    const ElementType type = stated[index].parameter->type;
+    const Shape wanted = stated[index].parameter->shape.value_or(Shape());
+    const TensorInfo given = x.info();
     if (given.rank() == wanted.size() + 1 && given.shape->back() == 1)
         x = x.squeezed({-1});
     else if (!wanted.empty() && given.rank() == wanted.size() - 1 && wanted.back() == 1)
         x = x.unsqueezed({-1});
-    return isComputable(*type) && isComputable(given.type) ? x.cast(*type) : x;
+    return isComputable(type) && isComputable(given.type) ? x.cast(type) : x;
 }
 
 void lowerNested(LayerLowering& layer)

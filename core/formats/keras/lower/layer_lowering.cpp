@@ -23,14 +23,11 @@ bool isImmaterial(std::string_view setting)
 
 LayerLowering::LayerLowering(NodeLowering& node)
     : node_(node),
-      version_{node.opset(), node.integer(minorVersionAttribute, KerasVersion::latestMinor)},
-      roles_(node.attribute(rolesAttribute, std::vector<std::string>())),
-      asked_(node.inputs().size()),
-      maskOutput_(static_cast<size_t>(std::max<int64_t>(node.integer(maskOutputAttribute, 0), 0)))
+      version_{node.opset(), node.source().minorVersion.value_or(KerasVersion::latestMinor)},
+      asked_(node.inputs().size())
 {
-    roles_.resize(asked_.size(), "inputs");
-    if (const std::string obstacle = word(std::string(obstacleAttribute), ""); !obstacle.empty())
-        decline(obstacle);
+    if (node.source().isCustom)
+        decline("a custom class of that name");
     for (const Attribute& setting : node.source().values) {
         if (isImmaterial(setting.name))
             node.attribute(setting.name);
@@ -106,11 +103,17 @@ void LayerLowering::ignoreAll()
     asked_.assign(asked_.size(), true);
 }
 
+std::string_view LayerLowering::roleOf(size_t input) const
+{
+    const std::vector<SourceInput>& stated = node_.source().inputs;
+    return input < stated.size() && !stated[input].role.empty() ? std::string_view(stated[input].role) : "inputs";
+}
+
 Terms LayerLowering::tensors(std::string_view role)
 {
     Terms found;
-    for (size_t i = 0; i < roles_.size(); ++i) {
-        if (roles_[i] != role)
+    for (size_t i = 0; i < asked_.size(); ++i) {
+        if (roleOf(i) != role)
             continue;
         asked_[i] = true;
         if (!found.emplace_back(node_.term(i)))
@@ -197,15 +200,15 @@ Term LayerLowering::derivedWeight(const std::string& role, const Tensor& values)
 
 void LayerLowering::outputs(const Terms& values)
 {
-    for (size_t i = 0; i < values.size() && (i == 0 || i != maskOutput_); ++i)
+    for (size_t i = 0; i < values.size() && (i == 0 || i != node_.source().maskOutput); ++i)
         values[i].give(i);
 }
 
 void LayerLowering::finish()
 {
-    for (size_t i = 0; i < roles_.size(); ++i) {
+    for (size_t i = 0; i < asked_.size(); ++i) {
         if (!asked_[i])
-            decline("the argument " + quote(roles_[i]));
+            decline("the argument " + quote(roleOf(i)));
     }
 }
 

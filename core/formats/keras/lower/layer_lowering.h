@@ -71,20 +71,20 @@ public:
     /// For a layer with several results. A rule returns a single one.
     void outputs(const Terms& values);
     /// Whether the node has an output for the mask of its result.
-    bool givesMask() const { return maskOutput_ > 0; }
-    void outputMask(const Term& mask) const { mask.give(maskOutput_); }
+    bool givesMask() const { return node_.source().maskOutput > 0; }
+    void outputMask(const Term& mask) const { mask.give(node_.source().maskOutput); }
     [[noreturn]] void decline(std::string_view feature) const { node_.decline(feature); }
 
     /// Declines the node if a tensor was left unread.
     void finish();
 
 private:
+    std::string_view roleOf(size_t input) const;
+
     NodeLowering& node_;
     KerasVersion version_;
-    std::vector<std::string> roles_;
     std::vector<bool> asked_;
     ElementType policyType_ = ElementType::Float32;
-    size_t maskOutput_;
     std::optional<Terms> inputs_;
 };
 

@@ -43,10 +43,6 @@ Term withUnitLength(const Term& x, const Dims& axes, double shortest);
 
 /// Resizes an image to `sizes`, by the settings that Resizing and the operations of that name have.
 Term resizedImage(LayerLowering& layer, const Term& x, const Dims& sizes);
-/// NHWC, or NCHW.
-Order dataOrder(size_t spatialRank, bool channelsFirst);
-/// The spatial axes, then the two given.
-Order kernelOrder(size_t spatialRank, const std::string& first, const std::string& second);
 /// From the settings "strides", "dilation_rate" and "padding", and the one that holds the window's size.
 Window windowOf(LayerLowering& layer, const std::string& sizeSetting);
 

@@ -247,8 +247,8 @@ void lowerConvolutionalLstm(LayerLowering& layer)
     layer.ignore({"stateful", "zero_output_for_mask"});
     const bool channelsFirst = layer.channelsFirst();
     const int64_t filters = layer.count("filters");
-    const ops::Convolution entering{windowOf(layer, "kernel_size"), dataOrder(rank, channelsFirst),
-                                    kernelOrder(rank, "I", "O")};
+    const ops::Convolution entering{windowOf(layer, "kernel_size"), Order::image(rank, !channelsFirst),
+                                    Order::tapsFirst("I", "O", rank)};
     ops::Convolution recurring{{{}, PaddingRule::SameUpper}, entering.order, entering.filterOrder};
     Shape shape;
     for (const WindowAxis& axis : entering.window.axes) {

@@ -20,8 +20,8 @@ Term shortTimeSpectrum(LayerLowering& layer, const Term& signals)
     constexpr auto paddings = std::to_array<std::string_view>({"valid", "same"});
     const bool pads = layer.node().choice("padding", 0, paddings) == 1;
     const ops::Convolution op{{{{size, step}, {}}, pads ? PaddingRule::SameUpper : PaddingRule::Valid},
-                              dataOrder(2, false),
-                              kernelOrder(2, "I", "O")};
+                              Order::channelsLast(2),
+                              Order::tapsFirst("I", "O", 2)};
     const Term image = signals.unsqueezed({3});
     const auto part = [&](const std::string& role) {
         const Tensor kernel = layer.weight(role, {size, 1, bins}).info().value.reshaped({size, 1, 1, bins});

@@ -23,7 +23,7 @@ struct Image {
     Extent channels;
 
     Image(LayerLowering& layer, Term values)
-        : x(std::move(values)), order(dataOrder(layer.spatialRank(), layer.channelsFirst()))
+        : x(std::move(values)), order(Order::image(layer.spatialRank(), !layer.channelsFirst()))
     {
         if (x.info().shape && x.rank() != order.size())
             fail("The layer takes the axes {}, but its input has the shape {}.", order.toString(), toString(x.shape()));
@@ -53,7 +53,7 @@ Term lowerConvolution(LayerLowering& layer)
     const int64_t groups = layer.count("groups", 1);
     const Term kernel = kernelOf(layer, "kernel", kernelShape(window, floorDiv(image.channels, groups), filters),
                                  sequence(0, rank + 1));
-    const ops::Convolution op{window, image.order, kernelOrder(rank, "I", "O"), groups};
+    const ops::Convolution op{window, image.order, Order::tapsFirst("I", "O", rank), groups};
     return activated(layer, image.x.then(op, {kernel, layer.bias({filters})}));
 }
 
@@ -71,7 +71,7 @@ Term lowerDepthwise(LayerLowering& layer)
     const int64_t channels = groups * multiplier;
     const Term kernel =
         layer.derivedWeight("depthwise_kernel", stored.reshaped(fixedDims(kernelShape(window, 1, channels))));
-    const ops::Convolution depthwise{window, image.order, kernelOrder(rank, "I", "O"), groups};
+    const ops::Convolution depthwise{window, image.order, Order::tapsFirst("I", "O", rank), groups};
     if (!layer.type().starts_with("Separable"))
         return activated(layer, image.x.then(depthwise, {kernel, layer.bias({channels})}));
     const ops::Convolution pointwise{{std::vector<WindowAxis>(rank)}, image.order, depthwise.filterOrder};
@@ -84,7 +84,7 @@ Term lowerTransposed(LayerLowering& layer)
 {
     const size_t rank = layer.spatialRank();
     const Image image(layer, layer.realInput());
-    ops::Deconvolution op{windowOf(layer, "kernel_size"), image.order, kernelOrder(rank, "O", "I")};
+    ops::Deconvolution op{windowOf(layer, "kernel_size"), image.order, Order::tapsFirst("O", "I", rank)};
     const bool isStated = layer.has("output_padding");
     op.outputPadding = layer.perAxis("output_padding", rank, {0});
     const PaddingRule rule = op.window.rule;
@@ -162,21 +162,6 @@ Term lowerAdaptivePooling(LayerLowering& layer)
 }
 
 } // namespace
-
-Order dataOrder(size_t spatialRank, bool channelsFirst)
-{
-    std::vector<std::string> names = Order::channelsFirst(spatialRank).names();
-    if (!channelsFirst)
-        std::rotate(names.begin() + 1, names.begin() + 2, names.end());
-    return Order(std::move(names));
-}
-
-Order kernelOrder(size_t spatialRank, const std::string& first, const std::string& second)
-{
-    std::vector<std::string> names = Order::filter(first, second, spatialRank).names();
-    std::rotate(names.begin(), names.begin() + 2, names.end());
-    return Order(std::move(names));
-}
 
 Window windowOf(LayerLowering& layer, const std::string& sizeSetting)
 {

@@ -253,7 +253,6 @@ Format format()
         .optionUses = {.weights = "a Keras configuration"},
         .framework = "Keras",
         .holdsCodeArguments = true,
-        .notePrefix = "_",
         .hasKindsByExtension = true,
     };
 }

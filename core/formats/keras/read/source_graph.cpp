@@ -26,12 +26,11 @@ using LayerValues = std::vector<LayerValue>;
 struct PendingNode {
     Node node;
     SourceOperator op;
-    std::vector<std::string> roles;
 
     void read(VariableId variable, std::string role)
     {
         node.inputs.push_back(variable);
-        roles.push_back(std::move(role));
+        op.inputs.push_back({std::move(role)});
     }
 };
 
@@ -143,15 +142,14 @@ private:
 
     VariableId addMaskOutput(PendingNode& pending)
     {
-        pending.op.values.push_back({std::string(maskOutputAttribute), std::ssize(pending.node.outputs)});
+        pending.op.maskOutput = pending.node.outputs.size();
         return addOutput(pending, "/mask");
     }
 
     void commit(PendingNode pending)
     {
-        pending.op.values.push_back({std::string(rolesAttribute), std::move(pending.roles)});
         if (version_.minor < KerasVersion::latestMinor)
-            pending.op.values.push_back({std::string(minorVersionAttribute), version_.minor});
+            pending.op.minorVersion = version_.minor;
         pending.node.op = std::move(pending.op);
         graph_.put(std::move(pending.node));
     }
@@ -229,8 +227,7 @@ private:
         layers_[node.node.id] = &layer;
         node.op.values = call.literals;
         std::ranges::copy(layer.settings, std::back_inserter(node.op.values));
-        if (layer.isCustom)
-            node.op.values.push_back({std::string(obstacleAttribute), std::string("a custom class of that name")});
+        node.op.isCustom = layer.isCustom;
 
         std::multimap<size_t, LayerValue> placed;
         std::map<size_t, VariableId> statedMasks;
@@ -263,8 +260,8 @@ private:
         masks.resize(std::max<size_t>(masks.size(), 1), VariableId::None);
         const MaskUse use = maskUse(layer, masks, version_);
         // Keras 3 hands no mask of its own accord to a layer that is also given a state.
-        const bool isSkipped =
-            version_.generation == 3 && statedMasks.empty() && std::ranges::count(node.roles, "initial_state") > 0;
+        const bool isSkipped = version_.generation == 3 && statedMasks.empty() &&
+                               std::ranges::count(node.op.inputs, "initial_state", &SourceInput::role) > 0;
         for (size_t i = 0; i < masks.size() && use.reads && !isSkipped; ++i) {
             if (masks[i] != VariableId::None)
                 node.read(masks[i], maskRole(i));
@@ -321,8 +318,8 @@ private:
                 {body.inputs.emplace_back(addVariable(body.id, input.name)), VariableId::None, data[i].type});
             if (const Dims* shape = perStep ? nullptr : shapeToFit(input)) {
                 inputs[i].type = inputInfo(input).type;
-                node.op.values.push_back({inputTypeAttribute(i), std::string(nameOf(inputs[i].type))});
-                node.op.values.push_back({inputShapeAttribute(i), *shape});
+                node.op.inputs[i].parameter =
+                    std::make_shared<const TensorInfo>(TensorInfo{inputs[i].type, withOpenExtents(*shape)});
             }
         }
         std::map<VariableId, VariableId> outerMasks{{VariableId::None, VariableId::None}};
@@ -411,16 +408,6 @@ size_t countNodes(const Network& network)
 }
 
 } // namespace
-
-std::string inputTypeAttribute(size_t input)
-{
-    return fmt::format("_input_type_{}", input);
-}
-
-std::string inputShapeAttribute(size_t input)
-{
-    return fmt::format("_input_shape_{}", input);
-}
 
 std::string maskRole(size_t input)
 {

@@ -6,20 +6,7 @@
 
 namespace axiscope::keras_format {
 
-// The attributes of a source node that are Axiscope's own.
-/// For each input what it is: "inputs", "kernel", "mask" (that of the first input), "mask_1", ...
-constexpr std::string_view rolesAttribute = "_roles";
-/// Which output is the mask of the first.
-constexpr std::string_view maskOutputAttribute = "_mask_output";
-/// What keeps the node from being lowered, in words.
-constexpr std::string_view obstacleAttribute = "_obstacle";
-/// The minor version of the Keras 3 that saved the file, if that is not the latest.
-constexpr std::string_view minorVersionAttribute = "_minor_version";
-
-/// Of a nested model: the type and the shape that one of its own inputs has.
-std::string inputTypeAttribute(size_t input);
-std::string inputShapeAttribute(size_t input);
-
+/// The role of the mask of one of a layer's inputs: "mask", "mask_1", ... The inputs themselves have the role "inputs".
 std::string maskRole(size_t input);
 
 struct SourceGraph {

@@ -10,7 +10,7 @@ SourceOperator withAttribute(SourceOperator op, const std::string& name, const s
     if (!op.bodyNames.empty())
         throw Diagnostic("A nested model has no settings to change.", "Change a layer inside it.");
     // These decide which inputs and outputs the nodes have.
-    if (name.starts_with('_') || name == "mask_zero" || name == "use_bias")
+    if (name == "mask_zero" || name == "use_bias")
         throw Diagnostic(fmt::format("{} can't be changed.", quote(name)), "Change it in Keras, and save the model.");
     if (!given) {
         eraseAttribute(op.values, name);

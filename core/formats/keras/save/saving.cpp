@@ -29,12 +29,13 @@ void collectSettings(const Node& original, const Node& now, const KerasLayer& la
 void collectWeights(const Graph& original, const Node& node, const Graph& edited, const KerasLayer& layer,
                     LayerEdit& edit)
 {
-    const auto roles = attributeOr(attributesOf(node.op), rolesAttribute, std::vector<std::string>());
+    const std::vector<SourceInput>& inputs = node.op.as<SourceOperator>()->inputs;
     size_t next = 0;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
         const Tensor* old = original.constant(node.inputs[i]);
         const Tensor* now = edited.constant(edited.node(node.id).input(i));
-        const bool isWeight = old != nullptr && next < layer.weights.size() && layer.weights[next].role == roles.at(i);
+        const bool isWeight =
+            old != nullptr && next < layer.weights.size() && layer.weights[next].role == inputs.at(i).role;
         if (old != nullptr && now != nullptr && *now != *old) {
             if (!isWeight)
                 throw Diagnostic("The constant is an argument of the call, and only a layer's weights can be saved.",

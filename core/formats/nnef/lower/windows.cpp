@@ -99,10 +99,8 @@ public:
         output_ = arguments.output.empty() ? Dims() : permuted(arguments.output, axes);
         const size_t rank = arguments.window.rank();
         added_ = sequence(rank - axes.size(), 2);
-        std::vector<std::string> names =
-            Order::channelsFirst(added_.empty() ? axes.size() : std::max<size_t>(rank, 3) - 2).names();
-        if (static_cast<size_t>(axes.back()) + 1 < rank)
-            std::rotate(names.begin() + 1, names.begin() + 2, names.end());
+        const size_t spatialRank = added_.empty() ? axes.size() : std::max<size_t>(rank, 3) - 2;
+        std::vector<std::string> names = Order::image(spatialRank, static_cast<size_t>(axes.back()) + 1 < rank).names();
         // A window's axes go by their names' alphabetical sequence, in which these come first.
         if (!added_.empty() && rank > 2)
             names.insert(names.begin() + 2, "Ch");

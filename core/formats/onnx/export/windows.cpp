@@ -145,11 +145,12 @@ void writeColumnsToImage(NodeWriter& writer, const ops::ColumnsToImage& op)
 
 Graph withAcceptedWindows(Graph graph, int64_t opset)
 {
-    Graph(graph).forEachNode([&](const Node& node) {
+    graph = withEachPatched(std::move(graph), [](const Graph& current, const Node& node) -> std::optional<Patch> {
         const auto* pool = node.op.as<ops::Pool>();
-        if (pool != nullptr && pool->window.rank() > 3 && !node.problem && node.outputs.size() == 1 &&
-            graph.info(node.input(0)).dims())
-            poolAxisByAxis(graph, graph.node(node.id), *pool).applyTo(graph);
+        if (pool == nullptr || pool->window.rank() <= 3 || node.problem || node.outputs.size() != 1 ||
+            !current.info(node.input(0)).dims())
+            return std::nullopt;
+        return poolAxisByAxis(current, node, *pool);
     });
     return withLegalWindows(std::move(graph), supportAt(opset));
 }

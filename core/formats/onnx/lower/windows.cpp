@@ -49,14 +49,6 @@ Dims kernelOf(NodeLowering& node, const Term& filter)
     return *size;
 }
 
-Order dataOrder(size_t spatialRank, bool channelsLast)
-{
-    Dims from = sequence(0, spatialRank + 2);
-    if (channelsLast)
-        std::rotate(from.begin() + 1, from.begin() + 2, from.end());
-    return Order(permuted(Order::channelsFirst(spatialRank).names(), from));
-}
-
 /// `op`, once the step has its padding as its reason.
 template <class Op>
 Op explained(NodeLowering& node, Op op, const VariableIds& operands)
@@ -107,7 +99,7 @@ ops::Convolution convolutionOf(NodeLowering& node, const Term& x, const Term& fi
 {
     const Window window = readWindow(node, kernelOf(node, filter));
     return explained(node,
-                     ops::Convolution{window, dataOrder(window.rank(), channelsLast),
+                     ops::Convolution{window, Order::image(window.rank(), channelsLast),
                                       Order::filter("O", "I", window.rank()), node.integer("group", 1)},
                      {x.id(), filter.id()});
 }
@@ -115,7 +107,7 @@ ops::Convolution convolutionOf(NodeLowering& node, const Term& x, const Term& fi
 ops::Pool poolOf(NodeLowering& node, ops::PoolFunction function, const Term& x, bool channelsLast)
 {
     ops::Pool op{function, readWindow(node, node.required<Dims>("kernel_shape"))};
-    op.order = dataOrder(op.window.rank(), channelsLast);
+    op.order = Order::image(op.window.rank(), channelsLast);
     op.window.rounding = node.flag("ceil_mode") ? Rounding::Ceil : Rounding::Floor;
     op.window.border =
         function == ops::PoolFunction::Average && node.flag("count_include_pad") ? Border::Constant : Border::Ignore;
@@ -129,7 +121,7 @@ ops::GlobalPool globalPoolOf(NodeLowering& node, ops::PoolFunction function, boo
 {
     if (node.rank(0) < 3)
         fail("The input must have at least three axes, but has {}.", node.rank(0));
-    return {function, dataOrder(node.rank(0) - 2, channelsLast),
+    return {function, Order::image(node.rank(0) - 2, channelsLast),
             function == ops::PoolFunction::Lp ? node.real("p", 2) : 2};
 }
 

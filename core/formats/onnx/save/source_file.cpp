@@ -283,9 +283,9 @@ Graph withMisreadWindowsOverridden(const Graph& original, const Graph& edited)
         if (op == nullptr || node.problem || hasWindowOverride(node.op) ||
             (old != nullptr && old->op.isIdenticalTo(node.op)))
             return;
-        if (const auto window = editor.windowOf(node); window && !acceptsWindow(window->placed, op->version)) {
+        if (const auto window = editor.windowOf(node); window && !acceptsWindow(*window, op->version)) {
             SourceOperator overridden = *op;
-            overridden.windowOverride = {window->choice.get(WindowSetting::Padding)};
+            overridden.windowOverride = {window->choice().get(WindowSetting::Padding)};
             editor.setOperator(node.id, overridden);
         }
     });

@@ -72,9 +72,8 @@ ElementType typeAttribute(NodeLowering& node, std::string_view name, ElementType
 
 Order dataOrder(NodeLowering& node, size_t spatialRank)
 {
-    const std::string spatial = spatialRank == 3 ? "DHW" : "HW";
-    const std::string last = "N" + spatial + "C";
-    const std::string first = "NC" + spatial;
+    const std::string last = Order::channelsLast(spatialRank).toString();
+    const std::string first = Order::channelsFirst(spatialRank).toString();
     const std::string format = node.attribute("data_format", last);
     if (format == "NCHW_VECT_C")
         node.decline("the data format NCHW_VECT_C");

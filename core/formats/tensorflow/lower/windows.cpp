@@ -87,9 +87,7 @@ struct FilterShape {
     }
     Order order(const std::string& firstName, const std::string& secondName) const
     {
-        std::vector<std::string> names = Order::filter(firstName, secondName, size.size()).names();
-        std::rotate(names.begin(), names.begin() + 2, names.end());
-        return Order(std::move(names));
+        return Order::tapsFirst(firstName, secondName, size.size());
     }
     /// A depthwise filter, with all the channels that it makes on one axis.
     Term merged(const Term& weights) const { return weights.reshaped({size[0], size[1], first * second, 1}); }
@@ -215,7 +213,7 @@ Term positionsOf(const Window& window, size_t axis, const Term& cells)
 Term lowerPatches(NodeLowering& node, const Term& x)
 {
     const bool isImage = node.source().type == "ExtractImagePatches";
-    const Order order = Order::parse(isImage ? "NHWC" : "NDHWC");
+    const Order order = Order::channelsLast(isImage ? 2 : 3);
     requireRank(node, 0, order.size(), "input");
     const Dims size = spatialPart(node, node.required<Dims>("ksizes"), order, "ksizes");
     const Window stated = readWindow(node, order, size, node.required<Dims>("strides"), isImage ? "rates" : "");

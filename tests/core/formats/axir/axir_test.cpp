@@ -27,6 +27,26 @@ private Q_SLOTS:
         COMPARE_TEXT(shapeOf(graphOf(version1()), "a \"b\"\n"), "batch×1×T+1×?");
     }
 
+    void notesInAttributesAreReadAsFields()
+    {
+        const auto text = [](const std::string& masking, const std::string& nested, const std::string& dense) {
+            return "axir 1\ninput x: f32[2, 3]\n" + masking + "\n" + nested +
+                   " body {\n    input a\n    input m\n    output a\n}\n" + dense + "\noutput z\n";
+        };
+        const std::string stored = text(
+            "y, m = keras::Masking/3(x, mask_value=0.0, _mask_output=1, _roles=[inputs], _minor_version=10)",
+            "n = keras::Functional/3(y, m, _input_type_0=float16, _input_shape_0=[-1, 3, 1], _roles=[inputs, mask])",
+            "z = keras::Dense/3(n, _obstacle=\"a custom class of that name\", _roles=[inputs])");
+        const std::string present = text("y, m as mask = keras::Masking/3.10(x as inputs, mask_value=0.0)",
+                                         "n = keras::Functional/3(y as inputs: f16[?, 3, 1], m as mask)",
+                                         "z = custom keras::Dense/3(n as inputs)");
+        COMPARE_TEXT(axir::print(axir::parse(stored)), present);
+        COMPARE_TEXT(axir::print(axir::parse(present)), present);
+        const Graph lowered = graphOf(stored);
+        COMPARE_TEXT(shapeOf(lowered, "n"), "2×3×1");
+        VERIFY_CONTAINS(messageOf([&] { runGraph(lowered); }), "a custom class");
+    }
+
     void lineEndsMarksAndCommentsChangeNothing()
     {
         const QString text = QString::fromStdString(version1());
@@ -75,6 +95,8 @@ private Q_SLOTS:
         QTest::newRow("no output") << "input x: f32[3]" << "no output";
         QTest::newRow("outer variable") << "input x: f32 y = call() body { output x } output y"
                                         << "\"x\" is not defined";
+        QTest::newRow("release") << "y = keras::Dense/3.x()" << "Expected a version";
+        QTest::newRow("custom") << "y = custom relu()" << "Only a framework's operator";
         QTest::newRow("newer") << "axir 2" << "version 2";
         QTest::newRow("deep") << "input x: f32[" + QString(5000, '(') << "a simpler expression";
     }

@@ -1,5 +1,6 @@
 #include "core/edits/edit_text.h"
 #include "core/formats/arrays/tensor_files.h"
+#include "core/formats/axir/axir.h"
 #include "core/formats/keras/keras.h"
 #include "core/formats/open.h"
 #include "core/support/archive.h"
@@ -106,6 +107,7 @@ private Q_SLOTS:
         const auto unbound = openFile(path);
         unbound->model->save(unbound->source, saved, {});
         QVERIFY(InputFile(saved).readAll() == InputFile(path).readAll());
+        COMPARE_TEXT(answers.differencesOf(graphOf(axir::print(unbound->source))), "");
         keras_format::writeCanonical(bound->canonical, scratch / "written.keras");
         COMPARE_TEXT(answers.differencesOf(openFile(scratch / "written.keras")->canonical), "");
     }
