@@ -194,6 +194,10 @@ Patch lowerNode(const Graph& graph, const Node& node, const Dialects& dialects)
             return dialect->lowerCall(graph, node);
         if (const auto found = dialect->lowerings.find(op.type); found != dialect->lowerings.end())
             return found->second(graph, node);
+        // A type that ends with a colon stands for all other operators of that domain.
+        const std::string domain = op.type.substr(0, op.type.find(':')) + ':';
+        if (const auto found = dialect->lowerings.find(domain); found != dialect->lowerings.end())
+            return found->second(graph, node);
     }
     throw Declined(Problem::Kind::Unsupported,
                    fmt::format("Axiscope doesn't know the operator {}.", printable(op.type)));

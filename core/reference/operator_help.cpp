@@ -41,6 +41,7 @@ struct Reference {
     Reference()
     {
         add(resource("reference/operators.txt"));
+        add(resource("reference/onnxruntime.txt"));
         for (const composites::OperatorDefinition& definition : composites::definitions())
             add(definition.reference);
     }

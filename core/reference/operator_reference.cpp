@@ -9,12 +9,18 @@ std::string operatorReference(const Dialects& dialects)
 {
     std::string text = "# Operators\n\n`axiscope operators` writes this page.\n";
     for (const Dialect& dialect : dialects) {
+        std::map<char, std::vector<std::string>> byInitial;
+        size_t count = 0;
+        for (const auto& entry : dialect.lowerings) {
+            // An entry for a whole domain only says why its operators don't run.
+            if (entry.first.ends_with(':'))
+                continue;
+            byInitial[entry.first.front()].push_back(entry.first);
+            ++count;
+        }
         text += fmt::format("\n## {}\n\nThese {} operators get shapes and orders, and run. Any other is drawn, "
                             "inspected and saved unchanged.\n\n| | Operators |\n|-|-|\n",
-                            dialect.title, dialect.lowerings.size());
-        std::map<char, std::vector<std::string>> byInitial;
-        for (const auto& entry : dialect.lowerings)
-            byInitial[entry.first.front()].push_back(entry.first);
+                            dialect.title, count);
         for (const auto& [initial, names] : byInitial)
             text += fmt::format("| {} | {} |\n", initial, join(names, ", "));
     }

@@ -263,7 +263,7 @@ private Q_SLOTS:
         }
         for (const Dialect& dialect : toolbox().dialects) {
             for (const auto& entry : dialect.lowerings) {
-                if (helpFor(dialect.name, entry.first).text.empty())
+                if (!entry.first.ends_with(':') && helpFor(dialect.name, entry.first).text.empty())
                     missing.push_back(dialect.name + ":" + entry.first);
             }
         }

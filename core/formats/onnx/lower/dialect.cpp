@@ -1,4 +1,5 @@
 #include "core/formats/onnx/lower/lowering.h"
+#include "core/formats/onnx/lower/runtime/runtime.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/lowering/edit_support.h"
 
@@ -27,6 +28,7 @@ Dialect dialect()
     addLossLowerings(table);
     addControlLowerings(table);
     addAttentionLowerings(table);
+    addRuntimeLowerings(table);
     addQuantizedLowerings(table);
     addQuantizedBlockLowerings(table);
     return onnx;

@@ -15,31 +15,6 @@ using Reduction = ops::Reduce::Function;
 
 constexpr float usualEpsilon = 1e-5F;
 
-void lowerGemm(NodeLowering& node)
-{
-    for (const size_t index : {0, 1}) {
-        if (node.info(node.input(index)).rank().value_or(2) != 2)
-            fail("Input {} must be a matrix, but its shape is {}.", index,
-                 toString(*node.info(node.input(index)).shape));
-    }
-    node.attribute("broadcast");
-    const ops::MatMul op{node.flag("transA"), node.flag("transB")};
-    const double alpha = node.real("alpha", 1);
-    const double beta = node.real("beta", 1);
-    const bool hasBias = node.hasInput(2) && beta != 0;
-    if (alpha == 1 && (beta == 1 || !hasBias))
-        return node.become(op, {node.input(0), node.input(1), hasBias ? node.input(2) : VariableId::None});
-    // Alpha and beta are reals even where the matrices are not.
-    const bool needsReals = !isFloat(node.type(0)) && (alpha != std::floor(alpha) || beta != std::floor(beta));
-    const auto operand = [&](size_t index) {
-        return needsReals ? node.term(index).cast(ElementType::Float64) : node.term(index).widened();
-    };
-    const Term bias = hasBias ? operand(2) * beta : Term();
-    const Term a = operand(0);
-    const Term product = a.then(op, {operand(1), alpha == 1 ? bias : Term()}) * alpha;
-    (hasBias && alpha != 1 ? product + bias : product).cast(node.type(0)).give();
-}
-
 /// Normalizes by the batch's own statistics, and moves the running ones towards them.
 void lowerTrainingBatchNorm(NodeLowering& node)
 {
@@ -125,10 +100,35 @@ void lowerRecurrent(NodeLowering& node, ops::Recurrent::Cell cell)
 
 } // namespace
 
+Term gemmOf(NodeLowering& node)
+{
+    for (const size_t index : {0, 1}) {
+        if (node.info(node.input(index)).rank().value_or(2) != 2)
+            fail("Input {} must be a matrix, but its shape is {}.", index,
+                 toString(*node.info(node.input(index)).shape));
+    }
+    node.attribute("broadcast");
+    const ops::MatMul op{node.flag("transA"), node.flag("transB")};
+    const double alpha = node.real("alpha", 1);
+    const double beta = node.real("beta", 1);
+    const bool hasBias = node.hasInput(2) && beta != 0;
+    if (alpha == 1 && (beta == 1 || !hasBias))
+        return node.term(0).then(op, {node.term(1), hasBias ? node.term(2) : Term()});
+    // Alpha and beta are reals even where the matrices are not.
+    const bool needsReals = !isFloat(node.type(0)) && (alpha != std::floor(alpha) || beta != std::floor(beta));
+    const auto operand = [&](size_t index) {
+        return needsReals ? node.term(index).cast(ElementType::Float64) : node.term(index).widened();
+    };
+    const Term bias = hasBias ? operand(2) * beta : Term();
+    const Term a = operand(0);
+    const Term product = a.then(op, {operand(1), alpha == 1 ? bias : Term()}) * alpha;
+    return (hasBias && alpha != 1 ? product + bias : product).cast(node.type(0));
+}
+
 void addLayerLowerings(LoweringTable& table)
 {
     table.rename("MatMul", ops::MatMul());
-    table.add("Gemm", lowerGemm);
+    table.add("Gemm", gemmOf);
     table.add("Einsum", [](NodeLowering& node) { node.become(ops::Einsum{node.required<std::string>("equation")}); });
     table.add("BatchNormalization", lowerBatchNorm);
     for (const bool centred : {true, false}) {

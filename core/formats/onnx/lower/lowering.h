@@ -21,6 +21,8 @@ void addQuantizedLowerings(LoweringTable& table);
 void addQuantizedBlockLowerings(LoweringTable& table);
 void lowerCall(NodeLowering& node);
 
+/// Gemm's result, without an activation that onnxruntime may have fused into the node.
+Term gemmOf(NodeLowering& node);
 /// The softmax along the node's axis, as that opset defines it.
 Term softmaxIn(int64_t opset, NodeLowering& node, const Term& x, bool logarithm);
 /// `x` as float32. `scale` and `zero` are single values, or have one for each position along `axis`.

@@ -50,6 +50,12 @@ bool takesWeights(const Graph& graph, const Node& node, size_t index)
         return index > 0 || !isStored(graph, node.input(1));
     if (isOneOf(node, {"GRU", "LSTM", "RNN"}))
         return (index >= 1 && index <= 3) || index == 7;
+    // Of onnxruntime's layers, the two inputs after the data are weights and their bias.
+    if (const std::string_view type = node.op.name();
+        type.starts_with("com.microsoft:") && (index == 1 || index == 2) &&
+        (type.ends_with("Conv") || type.ends_with("Gemm") || type.ends_with("MatMul") || type.ends_with("Gelu") ||
+         type.ends_with(":Attention") || type.ends_with(":GroupNorm")))
+        return true;
     // An embedding.
     if (isOneOf(node, {"Gather"}))
         return index == 0 && graph.info(node.input(0)).rank() == 2;
