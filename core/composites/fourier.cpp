@@ -115,6 +115,20 @@ Term sampleCount(const Term& given, std::string_view role)
     return given.folded().squeezed(sequence(0, given.rank())).cast(ElementType::Int64);
 }
 
+/// The inverse of a one-sided transform. A bin also stands for its mirror image, unless it is its own.
+Term realSignal(const Terms& in, size_t position)
+{
+    const auto axis = static_cast<int64_t>(position);
+    const Term x = in[0].widened();
+    const Term length = sampleCount(in[1] ? in[1] : (x.extent(axis) - 1) * 2, "length");
+    const Term doubled = (positionsAlong(x, axis) * 2).withRank(x.rank() - position);
+    const Term isOwn = equal(doubled, length).binary(ops::Binary::Function::Or, equal(doubled, length.like(0)));
+    return isOwn.choose(x, less(doubled, length).choose(x * 2, 0))
+        .then(FourierTransform{.inverse = true}, {length, in[2]})
+        .sliced(-1, 0, 1)
+        .cast(in[0].type());
+}
+
 } // namespace
 
 void FourierTransform::attributes(AttributeFields& fields)
@@ -161,22 +175,16 @@ Terms FourierTransform::decompose(const Terms& in) const
         operands.inputs.push_back(input ? &input.info() : nullptr);
     const Shape shape = in[0].shape();
     const auto axis = transformedAxis(operands);
+    if (axis && inverse && oneSided)
+        return {realSignal(in, *axis)};
     const Extent known = axis ? transformLength(*this, operands, *axis) : Extent::unknown();
     if (!known.isNumber() || !shape[*axis].isNumber() || !shape.back().isNumber())
         throw Declined(Problem::Kind::Blocked, "The transform's axis and its length must be fixed.");
     const int64_t length = known.number();
-    const int64_t bins = oneSided ? length / 2 + 1 : length;
     const size_t place = shape.size() - 2;
-    Term x = firstSamples(withAxesSwapped(in[0].widened(), *axis, place), inverse ? bins : length);
-    if (inverse && oneSided) {
-        // A bin also stands for its mirror image, unless it is its own.
-        const Term bin = positionsAlong(x, -2).withRank(2);
-        x = equal((bin * 2).binary(ops::Binary::Function::Mod, x.list({length})), x.list({0})).choose(x, x * 2);
-    }
-    Term y =
-        inverse ? fourierSums(x, length, length, -1) / static_cast<double>(length) : fourierSums(x, length, bins, 1);
-    if (inverse && oneSided)
-        y = y.sliced(-1, 0, 1);
+    const Term x = firstSamples(withAxesSwapped(in[0].widened(), *axis, place), length);
+    const Term y = inverse ? fourierSums(x, length, length, -1) / static_cast<double>(length)
+                           : fourierSums(x, length, oneSided ? length / 2 + 1 : length, 1);
     return {withAxesSwapped(y, *axis, place).cast(in[0].type())};
 }
 

@@ -33,6 +33,7 @@ struct AffineGrid : Composite<AffineGrid> {
 Maps the position of each output cell, from −1 to 1, by one matrix for each sample. Sampling an image at this grid turns, scales, shears and shifts it.
 > (x, y) → matrix · (x, y, 1))";
 
+    /// The outer cells lie at -1 and 1. A lone cell lies at 0, as in PyTorch.
     bool alignCorners = false;
 
     void attributes(AttributeFields& fields) { fields("align_corners", alignCorners); }

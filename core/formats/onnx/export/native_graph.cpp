@@ -151,7 +151,7 @@ bool isNative(const Graph& graph, const Node& node, int64_t opset)
                (op->toSpace || !op->channelMajor || (in[0].rank() == 4 && in.shape(0)[1].isNumber()));
     if (node.op.is<Triangle>())
         return opset >= 14;
-    return isOneOf<BatchNorm, Softmax, Reduce, Recurrent>(graph, node);
+    return isOneOf<BatchNorm, Softmax, Reduce, Recurrent>(graph, node) || isNativeComposite(node.op, in, opset);
 }
 
 bool needsLiteralZero(const Graph& graph, const Node& reshape)

@@ -20,6 +20,7 @@ Term resizeWorkaround(const Terms& in, int64_t opset);
 /// Whether ONNX has an operator for a node that could also be decomposed, and onnxruntime computes it right.
 bool isNative(const Graph& graph, const Node& node, int64_t opset);
 bool hasQuantizer(const ops::Quantize& op, const Operands& in, int64_t opset);
+bool isNativeComposite(const Operator& op, const Operands& in, int64_t opset);
 /// Whether a reshape's target may hold a 0 that doesn't mean what ONNX takes it for, the input's extent.
 bool needsLiteralZero(const Graph& graph, const Node& reshape);
 /// onnxruntime 1.24's Min, Max, Clip, Sign and their reductions misorder int64 values that differ only in their low 32

@@ -60,6 +60,11 @@ constexpr auto typeRules = std::to_array<TypeRule>({
     {"MaxPool", "T", "Tl", "f16 f32 f64 i8 u8"},
     {"MaxUnpool Col2Im", "Tl", "T", "f16 f32"},
     {"Resize", "T?fl", "T", "f16 f32 i8 i32 u8"},
+    {"GridSample Det MaxRoiPool", "T", "T", "f32"},
+    {"GridSample", "T", "T", "f32 f64", 20},
+    {"AffineGrid DFT", "Tl", "T", "f32 f64"},
+    {"STFT", "TlTl", "T", "f32 f64"},
+    {"RoiAlign", "TTl", "T", "f32 f64"},
     {"DepthToSpace", "T", "T", "f16 f32 f64 u8"},
     {"SpaceToDepth", "T", "T", "f16 f32 f64"},
     {"Expand Tile", "Tl", "T", "f16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool"},
@@ -74,7 +79,7 @@ constexpr auto typeRules = std::to_array<TypeRule>({
     {"NonZero", "b", "l"},
     {"Shape Size", "?", "l"},
     {"NonMaxSuppression", "fflf", "l"},
-    {"Cast ConstantOfShape QuantizeLinear DequantizeLinear DynamicQuantizeLinear", "?", "?"},
+    {"Cast BitCast ConstantOfShape QuantizeLinear DequantizeLinear DynamicQuantizeLinear", "?", "?"},
     {"ConvInteger MatMulInteger", "?", "i"},
 });
 // clang-format on

@@ -2,6 +2,7 @@
 #include "core/formats/onnx/spellings.h"
 #include "core/formats/onnx/type_codes.h"
 #include "core/ops/all.h"
+#include "core/ops/bit_cast.h"
 
 namespace axiscope::onnx_format {
 namespace {
@@ -121,6 +122,12 @@ void writeCast(NodeWriter& w, const Cast& op)
     w.finish("Cast", w.inputs(), {{"to", int64_t{codeOfType(op.to)}}});
 }
 
+void writeBitCast(NodeWriter& w, const BitCast& op)
+{
+    w.require(firstOpsetWithBitCast, "BitCast");
+    w.finish("BitCast", w.inputs(), {{"to", int64_t{codeOfType(op.to)}}});
+}
+
 void writeOneHot(NodeWriter& w, const OneHot& op)
 {
     if (computesExactly("OneHot", w.opset(), w.info(2).type))
@@ -139,8 +146,8 @@ void writeSuppression(NodeWriter& w, const Suppression& op)
 
 bool writePlainOperator(NodeWriter& writer)
 {
-    return writeTwin(writer) || tryWriting(writer, writeCast, writeOneHot, writeReshape, writeShapeOf, writeSplit,
-                                           writeBlockShuffle, writeScatter, writeSuppression);
+    return writeTwin(writer) || tryWriting(writer, writeCast, writeBitCast, writeOneHot, writeReshape, writeShapeOf,
+                                           writeSplit, writeBlockShuffle, writeScatter, writeSuppression);
 }
 
 } // namespace axiscope::onnx_format

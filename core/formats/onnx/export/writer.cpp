@@ -6,6 +6,7 @@
 #include "core/formats/onnx/type_codes.h"
 #include "core/ir/input_defaults.h"
 #include "core/ir/traversal.h"
+#include "core/ops/bit_cast.h"
 #include "core/ops/control.h"
 #include "core/support/file_set.h"
 #include "core/support/partial_files.h"
@@ -37,6 +38,8 @@ int64_t suitableOpset(const Graph& graph)
         const auto* source = node.op.as<SourceOperator>();
         if (source != nullptr && source->type.find(':') == std::string::npos)
             opset = std::max(source->version, oldestWrittenOpset);
+        else if (node.op.is<ops::BitCast>())
+            opset = std::max(opset, firstOpsetWithBitCast);
     });
     return opset;
 }
@@ -308,7 +311,7 @@ private:
             return writeControl();
         const auto writes = [&](bool (*write)(NodeWriter&)) { return write(*this); };
         if (std::ranges::none_of(std::array{writeArithmetic, writeWindowOperator, writePadding, writeLayer,
-                                            writeResizing, writeQuantization, writePlainOperator},
+                                            writeResizing, writeComposite, writeQuantization, writePlainOperator},
                                  writes))
             fail("ONNX has no such operator.");
     }

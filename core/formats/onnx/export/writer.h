@@ -8,6 +8,8 @@
 
 namespace axiscope::onnx_format {
 
+constexpr int64_t firstOpsetWithBitCast = 26;
+
 using Names = std::vector<std::string>;
 
 /// What the spelling of one canonical node in ONNX may use. Values are known by their names in the file.
@@ -55,6 +57,7 @@ public:
 bool writeWindowOperator(NodeWriter& writer);
 bool writePlainOperator(NodeWriter& writer);
 bool writeLayer(NodeWriter& writer);
+bool writeComposite(NodeWriter& writer);
 bool writePadding(NodeWriter& writer);
 bool writeResizing(NodeWriter& writer);
 bool writeArithmetic(NodeWriter& writer);
