@@ -6,6 +6,7 @@
 #include "core/composites/determinant.h"
 #include "core/composites/dynamic_quantize.h"
 #include "core/composites/fourier.h"
+#include "core/composites/quantized_recurrent.h"
 #include "core/composites/recurrent.h"
 #include "core/composites/regions.h"
 #include "core/composites/rotary_embedding.h"
@@ -88,6 +89,7 @@ const std::vector<OperatorDefinition>& definitions()
         composite<Attention>(),
         composite<RotaryEmbedding>(),
         composite<DynamicQuantize>(),
+        composite<DynamicallyQuantizedLstm>(),
 
         decomposable<BatchNorm>("With stored statistics, it is one multiplication and one addition for each channel."),
         decomposable<LayerNorm>(

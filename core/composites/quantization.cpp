@@ -76,10 +76,15 @@ std::optional<std::pair<double, double>> Quantization::realRange(const Graph& gr
 {
     const Tensor& scales = graph.info(scale).value;
     const Tensor zeros = zero == VariableId::None ? Tensor::list({0}) : graph.info(zero).value;
-    if (!scales.isPresent() || !zeros.isPresent() || scales.count() == 0 || zeros.count() == 0)
-        return std::nullopt;
+    return scales.isPresent() && zeros.isPresent() ? std::optional(realRange(scales, zeros)) : std::nullopt;
+}
+
+std::pair<double, double> Quantization::realRange(const Tensor& scales, const Tensor& zeros) const
+{
+    if (scales.count() == 0)
+        return {0, 0};
     const std::vector<double> factors = scales.reals();
-    const std::vector<double> offsets = zeros.reals();
+    const std::vector<double> offsets = zeros.count() > 0 ? zeros.reals() : std::vector{0.0};
     const auto [lowest, highest] = limitsOf(stored);
     std::pair range(HUGE_VAL, -HUGE_VAL);
     for (size_t i = 0; i < std::max(factors.size(), offsets.size()); ++i) {

@@ -21,7 +21,8 @@ struct Quantization {
     /// The lowest and the highest real that any element can hold. This reads the scales, and is empty if they are
     /// computed.
     std::optional<std::pair<double, double>> realRange(const Graph& graph) const;
-    /// `zeros` may be absent.
+    /// These take the values of the scale and the zero. `zeros` may be absent.
+    std::pair<double, double> realRange(const Tensor& scales, const Tensor& zeros) const;
     Tensor reals(const Tensor& values, const Tensor& scales, const Tensor& zeros) const;
 };
 

@@ -49,12 +49,13 @@ CellState lstmStep(const LstmGates& gates, const Term& memory,
     return {output * activate(2, next), next};
 }
 
-RecurrentCell::RecurrentCell(const ops::Recurrent& op, Terms in, int64_t direction)
+RecurrentCell::RecurrentCell(const ops::Recurrent& op, Terms in, int64_t direction, FactorRounding rounded)
     : op_(op),
       in_(std::move(in)),
       direction_(direction),
       units_(unitsOf(in_[Recurrence])),
-      type_(isFloat(in_[X].type()) && bitsOf(in_[X].type()) < 64 ? ElementType::Float32 : ElementType::Float64)
+      type_(isFloat(in_[X].type()) && bitsOf(in_[X].type()) < 64 ? ElementType::Float32 : ElementType::Float64),
+      rounded_(rounded)
 {
     in_.resize(Peepholes + 1);
     const auto lengths = in_[Lengths] ? in_[Lengths].info().integers() : std::nullopt;
@@ -142,7 +143,7 @@ Term RecurrentCell::activate(size_t role, const Term& x) const
 CellState RecurrentCell::next(const Weights& weights, const Term& fromInput, const CellState& old) const
 {
     const auto fromState = [&](const Term& state, int64_t first, int64_t count) {
-        return state.then(ops::MatMul{false, true},
+        return (rounded_ != nullptr ? rounded_(state) : state).then(ops::MatMul{false, true},
                           {gates(weights.recurrence, 0, first, count), gates(weights.recurrenceBias, 0, first, count)});
     };
     if (op_.cell == Cell::Gru) {
@@ -179,7 +180,7 @@ Terms joinedDirections(const ops::Recurrent& op, const std::vector<Terms>& direc
     return outputs;
 }
 
-Terms decompose(const ops::Recurrent& op, const Terms& in)
+Terms unrolled(const ops::Recurrent& op, const Terms& in, FactorRounding rounded)
 {
     // The steps are picked from whichever axis they lie on, so the input needs no transpose.
     const Term unswapped = beforeSwap(in[X]);
@@ -190,13 +191,13 @@ Terms decompose(const ops::Recurrent& op, const Terms& in)
         fail("Each step of its sequence must be written out, which takes 1 to {} steps, not {}.", mostUnrolledSteps,
              x.shape()[timeAxis].toString());
     // One product of matrices is faster than one for each step.
-    const Term rows = x.then(ops::Flatten{.axis = 2});
+    const Term rows = (rounded != nullptr ? rounded(x) : x).then(ops::Flatten{.axis = 2});
     const auto unflattened = [&](const Term& matrix, int64_t firstAxis) {
         return reshapedTo(matrix, {x.extent(firstAxis), x.extent(1 - firstAxis), matrix.extents(1)});
     };
     std::vector<Terms> directions;
     for (int64_t direction = 0; direction < op.directions(); ++direction) {
-        const RecurrentCell cell(op, in, direction);
+        const RecurrentCell cell(op, in, direction, rounded);
         const RecurrentCell::Weights weights = cell.weights();
         const Term projected = unflattened(rows.then(ops::MatMul{false, true}, {weights.input, weights.inputBias}), 0);
         const Term running = cell.running();

@@ -29,6 +29,9 @@ struct LstmGates {
 CellState lstmStep(const LstmGates& gates, const Term& memory,
                    const std::function<Term(size_t role, const Term&)>& activate);
 
+/// What a quantized layer does to the input and the state before it multiplies them by weights.
+using FactorRounding = Term (*)(const Term&);
+
 /// One direction of a recurrent layer, which computes in at least 32 bits. Only H must be a number.
 class RecurrentCell {
 public:
@@ -47,7 +50,7 @@ public:
     };
 
     /// `in` has the layer's inputs. This adds no node.
-    RecurrentCell(const ops::Recurrent& op, Terms in, int64_t direction);
+    RecurrentCell(const ops::Recurrent& op, Terms in, int64_t direction, FactorRounding rounded = nullptr);
 
     /// The layer's input as T×N×C, in the type that the cell computes in.
     static Term sequenceOf(const ops::Recurrent& op, const Terms& in);
@@ -78,6 +81,7 @@ private:
     int64_t direction_;
     int64_t units_;
     ElementType type_;
+    FactorRounding rounded_;
 };
 
 /// The layer's outputs, given `RecurrentCell::results` for each direction.
@@ -86,7 +90,11 @@ Terms joinedDirections(const ops::Recurrent& op, const std::vector<Terms>& direc
 constexpr int64_t mostUnrolledSteps = 4096;
 
 /// Writes out each step. Throws unless T is a number from 1 to `mostUnrolledSteps`.
-Terms decompose(const ops::Recurrent& op, const Terms& in);
+Terms unrolled(const ops::Recurrent& op, const Terms& in, FactorRounding rounded);
+inline Terms decompose(const ops::Recurrent& op, const Terms& in)
+{
+    return unrolled(op, in, nullptr);
+}
 /// Replaces a recurrent node by a scan of its cell for each direction, so that T may be a symbol.
 void replaceRecurrentByScan(Graph& graph, NodeId id);
 

@@ -1,5 +1,6 @@
 #include "core/diagram/labels.h"
 
+#include "core/model/quantized_variable.h"
 #include "core/support/text.h"
 
 namespace axiscope {
@@ -56,7 +57,9 @@ ShapeLabel shapeLabelOf(const ModelSnapshot& snapshot, VariableId variable)
         label.axes.push_back(
             {i < order.size() ? printable(order[i]) : "", printable(info.shape.value()[i].toString())});
     std::vector<std::string> notes;
-    if (info.type != ElementType::Float32 && info.type != ElementType::Unknown)
+    if (const auto quantized = QuantizedVariable::find(snapshot, variable))
+        notes.push_back((quantized->stored() == variable ? "" : "packed ") + quantized->summary());
+    else if (info.type != ElementType::Float32 && info.type != ElementType::Unknown)
         notes.emplace_back(nameOf(info.type));
     if (const std::string values = valuesOf(info); !values.empty())
         notes.push_back("= " + values);

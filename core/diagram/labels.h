@@ -12,7 +12,7 @@ struct ShapeLabel {
     };
     VariableId variable = VariableId::None;
     std::vector<Axis> axes;
-    /// The type unless it is float32, the values of a small tensor, or that the shape is unknown.
+    /// The type unless it is float32, its quantization, the values of a small tensor, or that the shape is unknown.
     std::string note;
 
     std::string toString() const;

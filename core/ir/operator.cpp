@@ -183,18 +183,15 @@ std::vector<Tensor> Operator::evaluate(const std::vector<Tensor>& inputs, size_t
             results.emplace_back(output.type, output.dims().value());
         return results;
     }
-    const auto hasLowBits = [](const TensorInfo& info) { return isLowBit(info.type); };
-    if (std::ranges::any_of(infos, hasLowBits) || std::ranges::any_of(outputs, hasLowBits)) {
-        std::vector<Tensor> widened = inputs;
-        for (Tensor& input : widened)
-            input = input.cast(widenedType(input.type()));
-        TensorInfos wanted = outputs;
-        for (TensorInfo& output : wanted)
-            output.type = widenedType(output.type);
-        results = self_->evaluate({widened, in, wanted, progress, runBody});
-    } else {
-        results = self_->evaluate({inputs, in, outputs, progress, runBody});
+    std::vector<Tensor> widened = inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        if (isLowBit(inputs[i].type()))
+            infos[i] = TensorInfo::of(widened[i] = inputs[i].cast(widenedType(inputs[i].type())));
     }
+    TensorInfos wanted = outputs;
+    for (TensorInfo& output : wanted)
+        output.type = widenedType(output.type);
+    results = self_->evaluate({widened, in, wanted, progress, runBody});
     results.resize(outputCount);
     for (size_t i = 0; i < outputCount; ++i)
         results[i] = results[i].cast(outputs[i].type);

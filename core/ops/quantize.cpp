@@ -88,7 +88,8 @@ Tensor Quantize::evaluate(const Evaluation& call) const
         const bool dividesIn32Bits = isFloat(call[0].type()) && call[0].type() != ElementType::Float64;
         return withParameters<T>(*this, call, [=](T x, T scale, T zero) {
             const T steps = dividesIn32Bits ? static_cast<float>(x / scale) : x / scale;
-            return std::clamp(std::nearbyint(steps) + zero, limits.first, limits.second);
+            // In this sequence a NaN becomes the lowest value, as in onnxruntime.
+            return std::min(std::max(limits.first, std::nearbyint(steps) + zero), limits.second);
         });
     });
 }

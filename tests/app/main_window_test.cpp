@@ -258,6 +258,19 @@ private Q_SLOTS:
         QVERIFY(view()->marks().empty() && banner().empty());
     }
 
+    void quantizedValuesAreShownAsRealOrStoredNumbers()
+    {
+        openByKeys(writeModel(scratch_, onnxModel("g (float[2] x) => (float[2] y) <uint8[2] w = {2, 10}, float s = {0.5}, "
+                                                  "uint8 z = {4}> { r = DequantizeLinear (w, s, z) y = Add (x, r) }")));
+        select("r");
+        showDetails(2);
+        VERIFY_CONTAINS(labelText("summary"), "From -1 to 3\n");
+        VERIFY_CONTAINS(labelText("summary"), "Stored as uint8, which holds -2 to 125.5");
+        QTest::keyClick(find<QComboBox>("numbers"), Qt::Key_Down);
+        settle();
+        VERIFY_CONTAINS(labelText("summary"), "From 2 to 10\n");
+    }
+
     void aDroppedImageIsOfferedAsTheInput()
     {
         openSample();

@@ -1,5 +1,6 @@
 #include "views/panels/inspector.h"
 
+#include "core/model/quantized_variable.h"
 #include "core/support/text.h"
 #include "views/panels/wrapping_delegate.h"
 #include "views/qt_text.h"
@@ -125,6 +126,11 @@ void Inspector::showVariable(const ModelSnapshot& snapshot, const Variable& vari
     const Node* owner = snapshot.graph().find(snapshot.graph().body(variable.body).owner);
     if (owner != nullptr && std::ranges::count(snapshot.graph().body(variable.body).inputs, variable.id) > 0)
         addRow(tr("Given by"), placeOf(*owner));
+    if (const auto quantized = QuantizedVariable::find(snapshot, variable.id)) {
+        addSection(tr("Quantization"));
+        for (const auto& [title, text] : quantized->details())
+            addRow(qt(title), text);
+    }
 }
 
 void Inspector::showModel(const ModelSnapshot& snapshot, const std::optional<Cost>& total)

@@ -35,9 +35,10 @@ Histogram::Histogram()
     setAccessibleName(tr("Histogram"));
 }
 
-void Histogram::setStatistics(const Statistics& statistics)
+void Histogram::setStatistics(const Statistics& statistics, const std::optional<std::pair<double, double>>& range)
 {
     statistics_ = statistics;
+    range_ = range;
     update();
 }
 
@@ -47,22 +48,32 @@ void Histogram::paintEvent(QPaintEvent* /*event*/)
         return;
     const Theme theme = Theme::of(this);
     QPainter painter(this);
+    painter.setFont(Theme::font(11));
     const QRectF plot = QRectF(rect()).adjusted(0, 2, 0, -17);
-    const double step = plot.width() / static_cast<double>(statistics_.histogram.size());
+    const double lowest = std::min(statistics_.minimum, range_ ? range_->first : HUGE_VAL);
+    const double highest = std::max(statistics_.maximum, range_ ? range_->second : -HUGE_VAL);
+    const auto placeOf = [&](double value, double otherwise) {
+        return plot.width() * (highest > lowest ? (value - lowest) / (highest - lowest) : otherwise);
+    };
+    double x = std::min(placeOf(statistics_.minimum, 0), plot.width() - 1);
+    const double step = (placeOf(statistics_.maximum, 1) - x) / static_cast<double>(statistics_.histogram.size());
     const auto tallest = static_cast<double>(std::ranges::max(statistics_.histogram));
-    double x = 0;
     for (const int64_t count : statistics_.histogram) {
         const double height = count == 0 ? 0 : std::max(1.5, plot.height() * static_cast<double>(count) / tallest);
-        painter.fillRect(
-            QRectF(std::round(x), plot.bottom() - height, std::round(x + step) - std::round(x) - 1, height),
-            theme.tint(theme.accent, 0.7));
+        const double width = std::max(std::round(x + step) - std::round(x) - 1, 1.0);
+        painter.fillRect(QRectF(std::round(x), plot.bottom() - height, width, height), theme.tint(theme.accent, 0.7));
         x += step;
     }
     painter.fillRect(QRectF(0, plot.bottom(), width(), 1), theme.border);
-    painter.setFont(Theme::font(11));
+    if (range_) {
+        const QRectF span(QPointF(placeOf(range_->first, 0), 0), QPointF(placeOf(range_->second, 1) - 1, plot.bottom()));
+        painter.setPen(QPen(theme.warning, 1, Qt::DashLine));
+        painter.drawPolyline(QPolygonF{span.bottomLeft(), span.topLeft(), span.topRight(), span.bottomRight()});
+        painter.drawText(rect(), Qt::AlignHCenter | Qt::AlignBottom, tr("quantized range"));
+    }
     painter.setPen(theme.muted);
-    painter.drawText(rect(), Qt::AlignLeft | Qt::AlignBottom, QString::number(statistics_.minimum, 'g', 4));
-    painter.drawText(rect(), Qt::AlignRight | Qt::AlignBottom, QString::number(statistics_.maximum, 'g', 4));
+    painter.drawText(rect(), Qt::AlignLeft | Qt::AlignBottom, QString::number(lowest + 0.0, 'g', 4));
+    painter.drawText(rect(), Qt::AlignRight | Qt::AlignBottom, QString::number(highest + 0.0, 'g', 4));
 }
 
 HeatMap::HeatMap()

@@ -24,13 +24,15 @@ struct Plane {
 class Histogram : public QWidget {
 public:
     Histogram();
-    void setStatistics(const Statistics& statistics);
+    /// `range` is what a quantized tensor can hold. It is drawn over the bars.
+    void setStatistics(const Statistics& statistics, const std::optional<std::pair<double, double>>& range = {});
 
 protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
     Statistics statistics_;
+    std::optional<std::pair<double, double>> range_;
 };
 
 /// Draws a `Plane` in colours: blue below zero and orange above, on the scale of the whole tensor. NaNs and infinities

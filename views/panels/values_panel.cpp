@@ -1,5 +1,7 @@
 #include "views/panels/values_panel.h"
 
+#include "core/ir/low_bit_types.h"
+#include "core/model/quantized_variable.h"
 #include "core/support/text.h"
 #include "views/job.h"
 #include "views/qt_text.h"
@@ -45,6 +47,7 @@ ValuesPanel::ValuesPanel(QWidget* parent)
     : QWidget(parent),
       loading_(new Job(tr("Reading values"), this)),
       variables_(namedCombo("variables", tr("Variable"))),
+      numbers_(namedCombo("numbers", tr("Numbers of a quantized variable"))),
       hint_(plainLabel({}, "muted")),
       content_(new QWidget),
       summary_(plainLabel({}, "box")),
@@ -56,6 +59,7 @@ ValuesPanel::ValuesPanel(QWidget* parent)
       table_(new PlaneModel(this))
 {
     summary_->setObjectName("summary");
+    numbers_->addItems({tr("Real numbers"), tr("Stored numbers")});
     auto* cells = new QTableView;
     cells->setModel(table_);
     cells->setFont(Theme::font(11));
@@ -90,10 +94,12 @@ ValuesPanel::ValuesPanel(QWidget* parent)
     auto* outer = new QVBoxLayout(this);
     outer->setContentsMargins(12, 12, 12, 12);
     outer->addWidget(variables_);
+    outer->addWidget(numbers_);
     outer->addWidget(hint_, 1, Qt::AlignTop);
     outer->addWidget(content_, 1);
 
     connect(variables_, &QComboBox::activated, this, &ValuesPanel::load);
+    connect(numbers_, &QComboBox::activated, this, &ValuesPanel::load);
     connect(save, &QPushButton::clicked, this, [this] { Q_EMIT saveRequested(loaded_.tensor); });
     connect(loading_, &Job::failed, this, &ValuesPanel::showHint);
     connect(rows_, &QComboBox::activated, this, &ValuesPanel::slice);
@@ -152,19 +158,46 @@ void ValuesPanel::load()
 {
     loading_->cancel();
     const auto variable = static_cast<VariableId>(variables_->currentData().toUInt());
+    numbers_->hide();
     if (!isVisible() || variable == VariableId::None)
         return showHint(tr("Select a node to see its weights and results."));
-    const Tensor known = snapshot_.graph().info(variable).value;
-    // A trace of another snapshot's graph would give the values of whatever has this id there.
-    if (!known.isPresent() && (!trace_ || trace_->graph.find(variable) != snapshot_.lowered().find(variable) ||
-                               trace_->graph.find(variable) == nullptr))
-        return showHint(tr("These values come from running the model. Press Run."));
-    const auto read = [known, variable, trace = trace_](const Progress& progress) {
-        const Tensor tensor = known.isPresent() ? known.transient() : trace->valueOf(variable, progress);
-        return Loaded{tensor, statisticsOf(tensor)};
+    const auto quantized = QuantizedVariable::find(snapshot_, variable);
+    const VariableId shown = quantized ? quantized->stored() : variable;
+    const Quantization quantization = quantized ? quantized->quantization() : Quantization();
+    const auto knownValue = [snapshot = snapshot_](VariableId id) {
+        return (snapshot.graph().find(id) != nullptr ? snapshot.graph() : snapshot.lowered()).info(id).value;
     };
-    loading_->start(read,
-                    [this, order = snapshot_.axes().of(variable)](const Loaded& loaded) { present(loaded, order); });
+    // A trace of another snapshot's graph would give the values of whatever has this id there.
+    const auto isAtHand = [&](VariableId id) {
+        return id == VariableId::None || knownValue(id).isPresent() ||
+               (trace_ && trace_->graph.find(id) != nullptr && trace_->graph.find(id) == snapshot_.lowered().find(id));
+    };
+    if (!isAtHand(shown))
+        return showHint(tr("These values come from running the model. Press Run."));
+    const bool hasScale = quantized && isAtHand(quantization.scale) && isAtHand(quantization.zero);
+    numbers_->setVisible(hasScale);
+    const auto read = [=, trace = trace_, asReals = numbers_->currentIndex() == 0](const Progress& progress) {
+        const auto valueOf = [&](VariableId id) {
+            if (id == VariableId::None)
+                return Tensor();
+            return knownValue(id).isPresent() ? knownValue(id).transient() : trace->valueOf(id, progress);
+        };
+        Loaded loaded{valueOf(shown)};
+        if (hasScale) {
+            const Tensor scales = valueOf(quantization.scale);
+            const Tensor zeros = valueOf(quantization.zero);
+            const auto range = quantization.realRange(scales, zeros);
+            loaded.quantization = qt(fmt::format("\nStored as {}, which holds {}", nameOf(quantization.stored),
+                                                 spellSpan(range.first, range.second)));
+            if (bitsOf(quantization.stored) <= 16)
+                loaded.range = asReals ? range : limitsOf(quantization.stored);
+            loaded.tensor = asReals ? quantization.reals(loaded.tensor, scales, zeros) : loaded.tensor;
+        }
+        loaded.tensor = loaded.tensor.cast(widenedType(loaded.tensor.type()));
+        loaded.statistics = statisticsOf(loaded.tensor);
+        return loaded;
+    };
+    loading_->start(read, [this, order = snapshot_.axes().of(shown)](const Loaded& loaded) { present(loaded, order); });
 }
 
 void ValuesPanel::showHint(const QString& text)
@@ -180,8 +213,8 @@ void ValuesPanel::present(const Loaded& loaded, const Order& order)
     loaded_ = loaded;
     hint_->hide();
     content_->show();
-    summary_->setText(summarize(loaded.tensor, loaded.statistics));
-    histogram_->setStatistics(loaded.statistics);
+    summary_->setText(summarize(loaded.tensor, loaded.statistics) + loaded.quantization);
+    histogram_->setStatistics(loaded.statistics, loaded.range);
     rebuildSlicing(order);
     slice();
 }

@@ -32,6 +32,9 @@ private:
     struct Loaded {
         Tensor tensor;
         Statistics statistics;
+        /// For quantized values, a line on their scale, and the range that they can have.
+        QString quantization;
+        std::optional<std::pair<double, double>> range;
     };
 
     void load();
@@ -45,6 +48,7 @@ private:
     Loaded loaded_;
     Job* loading_;
     QComboBox* variables_;
+    QComboBox* numbers_;
     QLabel* hint_;
     QWidget* content_;
     QLabel* summary_;

@@ -71,10 +71,12 @@ Term projected(LayerLowering& layer, const Term& x, const std::string& part, siz
     const size_t kept = x.rank() - summed;
     Shape shape = permuted(x.shape(), sequence(kept, x.rank()));
     shape.insert(shape.end(), made.begin(), made.end());
-    const Tensor kernel = kernelOf(layer, part + "/kernel", shape, sequence(0, summed)).info().value;
+    const Term kernel = kernelOf(layer, part + "/kernel", shape, sequence(0, summed));
     const int64_t width = fixedExtent(product(made));
+    const Dims flat{elementCount(kernel.dims()) / std::max<int64_t>(width, 1), width};
+    const Tensor& values = kernel.info().value;
     const Term matrix =
-        layer.derivedWeight(part + "/kernel", kernel.reshaped({kernel.count() / std::max<int64_t>(width, 1), width}));
+        values.isPresent() ? layer.derivedWeight(part + "/kernel", values.reshaped(flat)) : kernel.reshaped(flat);
     Term bias = layer.bias(made, "", part + "/");
     bias = bias ? layer.derivedWeight(part + "/bias", bias.info().value.reshaped({width})) : bias;
     const Term y = roundedFor(layer, part + "/kernel", x, sequence(kept, x.rank()))

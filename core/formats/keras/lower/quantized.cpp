@@ -2,6 +2,8 @@
 
 #include "core/formats/keras/lower/lowerings.h"
 #include "core/ops/kernels/strided.h"
+#include "core/ops/quantize.h"
+#include "core/passes/matching.h"
 #include "core/support/text.h"
 
 namespace axiscope::keras_format {
@@ -36,41 +38,60 @@ struct QuantizedKernel {
                scale.dims()[isEmbedding ? 0 : 1] == columns();
     }
 
-    Tensor reals() const
+    /// The values of four bits, each as an element of its own.
+    Tensor unpacked() const
     {
-        const std::span<const std::byte> bytes = values.bytes();
-        const std::vector<double> scales = scale.reals();
-        const std::vector<double> zeros = zero.isPresent() ? zero.reals() : std::vector<double>();
-        const Dims groupOf = groups.isPresent() ? groups.integers() : Dims();
-        const int64_t groupCount = scale.count() / std::max<int64_t>(columns(), 1);
-        if (std::ranges::any_of(groupOf, [&](int64_t group) { return group < 0 || group >= groupCount; }))
-            throw Diagnostic("A quantized kernel names a group that it has no scale for.", "Save the model again.");
-        const Dims grid = isPacked ? matrix() : dims;
-        const Dims rowAxes = isPacked && !isEmbedding ? Dims{0} : summed;
-        const int64_t width = columns();
-        Tensor result = Tensor::uninitialized(ElementType::Float32, dims);
-        const std::span<float> into = result.write<float>();
-        Dims position(grid.size(), 0);
-        for (size_t i = 0; i < into.size(); ++i, kernels::advance(position, grid)) {
-            std::array<int64_t, 2> columnAndRow{};
-            for (size_t axis = 0; axis < grid.size(); ++axis) {
-                int64_t& index = columnAndRow[std::ranges::count(rowAxes, axis) > 0 ? 1 : 0];
-                index = index * grid[axis] + position[axis];
-            }
-            const auto [column, row] = columnAndRow;
-            const auto byte = std::to_integer<int>(
-                bytes[isPacked ? static_cast<size_t>(position[0] * values.dims()[1] + position[1] / 2) : i]);
-            const int whole = isPacked ? ((byte >> (position[1] % 2 * 4) & 15) ^ 8) - 8 : (byte ^ 128) - 128;
-            if (groupOf.empty()) {
-                into[i] = static_cast<float>(whole / scales[column]);
-            } else {
-                const int64_t at = isEmbedding ? column * groupCount + groupOf[row] : groupOf[row] * width + column;
-                into[i] = static_cast<float>((whole - zeros[at]) * scales[at]);
-            }
-        }
-        return result;
+        const Dims padded{values.dims()[0], 2 * values.dims()[1]};
+        const Tensor whole = Tensor::deferred(ElementType::Int4, padded, [bytes = values](std::span<std::byte> into) {
+            std::ranges::copy(bytes.transient().bytes(), into.begin());
+        });
+        return Tensor::derived(ElementType::Int4, matrix(), [whole, dims = matrix()] {
+            return kernels::extract(whole.transient().cast(ElementType::Int8), {0, {whole.dims()[1], 1}}, dims);
+        });
     }
 };
+
+/// Rows that are quantized in groups have a scale and a zero point for each group.
+Term dequantizedInGroups(LayerLowering& layer, const std::string& role, const QuantizedKernel& kernel, const Term& stored)
+{
+    const int64_t axis = kernel.isEmbedding ? 1 : 0;
+    const Dims groupOf = kernel.groups.integers();
+    const int64_t block = std::ranges::count(groupOf, 0);
+    const auto isInTurn = [&](int64_t row) { return groupOf[row] == row / block; };
+    const bool areBlocks = block > 0 && std::ranges::all_of(sequence(0, groupOf.size()), isInTurn);
+    const auto parameter = [&](const std::string& name) {
+        const Term all = layer.tensor(role + name);
+        return areBlocks ? all : all.gathered(axis, all.list(groupOf));
+    };
+    const Term scale = parameter("_scale");
+    return stored.then(ops::Quantize{true, layer.computeType(), axis, areBlocks ? block : 1}, {scale, parameter("_zero")});
+}
+
+Term dequantizedKernel(LayerLowering& layer, const std::string& role, const QuantizedKernel& kernel)
+{
+    Term stored = layer.tensor(role);
+    if (kernel.isPacked)
+        stored = {layer.node(), layer.node().constant(kernel.unpacked(), layer.node().variable(stored.id()).name)};
+    if (kernel.groups.isPresent())
+        return dequantizedInGroups(layer, role, kernel, stored).reshaped(kernel.dims);
+    // Keras divides by its scale.
+    const Term scale = layer.derivedWeight(
+        role + "_step", Tensor::derived(ElementType::Float32, {kernel.columns()}, [divisor = kernel.scale] {
+            return ops::Binary{Arithmetic::Div}.apply(Tensor::scalar(ElementType::Float32, 1), divisor);
+        }));
+    const auto dequantized = [&](const Term& values, int64_t axis) {
+        return values.then(ops::Quantize{true, layer.computeType(), axis}, {scale});
+    };
+    if (kernel.isPacked)
+        return dequantized(stored, kernel.isEmbedding ? 0 : 1).reshaped(kernel.dims);
+    Dims from = sequence(0, kernel.dims.size());
+    const auto isSummed = [&](int64_t axis) { return std::ranges::count(kernel.summed, axis) > 0; };
+    if (std::ranges::stable_partition(from, isSummed).size() == 1)
+        return dequantized(stored, from.back());
+    return dequantized(stored.transposed(from).reshaped({kernel.rows(), kernel.columns()}), 1)
+        .reshaped(permuted(kernel.dims, from))
+        .transposed(passes::inverse(from));
+}
 
 Tensor storedAs(LayerLowering& layer, const std::string& role)
 {
@@ -130,9 +151,7 @@ Term kernelOf(LayerLowering& layer, const std::string& role, const Shape& shape,
     if (!stored.isConsistent())
         layer.decline(fmt::format("a quantized {} of the shape {}, for one of {}", printable(role),
                                   toString(stored.values.dims()), toString(stored.dims)));
-    layer.node().explain(fmt::format("its {} bits are turned into reals", stored.isPacked ? "four" : "eight"));
-    return layer.derivedWeight(role,
-                               Tensor::derived(layer.computeType(), stored.dims, [stored] { return stored.reals(); }));
+    return dequantizedKernel(layer, role, stored);
 }
 
 Term roundedFor(LayerLowering& layer, const std::string& role, const Term& x, const Dims& summed)

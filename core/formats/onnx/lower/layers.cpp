@@ -86,7 +86,9 @@ void readActivations(NodeLowering& node, ops::Recurrent& op)
     }
 }
 
-void lowerRecurrent(NodeLowering& node, ops::Recurrent::Cell cell)
+} // namespace
+
+ops::Recurrent recurrentOf(NodeLowering& node, ops::Recurrent::Cell cell)
 {
     ops::Recurrent op{cell,
                       node.choice("direction", ops::Recurrent::Direction::Forward, ops::Recurrent::directionNames),
@@ -95,10 +97,8 @@ void lowerRecurrent(NodeLowering& node, ops::Recurrent::Cell cell)
     op.coupled = cell == ops::Recurrent::Cell::Lstm && node.flag("input_forget");
     op.resetAfter = cell == ops::Recurrent::Cell::Gru && node.flag("linear_before_reset");
     readActivations(node, op);
-    node.become(op);
+    return op;
 }
-
-} // namespace
 
 Term gemmOf(NodeLowering& node)
 {
@@ -149,7 +149,7 @@ void addLayerLowerings(LoweringTable& table)
     table.add("MeanVarianceNormalization", lowerMeanVarianceNorm);
     for (size_t i = 0; i < recurrentSpellings.size(); ++i)
         table.add(recurrentSpellings[i],
-                  [i](NodeLowering& node) { lowerRecurrent(node, static_cast<ops::Recurrent::Cell>(i)); });
+                  [i](NodeLowering& node) { node.become(recurrentOf(node, static_cast<ops::Recurrent::Cell>(i))); });
 }
 
 } // namespace axiscope::onnx_format

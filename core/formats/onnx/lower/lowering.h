@@ -2,6 +2,7 @@
 
 #include "core/builder/formulas.h"
 #include "core/lowering/node_lowering.h"
+#include "core/ops/recurrent.h"
 
 namespace axiscope::onnx_format {
 
@@ -23,6 +24,7 @@ void lowerCall(NodeLowering& node);
 
 /// Gemm's result, without an activation that onnxruntime may have fused into the node.
 Term gemmOf(NodeLowering& node);
+ops::Recurrent recurrentOf(NodeLowering& node, ops::Recurrent::Cell cell);
 /// The softmax along the node's axis, as that opset defines it.
 Term softmaxIn(int64_t opset, NodeLowering& node, const Term& x, bool logarithm);
 /// `x` as float32. `scale` and `zero` are single values, or have one for each position along `axis`.

@@ -1,5 +1,7 @@
 #include "core/composites/dynamic_quantize.h"
+#include "core/composites/quantized_recurrent.h"
 #include "core/formats/onnx/lower/lowering.h"
+#include "core/formats/onnx/lower/runtime/runtime.h"
 #include "core/formats/onnx/lower/windows.h"
 #include "core/formats/onnx/type_codes.h"
 #include "core/ir/low_bit_types.h"
@@ -79,6 +81,22 @@ Term lowerQLinearConcat(NodeLowering& node)
     return quantizedResult(node, concatenated(parts, node.required<int64_t>("axis")), 0);
 }
 
+void lowerDynamicQuantizeLstm(NodeLowering& node)
+{
+    VariableIds operands = node.inputs();
+    operands.resize(8, VariableId::None);
+    for (const size_t index : {1, 2}) {
+        // The weights are stored transposed, with a scale for each direction, or for each of its columns.
+        const auto parameter = [&](size_t at) { return node.rank(at) == 2 ? node.term(at).unsqueezed({1}) : node.term(at); };
+        const Term scale = parameter(6 + 2 * index);
+        const Term zero = parameter(7 + 2 * index);
+        const ops::Quantize op{true, ElementType::Float32, scale.rank() == 3 ? 1 : 0,
+                               scale.rank() == 3 ? std::numeric_limits<int32_t>::max() : 0};
+        operands[index] = node.term(index).then(op, {scale, zero}).transposed({0, 2, 1}).id();
+    }
+    node.become(composites::DynamicallyQuantizedLstm{{}, recurrentOf(node, ops::Recurrent::Cell::Lstm)}, operands);
+}
+
 void addQLinearLowerings(LoweringTable& table)
 {
     table.add("QLinearConv com.microsoft:QLinearConv", lowerQLinearConv);
@@ -145,6 +163,20 @@ void addIntegerLowerings(LoweringTable& table)
     table.add("com.microsoft:DynamicQuantizeMatMul", [](NodeLowering& node, const Term& a) {
         const Term rows = composites::DynamicQuantize::rounded(a);
         return rows.then(ops::MatMul(), {dequantizedInput(node, 1, -1), node.term(4)});
+    });
+    table.add("com.microsoft:DynamicQuantizeLSTM", 12, lowerDynamicQuantizeLstm);
+    table.add("com.microsoft:QAttention", 5, [](NodeLowering& node) {
+        const Term x = dequantized(node.term(0), node.term(3), node.term(6), -1);
+        const Term weights = dequantized(node.term(1), node.term(4), node.term(7), -1);
+        lowerRuntimeAttention(node, {x, weights, node.term(2), node.term(5), node.term(8)});
+    });
+    table.add("com.microsoft:QEmbedLayerNormalization", 18, [](NodeLowering& node) {
+        Terms in{node.term(0), node.term(1)};
+        // The three tables, gamma and beta. Their scales follow the mask, and their zero points the scales.
+        for (size_t i = 2; i < 7; ++i)
+            in.push_back(node.hasInput(i) ? dequantized(node.term(i), node.term(i + 6), node.term(i + 11), -1) : Term());
+        in.push_back(node.term(7));
+        lowerEmbedLayerNorm(node, in);
     });
     table.add("com.microsoft:NhwcMaxPool",
               [](NodeLowering& node, const Term& x) { return x.then(poolOf(node, ops::PoolFunction::Max, x, true)); });
