@@ -143,8 +143,9 @@ Term RecurrentCell::activate(size_t role, const Term& x) const
 CellState RecurrentCell::next(const Weights& weights, const Term& fromInput, const CellState& old) const
 {
     const auto fromState = [&](const Term& state, int64_t first, int64_t count) {
-        return (rounded_ != nullptr ? rounded_(state) : state).then(ops::MatMul{false, true},
-                          {gates(weights.recurrence, 0, first, count), gates(weights.recurrenceBias, 0, first, count)});
+        return (rounded_ != nullptr ? rounded_(state) : state)
+            .then(ops::MatMul{false, true},
+                  {gates(weights.recurrence, 0, first, count), gates(weights.recurrenceBias, 0, first, count)});
     };
     if (op_.cell == Cell::Gru) {
         const Term first = gates(fromInput, 1, 0, 2);

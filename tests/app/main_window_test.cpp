@@ -260,8 +260,9 @@ private Q_SLOTS:
 
     void quantizedValuesAreShownAsRealOrStoredNumbers()
     {
-        openByKeys(writeModel(scratch_, onnxModel("g (float[2] x) => (float[2] y) <uint8[2] w = {2, 10}, float s = {0.5}, "
-                                                  "uint8 z = {4}> { r = DequantizeLinear (w, s, z) y = Add (x, r) }")));
+        openByKeys(
+            writeModel(scratch_, onnxModel("g (float[2] x) => (float[2] y) <uint8[2] w = {2, 10}, float s = {0.5}, "
+                                           "uint8 z = {4}> { r = DequantizeLinear (w, s, z) y = Add (x, r) }")));
         select("r");
         showDetails(2);
         VERIFY_CONTAINS(labelText("summary"), "From -1 to 3\n");

@@ -66,7 +66,8 @@ void Histogram::paintEvent(QPaintEvent* /*event*/)
     }
     painter.fillRect(QRectF(0, plot.bottom(), width(), 1), theme.border);
     if (range_) {
-        const QRectF span(QPointF(placeOf(range_->first, 0), 0), QPointF(placeOf(range_->second, 1) - 1, plot.bottom()));
+        const QRectF span(QPointF(placeOf(range_->first, 0), 0),
+                          QPointF(placeOf(range_->second, 1) - 1, plot.bottom()));
         painter.setPen(QPen(theme.warning, 1, Qt::DashLine));
         painter.drawPolyline(QPolygonF{span.bottomLeft(), span.topLeft(), span.topRight(), span.bottomRight()});
         painter.drawText(rect(), Qt::AlignHCenter | Qt::AlignBottom, tr("quantized range"));

@@ -52,7 +52,8 @@ Patch clipInPlaceOfRounding(const Graph& graph, const Node& node, const Node& ro
         };
         const auto [lowest, highest] = limitsOf(in[0].type());
         const Term lower = bound(lowest);
-        return Terms{clamped(x, lower, bound(highest))};
+        const Term upper = bound(highest);
+        return Terms{lower.rank() == 0 ? x.then(ops::Clip(), {lower, upper}) : clamped(x, lower, upper)};
     };
     Patch patch =
         composites::replacement(graph, node, "The values are no longer rounded, as was asked for.", clipped).value();

@@ -6,6 +6,8 @@
 #include "tests/support/answers.h"
 #include "tests/support/onnx_fixtures.h"
 
+#include <fmt/ranges.h>
+
 using namespace axiscope;
 using namespace axiscope::testing;
 
@@ -122,7 +124,8 @@ private Q_SLOTS:
     void integerLayersAreWrittenAsSuch()
     {
         onnx_format::writeCanonical(runPasses(open(dynamically)->canonical, toolbox().passes), scratch_ / "out.onnx");
-        COMPARE_TEXT(operatorsOf(openFile(scratch_ / "out.onnx")->source), "Cast DynamicQuantizeLinear MatMulInteger Mul");
+        COMPARE_TEXT(operatorsOf(openFile(scratch_ / "out.onnx")->source),
+                     "Cast DynamicQuantizeLinear MatMulInteger Mul");
     }
 
     void quantizationCanBeRemoved()
@@ -162,7 +165,8 @@ private Q_SLOTS:
     {
         const auto analysis = openFile(writeModel(
             scratch_,
-            onnxModel("g (float[2] x) => (float[2] y) { n = Cast <to = 17, saturate = 0> (x) y = Cast <to = 1> (n) }", 19)));
+            onnxModel("g (float[2] x) => (float[2] y) { n = Cast <to = 17, saturate = 0> (x) y = Cast <to = 1> (n) }",
+                      19)));
         VERIFY_CONTAINS(messageOf([&] { runGraph(analysis->canonical); }), "doesn't saturate");
     }
 };

@@ -52,7 +52,8 @@ struct QuantizedKernel {
 };
 
 /// Rows that are quantized in groups have a scale and a zero point for each group.
-Term dequantizedInGroups(LayerLowering& layer, const std::string& role, const QuantizedKernel& kernel, const Term& stored)
+Term dequantizedInGroups(LayerLowering& layer, const std::string& role, const QuantizedKernel& kernel,
+                         const Term& stored)
 {
     const int64_t axis = kernel.isEmbedding ? 1 : 0;
     const Dims groupOf = kernel.groups.integers();
@@ -64,7 +65,8 @@ Term dequantizedInGroups(LayerLowering& layer, const std::string& role, const Qu
         return areBlocks ? all : all.gathered(axis, all.list(groupOf));
     };
     const Term scale = parameter("_scale");
-    return stored.then(ops::Quantize{true, layer.computeType(), axis, areBlocks ? block : 1}, {scale, parameter("_zero")});
+    return stored.then(ops::Quantize{true, layer.computeType(), axis, areBlocks ? block : 1},
+                       {scale, parameter("_zero")});
 }
 
 Term dequantizedKernel(LayerLowering& layer, const std::string& role, const QuantizedKernel& kernel)

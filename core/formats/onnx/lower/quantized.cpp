@@ -87,7 +87,9 @@ void lowerDynamicQuantizeLstm(NodeLowering& node)
     operands.resize(8, VariableId::None);
     for (const size_t index : {1, 2}) {
         // The weights are stored transposed, with a scale for each direction, or for each of its columns.
-        const auto parameter = [&](size_t at) { return node.rank(at) == 2 ? node.term(at).unsqueezed({1}) : node.term(at); };
+        const auto parameter = [&](size_t at) {
+            return node.rank(at) == 2 ? node.term(at).unsqueezed({1}) : node.term(at);
+        };
         const Term scale = parameter(6 + 2 * index);
         const Term zero = parameter(7 + 2 * index);
         const ops::Quantize op{true, ElementType::Float32, scale.rank() == 3 ? 1 : 0,
@@ -165,16 +167,17 @@ void addIntegerLowerings(LoweringTable& table)
         return rows.then(ops::MatMul(), {dequantizedInput(node, 1, -1), node.term(4)});
     });
     table.add("com.microsoft:DynamicQuantizeLSTM", 12, lowerDynamicQuantizeLstm);
-    table.add("com.microsoft:QAttention", 5, [](NodeLowering& node) {
+    table.add("com.microsoft:QAttention", [](NodeLowering& node) {
         const Term x = dequantized(node.term(0), node.term(3), node.term(6), -1);
         const Term weights = dequantized(node.term(1), node.term(4), node.term(7), -1);
         lowerRuntimeAttention(node, {x, weights, node.term(2), node.term(5), node.term(8)});
     });
-    table.add("com.microsoft:QEmbedLayerNormalization", 18, [](NodeLowering& node) {
+    table.add("com.microsoft:QEmbedLayerNormalization", [](NodeLowering& node) {
         Terms in{node.term(0), node.term(1)};
         // The three tables, gamma and beta. Their scales follow the mask, and their zero points the scales.
         for (size_t i = 2; i < 7; ++i)
-            in.push_back(node.hasInput(i) ? dequantized(node.term(i), node.term(i + 6), node.term(i + 11), -1) : Term());
+            in.push_back(node.hasInput(i) ? dequantized(node.term(i), node.term(i + 6), node.term(i + 11), -1)
+                                          : Term());
         in.push_back(node.term(7));
         lowerEmbedLayerNorm(node, in);
     });

@@ -7,6 +7,7 @@
 #include "core/ops/generate.h"
 #include "core/ops/rearrange.h"
 #include "core/ops/reshape.h"
+#include "core/support/text.h"
 
 #include <cfloat>
 
@@ -137,7 +138,7 @@ Heads projectedHeads(NodeLowering& node, const Term& x, const Term& weights, con
     const auto fits = [&](int64_t size) { return size > 0 && size < columns; };
     if (sizes.size() != 3 || !std::ranges::all_of(sizes, fits) || sizes[0] + sizes[1] + sizes[2] != columns)
         fail("The weights' {} columns don't divide into a query, a key and a value of the sizes [{}].", columns,
-             fmt::join(sizes, ", "));
+             join(sizes, ", "));
     const Term all = x.then(ops::MatMul(), {weights, bias});
     Heads heads;
     int64_t first = 0;
