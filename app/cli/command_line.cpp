@@ -264,7 +264,7 @@ private:
                     "A .npy, .npz or .pb tensor, or an image. Inputs left out are seeded random");
         app.add_option("--scaling", options_.scaling, "For images: unit, signed, imagenet, caffe or raw")
             ->type_name("NAME");
-        app.add_option("--seed", options_.seed, "For the random inputs");
+        app.add_option("--seed", options_.seed, "For random inputs and random operators");
     }
 
     CLI::App& addOutput(CLI::App& app, const std::string& help)

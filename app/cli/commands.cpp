@@ -118,10 +118,10 @@ int run(const Options& options, const Toolbox& toolbox)
     std::vector<WrittenTensor> outputs;
     {
         const ProgressLine line("Running");
-        const Trace trace{graph, loadInputs(snapshot, choice)};
+        const Trace trace{graph, loadInputs(snapshot, choice), choice.seed};
         for (const std::string& name : options.variables)
             variables.push_back({name, {}, trace.valueOf(findVariable(graph, name, Depth::Any), line.progress())});
-        for (const Tensor& result : Interpreter(graph, line.progress()).run(trace.inputs))
+        for (const Tensor& result : Interpreter(graph, line.progress()).withSeed(trace.seed).run(trace.inputs))
             outputs.push_back({graph.body().outputs[outputs.size()].name, {}, result});
         writeResults(options.output, outputs, variables);
     }

@@ -152,7 +152,7 @@ void Document::runInBackground()
 {
     const auto work = [snapshot = shown_.snapshot, inputs = inputs_](const Progress& progress) {
         return std::make_shared<const Trace>(
-            traceRun(snapshot.lowered(), loadInputs(snapshot, inputs), traceBudgetBytes, progress));
+            traceRun(snapshot.lowered(), loadInputs(snapshot, inputs), traceBudgetBytes, progress, inputs.seed));
     };
     tracing_->start(work, [this](const std::shared_ptr<const Trace>& trace) {
         trace_ = trace;

@@ -57,6 +57,9 @@ std::vector<Operator> listOperators()
         Transpose(), Concat(), Split(), Slice(), Tile(), Expand(), Pad(), BlockShuffle{true}, BlockShuffle{false},
         Gather(), GatherElements(), GatherBlocks(), Scatter{false}, Scatter{true},
         Range(), OneHot(), Triangle(), NonZero(),
+        Random{false}, Random{true},
+        MakeSequence(), SplitToSequence(), SequenceInsert(), SequenceErase(), SequenceAt(), SequenceLength(),
+        ConcatSequence(), SequenceMap(),
         Call(), If(), Loop(), Scan(),
     };
     // clang-format on

@@ -1,6 +1,7 @@
 #include "core/ir/operator.h"
 
 #include "core/ir/low_bit_types.h"
+#include "core/ir/sequence_info.h"
 #include "core/support/text.h"
 
 namespace axiscope {
@@ -162,16 +163,19 @@ void Operator::moveElements(const Operands& in, TensorInfos& outputs) const
 std::vector<Tensor> Operator::evaluate(const std::vector<Tensor>& inputs, size_t outputCount, const Progress& progress,
                                        const Evaluation::BodyRunner& runBody) const
 {
+    const bool checksItself = signature().bodies > 0 || signature().takesSequences;
     TensorInfos infos(inputs.size());
     Operands in{{}, outputCount, {}};
     for (size_t i = 0; i < inputs.size(); ++i) {
-        if (inputs[i].isPresent()) {
+        if (checksItself && holdsItems(inputs[i].type())) {
+            infos[i] = {.type = inputs[i].type(), .value = inputs[i]};
+        } else if (inputs[i].isPresent()) {
             requireComputable(widenedType(inputs[i].type()));
             infos[i] = TensorInfo::of(inputs[i]);
         }
         in.inputs.push_back(inputs[i].isPresent() ? &infos[i] : nullptr);
     }
-    if (signature().bodies > 0) {
+    if (checksItself) {
         checkArity(in);
         return self_->evaluate({inputs, in, TensorInfos(outputCount), progress, runBody});
     }

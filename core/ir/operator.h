@@ -33,6 +33,9 @@ struct Signature {
     size_t bodies = 0;
     /// Whether a result that follows from constants may be taken for a constant, by inference and by passes.
     bool isFoldable = true;
+    /// Whether an operand or a result may be a sequence, as those of any node with a body may. The kernel then checks
+    /// its operands itself, since the shape rule is not applied before it.
+    bool takesSequences = false;
 };
 
 /// An immutable operator with its attributes. Any struct with these members converts to it:

@@ -15,6 +15,7 @@ namespace axiscope {
 
 struct Tensor::Storage {
     TensorMemory data;
+    std::vector<Tensor> items;
     Loader load;
     std::atomic<bool> ready = false;
     std::mutex loading;
@@ -136,6 +137,18 @@ Tensor Tensor::derived(ElementType type, Dims dims, std::function<Tensor()> comp
     });
 }
 
+Tensor Tensor::ofItems(ElementType type, std::vector<Tensor> items)
+{
+    Tensor tensor = uninitialized(type, {std::ssize(items)});
+    tensor.storage_->items = std::move(items);
+    return tensor;
+}
+
+const std::vector<Tensor>& Tensor::items() const
+{
+    return storage_->items;
+}
+
 std::span<const std::byte> Tensor::bytes() const
 {
     const auto size = static_cast<size_t>(byteCount());
@@ -206,7 +219,8 @@ bool Tensor::operator==(const Tensor& other) const
 {
     if (type_ != other.type_ || dims_ != other.dims_ || isPresent() != other.isPresent())
         return false;
-    return storage_ == other.storage_ || std::memcmp(bytes().data(), other.bytes().data(), bytes().size()) == 0;
+    return storage_ == other.storage_ ||
+           (items() == other.items() && std::memcmp(bytes().data(), other.bytes().data(), bytes().size()) == 0);
 }
 
 } // namespace axiscope

@@ -48,6 +48,8 @@ public:
         std::ranges::copy(values, tensor.write<T>().begin());
         return tensor;
     }
+    /// The value of a sequence or an optional. It has one axis, along its items, and no bytes.
+    static Tensor ofItems(ElementType type, std::vector<Tensor> items);
     static Tensor list(const Dims& integers) { return of<int64_t>({std::ssize(integers)}, integers); }
     static Tensor scalar(ElementType type, double value) { return of<double>({}, {value}).cast(type); }
 
@@ -58,6 +60,7 @@ public:
     int64_t count() const { return count_; }
     int64_t byteCount() const { return (count_ * bitsOf(type_) + 7) / 8; }
 
+    const std::vector<Tensor>& items() const;
     std::span<const std::byte> bytes() const;
     std::span<std::byte> writeBytes();
     /// A tensor of the same values. If those are still in their file, reading them through the result doesn't keep them

@@ -1,5 +1,7 @@
 #include "core/ir/tensor_info.h"
 
+#include "core/ir/sequence_info.h"
+
 #include <cmath>
 
 namespace axiscope {
@@ -30,11 +32,18 @@ std::optional<Dims> TensorInfo::integers() const
     return count() == 0 ? std::optional(Dims()) : std::nullopt;
 }
 
+TensorInfo TensorInfo::withoutValues() const
+{
+    return items ? items->commonWith(*items).asInfo(type) : TensorInfo{type, shape};
+}
+
 TensorInfo TensorInfo::completedBy(const TensorInfo& fallback) const
 {
     TensorInfo result = *this;
     if (type == ElementType::Unknown)
         result.type = fallback.type;
+    if (!items && result.type == fallback.type)
+        result.items = fallback.items;
     if (!result.shape) {
         result.shape = fallback.shape;
     } else if (fallback.shape && fallback.shape->size() == result.shape->size()) {
@@ -48,6 +57,8 @@ TensorInfo TensorInfo::completedBy(const TensorInfo& fallback) const
 
 TensorInfo TensorInfo::commonWith(const TensorInfo& other) const
 {
+    if (items && other.items)
+        return items->commonWith(*other.items).asInfo(type);
     TensorInfo common;
     common.type = type == ElementType::Unknown ? other.type : type;
     if (shape && other.shape && shape->size() == other.shape->size()) {

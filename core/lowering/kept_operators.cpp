@@ -1,6 +1,8 @@
 #include "core/lowering/kept_operators.h"
 
 #include "core/composites/composite.h"
+#include "core/ir/sequence_info.h"
+#include "core/ops/random.h"
 #include "core/support/text.h"
 
 #include <unordered_map>
@@ -74,11 +76,16 @@ struct Kept : composites::Composite<Kept> {
     Terms decompose(const Terms& in) const { return meaning->replay(in); }
 };
 
-/// Empty where the lowering is more than a function of the node's inputs.
+/// Empty where the lowering is more than a function from tensors to tensors.
 std::optional<Meaning> meaningOf(const Node& node, const Patch& lowering)
 {
     Meaning meaning{*node.op.as<SourceOperator>(), node.inputs, {}, lowering.addedNodes()};
     if (meaning.steps.empty() || node.inputs.empty() || node.outputs.empty() || !node.bodies.empty())
+        return std::nullopt;
+    const auto isSequence = [&](VariableId id) { return id != VariableId::None && holdsItems(lowering.info(id).type); };
+    if (std::ranges::any_of(meaning.steps, [&](const Node& step) {
+            return step.op.is<ops::Random>() || isSequence(step.input(0)) || isSequence(step.output());
+        }))
         return std::nullopt;
     for (const VariableId output : node.outputs) {
         const auto replaced = std::ranges::find(lowering.replacements(), output, &Patch::Replacement::old);

@@ -2,7 +2,9 @@
 
 #include "core/ir/dangling.h"
 #include "core/ir/input_defaults.h"
+#include "core/ir/sequence_info.h"
 #include "core/ir/traversal.h"
+#include "core/lowering/loop_shapes.h"
 #include "core/support/text.h"
 
 namespace axiscope {
@@ -13,11 +15,13 @@ constexpr int mostWidenings = 6;
 /// Nested loops multiply their rounds. Once each node has been lowered this often, no more shapes are sought for
 /// bodies.
 constexpr size_t mostVisits = 200;
+/// Loops are followed trip by trip until so many nodes have been inferred that way.
+constexpr int64_t mostFollowedNodes = 100'000;
 
 bool haveSameShapes(const TensorInfos& a, const TensorInfos& b)
 {
     return std::ranges::equal(
-        a, b, [](const TensorInfo& x, const TensorInfo& y) { return x.type == y.type && x.shape == y.shape; });
+        a, b, [](const TensorInfo& x, const TensorInfo& y) { return x.type == y.type && haveSameShape(x, y); });
 }
 
 TensorInfo declaredOf(const Variable& variable)
@@ -81,8 +85,10 @@ private:
     {
         if (!graph_.node(id).op.is<SourceOperator>())
             return infer(id);
+        bool followsBody = false;
         for (const NodeId added : lowerNode(graph_, graph_.node(id), dialects_).applyTo(graph_).added) {
-            if (!graph_.node(added).bodies.empty())
+            followsBody = followsBody || !graph_.node(added).bodies.empty();
+            if (followsBody)
                 infer(added);
         }
     }
@@ -116,7 +122,9 @@ private:
             return giveUp(id, {Problem::Kind::Invalid, diagnostic.cause(), diagnostic.remedy()});
         }
         std::shared_ptr<const Problem> problem;
-        const TensorInfos outputs = inferOrExplain(node.op, graph_.operands(node), problem);
+        TensorInfos outputs = inferOrExplain(node.op, graph_.operands(node), problem);
+        if (problem == nullptr)
+            completeLoopOutputs(graph_, node, outputs, followingBudget_);
         setOutputs(node, outputs, problem == nullptr);
         graph_.setProblem(id, problem);
     }
@@ -149,7 +157,7 @@ private:
             lowerBody(node.bodies[index]);
             TensorInfos wider = node.op.bodyInputs(graph_.operands(node), index);
             for (size_t i = 0; i < inputs.size(); ++i) {
-                if (wider[i].shape != inputs[i].shape)
+                if (!haveSameShape(wider[i], inputs[i]))
                     wider[i] = round < mostWidenings ? wider[i].commonWith(inputs[i]) : TensorInfo{wider[i].type};
             }
             if (haveSameShapes(inputs, wider))
@@ -164,6 +172,7 @@ private:
     Progress progress_;
     size_t total_;
     size_t done_ = 0;
+    int64_t followingBudget_ = mostFollowedNodes;
 };
 
 /// An input with a default may be given other values, so inference leaves unknown the extents that follow from it. This

@@ -1,5 +1,6 @@
 #include "core/ops/control.h"
 
+#include "core/ir/sequence_info.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/kernels/strided.h"
 #include "core/ops/reshape.h"
@@ -57,6 +58,8 @@ size_t checkedCount(int64_t count, size_t available)
 
 TensorInfo stacked(const TensorInfo& slice, int64_t axis, const Extent& count)
 {
+    if (holdsItems(slice.type))
+        fail("Only tensors can be stacked, and no sequences.");
     TensorInfo result = slice.withoutValues();
     if (result.shape)
         result.shape->insert(
@@ -112,6 +115,8 @@ Extent scanLength(const Scan& op, const Operands& in)
         fail("A scan needs a sequence.");
     Extent length;
     for (size_t i = 0; i < op.inputAxes.size(); ++i) {
+        if (holdsItems(in[first + i].type))
+            fail("A scan slices only tensors.");
         if (const MaybeShape& shape = in[first + i].shape)
             length = unify(length, (*shape)[axisPosition(op.inputAxes[i], shape->size())], "The sequences' lengths");
     }
@@ -154,8 +159,9 @@ TensorInfos If::outputs(const Operands& in)
         return *truth ? infos : otherwise;
     const Extent condition = in[0].elements ? in[0].elements->front() : Extent::unknown();
     for (size_t i = 0; i < in.outputCount; ++i)
-        infos[i] = condition.shown().isNumber() ? chosenInfo(condition, infos[i], otherwise[i])
-                                                : infos[i].commonWith(otherwise[i]);
+        infos[i] = condition.shown().isNumber() && !holdsItems(infos[i].type)
+                       ? chosenInfo(condition, infos[i], otherwise[i])
+                       : infos[i].commonWith(otherwise[i]);
     return infos;
 }
 
@@ -176,6 +182,13 @@ bool isInBranch(const Graph& graph, BodyId body)
     return owner != nullptr && (owner->op.is<If>() || isInBranch(graph, owner->body));
 }
 
+Extent Loop::tripCount(const Operands& in)
+{
+    const bool runsToTheEnd = !in.has(1) || (knownTruth(in[1]) == true && knownTruth(outputsOf(in, 0, 1)[0]) == true);
+    const MaybeShape trips = in.has(0) && runsToTheEnd ? in[0].extents() : std::nullopt;
+    return trips && trips->size() == 1 ? maximum(trips->front(), 0) : Extent();
+}
+
 TensorInfos Loop::bodyInputs(const Operands& in, size_t /*body*/) const
 {
     TensorInfos infos = inputsFrom(in, 2);
@@ -190,12 +203,10 @@ TensorInfos Loop::bodyInputs(const Operands& in, size_t /*body*/) const
 TensorInfos Loop::outputs(const Operands& in) const
 {
     const TensorInfos& results = outputsOf(in, 0, 1 + std::max(in.outputCount, checkedCount(carried, in.size())));
-    const bool runsToTheEnd = !in.has(1) || (knownTruth(in[1]) == true && knownTruth(results[0]) == true);
-    const MaybeShape trips = in.has(0) && runsToTheEnd ? in[0].extents() : std::nullopt;
     const TensorInfos entering = bodyInputs(in, 0);
     TensorInfos infos(entering.begin() + 2, entering.begin() + 2 + carried);
     for (size_t i = 1 + infos.size(); i < results.size(); ++i)
-        infos.push_back(stacked(results[i], 0, trips && trips->size() == 1 ? maximum(trips->front(), 0) : Extent()));
+        infos.push_back(stacked(results[i], 0, tripCount(in)));
     return infos;
 }
 

@@ -42,6 +42,8 @@ struct Loop {
     int64_t carried = 0;
 
     void attributes(AttributeFields& fields) { fields("carried", carried); }
+    /// Unknown if the condition may end the loop sooner.
+    static Extent tripCount(const Operands& in);
     TensorInfos bodyInputs(const Operands& in, size_t body) const;
     TensorInfos outputs(const Operands& in) const;
     void axes(AxisMap& map, const Operands& in) const;

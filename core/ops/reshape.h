@@ -11,7 +11,8 @@ struct Relabelling {
 };
 
 struct Identity {
-    static constexpr Signature signature{"identity", Category::Shape, "x"};
+    static constexpr Signature signature{
+        .name = "identity", .category = Category::Shape, .inputs = "x", .takesSequences = true};
     static constexpr bool acceptsUnknownRank = true;
 
     static TensorInfos outputs(const Operands& in) { return {in[0]}; }

@@ -20,7 +20,8 @@ Proposal mergeWritableReshapes(const Graph& graph, const Node& node)
 
 Graph inlinedAndFolded(Graph graph, const Progress& progress)
 {
-    const Rule rule = anyOf({removeUnused, inlineBody, foldConstants, firstOf({dequantizeWeights})});
+    const Rule rule =
+        anyOf({removeUnused, inlineBody, unrollLoop, resolveSequence, foldConstants, firstOf({dequantizeWeights})});
     runPass(graph, {.name = "inline-and-fold", .rule = rule}, nullptr, progress);
     return graph;
 }

@@ -1,6 +1,7 @@
 #include "core/run/interpreter.h"
 
 #include "core/ir/traversal.h"
+#include "core/ops/random.h"
 #include "core/support/text.h"
 
 #include <ranges>
@@ -35,10 +36,23 @@ std::vector<Tensor> Interpreter::run(Values given)
 
 std::vector<Tensor> Interpreter::evaluate(const Node& node, const Operator& op, const std::vector<Tensor>& inputs)
 {
+    if (const auto* random = op.as<ops::Random>()) {
+        if (!seed_)
+            fail("It draws random numbers, and each runtime draws others.");
+        ops::Random drawing = *random;
+        drawing.draw = std::accumulate(trips_.begin(), trips_.end(), random->seed.empty() ? *seed_ : 0, ops::mixedSeed);
+        return Operator(drawing).evaluate(inputs, node.outputs.size(), progress_);
+    }
+    const size_t outerTrips = trips_.size();
+    uint64_t trip = 0;
     std::vector<Tensor> results =
         op.evaluate(inputs, node.outputs.size(), progress_, [&](size_t body, std::vector<Tensor> arguments) {
+            trips_.resize(outerTrips);
+            if (trip++ > 0)
+                trips_.insert(trips_.end(), {static_cast<uint64_t>(node.bodies[body]), trip});
             return runBody(node.bodies[body], std::move(arguments));
         });
+    trips_.resize(outerTrips);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
         if (node.outputs[i] != VariableId::None && !results[i].isPresent())
             results[i] = emptyLike(graph_.info(node.outputs[i]));

@@ -20,6 +20,13 @@ public:
     {
     }
 
+    /// The seed of the random operators, which is 0 at first. Without one, they fail.
+    Interpreter& withSeed(std::optional<uint64_t> seed)
+    {
+        seed_ = seed;
+        return *this;
+    }
+
     /// Computes `wanted` from `given`, running only the nodes in between. Other values are freed after their last use.
     std::vector<Tensor> run(Values given, const VariableIds& wanted);
     /// The main graph's outputs.
@@ -43,6 +50,9 @@ private:
     Graph graph_;
     Progress progress_;
     Observer observer_;
+    std::optional<uint64_t> seed_ = 0;
+    /// The body and the trip of each running loop that is past its first trip, so that each trip draws other numbers.
+    std::vector<uint64_t> trips_;
     std::unordered_map<BodyId, Plan> bodyPlans_;
 };
 

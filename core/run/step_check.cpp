@@ -1,5 +1,6 @@
 #include "core/run/step_check.h"
 
+#include "core/ir/sequence_info.h"
 #include "core/ir/traversal.h"
 
 #include <cmath>
@@ -10,9 +11,11 @@ namespace {
 /// Relative to the largest value, since sums lose precision in proportion to their terms.
 double roundingAllowance(const Tensor& expected)
 {
-    if (!isFloat(expected.type()))
-        return 0;
     double largest = 0;
+    for (const Tensor& item : expected.items())
+        largest = std::max(largest, roundingAllowance(item));
+    if (!isFloat(expected.type()))
+        return largest;
     for (const double value : expected.reals())
         largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
     return largest * (bitsOf(expected.type()) == 16 ? 2e-2 : 1e-4);
@@ -95,6 +98,9 @@ double largestDifference(const Tensor& a, const Tensor& b)
         return HUGE_VAL;
     if (a == b)
         return 0;
+    if (holdsItems(a.type()))
+        return std::inner_product(a.items().begin(), a.items().end(), b.items().begin(), 0.0, std::ranges::max,
+                                  largestDifference);
     const std::vector<double> x = a.reals();
     const std::vector<double> y = b.reals();
     double largest = isFloat(a.type()) ? 0 : 1; // Integers above 2^53 may differ and yet be equal as reals.

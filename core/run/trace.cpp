@@ -1,5 +1,6 @@
 #include "core/run/trace.h"
 
+#include "core/ir/sequence_info.h"
 #include "core/run/statistics.h"
 #include "core/support/text.h"
 
@@ -11,29 +12,30 @@ Tensor Trace::valueOf(VariableId variable, const Progress& progress) const
         return found->second;
     const Variable& wanted = graph.variable(variable);
     if (wanted.body == BodyId::Main || wanted.isConstant)
-        return Interpreter(graph, progress).run(inputs, {variable}).front();
+        return Interpreter(graph, progress).withSeed(seed).run(inputs, {variable}).front();
     const Node* owner = &graph.node(graph.body(wanted.body).owner);
     while (owner->body != BodyId::Main)
         owner = &graph.node(graph.body(owner->body).owner);
     VariableIds outputs = owner->outputs;
     std::erase(outputs, VariableId::None);
     Tensor last;
-    Interpreter(graph, progress, [&](VariableId id, const Tensor& value) {
-        last = id == variable ? value : last;
-    }).run(inputs, outputs);
+    Interpreter(graph, progress, [&](VariableId id, const Tensor& value) { last = id == variable ? value : last; })
+        .withSeed(seed)
+        .run(inputs, outputs);
     if (!last.isPresent())
         throw Diagnostic(fmt::format("With these inputs, {} is never computed.", quote(wanted.name)),
                          "It is in a branch that is not taken, or nothing needs it.");
     return last;
 }
 
-Trace traceRun(const Graph& graph, Values inputs, int64_t budgetBytes, const Progress& progress)
+Trace traceRun(const Graph& graph, Values inputs, int64_t budgetBytes, const Progress& progress, uint64_t seed)
 {
-    Trace trace{graph, std::move(inputs)};
+    Trace trace{graph, std::move(inputs), seed};
     const auto observe = [&](VariableId id, const Tensor& value) {
         if (const auto earlier = trace.kept.extract(id))
             budgetBytes += earlier.mapped().byteCount();
-        if (value.byteCount() <= budgetBytes) {
+        // A sequence would keep its items alive without counting them.
+        if (value.byteCount() <= budgetBytes && !holdsItems(value.type())) {
             budgetBytes -= value.byteCount();
             trace.kept[id] = value;
         }
@@ -48,7 +50,7 @@ Trace traceRun(const Graph& graph, Values inputs, int64_t budgetBytes, const Pro
     for (const VariableId input : graph.body().inputs)
         observe(input, trace.inputs.at(input));
     try {
-        Interpreter(graph, progress, observe).run(trace.inputs);
+        Interpreter(graph, progress, observe).withSeed(seed).run(trace.inputs);
     } catch (const Diagnostic& diagnostic) {
         trace.failure = diagnostic.what();
     }

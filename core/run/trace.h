@@ -8,6 +8,8 @@ namespace axiscope {
 struct Trace {
     Graph graph;
     Values inputs;
+    /// For the random operators.
+    uint64_t seed = 0;
     /// As many variables as fit the budget. Of those in a loop, the last trip's.
     Values kept;
     /// The first variables to be computed with such a value in them.
@@ -20,6 +22,7 @@ struct Trace {
     Tensor valueOf(VariableId variable, const Progress& progress = {}) const;
 };
 
-Trace traceRun(const Graph& graph, Values inputs, int64_t budgetBytes, const Progress& progress = {});
+Trace traceRun(const Graph& graph, Values inputs, int64_t budgetBytes, const Progress& progress = {},
+               uint64_t seed = 0);
 
 } // namespace axiscope

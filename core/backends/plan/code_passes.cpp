@@ -212,9 +212,10 @@ std::vector<Pass> expandingPasses(size_t mostOperands)
     };
     return {
         {"expand-operators", "Expand compound operators",
-         "Turns calls, and operators such as attention, normalizations and recurrent layers, into those with a kernel.",
-         anyOf({inlineBody, firstOf({dequantizeWeights, decomposeIfNoKernel, sumSquaresDirectly, separateBorder, nest,
-                                     roundHalfInputs})})},
+         "Turns calls, loops, and operators such as attention and normalizations, into those with a kernel.",
+         anyOf({inlineBody, unrollLoop, resolveSequence,
+                firstOf({dequantizeWeights, decomposeIfNoKernel, sumSquaresDirectly, separateBorder, nest,
+                         roundHalfInputs})})},
         {"fold-expansions", "Fold what is constant", "Computes the constant parts of those expansions once.",
          anyOf({removeUnused, foldConstants, firstOf({dequantizeWeights}), removeIdentity})},
         {"share-expansions",

@@ -6,8 +6,12 @@
 #include "core/backends/plan/fused.h"
 #include "core/composites/recurrent.h"
 #include "core/ops/convolution.h"
+#include "core/ops/random.h"
 #include "core/ops/recurrent.h"
+#include "core/ops/reshape.h"
 #include "core/ops/resize.h"
+#include "core/ops/sequence.h"
+#include "core/passes/rules/rules.h"
 #include "core/support/text.h"
 
 #include <cmath>
@@ -23,7 +27,12 @@ void requireExportable(const Graph& graph, const Node& node)
     if (node.problem)
         throw Diagnostic(node.problem->cause);
     if (!node.bodies.empty())
-        fail("Exported code has no loops or branches.");
+        fail("Exported code has no loops or branches. {}",
+             (node.bodies.size() > 1 ? passes::inlineBody : passes::unrollLoop)(graph, node).miss.reason);
+    if (node.op.is<ops::Random>())
+        fail("Exported code draws no random numbers. Make them an input of the model.");
+    if (node.op.signature().takesSequences && !node.op.is<ops::Identity>())
+        fail("{}", trimmed("Exported code has no sequences. " + passes::resolveSequence(graph, node).miss.reason));
     for (const VariableIds* variables : {&node.inputs, &node.outputs}) {
         for (const VariableId id : *variables) {
             if (id == VariableId::None)

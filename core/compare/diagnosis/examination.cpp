@@ -1,6 +1,7 @@
 #include "core/compare/diagnosis/examination.h"
 
 #include "core/compare/diagnosis/heat_map.h"
+#include "core/ir/sequence_info.h"
 #include "core/ops/elementwise.h"
 #include "core/support/text.h"
 
@@ -138,7 +139,7 @@ private:
         const bool isBehindFailure =
             node != nullptr && std::ranges::any_of(node->inputs, [&](VariableId id) { return failed_.contains(id); });
         Tensor value = isBehindFailure ? Tensor() : execution_.tryValueOf(variable);
-        if (!value.isPresent())
+        if (!value.isPresent() && (isBehindFailure || !holdsItems(b_.graph().info(variable).type)))
             failed_.insert(variable);
         return value;
     }

@@ -7,6 +7,7 @@
 #include "core/lowering/lowering.h"
 #include "core/ops/control.h"
 #include "core/ops/quantize.h"
+#include "core/ops/random.h"
 #include "core/ops/rearrange.h"
 #include "core/ops/reshape.h"
 #include "core/passes/rules/rules.h"
@@ -132,8 +133,9 @@ void ComparedModel::classify()
         if (!needed.contains(id))
             continue;
         const Node& node = graph_.node(id);
-        const bool isLiveNode = !liveInputs(node).empty() && !node.op.is<ops::ShapeOf>();
-        const bool isFixedNode = std::ranges::all_of(node.inputs, [&](VariableId input) { return isFixed(input); });
+        const bool isLiveNode = node.op.is<ops::Random>() || (!liveInputs(node).empty() && !node.op.is<ops::ShapeOf>());
+        const bool isFixedNode =
+            !isLiveNode && std::ranges::all_of(node.inputs, [&](VariableId input) { return isFixed(input); });
         const bool readsSize = node.op.is<ops::ShapeOf>() ||
                                std::ranges::any_of(node.inputs, [&](VariableId input) { return dependsOnSize(input); });
         if (isLiveNode) {

@@ -1,5 +1,6 @@
 #include "core/compare/matching/execution.h"
 
+#include "core/ir/sequence_info.h"
 #include "core/ir/source_operator.h"
 #include "core/support/text.h"
 
@@ -76,7 +77,8 @@ Tensor Execution::valueOf(VariableId variable)
 Tensor Execution::tryValueOf(VariableId variable)
 {
     try {
-        return valueOf(variable);
+        Tensor value = valueOf(variable);
+        return holdsItems(value.type()) ? Tensor() : value;
     } catch (const Diagnostic&) {
         return {};
     }
@@ -141,7 +143,8 @@ std::vector<Tensor> Execution::evaluate(const Node& node, const TrialChange& cha
             throw Diagnostic(node.problem->cause, node.problem->remedy);
         for (size_t i = 0; i < inputs.size(); ++i)
             inputs[i] = applied(change.operands[i].steps, std::move(inputs[i]));
-        std::vector<Tensor> results = Interpreter(graph_, progress_).evaluate(node, change.op, inputs);
+        std::vector<Tensor> results =
+            Interpreter(graph_, progress_).withSeed(std::nullopt).evaluate(node, change.op, inputs);
         results.front() = applied(change.steps, std::move(results.front()));
         return results;
     } catch (Diagnostic& diagnostic) {

@@ -1,4 +1,5 @@
 #include "core/compare/matching/side.h"
+#include "core/ops/random.h"
 
 #include <map>
 
@@ -45,7 +46,7 @@ std::optional<NodeSite> Side::siteOf(NodeId node)
 
 bool Side::isObstacle(const Node& node)
 {
-    if (node.op.is<SourceOperator>() || !node.bodies.empty())
+    if (node.op.is<SourceOperator>() || node.op.is<ops::Random>() || !node.bodies.empty())
         return true;
     try {
         for (const VariableId input : node.inputs) {

@@ -1,20 +1,64 @@
 #include "core/compare/matching/unrolling.h"
 
-#include "core/ir/traversal.h"
-#include "core/ops/control.h"
-#include "core/ops/gather.h"
-#include "core/ops/rearrange.h"
+#include "core/builder/inliner.h"
 #include "core/ops/reshape.h"
 
 namespace axiscope::compare {
 namespace {
 
-constexpr size_t mostCopies = 20'000;
+/// Computes the variables of a patch that is still growing, running only the nodes that they need.
+class PatchValues {
+public:
+    PatchValues(const Patch& patch, Execution& outside, const Progress& progress)
+        : patch_(patch), outside_(outside), interpreter_(patch.graph(), progress)
+    {
+    }
 
-int64_t itemOr0(const Dims& list, size_t index)
-{
-    return index < list.size() ? list[index] : 0;
-}
+    Tensor of(VariableId variable)
+    {
+        std::set<NodeId> needed;
+        for (VariableIds open{variable}; !open.empty();) {
+            const VariableId id = open.back();
+            open.pop_back();
+            if (!isComputedHere(id) || values_.contains(id) || !needed.insert(patch_.variable(id).producer).second)
+                continue;
+            std::ranges::copy(added(patch_.variable(id).producer).inputs, std::back_inserter(open));
+        }
+        for (const NodeId id : needed) {
+            const Node& node = added(id);
+            std::vector<Tensor> inputs;
+            for (const VariableId input : node.inputs)
+                inputs.push_back(known(input));
+            const std::vector<Tensor> results = interpreter_.evaluate(node, node.op, inputs);
+            for (size_t i = 0; i < node.outputs.size(); ++i)
+                values_[node.outputs[i]] = results[i];
+        }
+        return known(variable);
+    }
+
+private:
+    bool isComputedHere(VariableId id) const
+    {
+        return id != VariableId::None && patch_.graph().find(id) == nullptr && !patch_.variable(id).isConstant;
+    }
+    const Node& added(NodeId id) const
+    {
+        return patch_.addedNodes()[static_cast<size_t>(id) - patch_.graph().nodeIdLimit()];
+    }
+    Tensor known(VariableId id)
+    {
+        if (id == VariableId::None)
+            return {};
+        return isComputedHere(id)               ? values_.at(id)
+               : patch_.variable(id).isConstant ? patch_.info(id).value
+                                                : outside_.valueOf(id);
+    }
+
+    const Patch& patch_;
+    Execution& outside_;
+    Interpreter interpreter_;
+    Values values_;
+};
 
 using Visitor = std::function<void(VariableId&)>;
 
@@ -45,30 +89,13 @@ void forEachRead(TrialChange& change, const Visitor& visit)
 
 Unrolling::Unrolling(const Graph& graph, const std::vector<NodeId>& owners, Execution& execution,
                      const Progress& progress)
-    : original_(graph), unrolled_(graph), progress_(progress)
+    : original_(graph), unrolled_(graph)
 {
     for (const NodeId id : owners) {
-        const Node& owner = original_.node(id);
-        const Graph before = unrolled_;
-        const auto firstNew = static_cast<NodeId>(before.nodeIdLimit());
         try {
-            std::vector<Tensor> values;
-            for (const VariableId input : owner.inputs)
-                values.push_back(input == VariableId::None ? Tensor() : execution.valueOf(input));
-            const std::vector<Run> runs = runsOf(owner, values);
-            const VariableIds results = unroll(owner, owner.inputs, runs);
-            unrolled_.erase(id);
-            for (size_t i = 0; i < owner.outputs.size(); ++i) {
-                if (owner.outputs[i] != VariableId::None)
-                    addWiring(owner, ops::Identity(), {results.at(i)}, owner.outputs[i]);
-            }
-            trips_[id] = runs.size();
-        } catch (const Diagnostic&) {
-            unrolled_ = before;
-            copies_.erase(copies_.lower_bound(firstNew), copies_.end());
-            wiring_.erase(wiring_.lower_bound(firstNew), wiring_.end());
-            originals_.erase(originals_.lower_bound(static_cast<VariableId>(before.variableIdLimit())),
-                             originals_.end());
+            unroll(original_.node(id), execution, progress);
+        } catch (const Diagnostic&) { // NOLINT(bugprone-empty-catch)
+            // The owner stays, and is judged as a whole.
         }
     }
 }
@@ -131,140 +158,34 @@ TrialChanges Unrolling::inEveryRun(const TrialChanges& changes) const
     return result;
 }
 
-std::vector<Unrolling::Run> Unrolling::runsOf(const Node& owner, const std::vector<Tensor>& values) const
+void Unrolling::unroll(const Node& owner, Execution& execution, const Progress& progress)
 {
-    std::vector<Run> runs;
-    owner.op.evaluate(values, owner.outputs.size(), progress_, [&](size_t index, std::vector<Tensor> arguments) {
-        const Body& body = original_.body(owner.bodies[index]);
-        if (runs.size() * std::max<size_t>(original_.nodesOf(body.id).size(), 1) > mostCopies)
-            fail("The loop is too long to be written out.");
-        Values given;
-        for (size_t i = 0; i < std::min(arguments.size(), body.inputs.size()); ++i)
-            given[body.inputs[i]] = arguments[i];
-        runs.push_back({body.id, std::move(arguments)});
-        return Interpreter(original_).run(std::move(given), outputVariables(body));
-    });
-    if (runs.empty())
-        fail("Its body doesn't run.");
-    return runs;
-}
-
-VariableIds Unrolling::unroll(const Node& owner, const VariableIds& inputs, const std::vector<Run>& runs)
-{
-    if (owner.op.is<ops::Loop>() || owner.op.is<ops::Scan>())
-        return unrollRepeated(owner, inputs, runs);
-    return copyBody(runs.front(), {inputs.begin() + (owner.op.is<ops::If>() ? 1 : 0), inputs.end()});
-}
-
-VariableIds Unrolling::unrollRepeated(const Node& owner, const VariableIds& inputs, const std::vector<Run>& runs)
-{
-    const bool isScan = owner.op.is<ops::Scan>();
-    const ops::Scan scan = isScan ? *owner.op.as<ops::Scan>() : ops::Scan{owner.op.as<ops::Loop>()->carried};
-    const auto carried = static_cast<size_t>(scan.carried);
-    // A loop's body also takes the trip's number and the condition, and gives the condition.
-    const size_t firstIn = isScan ? 0 : 2;
-    const size_t firstOut = isScan ? 0 : 1;
-    const auto wire = [&](const Operator& op, const VariableIds& operands) {
-        return addWiring(owner, op, operands, VariableId::None);
-    };
-    VariableIds state = inputs;
-    state.resize(std::max(state.size(), firstIn));
-    std::vector<VariableIds> slices(std::max(owner.outputs.size(), carried) - carried);
-    for (int64_t trip = 0; trip < std::ssize(runs); ++trip) {
-        for (size_t i = 0; i < firstIn; ++i)
-            state[i] = addConstant(runs[trip].arguments[i]);
-        for (size_t i = 0; i < scan.inputAxes.size(); ++i) {
-            const int64_t index = itemOr0(scan.inputsReversed, i) != 0 ? std::ssize(runs) - 1 - trip : trip;
-            state[carried + i] = wire(ops::Gather{scan.inputAxes[i]},
-                                      {inputs[carried + i], addConstant(Tensor::of<int64_t>({}, {index}))});
+    Patch patch(unrolled_, owner, {});
+    PatchValues values(patch, execution, progress);
+    Inliner inliner(patch, [&](VariableId id) { return values.of(id); });
+    const VariableIds results = inliner.unrolled(owner, owner.inputs);
+    if (inliner.runs().empty())
+        return;
+    // An identity takes over each output's id, so that the copies keep theirs.
+    for (size_t i = 0; i < owner.outputs.size(); ++i)
+        patch.replace(owner.outputs[i], patch.add(ops::Identity(), {results[i]}));
+    for (const Node& added : patch.addedNodes())
+        wiring_[added.id] = owner.id;
+    for (const Inliner::Run& run : inliner.runs()) {
+        trips_[owner.id] += original_.body(run.body).owner == owner.id ? 1 : 0;
+        for (const auto& [node, copy] : run.nodes) {
+            wiring_.erase(copy);
+            copies_[copy] = {node, renamings_.size()};
         }
-        const VariableIds results = copyBody(runs[trip], state);
-        for (size_t i = 0; i < carried; ++i)
-            state[firstIn + i] = results[firstOut + i];
-        for (size_t i = 0; i < slices.size(); ++i)
-            slices[i].push_back(wire(ops::Unsqueeze(), {results[firstOut + carried + i],
-                                                        addConstant(Tensor::list({itemOr0(scan.outputAxes, i)}))}));
-    }
-    VariableIds results(state.begin() + static_cast<std::ptrdiff_t>(firstIn), state.end());
-    results.resize(carried);
-    for (size_t i = 0; i < slices.size(); ++i) {
-        if (itemOr0(scan.outputsReversed, i) != 0)
-            std::ranges::reverse(slices[i]);
-        results.push_back(wire(ops::Concat{itemOr0(scan.outputAxes, i)}, slices[i]));
-    }
-    return results;
-}
-
-VariableIds Unrolling::copyBody(const Run& run, const VariableIds& arguments)
-{
-    const Body& body = original_.body(run.body);
-    const size_t place = renamings_.size();
-    renamings_.emplace_back();
-    Renaming renaming;
-    Values given;
-    for (size_t i = 0; i < std::min(arguments.size(), body.inputs.size()); ++i) {
-        renaming[body.inputs[i]] = arguments[i];
-        given[body.inputs[i]] = run.arguments[i];
-    }
-    // Constants are shared.
-    const auto renamed = [&](VariableIds ids) {
-        for (VariableId& id : ids)
-            id = renaming.contains(id) ? renaming.at(id) : id;
-        return ids;
-    };
-    for (const NodeId id : nodesNeededFor(original_, outputVariables(body))) {
-        Node node = original_.node(id);
-        if (!node.bodies.empty()) {
-            std::vector<Tensor> values;
-            for (const VariableId input : node.inputs)
-                values.push_back(input == VariableId::None ? Tensor() : Interpreter(original_).run(given, {input})[0]);
-            const VariableIds results = unroll(node, renamed(node.inputs), runsOf(node, values));
-            for (size_t i = 0; i < node.outputs.size(); ++i) {
-                if (node.outputs[i] != VariableId::None)
-                    renaming[node.outputs[i]] = results.at(i);
-            }
-            continue;
+        for (const auto& [variable, copy] : run.variables) {
+            const Variable& known = original_.variable(variable);
+            if (known.isConstant || run.nodes.contains(known.producer))
+                originals_[copy] = variable;
         }
-        if (copies_.size() >= mostCopies)
-            fail("The loop is too long to be written out.");
-        node.id = unrolled_.newNodeId();
-        node.body = BodyId::Main;
-        node.inputs = renamed(node.inputs);
-        for (VariableId& output : node.outputs) {
-            if (output == VariableId::None)
-                continue;
-            Variable variable = original_.variable(output);
-            variable.id = renaming[output] = unrolled_.newVariableId();
-            variable.body = BodyId::Main;
-            variable.producer = node.id;
-            originals_[variable.id] = std::exchange(output, variable.id);
-            unrolled_.put(std::move(variable));
-        }
-        copies_[node.id] = {id, place};
-        unrolled_.put(std::move(node));
+        renamings_.push_back(run.variables);
     }
-    renamings_[place] = renaming;
-    return renamed(outputVariables(body));
-}
-
-VariableId Unrolling::addWiring(const Node& owner, const Operator& op, const VariableIds& inputs, VariableId output)
-{
-    Variable variable = output != VariableId::None ? unrolled_.variable(output)
-                                                   : Variable{.id = unrolled_.newVariableId(),
-                                                              .name = owner.name,
-                                                              .info = {unrolled_.info(inputs.front()).type}};
-    variable.producer = unrolled_.newNodeId();
-    wiring_[variable.producer] = owner.id;
-    unrolled_.put(Node{variable.producer, BodyId::Main, {}, op, inputs, {variable.id}, {}, owner.origin});
-    unrolled_.put(variable);
-    return variable.id;
-}
-
-VariableId Unrolling::addConstant(const Tensor& value)
-{
-    const VariableId id = unrolled_.newVariableId();
-    unrolled_.put(Variable{id, BodyId::Main, {}, NodeId::None, true, TensorInfo::of(value)});
-    return id;
+    patch.keepVariables();
+    std::move(patch).applyTo(unrolled_);
 }
 
 } // namespace axiscope::compare

@@ -28,25 +28,15 @@ public:
 
 private:
     using Renaming = std::map<VariableId, VariableId>;
-    struct Run {
-        BodyId body;
-        std::vector<Tensor> arguments;
-    };
     struct Copy {
         NodeId original;
         size_t renaming;
     };
 
-    std::vector<Run> runsOf(const Node& owner, const std::vector<Tensor>& values) const;
-    VariableIds unroll(const Node& owner, const VariableIds& inputs, const std::vector<Run>& runs);
-    VariableIds unrollRepeated(const Node& owner, const VariableIds& inputs, const std::vector<Run>& runs);
-    VariableIds copyBody(const Run& run, const VariableIds& arguments);
-    VariableId addWiring(const Node& owner, const Operator& op, const VariableIds& inputs, VariableId output);
-    VariableId addConstant(const Tensor& value);
+    void unroll(const Node& owner, Execution& execution, const Progress& progress);
 
     Graph original_;
     Graph unrolled_;
-    Progress progress_;
     std::map<NodeId, size_t> trips_;
     std::map<NodeId, Copy> copies_;
     std::map<NodeId, NodeId> wiring_;

@@ -1,5 +1,6 @@
 #include "core/compare/matching/value_matcher.h"
 
+#include "core/ir/sequence_info.h"
 #include "core/ir/traversal.h"
 #include "core/ops/rearrange.h"
 
@@ -139,7 +140,13 @@ void ValueMatcher::settle(VariableId variable, const Node& producer, State state
     const State& input = stateOf(producer.input(0));
     const bool onlyRearranges =
         isLayout(producer.op) && !b_.execution.changes().contains(producer.id) && goalAt(variable) == nullptr;
-    if (value.isPresent() && onlyRearranges) {
+    if (holdsItems(value.type())) {
+        // A sequence has no partner, and is as good as what was put into it.
+        const auto isMatched = [&](VariableId id) { return stateOf(id).kind == State::Matched; };
+        if (producer.bodies.empty() && std::ranges::all_of(b_.compared.liveInputs(producer), isMatched))
+            state.kind = State::Matched;
+        state.isInherited = true;
+    } else if (value.isPresent() && onlyRearranges) {
         state.kind = input.kind == State::Matched ? State::Matched : State::Unmatched;
         state.partner.variable = input.partner.variable;
         state.isInherited = true;
@@ -303,7 +310,7 @@ std::optional<ValueMatcher::Trial> ValueMatcher::tryOut(const TrialChanges& chan
             const auto partner = value.isPresent() && isChecked ? match(output, value, state) : std::nullopt;
             if (!partner && stateOf(output).kind == State::Matched && isLayer(node.op) && !members.contains(node.id))
                 return std::nullopt;
-            if (value.isPresent())
+            if (value.isPresent() || holdsItems(b_.graph().info(output).type))
                 outdate(output);
             if (partner || (isChecked && !node.op.is<ops::Pad>()))
                 trial.isComplete = partner.has_value();

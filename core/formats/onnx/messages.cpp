@@ -1,6 +1,7 @@
 #include "core/formats/onnx/messages.h"
 
 #include "core/formats/onnx/type_codes.h"
+#include "core/ir/sequence_info.h"
 #include "core/support/diagnostic.h"
 
 namespace axiscope::onnx_format {
@@ -109,7 +110,7 @@ TensorInfo infoOf(const onnx::TypeProto& type)
         info.type = type.has_sequence_type()
                         ? Sequence
                         : (type.has_map_type() ? Map : (type.has_optional_type() ? Optional : Unknown));
-        return info;
+        return type.has_sequence_type() ? SequenceInfo{{}, infoOf(type.sequence_type().elem_type())}.asInfo() : info;
     }
     info.type = typeOfCode(type.tensor_type().elem_type());
     if (const int rank = type.tensor_type().shape().dim_size(); rank > static_cast<int>(largestRank))

@@ -1,5 +1,6 @@
 #include "core/ir/source_operator.h"
 #include "core/ir/traversal.h"
+#include "core/ops/random.h"
 #include "core/passes/matching.h"
 #include "core/passes/rules/rules.h"
 #include "core/support/text.h"
@@ -39,7 +40,7 @@ public:
         for (const NodeId id : order) {
             const Node& node = graph.node(id);
             // An operator that we don't know may be random, and bodies are not compared.
-            if (node.problem || !node.bodies.empty() || node.op.is<SourceOperator>())
+            if (node.problem || !node.bodies.empty() || node.op.is<SourceOperator>() || node.op.is<ops::Random>())
                 continue;
             if (!matchMeasurement(graph, node, measurements))
                 matchComputation(node, computations);

@@ -2,10 +2,12 @@
 
 #include "core/passes/pass.h"
 
-// The optimizer's rules. All but the first four expect a node that `isPlain`, and so go through `firstOf`.
+// The optimizer's rules. All but the first six expect a node that `isPlain`, and so go through `firstOf`.
 namespace axiscope::passes {
 
 Proposal inlineBody(const Graph& graph, const Node& node);
+Proposal unrollLoop(const Graph& graph, const Node& node);
+Proposal resolveSequence(const Graph& graph, const Node& node);
 Proposal foldConstants(const Graph& graph, const Node& node);
 Proposal removeIdentity(const Graph& graph, const Node& node);
 Proposal removeUnused(const Graph& graph, const Node& node);

@@ -79,6 +79,9 @@ constexpr auto typeRules = std::to_array<TypeRule>({
     {"NonZero", "b", "l"},
     {"Shape Size", "?", "l"},
     {"NonMaxSuppression", "fflf", "l"},
+    {"SequenceConstruct SplitToSequence SequenceInsert SequenceErase SequenceAt ConcatFromSequence", "?", "?"},
+    {"SequenceLength", "?", "l"},
+    {"RandomUniformLike RandomNormalLike", "?", "?"},
     {"Cast BitCast ConstantOfShape QuantizeLinear DequantizeLinear DynamicQuantizeLinear", "?", "?"},
     {"ConvInteger MatMulInteger", "?", "i"},
 });

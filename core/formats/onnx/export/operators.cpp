@@ -142,12 +142,35 @@ void writeSuppression(NodeWriter& w, const Suppression& op)
     w.finish("NonMaxSuppression", w.inputs(), {{"center_point_box", flag(op.centered)}});
 }
 
+void writeRandom(NodeWriter& w, const Random& op)
+{
+    // onnxruntime draws only these two types.
+    const ElementType drawn = op.type == ElementType::Float64 ? op.type : ElementType::Float32;
+    Attributes attributes{{"dtype", int64_t{codeOfType(drawn)}},
+                          {op.isNormal ? "mean" : "low", op.parameters[0]},
+                          {op.isNormal ? "scale" : "high", op.parameters[1]}};
+    if (!op.seed.empty())
+        attributes.push_back({"seed", op.seed.front()});
+    std::string type = op.isNormal ? "RandomNormal" : "RandomUniform";
+    Names inputs;
+    if (const auto shape = w.info(0).integers(); shape && !shape->empty()) {
+        attributes.push_back({"shape", *shape});
+    } else {
+        type += "Like";
+        inputs = {w.add("ConstantOfShape", {w.inputAsList(0)})};
+    }
+    if (drawn == op.type)
+        return w.finish(type, inputs, attributes);
+    w.finish("Cast", {w.add(type, inputs, attributes)}, {{"to", int64_t{codeOfType(op.type)}}});
+}
+
 } // namespace
 
 bool writePlainOperator(NodeWriter& writer)
 {
-    return writeTwin(writer) || tryWriting(writer, writeCast, writeBitCast, writeOneHot, writeReshape, writeShapeOf,
-                                           writeSplit, writeBlockShuffle, writeScatter, writeSuppression);
+    return writeTwin(writer) ||
+           tryWriting(writer, writeCast, writeBitCast, writeOneHot, writeReshape, writeShapeOf, writeSplit,
+                      writeBlockShuffle, writeScatter, writeSuppression, writeRandom);
 }
 
 } // namespace axiscope::onnx_format

@@ -8,6 +8,7 @@
 #include "core/ir/traversal.h"
 #include "core/ops/bit_cast.h"
 #include "core/ops/control.h"
+#include "core/ops/sequence.h"
 #include "core/support/file_set.h"
 #include "core/support/partial_files.h"
 #include "core/support/refusals.h"
@@ -221,22 +222,27 @@ private:
         declare(proto, name, graph_.info(variable));
     }
 
-    void declare(onnx::ValueInfoProto& proto, const std::string& name, const TensorInfo& info)
+    void declare(onnx::ValueInfoProto& proto, const std::string& name, const TensorInfo& stated)
     {
         proto.set_name(name);
         const auto refuse = [&](const std::string& cause) { refusals_.add("the value " + quote(name), cause); };
         const bool isInMain = target_ == model_.mutable_graph();
+        // Inside the model, an optional is written as a sequence.
+        const bool isSequence = stated.items && (stated.type == ElementType::Sequence || !isInMain);
+        const TensorInfo& info = isSequence ? stated.items->common : stated;
         const int64_t since = !isInMain && info.type == ElementType::BFloat16 ? 16 : firstOpsetWith(info.type);
         if (codeOfType(info.type) == 0)
             return refuse(fmt::format("Its type is {}.", axiscope::nameOf(info.type)));
         if (opset_ < since)
             return refuse(fmt::format("Here {} needs opset {} or later.", axiscope::nameOf(info.type), since));
-        if (isInMain && !info.shape)
+        if (isInMain && !isSequence && !info.shape)
             return refuse("ONNX must state its rank, which is unknown. Give each input a shape (with --shape on the "
                           "command line).");
-        proto.mutable_type()->mutable_tensor_type()->set_elem_type(codeOfType(info.type));
+        onnx::TypeProto* type = proto.mutable_type();
+        auto& tensor = *(isSequence ? type->mutable_sequence_type()->mutable_elem_type() : type)->mutable_tensor_type();
+        tensor.set_elem_type(codeOfType(info.type));
         if (info.shape)
-            writeShape(*info.shape, *proto.mutable_type()->mutable_tensor_type()->mutable_shape());
+            writeShape(*info.shape, *tensor.mutable_shape());
     }
 
     std::string nameOf(VariableId id)
@@ -311,7 +317,8 @@ private:
             return writeControl();
         const auto writes = [&](bool (*write)(NodeWriter&)) { return write(*this); };
         if (std::ranges::none_of(std::array{writeArithmetic, writeWindowOperator, writePadding, writeLayer,
-                                            writeResizing, writeComposite, writeQuantization, writePlainOperator},
+                                            writeResizing, writeComposite, writeQuantization, writeSequenceOperator,
+                                            writePlainOperator},
                                  writes))
             fail("ONNX has no such operator.");
     }
@@ -378,6 +385,10 @@ private:
         if (const auto* loop = owner.op.as<ops::Loop>()) {
             type = "Loop";
             stated = 2 + static_cast<size_t>(loop->carried);
+        } else if (const auto* map = owner.op.as<ops::SequenceMap>()) {
+            require(17, "SequenceMap");
+            type = "SequenceMap";
+            stated = static_cast<size_t>(std::clamp<int64_t>(map->mapped, 1, std::ssize(owner.inputs)));
         } else if (const auto* scan = owner.op.as<ops::Scan>()) {
             type = "Scan";
             stated = static_cast<size_t>(scan->carried) + scan->inputAxes.size();

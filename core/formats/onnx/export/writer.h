@@ -61,6 +61,7 @@ bool writeComposite(NodeWriter& writer);
 bool writePadding(NodeWriter& writer);
 bool writeResizing(NodeWriter& writer);
 bool writeArithmetic(NodeWriter& writer);
+bool writeSequenceOperator(NodeWriter& writer);
 bool writeQuantization(NodeWriter& writer);
 
 void writeIntegerConvolution(NodeWriter& writer, const ops::Convolution& op);

@@ -42,19 +42,6 @@ void lowerConstantOfShape(NodeLowering& node)
     node.become(ops::Expand(), {node.constant(fill), node.input(0)});
 }
 
-void lowerDropout(NodeLowering& node)
-{
-    const bool dropsNothing = node.hasInput(1) && node.info(node.input(1)).extents() == Shape{0};
-    if (node.hasInput(2) && node.info(node.input(2)).integers() != Dims{0} && !dropsNothing)
-        node.decline("training switched on");
-    node.explain("at inference, it drops nothing");
-    node.setOutput(0, node.input(0));
-    if (node.outputCount() < 2)
-        return;
-    const Tensor kept = Tensor::scalar(node.opset() < 10 ? node.type(0) : ElementType::Bool, 1);
-    Term::constant(node, kept).then(ops::Expand(), {node.term(0).extents()}).give(1);
-}
-
 void lowerTranspose(NodeLowering& node)
 {
     if (node.attribute("perm") != nullptr)
@@ -183,7 +170,6 @@ void lowerScatter(NodeLowering& node, bool blocks)
 void addShapeLowerings(LoweringTable& table)
 {
     table.rename("Identity", ops::Identity());
-    table.add("Dropout", lowerDropout);
     table.add("Shape", [](NodeLowering& node) {
         node.become(ops::ShapeOf{node.integer("start", 0), node.integer("end", largestRank)});
     });

@@ -27,6 +27,8 @@ Dialect dialect()
     addSignalLowerings(table);
     addLossLowerings(table);
     addControlLowerings(table);
+    addSequenceLowerings(table);
+    addRandomLowerings(table);
     addAttentionLowerings(table);
     addRuntimeLowerings(table);
     addQuantizedLowerings(table);

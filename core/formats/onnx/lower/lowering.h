@@ -17,6 +17,8 @@ void addSamplingLowerings(LoweringTable& table);
 void addSignalLowerings(LoweringTable& table);
 void addLossLowerings(LoweringTable& table);
 void addControlLowerings(LoweringTable& table);
+void addSequenceLowerings(LoweringTable& table);
+void addRandomLowerings(LoweringTable& table);
 void addAttentionLowerings(LoweringTable& table);
 void addQuantizedLowerings(LoweringTable& table);
 void addQuantizedBlockLowerings(LoweringTable& table);

@@ -23,6 +23,7 @@ Dialect dialect()
     addGroupLowerings(table);
     addIndexingLowerings(table);
     addLayerLowerings(table);
+    addRandomLowerings(table);
     addResizeLowerings(table);
     addShapeLowerings(table);
     addSignalLowerings(table);

@@ -35,6 +35,7 @@ void addDetectionLowerings(LoweringTable& table);
 void addGroupLowerings(LoweringTable& table);
 void addIndexingLowerings(LoweringTable& table);
 void addLayerLowerings(LoweringTable& table);
+void addRandomLowerings(LoweringTable& table);
 void addResizeLowerings(LoweringTable& table);
 void addShapeLowerings(LoweringTable& table);
 void addSignalLowerings(LoweringTable& table);
