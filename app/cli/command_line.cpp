@@ -52,7 +52,7 @@ public:
             ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}));
 
         addCommand("info", "Describe the model and every variable", cli::info);
-        addCommand("check", "List what is wrong or suspicious in the model", cli::check);
+        addInputs(addCommand("check", "List what is wrong or suspicious in the model", cli::check));
         addDiff();
         addTheme(
             addOutput(addCommand("render", "Draw the whole graph", cli::render), "A .svg, .png, .pdf or .dot file"));

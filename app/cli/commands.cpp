@@ -90,9 +90,19 @@ int info(const Options& options, const Toolbox& toolbox)
 
 int check(const Options& options, const Toolbox& toolbox)
 {
-    Analysis analysis = snapshotOf(open(options, toolbox), options, toolbox).analysis();
-    const std::vector<Finding> ofWeights = scanWeights(analysis, ProgressLine("Checking the weights").progress());
-    analysis.findings.insert(analysis.findings.begin(), ofWeights.begin(), ofWeights.end());
+    const ModelSnapshot snapshot = snapshotOf(open(options, toolbox), options, toolbox);
+    Analysis analysis = snapshot.analysis();
+    const auto add = [&](const std::vector<Finding>& found) {
+        analysis.findings.insert(analysis.findings.begin(), found.begin(), found.end());
+    };
+    const InputChoice choice = inputChoiceOf(options, snapshot.lowered());
+    add(scanWeights(analysis, ProgressLine("Checking the weights").progress()));
+    if (choice.files.empty())
+        add(scanRandomRun(analysis, choice.seed, ProgressLine("Running").progress()));
+    else
+        add(findingsOfRun(traceRun(snapshot.lowered(), loadInputs(snapshot, choice), 0,
+                                   ProgressLine("Running").progress(), choice.seed)));
+    std::ranges::stable_sort(analysis.findings, {}, &Finding::rank);
     printFindings(analysis, options.json);
     return std::ranges::any_of(analysis.findings, isError) ? 1 : 0;
 }

@@ -355,6 +355,7 @@ void ModelTab::showTrace()
         banner_->hide();
     if (!trace || !isOutspoken)
         return;
+    findings_->showRun(*trace);
     const Variable* culprit =
         trace->graph.find(trace->firstNaN != VariableId::None ? trace->firstNaN : trace->firstInfinity);
     const Node* producer = culprit == nullptr ? nullptr : trace->graph.find(culprit->producer);

@@ -130,6 +130,8 @@ void Interpreter::step(const Node& node, Values& values)
     for (const VariableId input : node.inputs)
         inputs.push_back(input == VariableId::None ? Tensor() : valueOf(input, values));
     const std::vector<Tensor> results = evaluate(node, node.op, inputs);
+    if (inspector_)
+        inspector_(node, inputs, results);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
         const VariableId output = node.outputs[i];
         if (output == VariableId::None)

@@ -15,6 +15,9 @@ public:
     /// Sees every variable as it is computed, inside bodies too.
     using Observer = std::function<void(VariableId, const Tensor&)>;
 
+    /// Sees every node once it has run, with its inputs and its results.
+    using Inspector = std::function<void(const Node&, const std::vector<Tensor>&, const std::vector<Tensor>&)>;
+
     explicit Interpreter(Graph graph, Progress progress = {}, Observer observer = {})
         : graph_(std::move(graph)), progress_(std::move(progress)), observer_(std::move(observer))
     {
@@ -24,6 +27,12 @@ public:
     Interpreter& withSeed(std::optional<uint64_t> seed)
     {
         seed_ = seed;
+        return *this;
+    }
+
+    Interpreter& withInspector(Inspector inspector)
+    {
+        inspector_ = std::move(inspector);
         return *this;
     }
 
@@ -50,6 +59,7 @@ private:
     Graph graph_;
     Progress progress_;
     Observer observer_;
+    Inspector inspector_;
     std::optional<uint64_t> seed_ = 0;
     /// The body and the trip of each running loop that is past its first trip, so that each trip draws other numbers.
     std::vector<uint64_t> trips_;

@@ -1,10 +1,81 @@
 #include "core/run/trace.h"
 
 #include "core/ir/sequence_info.h"
+#include "core/ops/elementwise.h"
+#include "core/run/masks.h"
 #include "core/run/statistics.h"
 #include "core/support/text.h"
 
+#include <cmath>
+#include <unordered_set>
+
 namespace axiscope {
+namespace {
+
+constexpr double largestFloat16 = 65504;
+
+double largestMagnitude(const Tensor& values)
+{
+    const Statistics statistics = statisticsOf(values);
+    return std::max(-statistics.minimum, statistics.maximum);
+}
+
+/// Tells the infinities that are meant from those that are faults, and notes the latter in the trace.
+class InfinityWatch {
+public:
+    explicit InfinityWatch(Trace& trace) : trace_(trace), graph_(trace.graph) {}
+
+    /// Its values are not all finite. It is a result of `node`, or without one an input of the model.
+    void see(VariableId id, const Tensor& value, const Node* node, const std::vector<Tensor>& inputs)
+    {
+        const bool hasNaN = statisticsOf(value).nans > 0;
+        if (!isMeant(id, value, node, inputs)) {
+            faulty_.insert(id);
+            if (!hasNaN && trace_.firstNaN == VariableId::None && trace_.firstInfinity == VariableId::None)
+                trace_.firstInfinity = id;
+            if (node != nullptr && value.type() == ElementType::Float16 && std::ranges::all_of(inputs, isAllFinite))
+                noteOverflow(*node, inputs);
+        }
+        if (hasNaN && trace_.firstNaN == VariableId::None)
+            trace_.firstNaN = id;
+    }
+
+private:
+    bool isMeant(VariableId id, const Tensor& value, const Node* node, const std::vector<Tensor>& inputs) const
+    {
+        bool isPassedOn = false;
+        for (size_t i = 0; i < inputs.size(); ++i) {
+            if (isAllFinite(inputs[i]))
+                continue;
+            // A constant that holds other values beside its infinities is no mask, but a weight.
+            const Statistics operand = statisticsOf(inputs[i]);
+            if (faulty_.contains(node->inputs[i]) || (graph_.constant(node->inputs[i]) != nullptr &&
+                                                      operand.minimum != operand.maximum && !isMask(graph_, id)))
+                return false;
+            isPassedOn = true;
+        }
+        // The nodes in a body have been judged already. The maximum of no values is an infinity.
+        if (isPassedOn || (node != nullptr && (!node->bodies.empty() || takesExtreme(node->op))))
+            return true;
+        return std::ranges::count(value.reals(), HUGE_VAL) == 0 && isMask(graph_, id);
+    }
+
+    /// With more bits, an overflow has a finite result, which a division by zero has not.
+    void noteOverflow(const Node& node, std::vector<Tensor> inputs)
+    {
+        for (Tensor& input : inputs)
+            input = isFloat(input.type()) ? input.cast(ElementType::Float64) : input;
+        const Tensor wide = node.op.is<ops::Cast>() ? inputs[0] : node.op.evaluate(inputs, node.outputs.size())[0];
+        if (const double largest = largestMagnitude(wide); largest > largestFloat16)
+            trace_.overflows[node.id] = std::max(trace_.overflows[node.id], largest);
+    }
+
+    Trace& trace_;
+    const Graph& graph_;
+    std::unordered_set<VariableId> faulty_;
+};
+
+} // namespace
 
 Tensor Trace::valueOf(VariableId variable, const Progress& progress) const
 {
@@ -39,18 +110,22 @@ Trace traceRun(const Graph& graph, Values inputs, int64_t budgetBytes, const Pro
             budgetBytes -= value.byteCount();
             trace.kept[id] = value;
         }
-        if (trace.firstNaN != VariableId::None || isAllFinite(value))
-            return;
-        const Statistics statistics = statisticsOf(value);
-        if (statistics.nans > 0)
-            trace.firstNaN = id;
-        else if (trace.firstInfinity == VariableId::None)
-            trace.firstInfinity = id;
     };
-    for (const VariableId input : graph.body().inputs)
+    InfinityWatch watch(trace);
+    const auto inspect = [&](const Node& node, const std::vector<Tensor>& operands,
+                             const std::vector<Tensor>& results) {
+        for (size_t i = 0; i < node.outputs.size(); ++i) {
+            if (node.outputs[i] != VariableId::None && !isAllFinite(results[i]))
+                watch.see(node.outputs[i], results[i], &node, operands);
+        }
+    };
+    for (const VariableId input : graph.body().inputs) {
         observe(input, trace.inputs.at(input));
+        if (!isAllFinite(trace.inputs.at(input)))
+            watch.see(input, trace.inputs.at(input), nullptr, {});
+    }
     try {
-        Interpreter(graph, progress, observe).withSeed(seed).run(trace.inputs);
+        Interpreter(graph, progress, observe).withSeed(seed).withInspector(inspect).run(trace.inputs);
     } catch (const Diagnostic& diagnostic) {
         trace.failure = diagnostic.what();
     }

@@ -1,6 +1,5 @@
 #include "views/panels/findings_panel.h"
 
-#include "core/model/findings/findings.h"
 #include "core/support/text.h"
 #include "views/job.h"
 #include "views/panels/wrapping_delegate.h"
@@ -11,7 +10,10 @@
 
 namespace axiscope {
 
-FindingsPanel::FindingsPanel(QWidget* parent) : QTreeWidget(parent), scan_(new Job(tr("Checking the weights"), this))
+FindingsPanel::FindingsPanel(QWidget* parent)
+    : QTreeWidget(parent),
+      scan_(new Job(tr("Checking the weights"), this)),
+      run_(new Job(tr("Checking for overflows"), this))
 {
     setColumnCount(3);
     setHeaderHidden(true);
@@ -30,10 +32,19 @@ void FindingsPanel::showFindings(const Analysis& analysis)
 {
     ofGraph_ = analysis.findings;
     source_ = analysis.source;
+    const Analysis scanned{.model = analysis.model, .canonical = analysis.canonical, .findings = ofGraph_};
+    if (std::exchange(shown_, &analysis) != &analysis || scanned_.lock() != analysis.model) {
+        ofRun_.clear();
+        run_->start([scanned](const Progress& progress) { return scanRandomRun(scanned, 0, progress); },
+                    [this](const std::vector<Finding>& found) {
+                        ofRun_ = found;
+                        if (!found.empty())
+                            list();
+                    });
+    }
     if (scanned_.lock() != analysis.model) {
         scanned_ = analysis.model;
         ofWeights_.clear();
-        const Analysis scanned{.model = analysis.model, .canonical = analysis.canonical, .findings = ofGraph_};
         scan_->start([scanned](const Progress& progress) { return scanWeights(scanned, progress); },
                      [this](const std::vector<Finding>& found) {
                          ofWeights_ = found;
@@ -44,10 +55,21 @@ void FindingsPanel::showFindings(const Analysis& analysis)
     list();
 }
 
+void FindingsPanel::showRun(const Trace& trace)
+{
+    run_->stop();
+    const bool hadSome = !ofRun_.empty();
+    ofRun_ = findingsOfRun(trace);
+    if (hadSome || !ofRun_.empty())
+        list();
+}
+
 void FindingsPanel::list()
 {
     std::vector<Finding> findings = ofWeights_;
+    findings.insert(findings.end(), ofRun_.begin(), ofRun_.end());
     findings.insert(findings.end(), ofGraph_.begin(), ofGraph_.end());
+    std::ranges::stable_sort(findings, {}, &Finding::rank);
     Q_EMIT countChanged(findings.size());
     constexpr size_t mostListed = 1000;
     constexpr int widestName = 240;

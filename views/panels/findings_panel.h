@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/analysis.h"
+#include "core/model/findings/findings.h"
 
 #include <QTreeWidget>
 
@@ -15,8 +15,10 @@ class FindingsPanel : public QTreeWidget {
 public:
     explicit FindingsPanel(QWidget* parent = nullptr);
 
-    /// Lists the analysis' findings. Those about the weights' values are added once a background job has read them.
+    /// Lists the analysis' findings. Background jobs add those that take reading the weights, or a run.
     void showFindings(const Analysis& analysis);
+    /// The user's run takes the place of the one on random inputs.
+    void showRun(const Trace& trace);
 
 Q_SIGNALS:
     /// A node of the file.
@@ -27,9 +29,12 @@ private:
     void list();
 
     Job* scan_;
+    Job* run_;
+    const Analysis* shown_ = nullptr;
     /// Edits leave the weights alone, so each file is scanned once.
     std::weak_ptr<const Model> scanned_;
     std::vector<Finding> ofWeights_;
+    std::vector<Finding> ofRun_;
     std::vector<Finding> ofGraph_;
     Graph source_;
 };

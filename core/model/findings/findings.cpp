@@ -139,6 +139,8 @@ std::vector<Finding> collectFindings(const Analysis& analysis)
     findContradictions(analysis.source, findings);
     findImpossibleInputs(analysis.source, findings);
     findUnusedInputs(analysis.source, findings);
+    findTrainingNormalizations(analysis, findings);
+    findFixedExtents(analysis, findings);
     inspectNodes(analysis, findings);
     for (const AxisNames::Clash& clash : analysis.axes.clashes())
         findings.push_back(
@@ -161,13 +163,14 @@ std::vector<Finding> scanWeights(const Analysis& analysis, const Progress& progr
     Findings findings;
     graph.forEachVariable([&](const Variable& variable) {
         progress.report(static_cast<size_t>(variable.id), graph.variableIdLimit());
-        // A single NaN is a way to mark cells as missing.
-        if (!variable.isConstant || !isFloat(variable.info.type) || variable.info.value.count() < 2 ||
-            graph.readers(variable.id).empty())
+        if (!variable.isConstant || !isFloat(variable.info.type) || graph.readers(variable.id).empty())
             return;
         try {
             const Tensor weights = variable.info.value.transient();
-            if (const int64_t nans = isAllFinite(weights) ? 0 : statisticsOf(weights).nans; nans > 0)
+            inspectFloat16Weights(graph, variable, weights, findings);
+            // A single NaN is a way to mark cells as missing.
+            if (const int64_t nans = weights.count() < 2 || isAllFinite(weights) ? 0 : statisticsOf(weights).nans;
+                nans > 0)
                 findings.push_back(
                     {Error, "nan-weights", graph.node(graph.readers(variable.id).front()).origin.front(),
                      fmt::format("{} of the {} values of {} {} NaN, and so is every result that they reach. The "
@@ -183,6 +186,14 @@ std::vector<Finding> scanWeights(const Analysis& analysis, const Progress& progr
                 std::ranges::count(findings, "damaged-weights", &Finding::kind) == 0)
                 findings.push_back({Error, "damaged-weights",
                                     graph.node(graph.readers(variable.id).front()).origin.front(), diagnostic.cause()});
+        }
+    });
+    graph.forEachNode([&](const Node& node) {
+        progress.check();
+        try {
+            inspectQuantization(graph, node, findings);
+        } catch (const Diagnostic&) { // NOLINT(bugprone-empty-catch)
+            // Weights that are missing, or a scale that doesn't fit, have findings of their own.
         }
     });
     return findings;

@@ -10,4 +10,13 @@ void inspectWindow(const Analysis& analysis, const Node& node, const PlacedWindo
 /// For a flattening, a reshape or a convolution.
 void inspectOrder(const Analysis& analysis, const Node& node, std::vector<Finding>& findings);
 
+/// For the whole graph: normalizations that use the batch's statistics, and reshapes that fix an open extent.
+void findTrainingNormalizations(const Analysis& analysis, std::vector<Finding>& findings);
+void findFixedExtents(const Analysis& analysis, std::vector<Finding>& findings);
+
+// These read weights.
+void inspectFloat16Weights(const Graph& graph, const Variable& constant, const Tensor& values,
+                           std::vector<Finding>& findings);
+void inspectQuantization(const Graph& graph, const Node& node, std::vector<Finding>& findings);
+
 } // namespace axiscope
