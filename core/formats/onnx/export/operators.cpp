@@ -168,9 +168,8 @@ void writeRandom(NodeWriter& w, const Random& op)
 
 bool writePlainOperator(NodeWriter& writer)
 {
-    return writeTwin(writer) ||
-           tryWriting(writer, writeCast, writeBitCast, writeOneHot, writeReshape, writeShapeOf, writeSplit,
-                      writeBlockShuffle, writeScatter, writeSuppression, writeRandom);
+    return writeTwin(writer) || tryWriting(writer, writeCast, writeBitCast, writeOneHot, writeReshape, writeShapeOf,
+                                           writeSplit, writeBlockShuffle, writeScatter, writeSuppression, writeRandom);
 }
 
 } // namespace axiscope::onnx_format
