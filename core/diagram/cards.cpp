@@ -1,6 +1,7 @@
 #include "core/diagram/cards.h"
 
 #include "core/composites/catalogue.h"
+#include "core/model/quantized_variable.h"
 #include "core/support/text.h"
 
 namespace axiscope {
@@ -72,6 +73,10 @@ std::vector<Diagram::Weight> weightRows(const ModelSnapshot& snapshot, const Nod
         if (!isInside(node.inputs[i]))
             continue;
         const std::string role = snapshot.roleOfInput(node, i);
+        // A quantized layer has up to six of these, which the labels of its operands and its result state already.
+        if ((role == "scale" || role == "zero") && node.inputs.size() > 3 &&
+            QuantizedVariable::find(snapshot, node.input(0)))
+            continue;
         const std::string values = valuesOf(snapshot.graph().info(node.inputs[i]));
         const ShapeLabel label =
             values.empty() ? shapeLabelOf(snapshot, node.inputs[i]) : ShapeLabel{node.inputs[i], {}, values};

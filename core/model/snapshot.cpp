@@ -1,5 +1,7 @@
 #include "core/model/snapshot.h"
 
+#include "core/composites/quantization.h"
+
 namespace axiscope {
 
 ModelSnapshot::ModelSnapshot(const std::shared_ptr<const Analysis>& analysis)
@@ -55,7 +57,7 @@ std::string ModelSnapshot::roleOfInput(const Node& node, size_t index) const
         return "captured";
     if (!node.op.is<SourceOperator>())
         return node.op.inputRole(index);
-    // An operand that is only reshaped on its way, as NNEF's bias is, has the role that it ends in.
+    // An operand that is only reshaped or dequantized on its way, as NNEF's bias is, has the role that it ends in.
     std::string role;
     VariableId operand = node.input(index);
     for (const Node* part : meaningOf(node).nodes) {
@@ -64,7 +66,7 @@ std::string ModelSnapshot::roleOfInput(const Node& node, size_t index) const
             continue;
         role = part->op.inputRole(part->input(index) == operand ? index
                                                                 : static_cast<size_t>(found - part->inputs.begin()));
-        if (found != part->inputs.begin() || part->op.signature().category != Category::Shape)
+        if (found != part->inputs.begin() || (part->op.signature().category != Category::Shape && !dequantizes(part)))
             break;
         operand = part->output();
     }

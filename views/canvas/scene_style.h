@@ -22,7 +22,7 @@ public:
     static constexpr double captionHeight = 22;
     static constexpr double captionIndent = 22;
     /// Long expressions and notes are cut to this; the inspector has them whole.
-    static constexpr double widestChipText = 220;
+    static constexpr double widestChipText = 320;
 
     enum class Text : uint8_t { Title, Detail, Axis };
 

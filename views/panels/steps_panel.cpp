@@ -291,7 +291,8 @@ void StepsPanel::showVerdict(const QModelIndex& current)
 void StepsPanel::showAdvice(const QString& subject, const std::vector<Advice>& advice)
 {
     clearLayout(advice_);
-    adviceBox_->setVisible(!subject.isEmpty());
+    // Filled while it is hidden, or else its new labels would appear a moment after its frame.
+    adviceBox_->hide();
     advice_->addWidget(newHeading(tr("Rules at %1").arg(subject)));
     for (const bool fires : {false, true}) {
         if (fires && std::ranges::any_of(advice, [](const Advice& item) { return item.site.has_value(); }))
@@ -316,6 +317,7 @@ void StepsPanel::showAdvice(const QString& subject, const std::vector<Advice>& a
     }
     if (advice.empty())
         advice_->addWidget(plainLabel(tr("No rule comes close here."), "muted"));
+    adviceBox_->setVisible(!subject.isEmpty());
 }
 
 void StepsPanel::showEvent(QShowEvent* event)

@@ -120,9 +120,10 @@ void ValuesPanel::showSelection(const ModelSnapshot& snapshot, const Selection& 
             offer("output", output);
         for (size_t i = 0; i < node->inputs.size(); ++i)
             offer(snapshot.roleOfInput(*node, i).empty() ? "input" : snapshot.roleOfInput(*node, i), node->inputs[i]);
-        // Without a run, a weight is all there is to see.
-        const auto weight =
-            std::ranges::find_if(node->inputs, [&](VariableId id) { return snapshot.weight(id) != nullptr; });
+        // Without a run, a weight is all there is to see. A single number is on the card already.
+        const auto weight = std::ranges::find_if(node->inputs, [&](VariableId id) {
+            return snapshot.weight(id) != nullptr && snapshot.weight(id)->count() > 1;
+        });
         const VariableId first = !trace_ && weight != node->inputs.end() ? *weight : node->output();
         const bool stays =
             snapshot.weight(static_cast<VariableId>(chosen.toUInt())) != nullptr && variables_->findData(chosen) >= 0;

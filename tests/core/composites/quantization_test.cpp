@@ -161,6 +161,14 @@ private Q_SLOTS:
         VERIFY_CONTAINS(labelOf(packed, "w0"), "packed uint2  scale per 16 along ");
     }
 
+    void aQuantizedLayersWeightsHaveTheirRoles()
+    {
+        const ModelSnapshot snapshot(openFile(sourcePath("tests/data/quantized/linear_operators.onnx")));
+        const Node& layer = *snapshot.graph().producer(variableNamed(snapshot.graph(), "QLinearConv_0").id);
+        COMPARE_TEXT(snapshot.roleOfInput(layer, 3), "weights");
+        COMPARE_TEXT(snapshot.roleOfInput(layer, 8), "bias");
+    }
+
     void aConversionThatDoesNotSaturateIsNotGuessed()
     {
         const auto analysis = openFile(writeModel(
