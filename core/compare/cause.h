@@ -20,6 +20,9 @@ enum class Cause : uint8_t {
     Operator,
     Preprocessing,
     Precision,
+    Quantization,
+    Overflow,
+    BakedShape,
     Unknown,
 };
 
@@ -27,7 +30,8 @@ constexpr std::string_view nameOf(Cause cause)
 {
     constexpr auto names = std::to_array<std::string_view>(
         {"padding-side", "padding-amount", "padding-value", "rounding", "stride", "dilation", "average-divisor",
-         "axis-order", "weights", "attribute", "operator", "preprocessing", "precision", "unknown"});
+         "axis-order", "weights", "attribute", "operator", "preprocessing", "precision", "quantization", "overflow",
+         "baked-shape", "unknown"});
     return names[static_cast<size_t>(cause)];
 }
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/compare/diagnosis/diagnosis.h"
+#include "core/compare/diagnosis/pairing.h"
+
+namespace axiscope::compare {
+
+/// How B's outputs fare beside A's on one feed.
+struct Outcome {
+    bool agrees = true;
+    /// Has the largest error of the outputs.
+    SampleCheck sample;
+};
+
+/// The two models of a comparison, and the experiments that can be made on them. Where a function takes a `model`,
+/// that is B or a repaired B, which has the same ids.
+class ModelPair {
+public:
+    ModelPair(const std::shared_ptr<const Analysis>& first, const std::shared_ptr<const Analysis>& second,
+              const Dialects& known, const ComparisonOptions& chosen, Progress reporter);
+
+    /// A comparison of the two that has found nothing yet.
+    const Comparison& blank() const { return blank_; }
+    /// Inputs that are not `given` are invented. An extent that neither model fixes is `size`, or `batchSize`.
+    Feed feed(const NamedTensors& given, int64_t size, int64_t batchSize = 1) const;
+    bool runsInA(const Feed& inputs) const;
+    /// Runs both without looking inside, and B with the `changes`.
+    Outcome check(const ComparedModel& model, const Feed& inputs, TrialChanges changes = {}) const;
+    /// Looks inside for B's faults, and fills in the comparison's matches, outputs, limits and verdict.
+    std::vector<Fault> examineOn(const ComparedModel& model, const Feed& inputs, Comparison& comparison) const;
+
+    const ComparedModel a;
+    const ComparedModel b;
+    const Pairing pairing;
+    const Dialects& dialects;
+    const ComparisonOptions& options;
+    const Progress progress;
+
+private:
+    Comparison blank_;
+    double coarseness_ = 0;
+};
+
+/// Each stays even through five halvings or more, and one more than each stays odd. The first that A can run is taken.
+constexpr std::array<int64_t, 3> evenSizes{64, 224, 32};
+
+} // namespace axiscope::compare
