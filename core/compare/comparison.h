@@ -87,6 +87,39 @@ struct VariableMatch {
     bool agreesAsGiven() const { return totalError <= tolerance; }
 };
 
+/// What quantization or a 16-bit type does at one place of B: to a result, or to a layer's weights. A signal-to-noise
+/// ratio (SNR) is in decibels, and infinite without noise.
+struct LayerNoise {
+    NodeId nodeA = NodeId::None;
+    NodeId nodeB = NodeId::None;
+    /// The name of the result or of the weights.
+    std::string variable;
+    ElementType stored = ElementType::Unknown;
+    bool isWeights = false;
+    /// Of the node's result, given exact inputs.
+    double ownSnr = 0;
+    /// Of the same result in B as it is, with all that came before.
+    double totalSnr = 0;
+    /// The share of the values that lie beyond the range, from 0 to 1.
+    double clipped = 0;
+    /// Both are 0 for a 16-bit type.
+    int64_t levelsUsed = 0;
+    int64_t levels = 0;
+    /// Its share of the power of the outputs' error, from 0 to 1.
+    double errorShare = 0;
+};
+
+/// The noise that rounding adds, over all samples if there are any.
+struct Noise {
+    /// Of the noisiest output, against A's.
+    double outputSnr = 0;
+    /// In B's sequence.
+    std::vector<LayerNoise> layers;
+    /// The names of the fewest nodes whose staying in float32 cures the outputs, as the quantizer or converter knows
+    /// them. Empty for a healthy conversion.
+    std::vector<std::string> keepInFloat;
+};
+
 struct OutputCheck {
     NamePair names;
     /// Empty where one of the two can't be computed.
@@ -169,6 +202,8 @@ struct Comparison {
     /// Empty unless it was asked for, or the values could not tell.
     std::optional<std::vector<StructuralChange>> structure;
     Repair repair;
+    /// Empty unless a model is quantized or computes in 16 bits.
+    std::optional<Noise> noise;
     /// The caller adds what only it knows, such as the path of a dump.
     ComparedFile fileA;
     ComparedFile fileB;
