@@ -51,8 +51,8 @@ Term scaledProducts(const Attention& op, const Term& query, const Term& key, dou
         return queryTimesKey(op, query / root, key) / divisor;
     }
     // Shrinking first and growing last keeps the products within the type's range.
-    if (std::abs(factor) <= 1 && divisor == 1)
-        return queryTimesKey(op, query * factor, key);
+    if (std::abs(factor) <= 1 && (divisor == 1 || bitsOf(query.type()) < 32))
+        return queryTimesKey(op, query * factor, key) / divisor;
     return queryTimesKey(op, query, key) * (factor / divisor);
 }
 
@@ -64,21 +64,6 @@ Term masked(const Term& scores, const Term& mask, double hidden)
     if (unary != nullptr && unary->op.as<ops::Unary>()->function == ops::Unary::Function::Not)
         return Term(mask.patch(), unary->input(0)).choose(hidden, scores);
     return mask.choose(scores, hidden);
-}
-
-Terms masksOf(const Attention& op, const Terms& in)
-{
-    Terms masks;
-    std::copy_if(in.begin() + 3, in.end(), std::back_inserter(masks), [](const Term& mask) { return bool(mask); });
-    if (!op.causal)
-        return masks;
-    const int64_t steps = op.stepsFirst ? -3 : -2;
-    const Term isPast = causalMask(in[0].extent(steps), in[1].extent(steps));
-    if (!masks.empty() && masks.back().type() == ElementType::Bool)
-        masks.back() = masks.back().binary(ops::Binary::Function::And, isPast);
-    else
-        masks.push_back(isPast);
-    return masks;
 }
 
 Term maskedScores(const Attention& op, const Terms& in, const Terms& masks)
@@ -112,21 +97,36 @@ Term guarded(const Attention& op, const Term& weights, const Term& scores, const
 
 } // namespace
 
+Terms Attention::masks(const Terms& in) const
+{
+    Terms all;
+    std::copy_if(in.begin() + 3, in.end(), std::back_inserter(all), [](const Term& mask) { return bool(mask); });
+    if (!causal)
+        return all;
+    const int64_t steps = stepsFirst ? -3 : -2;
+    const Term isPast = causalMask(in[0].extent(steps), in[1].extent(steps));
+    if (!all.empty() && all.back().type() == ElementType::Bool)
+        all.back() = all.back().binary(ops::Binary::Function::And, isPast);
+    else
+        all.push_back(isPast);
+    return all;
+}
+
 Term Attention::scores(const Terms& in) const
 {
-    return maskedScores(*this, in, masksOf(*this, in));
+    return maskedScores(*this, in, masks(in));
 }
 
 Terms Attention::decompose(const Terms& in) const
 {
     if (!isFloat(in[0].type()) || std::min({in[0].rank(), in[1].rank(), in[2].rank()}) < 2)
         fail("The query, the key and the value must be reals with at least two axes.");
-    const Terms masks = masksOf(*this, in);
-    const Term all = maskedScores(*this, in, masks);
+    const Terms applied = masks(in);
+    const Term all = maskedScores(*this, in, applied);
     Term weights = all.then(ops::Softmax());
     // Causality alone leaves each query a key.
     if (in[3] || in[4] || guard == Guard::NaN)
-        weights = guarded(*this, weights, all, masks);
+        weights = guarded(*this, weights, all, applied);
     const Term value = withQueryHeads(*this, in[2], in[0]);
     return {stepsFirst ? weights.then(ops::Einsum{"...hts,...shv->...thv"}, {value})
                        : weights.then(ops::MatMul(), {value}),

@@ -57,6 +57,8 @@ Scores each query against every key, turns the scores into weights by softmax, a
     }
 
     Terms decompose(const Terms& in) const;
+    /// Those among the inputs and that of causality, in the sequence in which they are applied.
+    Terms masks(const Terms& in) const;
     /// What the softmax gets.
     Term scores(const Terms& in) const;
 };

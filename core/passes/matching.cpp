@@ -182,6 +182,14 @@ bool areSame(const Shape& a, const Shape& b)
     return std::ranges::equal(a, b, &Extent::isSameAs);
 }
 
+bool agreeWhereKnown(const Extent& a, const Extent& b)
+{
+    const auto clashes = [](std::span<const ExtentFormula> both) {
+        return ExtentFormula(both[0].isKnown() && both[1].isKnown() && both[0] != both[1] ? 1 : 0);
+    };
+    return a.isSameAs(b) || (a.shown().isSameAs(b.shown()) && Extent::byCases({a, b}, clashes).isSameAs(0));
+}
+
 std::optional<Dims> reshapeTarget(const Graph& graph, const Shape& input, const Node& node)
 {
     const MaybeShape wanted = inferredShape(graph, node);

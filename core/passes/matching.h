@@ -49,6 +49,8 @@ const Shape& shapeOf(const Graph& graph, VariableId variable);
 /// By the shape rule alone: what the file declares about an output is not proof enough for a rewrite.
 MaybeShape inferredShape(const Graph& graph, const Node& node);
 bool areSame(const Shape& a, const Shape& b);
+/// Whether two extents are shown alike, and differ in no case in which both are known.
+bool agreeWhereKnown(const Extent& a, const Extent& b);
 /// A constant target by which a reshape makes from `input` the shape that `node` gives, with 0 and -1 for extents that
 /// are not numbers. `node` only relabels or transposes.
 std::optional<Dims> reshapeTarget(const Graph& graph, const Shape& input, const Node& node);

@@ -63,6 +63,9 @@ std::vector<Pass> standardPasses()
         {"fuse-forwards", "Fuse into the next layer",
          "Moves constant arithmetic or a batch normalization into the layer after it, where its padding allows.",
          firstOf({fuseForwards})},
+        {"recognise-attention", "Recognise attention",
+         "Turns attention and rotary embeddings, where they are written out, into one node each.",
+         firstOf({recogniseAttention, recogniseRotaryEmbedding})},
     };
     for (Pass& pass : list)
         pass.survey = [plain = pass](const Graph& graph) { return sparingUsualRanks(plain.ruleFor(graph)); };

@@ -48,6 +48,8 @@ Proposal narrowWindow(const Graph& graph, const Node& node);
 Proposal recogniseDilation(const Graph& graph, const Node& node);
 Proposal recogniseActivation(const Graph& graph, const Node& node);
 Proposal recogniseLayerNorm(const Graph& graph, const Node& node);
+Proposal recogniseAttention(const Graph& graph, const Node& node);
+Proposal recogniseRotaryEmbedding(const Graph& graph, const Node& node);
 
 Proposal lowerConvolution(const Graph& graph, const Node& node);
 Proposal lowerDeconvolution(const Graph& graph, const Node& node);

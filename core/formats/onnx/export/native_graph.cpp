@@ -174,7 +174,7 @@ bool mayBeMisordered(const Graph& graph, const Node& node)
 Graph nativeGraph(const Graph& graph, int64_t opset)
 {
     // Composites come first, since their parts may be any of what follows.
-    Graph parts = decomposed(graph, [&](const Graph& current, const Node& node) {
+    Graph parts = decomposed(withWritableAttention(graph, opset), [&](const Graph& current, const Node& node) {
         return hasKernel(current, node) || isNative(current, node, opset);
     });
     centreLayerNormsOfInputs(parts, opset);

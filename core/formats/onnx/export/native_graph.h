@@ -12,6 +12,9 @@ Graph nativeGraph(const Graph& graph, int64_t opset);
 /// Gives the graph only windows and Pads that ONNX has at this opset, as far as there is a way.
 Graph withAcceptedWindows(Graph graph, int64_t opset);
 
+/// Replaces attention and rotary embeddings by ONNX's operators where those serve, and otherwise by their parts.
+Graph withWritableAttention(const Graph& graph, int64_t opset);
+
 /// These compute a node otherwise than by its decomposition, for the sake of ONNX or onnxruntime. They get its inputs,
 /// and return its output, or an absent term if the node needs no such workaround.
 Term workaround(const Terms& in, int64_t opset);

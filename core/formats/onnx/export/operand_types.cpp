@@ -56,6 +56,8 @@ constexpr auto typeRules = std::to_array<TypeRule>({
     {"TopK", "Tl", "Tl", "f16 f32 f64 i32 i64"},
     {"CumSum", "Tx", "T", "f32 f64 i32 i64 (u64)"},
     {"LayerNormalization", "T", "Tf", "f16 f32 f64"},
+    {"Attention", "TTT?", "T", "f16 f32"},
+    {"RotaryEmbedding", "T", "T", "f16 f32"},
     {"RNN GRU LSTM", "TTTTiT", "T", "f16 f32"},
     {"MaxPool", "T", "Tl", "f16 f32 f64 i8 u8"},
     {"MaxUnpool Col2Im", "Tl", "T", "f16 f32"},

@@ -317,8 +317,8 @@ private:
             return writeControl();
         const auto writes = [&](bool (*write)(NodeWriter&)) { return write(*this); };
         if (std::ranges::none_of(std::array{writeArithmetic, writeWindowOperator, writePadding, writeLayer,
-                                            writeResizing, writeComposite, writeQuantization, writeSequenceOperator,
-                                            writePlainOperator},
+                                            writeResizing, writeComposite, writeAttention, writeQuantization,
+                                            writeSequenceOperator, writePlainOperator},
                                  writes))
             fail("ONNX has no such operator.");
     }

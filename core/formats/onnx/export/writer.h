@@ -58,6 +58,7 @@ bool writeWindowOperator(NodeWriter& writer);
 bool writePlainOperator(NodeWriter& writer);
 bool writeLayer(NodeWriter& writer);
 bool writeComposite(NodeWriter& writer);
+bool writeAttention(NodeWriter& writer);
 bool writePadding(NodeWriter& writer);
 bool writeResizing(NodeWriter& writer);
 bool writeArithmetic(NodeWriter& writer);

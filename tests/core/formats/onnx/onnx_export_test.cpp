@@ -124,6 +124,49 @@ private Q_SLOTS:
         VERIFY_CONTAINS(groups.ShortDebugString(), R"(name: "stash_type" i: 11)");
     }
 
+    void attentionIsNativeWhereOnnxruntimeIsRight_data()
+    {
+        QTest::addColumn<QString>("call");
+        QTest::addColumn<QString>("types");
+        const auto row = [](const char* name, const char* call, const char* types) {
+            QTest::newRow(name) << call << types;
+        };
+        row("groups", "attention(q, k2, k2, groups=2)", "Attention");
+        row("causal", "attention(q, k, k, causal=true, scale=0.3)", "Attention");
+        row("a lone causal query", "attention(one, k, k, causal=true)", "Attention");
+        row("zeros without a key", "attention(q, k, k, seen)", "Attention Where");
+        row("the mean without a key", "attention(q, k, k, seen, masked_score=-1e9)", "Attention");
+        row("a mask for all queries", "attention(q, k, k, bias, guard=none)", "Expand Attention");
+        row("steps first", "attention(k, k2, k2, steps_first=true)", "Reshape Reshape Attention Reshape");
+        row("a mild mask", "attention(q, k, k, seen, masked_score=-2)", "");
+        row("a cap and a mask", "attention(q, k, k, bias, softcap=2)", "");
+        row("a negative scale", "attention(q, k, k, scale=-1)", "");
+        row("rotation", "rotary_embedding(q, half, half)", "Expand RotaryEmbedding");
+        row("each angle twice", "rotary_embedding(q, twice, twice, per_channel=true)",
+            "Concat Slice Expand RotaryEmbedding");
+        row("twice, but not in pairs", "rotary_embedding(q, twice, twice, per_channel=true, interleaved=true)", "");
+    }
+
+    /// No types stand for a node that is written out.
+    void attentionIsNativeWhereOnnxruntimeIsRight()
+    {
+        QFETCH(QString, call);
+        QFETCH(QString, types);
+        const Graph graph = graphOf(R"(
+            input q: f32[2, 4, 2, 4] input one: f32[2, 4, 1, 4] input k: f32[2, 4, 3, 4] input k2: f32[2, 2, 3, 4]
+            input bias: f32[2, 1, 1, 3] const seen: bool[2, 3] = [0, 0, 0, 1, 0, 1] input half: f32[2, 2] )" +
+                                    std::string(call.contains("twice") ? "twice = concat(half, half, axis=1) " : "") +
+                                    "output y = " + call.toStdString());
+        for (const int64_t opset : {22, 23}) {
+            const QString written = QString::fromStdString(typesOfNodes(exported(graph, opset)));
+            if (opset == 23 && !types.isEmpty())
+                QCOMPARE(written, types);
+            else
+                QVERIFY(!written.contains("Attention") && !written.contains("Rotary"));
+            COMPARE_TEXT(differences(resultsOfExport(), runGraph(graph)), "");
+        }
+    }
+
     void whatOnnxLacksIsValidAndExact_data()
     {
         QTest::addColumn<QString>("text");
