@@ -298,6 +298,7 @@ def empty():
         yield f"reshape-{tag}", reshaped, [shape]
         yield f"blocks-{tag}", blocks, [shape]
         yield f"backwards-{tag}", lambda x: (x[:, -3::-1], x[:, ::-1]), [shape]
+    yield "reshape-both", reshaped, [(0, 0, 4)]
     yield "patches", lambda x: tf.image.extract_patches(
         x, [1, 2, 2, 1], [1, 1, 1, 1], [1, 1, 1, 1], "VALID"), [(0, 3, 3, 2)]
 

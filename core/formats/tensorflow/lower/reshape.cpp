@@ -40,13 +40,16 @@ struct OpenExtent {
     }
 
     Extent extent(const Shape& input) const { return floorDiv(product(permuted(input, axes)), divisor); }
-    Term computed(const Term& x) const
+    bool mayBeEmpty(const Shape& input) const { return !product(permuted(input, axes)).isAtLeast(1); }
+    Term computed(const Term& x, const Term& target) const
     {
         if (const Extent known = extent(x.shape()); known.isNumber())
             return x.list({known.number()});
         const bool inOneRun = axes.back() - axes.front() + 1 == std::ssize(axes);
-        const Term factors =
-            inOneRun ? x.extents(axes.front(), axes.back() + 1) : x.extents().gathered(0, x.list(axes));
+        Term factors = inOneRun ? x.extents(axes.front(), axes.back() + 1) : x.extents().gathered(0, x.list(axes));
+        // An empty axis counts as 1 if the target has a 0. Otherwise its -1 makes the target's product negative.
+        if (mayBeEmpty(x.shape()))
+            factors = factors.binary(Max, productOf(target) + 1);
         return productOf(factors) / static_cast<double>(divisor);
     }
 };
@@ -70,7 +73,7 @@ Term reshapedAsInTensorFlow(const Term& x, const Term& shape)
         return x.withShape({shape.info().rank() == 1 ? shape : listOf(shape)});
 
     const auto rest = x.info().shape ? OpenExtent::of(x.shape(), others) : std::nullopt;
-    if (rest) {
+    if (rest && !rest->mayBeEmpty(x.shape())) {
         wanted[open] = rest->extent(x.shape());
         if (const auto target = constantTarget(x.shape(), wanted))
             return x.then(ops::Reshape(), {*target});
@@ -80,7 +83,7 @@ Term reshapedAsInTensorFlow(const Term& x, const Term& shape)
     const Term target = listOf(shape);
     Tensor isOpen(ElementType::Bool, {std::ssize(wanted)});
     isOpen.write<bool>()[open] = true;
-    const Term resolved = rest ? rest->computed(x) : openExtentAtRunTime(x, target);
+    const Term resolved = rest ? rest->computed(x, target) : openExtentAtRunTime(x, target);
     return x.withShape({Term::value(x.patch(), isOpen).choose(resolved, target)});
 }
 
