@@ -353,13 +353,14 @@ private:
     std::set<const onnx::FunctionProto*> calling_;
 };
 
-std::vector<std::pair<std::string, std::string>> propertiesOf(const onnx::ModelProto& model)
+std::vector<std::pair<std::string, std::string>> propertiesOf(const onnx::ModelProto& model, Encoding encoding)
 {
+    constexpr std::array forms{"", ", as text", ", as JSON"};
     const auto spellOpset = [](const onnx::OperatorSetIdProto& opset) {
         return fmt::format("{} {}", opset.domain().empty() ? "ai.onnx" : opset.domain(), opset.version());
     };
     std::vector<std::pair<std::string, std::string>> properties{
-        {"Format", fmt::format("ONNX, IR version {}", model.ir_version())},
+        {"Format", fmt::format("ONNX, IR version {}{}", model.ir_version(), forms[static_cast<size_t>(encoding)])},
         {"Operator sets", join(model.opset_import(), ", ", spellOpset)},
         {"Producer", std::string(trimmed(model.producer_name() + " " + model.producer_version()))},
         {"Graph", model.graph().name()},
@@ -375,8 +376,10 @@ std::vector<std::pair<std::string, std::string>> propertiesOf(const onnx::ModelP
 
 Model readFile(const std::shared_ptr<const InputFile>& file, const ReadOptions& /*options*/, const Progress& progress)
 {
-    const auto source =
-        std::make_shared<SourceFile>(SourceFile{readWithoutPayloads(*file, progress), Weights(file), {}});
+    const Encoding encoding = encodingOf(*file);
+    const auto source = std::make_shared<SourceFile>(SourceFile{
+        encoding, encoding == Encoding::Binary ? readWithoutPayloads(*file, progress) : readTextModel(*file, encoding),
+        Weights(file)});
 
     onnx::ModelProto proto;
     const std::string remedy = "Download or export the model again.";
@@ -392,7 +395,7 @@ Model readFile(const std::shared_ptr<const InputFile>& file, const ReadOptions& 
     Model model;
     model.graph = source->graph;
     model.modules = reader.modules();
-    model.properties = propertiesOf(proto);
+    model.properties = propertiesOf(proto, encoding);
     model.findings = source->weights.findings();
     model.checksums = source->weights.checksums();
     model.save = [source](const Graph& edited, const Path& path, const Progress& saving) {

@@ -345,9 +345,12 @@ std::string functionKey(const onnx::NodeProto& node)
 std::vector<std::string> SourceFile::save(const Graph& edited, const Path& path, const Progress& progress) const
 {
     onnx::ModelProto model;
-    if (!model.ParseFromString(message))
+    const Encoding wanted = encodingFor(path, encoding);
+    // Payloads can be spliced only into a binary file.
+    const bool needsPayloads = encoding == Encoding::Binary && wanted != Encoding::Binary;
+    if (!model.ParseFromString(needsPayloads ? weights.model().readAll() : message))
         fail("The model that was read can't be parsed again.");
-    const LegalSource legal = legalizeSource(withMisreadWindowsOverridden(graph, edited), dialect());
+    LegalSource legal = legalizeSource(withMisreadWindowsOverridden(graph, edited), dialect());
     int64_t opset = 1;
     for (const onnx::OperatorSetIdProto& imported : model.opset_import())
         opset = normalDomain(imported.domain()).empty() ? imported.version() : opset;
@@ -356,9 +359,15 @@ std::vector<std::string> SourceFile::save(const Graph& edited, const Path& path,
     FileSet files;
     provideExternalFiles(weights, path, files, progress);
     files.add(behindLinks(path), [&](AtomicFile& target) {
-        writeWithPayloads(model.SerializeAsString(), weights.model(), target, progress);
+        if (wanted == Encoding::Binary)
+            writeWithPayloads(model.SerializeAsString(), weights.model(), target, progress);
+        else
+            target.write(printTextModel(model.SerializeAsString(), wanted));
     });
     files.commit();
+    if (encoding != Encoding::Binary && wanted == Encoding::Binary)
+        legal.notices.emplace_back("The text is saved in binary, as runtimes expect of a file with this extension. For "
+                                   "text, choose a name that ends in .txtpb.");
     return legal.notices;
 }
 

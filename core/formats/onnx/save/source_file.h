@@ -1,11 +1,13 @@
 #pragma once
 
+#include "core/formats/onnx/encodings.h"
 #include "core/formats/onnx/weights.h"
 
 namespace axiscope::onnx_format {
 
 /// What is kept of an ONNX file so that it can be saved with nothing lost.
 struct SourceFile {
+    Encoding encoding = Encoding::Binary;
     /// The model's message without its large payloads. It is parsed again for saving, as it is much smaller like this.
     std::string message;
     Weights weights;
