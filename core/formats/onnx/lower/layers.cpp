@@ -35,6 +35,11 @@ void lowerTrainingBatchNorm(NodeLowering& node)
         const Term running = node.term(3 + i).widened() * momentum;
         (running + statistics[i].cast(running.type()) * (1 - momentum)).cast(node.type(3 + i)).give(i + 1);
     }
+    // Before opset 14, two more outputs hold the batch's statistics, for computing gradients.
+    if (node.outputCount() > 4 && node.graph().isUsed(node.node().output(4)))
+        node.decline("the output saved_var, which some runtimes fill with the inverse deviation");
+    for (size_t i = 3; i < std::min<size_t>(node.outputCount(), 5); ++i)
+        statistics[i - 3].cast(node.type(0)).give(i);
 }
 
 void lowerBatchNorm(NodeLowering& node)
