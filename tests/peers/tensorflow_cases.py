@@ -159,6 +159,30 @@ def write_partitioned():
         record(FOLDER / "partitioned", {"words": words}, {"scores": session.run(y, {x: words})})
 
 
+def write_training_checkpoint():
+    """What a training script of TensorFlow 1 leaves: the whole graph as a .meta file, and the variables beside it."""
+    folder = FOLDER / "training"
+    shutil.rmtree(folder, ignore_errors=True)
+    given = {"image": weights(2, 4, 4, 2), "labels": integers(0, 3, 2)}
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [None, 4, 4, 2], "image")
+        labels = v1.placeholder(tf.int32, [None], "labels")
+        kernel = v1.get_variable("kernel", initializer=weights(2, 2, 2, 3), use_resource=False)
+        bias = v1.get_variable("bias", initializer=weights(3), use_resource=True)
+        logits = tf.reduce_mean(tf.nn.conv2d(x, kernel, 1, "SAME", name="conv"), [1, 2]) + bias
+        scores = tf.nn.softmax(logits, name="scores")
+        loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits), name="loss")
+        v1.summary.scalar("cost", loss)
+        step = v1.train.MomentumOptimizer(0.5, 0.9).minimize(loss)
+        session.run(v1.global_variables_initializer())
+        feeds = {x: given["image"], labels: given["labels"]}
+        session.run(step, feeds)
+        saver = v1.train.Saver()
+        saver.save(session, str(folder / "model.ckpt"), 1, write_state=False)
+        saver.export_meta_graph(str(folder / "text.meta"), as_text=True, strip_default_attrs=True)
+        np.savez_compressed(folder / "answers.npz", **given, **session.run({"scores": scores, "loss": loss}, feeds))
+
+
 def write_frozen(name, model, array, lower_control_flow):
     spec = tf.TensorSpec([None, *array.shape[1:]], array.dtype)
     function = tf.function(lambda x: model(x)).get_concrete_function(spec)
@@ -219,6 +243,8 @@ def main():
     write_session_model("session", False)
     write_session_model("session-text", True)
     write_partitioned()
+    if not APART:
+        write_training_checkpoint()
     write_family(patches)
     write_graph("patches-open.pb", patches(), (0, 1, 2))
     write_graph("empty.pb", empty(), (0, 1))

@@ -17,8 +17,7 @@ constexpr uint64_t largestIndex = 1U << 28U;
 
 [[noreturn]] void refuseIndex()
 {
-    throw Diagnostic("The checkpoint's index, variables/variables.index, is damaged.",
-                     "Download or export the model again.");
+    throw Diagnostic("The checkpoint's .index file is damaged.", "Download or export the model again.");
 }
 
 uint64_t number(std::string_view& bytes)
@@ -74,7 +73,7 @@ private:
         uint32_t stated = 0;
         std::memcpy(&stated, take(rest, sizeof stated).data(), sizeof stated);
         if (maskedCrc(crc32cOf(compression, crc32cOf(block))) != stated)
-            throw failedChecksum("A block", "variables/variables.index", "CRC-32C");
+            throw failedChecksum("A block", "the checkpoint's index", "CRC-32C");
         if (compression.front() != 0)
             throw Diagnostic("The checkpoint's index is compressed.",
                              "Load the model in TensorFlow, and save it again.");
@@ -121,8 +120,8 @@ Checkpoint::Source restoredBy(const NodeTable& table, int assignment)
 
 } // namespace
 
-Checkpoint::Checkpoint(const Path& model, NodeTables& tables, const std::string& restoringNode)
-    : model_(model), tables_(tables)
+Checkpoint::Checkpoint(Place place, NodeTables& tables, const std::string& restoringNode)
+    : place_(std::move(place)), tables_(tables)
 {
     // Names don't identify keys, but the nodes that restore the variables do, in every version of TensorFlow.
     const TensorRef restoring = tables.main().resolve(restoringNode);
@@ -136,7 +135,7 @@ Checkpoint::Checkpoint(const Path& model, NodeTables& tables, const std::string&
 
 void Checkpoint::readIndex()
 {
-    const std::string bytes = open("variables.index")->read(0, largestIndex);
+    const std::string bytes = open(".index")->read(0, largestIndex);
     SortedTable(bytes).forEach([&](const std::string& key, std::string_view value) { entries_[key] = value; });
 }
 
@@ -173,26 +172,25 @@ void Checkpoint::traceRestoring(const NodeTable& table, const std::vector<int>& 
     }
 }
 
-std::shared_ptr<const InputFile> Checkpoint::open(const std::string& name)
+std::shared_ptr<const InputFile> Checkpoint::open(const std::string& ending)
 {
-    const std::string location = "variables/" + name;
-    if (const auto known = files_.find(name); known != files_.end())
+    const std::string location = place_.prefix + ending;
+    if (const auto known = files_.find(ending); known != files_.end())
         return known->second;
-    if (!staysWithModel(location, model_))
+    if (!staysWithModel(location, place_.beside))
         throw Diagnostic(
             fmt::format("The checkpoint's file {} leads out of the model's folder, so it is not read.", location),
             "Put the file itself there.");
     std::shared_ptr<const InputFile> file;
     try {
-        file = std::make_shared<const InputFile>(std::filesystem::absolute(model_).parent_path() / location);
+        file = std::make_shared<const InputFile>(std::filesystem::absolute(place_.beside).parent_path() / location);
     } catch (const Diagnostic& diagnostic) {
-        throw Diagnostic(
-            fmt::format("The weights in {} can't be read. {}", location, diagnostic.cause()),
-            "A SavedModel is a whole folder: put \"variables\" beside the model's file, and open it again.");
+        throw Diagnostic(fmt::format("The weights in {} can't be read. {}", location, diagnostic.cause()),
+                         place_.remedy);
     }
     if (const auto pointer = explainPointer(*file, location))
         throw Diagnostic(*pointer);
-    return files_[name] = file;
+    return files_[ending] = file;
 }
 
 Tensor Checkpoint::valuesOf(int variable)
@@ -241,7 +239,7 @@ Tensor Checkpoint::valuesAt(const proto::BundleEntry& entry, const std::string& 
     const ElementType type = typeOf(entry.dtype());
     if (!isComputable(type))
         return Tensor::deferred(type, dimsFrom(entry.shape()), [type](auto) { requireComputable(type); });
-    const auto file = open(fmt::format("variables.data-{:05}-of-{:05}", entry.shard_id(), header.num_shards()));
+    const auto file = open(fmt::format(".data-{:05}-of-{:05}", entry.shard_id(), header.num_shards()));
     const auto offset = static_cast<uint64_t>(entry.offset());
     const auto size = static_cast<uint64_t>(entry.size());
     const Checksum checksum(size, [=, stated = entry.crc32c()](const Progress& progress) {
@@ -255,7 +253,7 @@ Tensor Checkpoint::valuesAt(const proto::BundleEntry& entry, const std::string& 
     if (entry.size() != values.byteCount())
         refuseIndex();
     if (offset > file->size() || size > file->size() - offset)
-        throw Diagnostic(fmt::format("The weights in variables/{} are truncated.", utf8(file->path().filename())),
+        throw Diagnostic(fmt::format("The weights in {} are truncated.", utf8(file->path().filename())),
                          "Download or export the model again.");
     checksums_.push_back(checksum);
     return values;

@@ -4,11 +4,20 @@
 
 namespace axiscope::tensorflow_format {
 
-/// The values of a SavedModel's variables, in the folder "variables" beside it.
+/// The values of a graph's variables: an index, and the files of data that it points into.
 class Checkpoint {
 public:
+    struct Place {
+        /// The checkpoint's files must lie in this file's folder, or below it.
+        Path beside;
+        /// What their names start with, from that folder: "variables/variables".
+        std::string prefix;
+        /// What to do if they are missing.
+        std::string remedy;
+    };
+
     /// Never throws for files that are missing or damaged: `valuesOf` does.
-    Checkpoint(const Path& model, NodeTables& tables, const std::string& restoringNode);
+    Checkpoint(Place place, NodeTables& tables, const std::string& restoringNode);
 
     /// For a variable's node in the main graph. The values stay in their file until they are needed.
     Tensor valuesOf(int variable);
@@ -27,9 +36,9 @@ private:
     Tensor valuesAt(const proto::BundleEntry& entry, const std::string& name);
     void readIndex();
     void traceRestoring(const NodeTable& table, const std::vector<int>& variables, std::vector<int> pending, int depth);
-    std::shared_ptr<const InputFile> open(const std::string& name);
+    std::shared_ptr<const InputFile> open(const std::string& ending);
 
-    Path model_;
+    Place place_;
     NodeTables& tables_;
     std::optional<Diagnostic> failure_;
     /// By key; the empty key has the header.

@@ -6,12 +6,6 @@
 namespace axiscope::tensorflow_format {
 namespace {
 
-/// "node:0" is the same as "node".
-std::string withoutFirstOutput(const std::string& name)
-{
-    return name.ends_with(":0") ? name.substr(0, name.size() - 2) : name;
-}
-
 /// "node", "node:1", or the name of an output.
 VariableId variableNamed(const Graph& graph, const std::string& stated)
 {
@@ -68,6 +62,11 @@ void makeInput(Graph& graph, VariableId id, TensorInfo info)
 }
 
 } // namespace
+
+std::string withoutFirstOutput(const std::string& name)
+{
+    return name.ends_with(":0") ? name.substr(0, name.size() - 2) : name;
+}
 
 Graph withEnds(Graph graph, const ReadOptions& options, const TensorFlowFile& source, const Progress& progress)
 {

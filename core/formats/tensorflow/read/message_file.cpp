@@ -1,20 +1,19 @@
 #include "core/formats/tensorflow/read/message_file.h"
 
+#include "core/formats/tensorflow/read/node_facts.h"
+#include "core/formats/text_messages.h"
 #include "core/formats/wire.h"
 #include "core/support/diagnostic.h"
 #include "core/support/text.h"
 
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/text_format.h>
-
 #include <algorithm>
-#include <array>
 
 namespace axiscope::tensorflow_format {
 namespace {
 
-constexpr uint64_t largestMessage = std::numeric_limits<int32_t>::max();
-constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
+using Root = FileKind::Root;
+
+constexpr uint64_t examined = 1U << 16U;
 
 enum Message : uint8_t { InSaved, InMeta, InGraph, InLibrary, InFunction, InNode, InEntry, InValue, InTensor };
 constexpr auto pathsToTensors = std::to_array<WireSchema::Nesting>({
@@ -58,72 +57,16 @@ bool startsLikeSavedModel(std::string_view bytes)
     return enter(bytes, '\x12').value_or(0) > 0 && (bytes.starts_with('\x0a') || bytes.starts_with('\x12'));
 }
 
-bool isUtf16(std::string_view text)
+/// Its GraphDef may follow a message of facts about it, which can be long.
+bool startsLikeMetaGraph(const InputFile& file, std::string_view start)
 {
-    return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
-}
-
-std::string_view withoutBlanks(std::string_view text)
-{
-    for (text = trimmed(text); text.starts_with('#');)
-        text = trimmed(text.substr(std::min(text.find_first_of("\r\n"), text.size())));
-    return text;
-}
-
-std::optional<FileKind> kindOfText(std::string start)
-{
-    if (isUtf16(start))
-        std::erase(start.erase(0, 2), '\0');
-    const std::string_view text =
-        withoutBlanks(std::string_view(start).substr(start.starts_with(byteOrderMark) ? 3 : 0));
-    for (const std::string_view field : {"node", "library", "versions", "saved_model_schema_version", "meta_graphs"}) {
-        if (text.starts_with(field) && withoutBlanks(text.substr(field.size())).find_first_of(":{<") == 0)
-            return FileKind{field.find('_') != std::string_view::npos, true};
-    }
-    return std::nullopt;
-}
-
-class FirstError : public google::protobuf::io::ErrorCollector {
-public:
-#if GOOGLE_PROTOBUF_VERSION < 4022000
-    void AddError(int line, int column, const std::string& message) override
-#else
-    void RecordError(int line, int column, absl::string_view message) override
-#endif
-    {
-        if (!error) {
-            std::string cause(message);
-            for (const std::string_view package = "axiscope.tensorflow_format.proto.";
-                 cause.find(package) != std::string::npos;)
-                cause.erase(cause.find(package), package.size());
-            error = Diagnostic(printable(cause), "Mend the text there, or export the model again.");
-            error->at(fmt::format("line {}, column {}", line + 1, column + 1));
-        }
-    }
-
-    std::optional<Diagnostic> error;
-};
-
-void parseText(const InputFile& file, FileKind kind, google::protobuf::Message& message)
-{
-    constexpr int deepestNesting = 100;
-    if (file.size() > largestMessage)
-        throw Diagnostic("The text is longer than the 2 GB that protobuf reads.", "Export the model as a binary file.");
-    std::string text = file.readAll();
-    if (isUtf16(text))
-        throw Diagnostic("The file is saved as UTF-16.", "Save it as UTF-8.");
-    if (text.starts_with(byteOrderMark))
-        text.erase(0, byteOrderMark.size());
-    // Only a line feed ends a comment.
-    for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1))
-        text[at] = text[at + 1] == '\n' ? ' ' : '\n';
-    FirstError errors;
-    google::protobuf::TextFormat::Parser parser;
-    parser.RecordErrorsTo(&errors);
-    parser.SetRecursionLimit(deepestNesting);
-    parser.AllowUnknownField(kind.isSavedModel);
-    if (!parser.ParseFromString(text, &message) || errors.error)
-        throw errors.error.value_or(Diagnostic("The text can't be read.", "Export the model again."));
+    std::string_view rest = start;
+    const uint64_t facts = enter(rest, '\x0a').value_or(0);
+    if (facts >= file.size() - (start.size() - rest.size()))
+        return false;
+    const std::string next = file.read(start.size() - rest.size() + facts, examined);
+    rest = next;
+    return enter(rest, '\x12') && startsLikeGraph(rest);
 }
 
 void parseBinary(const std::string& bytes, google::protobuf::Message& message)
@@ -137,26 +80,39 @@ void parseBinary(const std::string& bytes, google::protobuf::Message& message)
 
 std::optional<FileKind> kindOf(const InputFile& file)
 {
-    constexpr uint64_t examined = 1U << 16U;
     const std::string start = file.read(0, examined);
-    if (startsLikeGraph(start) || startsLikeSavedModel(start))
-        return FileKind{startsLikeSavedModel(start), false};
-    return kindOfText(start);
+    if (startsLikeGraph(start))
+        return FileKind{Root::GraphDef};
+    if (startsLikeSavedModel(start))
+        return FileKind{Root::SavedModel};
+    if (startsLikeMetaGraph(file, start))
+        return FileKind{Root::MetaGraph};
+    const std::string text = startOfText(file);
+    const std::string_view field = firstField(text);
+    if (isOneOf(field, {"node", "library", "versions"}))
+        return FileKind{Root::GraphDef, true};
+    if (isOneOf(field, {"meta_info_def", "graph_def"}))
+        return FileKind{Root::MetaGraph, true};
+    if (isOneOf(field, {"saved_model_schema_version", "meta_graphs"}))
+        return FileKind{Root::SavedModel, true};
+    return std::nullopt;
 }
 
 proto::SavedModel readMessage(const InputFile& file, FileKind kind, const Progress& progress)
 {
     proto::SavedModel model;
     google::protobuf::Message* root = &model;
-    if (!kind.isSavedModel)
+    if (kind.root == Root::MetaGraph)
+        root = model.add_meta_graphs();
+    else if (kind.root == Root::GraphDef)
         root = model.add_meta_graphs()->mutable_graph_def();
     const WireSchema schema{"a TensorFlow model",
                             pathsToTensors,
-                            kind.isSavedModel ? InSaved : InGraph,
+                            std::array{InGraph, InMeta, InSaved}[static_cast<size_t>(kind.root)],
                             InTensor,
                             {proto::TensorProto::kTensorContentFieldNumber, proto::TensorProto::kFloatValFieldNumber}};
     if (kind.isText)
-        parseText(file, kind, *root);
+        parseTextMessage(file, *root, kind.root != Root::GraphDef);
     else
         parseBinary(readWithoutPayloads(file, schema, progress), *root);
     return model;
@@ -166,7 +122,7 @@ proto::GraphDef readWholeGraph(const InputFile& file, FileKind kind)
 {
     proto::GraphDef graph;
     if (kind.isText)
-        parseText(file, kind, graph);
+        parseTextMessage(file, graph);
     else
         parseBinary(file.readAll(), graph);
     return graph;
@@ -176,22 +132,14 @@ void writeGraph(const proto::GraphDef& graph, const Path& path, bool usuallyText
 {
     if (graph.ByteSizeLong() > largestMessage)
         throw Diagnostic("The model is larger than the 2 GB that a GraphDef can hold.", "Export it as ONNX.");
-    if (path.stem() == "saved_model")
-        throw Diagnostic("That name is for a SavedModel, and what is saved is a GraphDef.",
+    if (path.stem() == "saved_model" || path.extension() == ".meta")
+        throw Diagnostic(fmt::format("That name is for a {}, and what is saved is a GraphDef.",
+                                     path.extension() == ".meta" ? "MetaGraph" : "SavedModel"),
                          "Choose another name, such as frozen.pb.")
             .inFile(utf8(path));
     const std::string extension = lowercase(utf8(path.extension()));
-    std::string bytes;
-    if (extension == ".pbtxt" || (usuallyText && extension != ".pb")) {
-        google::protobuf::TextFormat::Printer printer;
-        // They could only be printed by number, which no reader takes.
-        printer.SetHideUnknownFields(true);
-        if (!printer.PrintToString(graph, &bytes))
-            fail("The graph can't be written as text.");
-    } else {
-        bytes = graph.SerializeAsString();
-    }
-    writeFile(path, bytes);
+    const bool asText = extension == ".pbtxt" || (usuallyText && extension != ".pb");
+    writeFile(path, asText ? printTextMessage(graph) : graph.SerializeAsString());
 }
 
 } // namespace axiscope::tensorflow_format

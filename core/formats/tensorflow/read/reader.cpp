@@ -106,6 +106,20 @@ void Reader::readSignature(const proto::SignatureDef& signature)
     graph_.put(mainBody_);
 }
 
+void Reader::readOutputs(const std::vector<std::string>& names)
+{
+    std::vector<TensorRef> outputs;
+    for (const std::string& name : names) {
+        if (outputs.emplace_back(source_.tables->main().resolve(name)).node < 0)
+            throw Diagnostic(fmt::format("The graph has no tensor {}.", quote(name)),
+                             "Give a node's name, or NAME:1 for its second output.");
+    }
+    for (size_t i = 0; i < names.size(); ++i)
+        mainBody_.outputs.push_back({withoutFirstOutput(names[i]), variableOf(BodyId::Main, read(main_, outputs[i]))});
+    std::ranges::sort(mainBody_.inputs, {}, [&](VariableId input) { return source_.placeholders.at(input); });
+    graph_.put(mainBody_);
+}
+
 std::vector<Finding> Reader::findings() const
 {
     std::vector<Finding> findings = weights_.findings();

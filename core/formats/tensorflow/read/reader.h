@@ -19,6 +19,8 @@ public:
     void readAll();
     /// Reads only what the signature's outputs need.
     void readSignature(const proto::SignatureDef& signature);
+    /// Reads only what these tensors need, and makes them the outputs.
+    void readOutputs(const std::vector<std::string>& names);
     std::vector<Finding> findings() const;
 
 private:
@@ -114,6 +116,8 @@ private:
     size_t items_ = 0;
 };
 
+/// "node:0" is the same as "node".
+std::string withoutFirstOutput(const std::string& name);
 /// Cuts the graph down to the ends that the options name, if they name any.
 Graph withEnds(Graph graph, const ReadOptions& options, const TensorFlowFile& source, const Progress& progress);
 

@@ -1,4 +1,3 @@
-#include "core/support/text.h"
 #include "tests/support/tensorflow_fixtures.h"
 
 #include <random>
@@ -60,6 +59,26 @@ private Q_SLOTS:
             writeFile(folder / name, whole);
         }
         QVERIFY(refused >= 20);
+    }
+
+    void aMetaGraphRunsWithItsCheckpoint()
+    {
+        const Path meta = dataPath("training/model.ckpt-1.meta");
+        const ReadOptions named{.weights = dataPath("training/model.ckpt-1.index")};
+        for (const Opened& whole : {openGraph(meta), openGraph(dataPath("training/text.meta"), named)}) {
+            COMPARE_TEXT(endsOf(whole->source), "image,labels > scores,loss");
+            COMPARE_TEXT(disagreements(whole->canonical, "training/answers"), "");
+            COMPARE_TEXT(disagreements(savedAgain(whole, scratch_ / "frozen.pb")->canonical, "training/answers"), "");
+        }
+        COMPARE_TEXT(endsOf(openGraph(meta, {.outputs = {"scores:0"}})->source), "image > scores");
+        VERIFY_CONTAINS(messageOf([&] { savedAgain(openGraph(meta), scratch_ / "saved.meta"); }), "such as frozen.pb");
+    }
+
+    void aMetaGraphAloneIsDrawn()
+    {
+        const Opened alone = openGraph(dataPath("training/text.meta"));
+        COMPARE_TEXT(shapeOf(alone->source, "scores"), "batch×3");
+        VERIFY_CONTAINS(findingsOf(alone), "name its .index file with --weights");
     }
 };
 
