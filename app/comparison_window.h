@@ -25,7 +25,8 @@ class ComparisonWindow : public QMainWindow, public FileUser {
     Q_OBJECT
 
 public:
-    /// `a` is taken to be right. Either path may be a dump of tensors. The bindings and options are A's.
+    /// `a` is taken to be right. Either path may be a dump of tensors. The bindings and options are A's, but
+    /// B's inputs get the same fixed values.
     ComparisonWindow(const Toolbox& toolbox, const Path& a, const Path& b, const ShapeBindings& bindings = {},
                      const ReadOptions& reading = {}, QWidget* parent = nullptr);
 

@@ -62,7 +62,11 @@ void ComparisonWindow::readFiles(const QString& notice)
                 isFirst || compare::isDump(b, toolbox.formats))
                 return Opened{nullptr, std::make_shared<const NamedTensors>(compare::readDump(isFirst ? a : b)),
                               open(isFirst ? b : a, bindings, reading)};
-            return Opened{open(a, bindings, reading), nullptr, open(b, {}, {})};
+            const auto openB = [&] {
+                const auto model = openModel(b, toolbox.formats, {}, progress);
+                return analyse(model, valuesFor(model->graph, bindings), toolbox.dialects, progress);
+            };
+            return Opened{open(a, bindings, reading), nullptr, inFile(utf8(b), openB)};
         },
         [this, notice](const Opened& opened) {
             a_ = opened.a;

@@ -52,11 +52,37 @@ bool isMeantAsInput(const Path& path)
     return inputExtensions().contains(extension, Qt::CaseInsensitive) || isNamedAsImage(path) || isImage(path);
 }
 
+std::map<std::string, Dims> shapesForOpenRanks(const Graph& graph, const std::map<std::string, Path>& files)
+{
+    std::map<Path, VariableIds> readers;
+    for (const auto& [name, path] : files) {
+        if (const Variable* input = findInput(graph, name))
+            readers[path].push_back(input->id);
+    }
+    std::map<std::string, Dims> shapes;
+    for (const auto& entry : readers) {
+        const Path& path = entry.first;
+        if (std::ranges::all_of(entry.second, [&](VariableId id) { return graph.info(id).shape.has_value(); }) ||
+            isImage(path))
+            continue;
+        for (const auto& [name, tensor] :
+             inFile(utf8(path), [&] { return readInputArrays(path, graph, {}, entry.second); })) {
+            if (!inputNamed(graph, name).info.shape)
+                shapes[name] = tensor.dims();
+        }
+    }
+    return shapes;
+}
+
 Values loadInputs(const ModelSnapshot& snapshot, const InputChoice& choice)
 {
     std::map<Path, VariableIds> readers;
-    for (const auto& [name, path] : choice.files)
-        readers[path].push_back(inputNamed(snapshot.lowered(), name).id);
+    for (const auto& [name, path] : choice.files) {
+        // The input may have been fixed to a value since its file was chosen.
+        const Variable* own = findInput(snapshot.analysis().model->graph, name);
+        if (own == nullptr || !snapshot.analysis().bound.variable(own->id).isConstant)
+            readers[path].push_back(inputNamed(snapshot.lowered(), name).id);
+    }
     NamedTensors given;
     for (const auto& entry : readers)
         given.merge(inFile(utf8(entry.first), [&] {

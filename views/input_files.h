@@ -22,6 +22,10 @@ QStringList inputExtensions();
 /// Whether a file is a tensor file or an image, even one that can't be read, rather than a list of labels or the like.
 bool isMeantAsInput(const Path& path);
 
+/// For each input of `graph` that has no rank, the shape of the tensor that is chosen for it. Most operators can't be
+/// lowered without a rank, so these shapes are bound before a run.
+std::map<std::string, Dims> shapesForOpenRanks(const Graph& graph, const std::map<std::string, Path>& files);
+
 /// It is here rather than in the core because Qt decodes the images.
 Values loadInputs(const ModelSnapshot& snapshot, const InputChoice& choice);
 

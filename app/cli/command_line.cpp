@@ -145,6 +145,8 @@ private:
         app.option_defaults()->group("Reading the model");
         addRepeated(app, "--shape", options_.shapes, "NAME=1,3,224,224", "Fix an input's shape");
         addRepeated(app, "--bind", options_.symbols, "SYMBOL=N", "Give a symbolic extent a value");
+        addRepeated(app, "--value", options_.values, "NAME=16000",
+                    "Fix an input to a value, so that branches on it fold");
         app.add_option("--passes", options_.passes, "The passes to run: default, none, or their names")
             ->type_name("NAME,...");
         ReadOptions& reading = options_.reading;

@@ -39,8 +39,8 @@ std::pair<std::string, std::string> splitAssignment(const std::string& text, std
 std::shared_ptr<const Analysis> open(const Options& options, const Toolbox& toolbox)
 {
     const ProgressLine line("Opening");
-    return analyse(openModel(options.model, toolbox.formats, options.reading, line.progress()), bindingsOf(options),
-                   toolbox.dialects, line.progress());
+    const auto model = openModel(options.model, toolbox.formats, options.reading, line.progress());
+    return analyse(model, bindingsOf(options, model->graph), toolbox.dialects, line.progress());
 }
 
 ModelSnapshot snapshotOf(const std::shared_ptr<const Analysis>& analysis, const Options& options,
@@ -70,6 +70,21 @@ ShapeBindings bindingsOf(const Options& options)
         const auto [name, value] = splitAssignment(symbol, "--bind batch=1");
         bindings.symbols[name] = parseInteger(value).value_or(0);
     }
+    for (const std::string& value : options.values) {
+        const auto [name, text] = splitAssignment(value, "--value NAME=16000");
+        bindings.values[name] = text;
+    }
+    return bindings;
+}
+
+ShapeBindings bindingsOf(const Options& options, const Graph& graph)
+{
+    ShapeBindings bindings = bindingsOf(options);
+    if (options.inputs.empty() ||
+        std::ranges::all_of(graph.body().inputs, [&](VariableId id) { return graph.info(id).shape.has_value(); }))
+        return bindings;
+    const Graph bound = bindShapes(graph, bindings);
+    bindings.inputs.merge(shapesForOpenRanks(bound, inputFilesOf(options.inputs, bound)));
     return bindings;
 }
 
@@ -185,7 +200,12 @@ int edit(const Options& options, const Toolbox& toolbox)
             editor.apply(edits.emplace_back(edit));
     }
     const auto edited = withEdits(unedited, edits, toolbox.dialects, line->progress());
-    refuseNewErrorsInPlace(*edited, options.output, toolbox, line->progress());
+    // The shape of a tensor that is given for measuring must not be saved.
+    const auto& model = unedited->model;
+    const auto saved = bindingsOf(options, model->graph) == bindingsOf(options)
+                           ? edited
+                           : withEdits(analyse(model, bindingsOf(options), toolbox.dialects), edits, toolbox.dialects);
+    refuseNewErrorsInPlace(*saved, options.output, toolbox, line->progress());
     const EditEffect effect =
         options.measures || !options.inputs.empty()
             ? effectOnValues(*unedited, *edited,
@@ -195,8 +215,8 @@ int edit(const Options& options, const Toolbox& toolbox)
     const std::vector<Pass> passes = toolbox.choosePasses(options.passes.value_or("none"));
     std::vector<std::string> notices = editor.notices();
     line.emplace("Writing");
-    std::ranges::move(passes.empty() ? saveModel(*edited, options.output, line->progress())
-                                     : exportModel(*edited, toolbox.target(edited->model->format.name), passes, {},
+    std::ranges::move(passes.empty() ? saveModel(*saved, options.output, line->progress())
+                                     : exportModel(*saved, toolbox.target(model->format.name), passes, {},
                                                    options.output, line->progress()),
                       std::back_inserter(notices));
     line.reset();
@@ -226,7 +246,7 @@ int exportTo(const Options& options, const Toolbox& toolbox)
     const auto analysis = open(options, toolbox);
     refuseNewErrorsInPlace(*analysis, options.output, toolbox);
     const std::vector<std::string> notices =
-        amountsToSaving(*analysis->model, target, chosen, how)
+        amountsToSaving(*analysis, target, chosen, how)
             ? saveModel(*analysis, options.output, ProgressLine("Writing").progress())
             : exportModel(*analysis, target, chosen, how, options.output, ProgressLine("Exporting").progress());
     printWritten(options.output, notices, options.json);

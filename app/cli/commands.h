@@ -12,6 +12,7 @@ struct Options {
     ReadOptions reading;
     std::vector<std::string> shapes;
     std::vector<std::string> symbols;
+    std::vector<std::string> values;
     std::optional<std::string> passes;
     bool json = false;
     std::string output;
@@ -51,6 +52,8 @@ struct Options {
 };
 
 ShapeBindings bindingsOf(const Options& options);
+/// An input of `graph` that has no rank also gets the shape of its `--input`.
+ShapeBindings bindingsOf(const Options& options, const Graph& graph);
 InputChoice inputChoiceOf(const Options& options, const Graph& graph);
 
 // Each returns the exit status, and throws a `Diagnostic` for bad input.

@@ -50,7 +50,9 @@ std::shared_ptr<const Analysis> openB(const Options& options, const Model& a, co
         const std::shared_ptr<const Model> model =
             openModel(options.other, toolbox.formats, options.readingB, ProgressLine("Opening").progress());
         const Graph& graph = model->graph;
-        ShapeBindings bindings = bindingsOf(options);
+        ShapeBindings bindings = bindingsOf(options, a.graph);
+        const ShapeBindings values = valuesFor(graph, bindings);
+        bindings.values = values.values;
         const std::set<std::string> symbols = inputSymbols(graph);
         std::erase_if(bindings.symbols, [&](const auto& symbol) { return !symbols.contains(symbol.first); });
         std::erase_if(bindings.inputs, [&](const auto& input) {
@@ -60,10 +62,10 @@ std::shared_ptr<const Analysis> openB(const Options& options, const Model& a, co
             });
         });
         const auto bound = analyse(model, bindings, toolbox.dialects, ProgressLine("Opening").progress());
-        if (options.fix.empty() || bindings.empty())
+        if (options.fix.empty() || bindings == values)
             return optimized(bound, options, toolbox);
         // The saved model must not keep the shapes that it was tried with.
-        const auto open = analyse(model, {}, toolbox.dialects, ProgressLine("Opening").progress());
+        const auto open = analyse(model, values, toolbox.dialects, ProgressLine("Opening").progress());
         if (!onlyChoosesASize(*open, *bound))
             throw Diagnostic("It runs on these shapes only if they are bound, so a repair might hold for no others.",
                              "Declare them first with \"axiscope edit --set INPUT.shape=...\", or leave out --fix.");
@@ -76,8 +78,8 @@ compare::Comparison compareAsAsked(const Options& options, const Toolbox& toolbo
     const auto open = [&](const std::string& path) {
         return inFile(path, [&] {
             const ProgressLine line("Opening");
-            return analyse(openModel(path, toolbox.formats, options.reading, line.progress()), bindingsOf(options),
-                           toolbox.dialects, line.progress());
+            const auto model = openModel(path, toolbox.formats, options.reading, line.progress());
+            return analyse(model, bindingsOf(options, model->graph), toolbox.dialects, line.progress());
         });
     };
     if (const bool isFirst = compare::isDump(options.model, toolbox.formats);

@@ -47,7 +47,7 @@ Rereading readAgain(const Basis& old, const Path& path, const std::vector<Edit>&
             checkBindings(model->graph, basis.bindings);
         } catch (const Diagnostic& diagnostic) {
             basis.bindings = {};
-            dropped.push_back("input shapes: " + diagnostic.cause());
+            dropped.push_back("input shapes and values: " + diagnostic.cause());
         }
         basis.unedited = analyse(model, basis.bindings, toolbox.dialects, progress);
         const auto [firstLacked, firstUndone] = std::ranges::mismatch(old.edits, savedEdits);

@@ -61,6 +61,30 @@ private:
     bool isMade_;
 };
 
+class Document::BindCommand : public QUndoCommand {
+public:
+    BindCommand(Document& document, ShapeBindings other)
+        : QUndoCommand(other.values == document.bindings_.values ? Document::tr("input shapes")
+                                                                 : Document::tr("input values")),
+          document_(document),
+          other_(std::move(other))
+    {
+    }
+
+    void redo() override { undo(); }
+    void undo() override
+    {
+        std::swap(document_.bindings_, other_);
+        document_.staysClean_ = document_.undo_.isClean();
+        Q_EMIT document_.adjusted();
+        document_.update();
+    }
+
+private:
+    Document& document_;
+    ShapeBindings other_;
+};
+
 Document::Document(Toolbox toolbox, const std::vector<Pass>& passes, QObject* parent)
     : QObject(parent),
       toolbox_(std::move(toolbox)),
@@ -70,8 +94,13 @@ Document::Document(Toolbox toolbox, const std::vector<Pass>& passes, QObject* pa
       opening_(addJob(tr("Opening"))),
       updating_(addJob(tr("Inferring shapes"))),
       recording_(addJob(tr("Recording the steps"))),
-      tracing_(addJob(tr("Running")))
+      tracing_(addJob(tr("Running"))),
+      readingShapes_(addJob(tr("Reading the inputs")))
 {
+    connect(&undo_, &QUndoStack::indexChanged, this, [this] {
+        if (std::exchange(staysClean_, false))
+            undo_.setClean();
+    });
     connect(checks_, &StepChecks::changed, this, &Document::checksChanged);
     connect(writes_, &WriteQueue::failed, this, &Document::failed);
     const auto stopRunning = [this] { running_ = false; };
@@ -98,7 +127,7 @@ Job* Document::addJob(const QString& title)
 bool Document::isUpdating() const
 {
     const bool awaitsHistory = recording_->isRunning() && needsHistory();
-    return opening_->isRunning() || updating_->isRunning() || awaitsHistory;
+    return opening_->isRunning() || readingShapes_->isRunning() || updating_->isRunning() || awaitsHistory;
 }
 
 void Document::move(const Move& move)
@@ -214,10 +243,10 @@ std::vector<Edit> Document::wantedEdits() const
     return edits;
 }
 
-/// Takes back the last step, whose edits have turned out impossible.
+/// Takes back the last step, which has turned out impossible.
 void Document::withdrawEdits()
 {
-    if (!undo_.canUndo() || basis_.bindings != bindings_) {
+    if (!undo_.canUndo()) {
         bindings_ = basis_.bindings;
         return update();
     }
@@ -230,9 +259,8 @@ void Document::withdrawEdits()
 
 void Document::bind(const ShapeBindings& bindings)
 {
-    bindings_ = bindings;
-    Q_EMIT adjusted();
-    update();
+    if (bindings != bindings_)
+        undo_.push(new BindCommand(*this, bindings));
 }
 
 const std::vector<StepCheck>& Document::checks() const
@@ -254,10 +282,23 @@ void Document::checkSteps()
 void Document::run(const InputChoice& inputs)
 {
     inputs_ = inputs;
-    running_ = true;
-    runInBackground();
-    if (checks_->isStarted() && !isUpdating())
-        checkSteps();
+    const auto start = [this](const std::map<std::string, Dims>& shapes) {
+        ShapeBindings bindings = bindings_;
+        for (const auto& [name, dims] : shapes) {
+            if (!bindings.inputs.contains(name) || bindings.inputs[name] == shapesOfRuns_[name])
+                bindings.inputs[name] = shapesOfRuns_[name] = dims;
+        }
+        running_ = true;
+        if (bindings != bindings_)
+            return bind(bindings);
+        runInBackground();
+        if (checks_->isStarted() && !isUpdating())
+            checkSteps();
+    };
+    const Graph& graph = analysis().model->graph;
+    if (std::ranges::all_of(graph.body().inputs, [&](VariableId id) { return graph.info(id).shape.has_value(); }))
+        return start({});
+    readingShapes_->start([graph, inputs](const Progress&) { return shapesForOpenRanks(graph, inputs.files); }, start);
 }
 
 } // namespace axiscope

@@ -83,9 +83,11 @@ public:
     bool isPreviewing() const { return !previewed_.empty(); }
     QUndoStack& undoStack() { return undo_; }
     const ShapeBindings& bindings() const { return bindings_; }
+    /// One step to undo. It leaves nothing unsaved, since bindings never go into the model's file.
     void bind(const ShapeBindings& bindings);
 
-    /// From then on, every snapshot that is shown is run on these inputs.
+    /// From then on, every snapshot that is shown is run on these inputs. An input without a rank is first bound to
+    /// the shape of its tensor.
     void run(const InputChoice& inputs);
     const InputChoice& inputChoice() const { return inputs_; }
     const std::shared_ptr<const Trace>& trace() const { return trace_; }
@@ -136,6 +138,7 @@ private:
         StepEffect effect;
         Cost cost;
     };
+    class BindCommand;
     class EditCommand;
 
     Job* addJob(const QString& title);
@@ -175,10 +178,14 @@ private:
     std::vector<Move> moves_;
 
     QUndoStack undo_;
+    /// The step that the stack is taking leads from a clean state to another.
+    bool staysClean_ = false;
     StepChecks* checks_;
     WriteQueue* writes_;
     bool checksWanted_ = false;
     InputChoice inputs_;
+    /// The shapes that runs have bound. Unlike the user's own, the next run may replace them.
+    std::map<std::string, Dims> shapesOfRuns_;
     bool running_ = false;
     std::shared_ptr<const Trace> trace_;
     Path path_;
@@ -188,6 +195,7 @@ private:
     Job* updating_;
     Job* recording_;
     Job* tracing_;
+    Job* readingShapes_;
 };
 
 } // namespace axiscope

@@ -31,6 +31,7 @@ void Document::load(const Opener& opener, bool isNewSubject)
     opening_->start(read, [this, isNewSubject](const std::pair<Shown, bool>& result) {
         if (isNewSubject) {
             inputs_ = {};
+            shapesOfRuns_.clear();
             running_ = false;
             wasSaved_ = false;
         }
@@ -75,6 +76,7 @@ void Document::start(const Shown& first, bool isSaved)
 {
     updating_->cancel();
     recording_->cancel();
+    readingShapes_->cancel();
     undo_.clear();
     moves_.clear();
     previewed_.clear();

@@ -81,7 +81,7 @@ void Document::exportTo(const Target& target, const Path& path, const ExportOpti
     write(path, [target, path, options, shown = shown_, toolbox = toolbox_](const Progress& progress) {
         refuseNewErrorsInPlace(*shown.analysis, path, toolbox, progress);
         const auto inPlace = allowInPlace(*shown.analysis->model, path, target);
-        if (shown.cursor.position == 0 && amountsToSaving(*shown.analysis->model, target, {}, options))
+        if (shown.cursor.position == 0 && amountsToSaving(*shown.analysis, target, {}, options))
             return saveModel(*shown.analysis, path, progress);
         if (target.isCode || shown.cursor.position == 0)
             return exportModel(*shown.analysis, target,

@@ -231,7 +231,10 @@ void ModelTab::buildRunActions(QToolBar* bar)
     bar->addSeparator();
     bar->addAction(commands_.add(menu, "run", tr("&Run"), Qt::Key_F5, [this, run] { run(document_->inputChoice()); }));
     bar->addAction(commands_.add(menu, "runWith", tr("Run &With…"), Qt::SHIFT | Qt::Key_F5, chooseInputs));
-    bar->addAction(commands_.add(menu, "inputShapes", tr("Input &Shapes…"), Qt::CTRL | Qt::Key_I, chooseShapes));
+    QAction* shapes =
+        commands_.add(menu, "inputShapes", tr("Input &Shapes and Values…"), Qt::CTRL | Qt::Key_I, chooseShapes);
+    shapes->setIconText(tr("Input Shapes"));
+    bar->addAction(shapes);
     bar->addSeparator();
 }
 

@@ -9,7 +9,7 @@ namespace axiscope {
 std::vector<std::string> saveModel(const Analysis& analysis, const Path& path, const Progress& progress = {});
 
 /// Whether this export would only write the model in its own format, which saving does without losing anything.
-bool amountsToSaving(const Model& model, const Target& target, const std::vector<Pass>& passes,
+bool amountsToSaving(const Analysis& analysis, const Target& target, const std::vector<Pass>& passes,
                      const ExportOptions& options);
 
 } // namespace axiscope

@@ -143,6 +143,7 @@ void describe(Fields& field, Workspace& workspace)
         model("keep", workspace.reading.keptOperators);
         model("shapes", workspace.shapes.inputs);
         model("symbols", workspace.shapes.symbols);
+        model("values", workspace.shapes.values);
     });
     field.part("inputs", [&](Fields& inputs) {
         inputs("files", workspace.inputs);

@@ -16,7 +16,7 @@ namespace axiscope {
 ShapesDialog::ShapesDialog(Graph graph, const ShapeBindings& current, QWidget* parent)
     : QDialog(parent), graph_(std::move(graph)), problem_(plainLabel({}, "problem"))
 {
-    setWindowTitle(tr("Input Shapes"));
+    setWindowTitle(tr("Input Shapes and Values"));
     auto* content = new QWidget;
     auto* form = new QFormLayout(content);
     form->setContentsMargins({});
@@ -45,12 +45,22 @@ ShapesDialog::ShapesDialog(Graph graph, const ShapeBindings& current, QWidget* p
         shape->setPlaceholderText(input.info.shape ? qt(printable(toString(*input.info.shape))) : tr("unknown"));
         addRow(input.name, shape);
     }
+    form->addRow(plainLabel(tr("Fix an input to a value, such as 16000, so that branches on it fold:"), "muted"));
+    for (const VariableId id : graph_.body().inputs) {
+        const Variable& input = graph_.variable(id);
+        auto* value = values_[input.name] =
+            new QLineEdit(current.values.contains(input.name) ? qt(current.values.at(input.name)) : QString());
+        value->setPlaceholderText(tr("any %1").arg(qt(std::string(nameOf(input.info.type)))));
+        addRow(input.name, value);
+        value->setObjectName(qt(input.name + " value"));
+        value->setAccessibleName(tr("Value of %1").arg(value->accessibleName()));
+    }
 
     problem_->hide();
     auto* column = new QVBoxLayout(this);
     for (QWidget* widget : std::initializer_list<QWidget*>{
              scrolling(content),
-             plainLabel(tr("These apply to viewing, running and exporting. Save keeps the file's shapes."), "muted"),
+             plainLabel(tr("These apply to viewing, running and exporting. Save keeps the file's inputs."), "muted"),
              problem_, dialogButtons(this, tr("Apply"))})
         column->addWidget(widget);
     resize(520, heightForWidth(520));
@@ -67,6 +77,10 @@ void ShapesDialog::accept()
         for (const auto& [name, shape] : shapes_) {
             if (!shape->text().trimmed().isEmpty())
                 bindings.inputs[name] = parseDims(shape->text().toStdString());
+        }
+        for (const auto& [name, value] : values_) {
+            if (const QString text = value->text().trimmed(); !text.isEmpty())
+                bindings.values[name] = text.toStdString();
         }
         checkBindings(graph_, bindings);
     } catch (const Diagnostic& diagnostic) {

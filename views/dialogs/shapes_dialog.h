@@ -10,7 +10,7 @@ class QSpinBox;
 
 namespace axiscope {
 
-/// Binds the symbols in a model's input shapes, or gives an input another shape.
+/// Binds the symbols in a model's input shapes, gives an input another shape, or fixes it to a value.
 class ShapesDialog : public QDialog {
     Q_OBJECT
 
@@ -27,6 +27,7 @@ private:
     Graph graph_;
     std::map<std::string, QSpinBox*> symbols_;
     std::map<std::string, QLineEdit*> shapes_;
+    std::map<std::string, QLineEdit*> values_;
     QLabel* problem_;
 };
 
