@@ -12,7 +12,9 @@ namespace {
 /// with.
 class Variables {
 public:
-    Variables(Container& container, std::vector<Finding>& findings) : container_(container), findings_(findings)
+    /// tract declares every variable as a scalar, and takes its type from its file.
+    Variables(Container& container, bool isFromTract, std::vector<Finding>& findings)
+        : container_(container), isFromTract_(isFromTract), findings_(findings)
     {
         const std::string name = quantizationFileName;
         if (const auto file = container.open(name)) {
@@ -33,6 +35,8 @@ public:
             if (!file)
                 throw Diagnostic("It is missing.", "Put it into the model's folder, and open the model again.");
             const auto entry = quantization_.find(name);
+            if (isFromTract_ && entry == quantization_.end())
+                type = plainTypeOf(*file, dims).value_or(type);
             return readTensorFile(*file, type, dims, entry == quantization_.end() ? nullptr : &entry->second);
         } catch (const Diagnostic& diagnostic) {
             const Diagnostic refusal(
@@ -41,6 +45,14 @@ public:
             report(kind, refusal);
             return Tensor::deferred(type, dims, [refusal](std::span<std::byte>) { throw Diagnostic(refusal); });
         }
+    }
+
+    std::set<std::string> quantizedNames() const
+    {
+        std::set<std::string> names;
+        for (const auto& entry : quantization_)
+            names.insert(entry.first);
+        return names;
     }
 
 private:
@@ -63,6 +75,7 @@ private:
     };
 
     Container& container_;
+    bool isFromTract_;
     std::vector<Finding>& findings_;
     std::map<std::string, SyntaxNode> quantization_;
     std::map<std::string, Reported> reported_;
@@ -87,8 +100,8 @@ Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& /*op
     const auto container = std::make_shared<Container>(file, progress);
     const auto document = std::make_shared<const NnefDocument>(parseDocument(container->graphText()));
     Model model;
-    Variables variables(*container, model.findings);
-    GraphBuilder builder(std::bind_front(&Variables::load, &variables), dialect());
+    Variables variables(*container, document->isFromTract, model.findings);
+    GraphBuilder builder(std::bind_front(&Variables::load, &variables), variables.quantizedNames(), dialect());
     const auto sites = std::make_shared<const InvocationSites>(expand(*document, builder, progress));
     model.graph = builder.graph();
     for (const auto& [name, offset] : sites->unassigned) {

@@ -47,7 +47,7 @@ void addElementwise(LoweringTable& table)
     });
     table.add("round", [](const OperationCall& call) { return roundedHalfUp(call[0]); });
     table.add("log2", [](const OperationCall& call) { return log2Of(call[0]); });
-    table.add("sqr", [](const OperationCall& call) { return squared(call[0]); });
+    table.add("sqr square", [](const OperationCall& call) { return squared(call[0]); });
     table.add("rsqr", [](const OperationCall& call) { return squared(call[0]).unary(Unary::Reciprocal); });
     table.add("rsqrt", [](const OperationCall& call) { return reciprocalRoot(call[0]); });
     table.add("softabs",
@@ -113,7 +113,7 @@ void addReductions(LoweringTable& table)
     });
     table.add("argmax_reduce", [](const OperationCall& call) { return lowerArgReduce(call, true); });
     table.add("argmin_reduce", [](const OperationCall& call) { return lowerArgReduce(call, false); });
-    table.add("softmax", lowerSoftmax);
+    table.add("softmax tract_core_softmax", lowerSoftmax);
     table.add("moments", [](const OperationCall& call) {
         const Term mean = call[0].reduced(Reduce::Mean, call.integers("axes"));
         mean.give(0);
@@ -134,23 +134,26 @@ Term perChannel(const Term& values, int64_t channels)
     const Dims dims = values.dims();
     if (elementCount(dims) == 1 && (dims.size() < 2 || channels > 1))
         return values.reshaped({1}).expanded({channels});
+    // tract takes the channels from any axis.
     Dims others = sequence(0, dims.size());
-    std::erase(others, dims.size() == 1 ? 0 : 1);
+    const auto longest = std::ranges::max_element(dims);
+    std::erase(others, dims.size() == 1 || *longest == channels ? longest - dims.begin() : 1);
     return values.squeezed(others);
 }
 
 Term lowerBatchNormalization(const OperationCall& call)
 {
-    const Dims dims = call[0].dims();
+    const Shape shape = call[0].shape();
+    const int64_t channels = shape.size() >= 2 ? numberOf(shape[1]) : 0;
     const auto isPerChannel = [&](int64_t index) {
         const Dims given = call[index].dims();
-        return dims.size() >= 2 && (elementCount(given) == 1 ||
-                                    (given.size() >= 2 && given[1] == dims[1] && elementCount(given) == dims[1]));
+        return shape.size() >= 2 && (elementCount(given) == 1 ||
+                                     (given.size() >= 2 && given[1] == channels && elementCount(given) == channels));
     };
     if (std::ranges::all_of(sequence(1, 5), isPerChannel)) {
         std::vector<axiscope::Operand> statistics;
         for (const size_t index : {4, 3, 1, 2})
-            statistics.emplace_back(perChannel(call[index], dims[1]));
+            statistics.emplace_back(perChannel(call[index], channels));
         return call[0].then(ops::BatchNorm{1, call.real("epsilon")}, statistics);
     }
     const Terms in = call.aligned(5);

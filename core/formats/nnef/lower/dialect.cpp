@@ -12,7 +12,8 @@ SourceOperator withExplicitDefaults(const SourceOperator& op, const Operands& in
     Attributes settled = op.values;
     if (slides(op)) {
         const WindowArguments arguments = windowArgumentsOf(op, in);
-        settled.insert(settled.begin(), {{"padding", pairsOf(arguments.window)},
+        const bool isResolved = arguments.window.rule == PaddingRule::Explicit;
+        settled.insert(settled.begin(), {{"padding", isResolved ? pairsOf(arguments.window) : Dims()},
                                          {"stride", arguments.window.each(&WindowAxis::stride)},
                                          {"dilation", arguments.window.each(&WindowAxis::dilation)},
                                          {"output_shape", arguments.output},
@@ -24,7 +25,7 @@ SourceOperator withExplicitDefaults(const SourceOperator& op, const Operands& in
     for (const Parameter& parameter : findOperation(op.type)->parameters) {
         if (const AttributeValue* value = findAttribute(settled, parameter.name))
             setAttribute(result.values, parameter.name, *value);
-        else if (!parameter.isTensor())
+        else if (!parameter.isTensor() && parameter.fallback)
             setAttribute(result.values, parameter.name, argumentOf(op, parameter.name));
     }
     return result;
@@ -51,6 +52,21 @@ std::optional<Patch> makeDefaultsExplicit(const Graph& graph, const Node& node)
     return patch;
 }
 
+/// The type that `a` is computed in beside `b`. Reals beside integers stay as they are, since tract would round them
+/// for some kinds of integer and not for others.
+ElementType operatingType(const TensorInfo& a, const TensorInfo& b)
+{
+    const auto isNumber = [](ElementType type) { return isFloat(type) || isInteger(type); };
+    if (!isNumber(a.type) || !isNumber(b.type))
+        return a.type;
+    const bool isConstant = a.value.isPresent();
+    if (isFloat(a.type) != isFloat(b.type))
+        return isInteger(a.type) && (isConstant || !b.value.isPresent()) ? b.type : a.type;
+    if (isConstant != b.value.isPresent())
+        return isConstant ? b.type : a.type;
+    return bitsOf(b.type) > bitsOf(a.type) ? b.type : a.type;
+}
+
 } // namespace
 
 OperationCall::OperationCall(NodeLowering& lowering) : node_(lowering)
@@ -65,9 +81,27 @@ Terms OperationCall::aligned(size_t count) const
     size_t rank = 0;
     for (size_t i = 0; i < count; ++i)
         rank = std::max(rank, terms.emplace_back((*this)[i]).rank());
-    for (Term& term : terms)
+    for (Term& term : terms) {
+        for (size_t i = 0; i < count; ++i) {
+            if (const ElementType type = operatingType(term.info(), (*this)[i].info()); type != term.info().type)
+                term = term.folded().cast(type);
+        }
         term = term.info().count() == 1 ? term : term.withRank(rank);
+    }
     return terms;
+}
+
+Term OperationCall::extents(std::string_view name, size_t index) const
+{
+    if (!node_.hasInput(index))
+        return (*this)[0].list(integers(name));
+    return asList((*this)[index]);
+}
+
+Term asList(const Term& integers)
+{
+    const Term wide = integers.folded().cast(ElementType::Int64);
+    return wide.rank() == 1 ? wide : wide.reshaped({wide.rank() == 0 ? 1 : -1});
 }
 
 Dialect dialect()
@@ -77,6 +111,7 @@ Dialect dialect()
     addArithmeticLowerings(table);
     addRegionLowerings(table);
     addShapeLowerings(table);
+    addTractLowerings(table);
     addWindowLowerings(table);
     return nnef;
 }

@@ -9,7 +9,8 @@ namespace {
 
 Term lowerReshape(const OperationCall& call)
 {
-    const Dims input = call[0].dims();
+    const Term x = call[0];
+    const Shape input = x.shape();
     const int64_t rank = std::ssize(input);
     const int64_t start = call.integer("axis_start");
     const int64_t count = call.integer("axis_count") == -1 ? rank - start : call.integer("axis_count");
@@ -17,10 +18,16 @@ Term lowerReshape(const OperationCall& call)
         fail("The axes to reshape are not among the input's {}.", rank);
     // A zero copies the extent at its own position, in NNEF and in the canonical operator.
     Dims target(static_cast<size_t>(start), 0);
+    const std::optional<Dims> after = toDims({input.begin() + start + count, input.end()});
+    if (!after || call.node().hasInput(1)) {
+        const Terms lists{x.extents(0, start), call.extents("shape", 1), x.extents(start + count)};
+        const bool copies = std::ranges::count(lists[1].info().extents().value_or(Shape()), 0) > 0;
+        return copies ? x.then(ops::Reshape(), {joined(x.patch(), lists)}) : x.withShape(lists);
+    }
     for (const int64_t extent : call.integers("shape"))
         target.push_back(extent == 0 && std::ssize(target) >= rank ? 1 : extent);
-    target.insert(target.end(), input.begin() + start + count, input.end());
-    return call[0].then(ops::Reshape(), {target});
+    target.insert(target.end(), after->begin(), after->end());
+    return x.then(ops::Reshape(), {target});
 }
 
 Term lowerTranspose(const OperationCall& call)
@@ -38,7 +45,7 @@ void lowerSplit(const OperationCall& call)
     if (sizes.size() != call.node().node().outputs.size())
         fail("It has {}, but {}.", counted(sizes.size(), "ratio"),
              counted(call.node().node().outputs.size(), "result"));
-    const int64_t extent = call[0].dims()[axisPosition(call.integer("axis"), call[0].rank())];
+    const int64_t extent = numberOf(call[0].shape()[axisPosition(call.integer("axis"), call[0].rank())]);
     const int64_t total = std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
     if (std::ranges::min(sizes) < 1 || std::ranges::max(sizes) > extent || extent % total != 0)
         fail("An extent of {} can't be split in the ratios {}.", extent, join(sizes, ":"));
@@ -49,11 +56,19 @@ void lowerSplit(const OperationCall& call)
 
 Term lowerSlice(const OperationCall& call)
 {
-    Dims ends = call.integers("end");
-    const Dims steps = call.integers("stride").empty() ? Dims(ends.size(), 1) : call.integers("stride");
-    if (steps == Dims(steps.size(), 1))
-        std::ranges::replace(ends, 0, openEnd);
-    return call[0].then(ops::Slice(), {call.integers("begin"), ends, call.integers("axes"), steps});
+    const Dims axes = call.integers("axes");
+    const Dims steps = call.integers("stride").empty() ? Dims(axes.size(), 1) : call.integers("stride");
+    Term ends = call.extents("end", 2);
+    // With steps of 1, an end of 0 is the end of the axis.
+    const Shape stated = ends.info().extents().value_or(Shape());
+    if (steps == Dims(steps.size(), 1) && std::ranges::count(stated, 0) > 0) {
+        const std::optional<Dims> numbers = toDims(stated);
+        Dims added = numbers.value_or(Dims(stated.size(), 0));
+        for (size_t i = 0; i < added.size(); ++i)
+            added[i] = stated[i] == 0 ? openEnd : added[i];
+        ends = numbers ? ends.list(added) : ends + ends.list(added);
+    }
+    return call[0].then(ops::Slice(), {call.extents("begin", 1), ends, axes, steps});
 }
 
 } // namespace
@@ -80,7 +95,8 @@ void addShapeLowerings(LoweringTable& table)
     table.add("split", lowerSplit);
     table.add("unstack", [](const OperationCall& call) { call.node().giveUnstacked(call[0], call.integer("axis")); });
     table.add("slice", lowerSlice);
-    table.add("tile", [](const OperationCall& call) { return call[0].then(ops::Tile(), {call.integers("repeats")}); });
+    table.add("tile",
+              [](const OperationCall& call) { return call[0].then(ops::Tile(), {call.extents("repeats", 1)}); });
     table.add("pad", [](const OperationCall& call) {
         return paddedByPairs(call[0], call.integers("padding"), borderNamed(call.word("border")), call.real("value"));
     });

@@ -6,11 +6,16 @@
 namespace axiscope::nnef_format {
 namespace {
 
+[[noreturn]] void declineShape()
+{
+    throw Declined(Problem::Kind::Blocked, "Its meaning depends on the shape of an input, which is unknown.");
+}
+
 Dims dimsOf(const Operands& in, size_t index)
 {
     if (auto dims = in[index].dims())
         return std::move(*dims);
-    throw Declined(Problem::Kind::Blocked, "Its meaning depends on the shape of an input, which is unknown.");
+    declineShape();
 }
 
 Dims perAxis(const SourceOperator& op, std::string_view name, size_t count, int64_t usual)
@@ -42,7 +47,7 @@ Window statedWindow(const SourceOperator& op, const Dims& size)
 /// Gives the channels of a convolution's output.
 int64_t settleGroups(const SourceOperator& op, const Operands& in, const Dims& wanted, WindowArguments& arguments)
 {
-    const int64_t channels = dimsOf(in, 0)[1];
+    const int64_t channels = numberOf(in.shape(0)[1]);
     const Dims filter = dimsOf(in, 1);
     arguments.groups = argument<int64_t>(op, "groups");
     if (arguments.groups < 0 || arguments.groups > INT32_MAX)
@@ -59,6 +64,13 @@ int64_t settleGroups(const SourceOperator& op, const Operands& in, const Dims& w
 
 } // namespace
 
+int64_t numberOf(const Extent& extent)
+{
+    if (!extent.isNumber())
+        declineShape();
+    return extent.number();
+}
+
 bool slides(const SourceOperator& op)
 {
     const Operation* operation = findOperation(op.type);
@@ -70,7 +82,12 @@ WindowArguments windowArgumentsOf(const SourceOperator& op, const Operands& in)
     const Operation& operation = *findOperation(op.type);
     const bool convolves = operation.find("groups") != nullptr;
     const bool reverses = operation.find("output_shape") != nullptr;
-    const Dims input = dimsOf(in, 0);
+    // Positions within a window, and a reverse operation's output, can't be stated with symbols.
+    const bool needsNumbers =
+        reverses || op.type == "argmax_pool" || op.type == "max_pool_with_index" || op.type == "sample";
+    if (!in[0].shape)
+        declineShape();
+    const Shape input = needsNumbers ? toShape(dimsOf(in, 0)) : in.shape(0);
     const Dims size = convolves ? dimsOf(in, 1) : argument<Dims>(op, "size");
     const size_t first = convolves ? 2 : 0;
     if (size.size() != input.size() || input.size() <= first)
@@ -80,24 +97,28 @@ WindowArguments windowArgumentsOf(const SourceOperator& op, const Operands& in)
     const Dims wanted =
         reverses && !argument<Dims>(op, "output_shape").empty() ? perAxis(op, "output_shape", input.size(), 0) : Dims();
     elementCount(wanted);
-    WindowArguments arguments{
-        {stated.axes, PaddingRule::Explicit, Rounding::Floor, stated.border}, 1, input, stated.rule};
-    if (convolves)
-        arguments.output[1] = settleGroups(op, in, wanted, arguments);
+    WindowArguments arguments{{stated.axes, PaddingRule::Explicit, Rounding::Floor, stated.border},
+                              1,
+                              reverses ? dimsOf(in, 0) : Dims(),
+                              stated.rule};
+    if (const int64_t channels = convolves ? settleGroups(op, in, wanted, arguments) : 0; convolves && reverses)
+        arguments.output[1] = channels;
     for (size_t i = 0; i < stated.rank(); ++i) {
-        int64_t& larger = arguments.output[first + i];
-        if (reverses)
-            larger = wanted.empty() ? stated.transposedExtent(i, larger, 0).number() : wanted[first + i];
-        if (reverses && stated.outputExtent(i, larger) != input[first + i])
-            fail("The window doesn't turn an output of {} into the input's {} on axis {}.", larger, input[first + i],
-                 first + i);
+        Extent larger = input[first + i];
+        if (reverses) {
+            larger = wanted.empty() ? stated.transposedExtent(i, larger, 0) : wanted[first + i];
+            arguments.output[first + i] = larger.number();
+            if (stated.outputExtent(i, larger) != input[first + i])
+                fail("The window doesn't turn an output of {} into the input's {} on axis {}.", larger.number(),
+                     input[first + i].number(), first + i);
+        }
+        if (isSame(stated.rule) && !larger.isNumber() && stated.axes[i].stride > 1)
+            return {stated, arguments.groups, {}, stated.rule};
         if (isSame(stated.rule))
-            arguments.window.axes[i] = stated.resolve(i, larger);
+            arguments.window.axes[i] = stated.resolve(i, larger.isNumber() ? larger.number() : 1);
     }
     if (!wanted.empty() && wanted != arguments.output)
         fail("The output's shape is given as {}, but must be {}.", toString(wanted), toString(arguments.output));
-    if (!reverses)
-        arguments.output.clear();
     return arguments;
 }
 
@@ -130,7 +151,8 @@ Dims windowedAxes(const SourceOperator& op)
 
 Border borderNamed(const std::string& name)
 {
-    return static_cast<Border>(choiceIndex("border", name, borderSpellings));
+    // tract misspells one.
+    return static_cast<Border>(choiceIndex("border", name == "replicated" ? "replicate" : name, borderSpellings));
 }
 
 AttributeValue argumentOf(const SourceOperator& op, std::string_view name)

@@ -6,7 +6,8 @@ namespace axiscope::nnef_format {
 
 /// A sliding-window operation's arguments, with every default turned into numbers.
 struct WindowArguments {
-    /// Over a convolution's spatial axes, or over all axes of any other operation.
+    /// Over a convolution's spatial axes, or over all axes of any other operation. Automatic padding keeps its rule
+    /// where the numbers depend on a symbol.
     Window window;
     int64_t groups = 1;
     /// A reverse operation's whole output.
@@ -14,6 +15,9 @@ struct WindowArguments {
     /// What gave the padding its numbers.
     PaddingRule rule = PaddingRule::Explicit;
 };
+
+/// Declines the node if the extent is a symbol or unknown.
+int64_t numberOf(const Extent& extent);
 
 bool slides(const SourceOperator& op);
 /// Throws for arguments that don't fit the inputs, and declines where their shapes are unknown.

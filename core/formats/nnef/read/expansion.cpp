@@ -77,6 +77,14 @@ std::vector<Argument> matched(const Invocation& given, const Parameters& paramet
     return arguments;
 }
 
+void setExtrasAside(Invocation& invocation, const Operation& operation)
+{
+    for (Argument& argument : std::exchange(invocation.arguments, {})) {
+        const bool isExtra = !argument.name.empty() && operation.find(argument.name) == nullptr;
+        (isExtra ? invocation.extras : invocation.arguments).push_back(std::move(argument));
+    }
+}
+
 [[noreturn]] void refuseUnassigned(const SyntaxNode& name)
 {
     fail("{} is used before anything is assigned to it.", name.word);
@@ -174,8 +182,11 @@ private:
     {
         at(target.span.begin, [&] {
             if (target.kind == Kind::Name) {
-                if (!frame.values.emplace(target.word, value).second)
+                if (frame.values.insert_or_assign(target.word, value).second)
+                    return;
+                if (!document_.isFromTract)
                     fail("{} is assigned twice.", target.word);
+                sites_.reassigned.insert(target.word);
                 return;
             }
             if (value.items().size() != target.parts.size())
@@ -229,12 +240,21 @@ private:
         case Kind::Invocation:
             return invoke(expression, frame);
         default:
-            return combine(expression, evaluateParts(expression, frame));
+            return combine(expression, evaluateParts(expression, frame), frame);
         }
     }
 
+    /// In tract's dialect, such a name may be a number or a symbol.
     Value unassigned(const SyntaxNode& name, const Frame& frame)
     {
+        if (name.word == "inf")
+            return Value(std::numeric_limits<double>::infinity());
+        if (readsExternal_)
+            return Value(Extent::symbol(name.word));
+        if (auto symbol = builder_.symbol(name.word, document_.symbols.contains(name.word))) {
+            sites_.symbolsRead.insert(name.word);
+            return std::move(*symbol);
+        }
         if (frame.caller != nullptr)
             refuseUnassigned(name);
         if (firstUnassigned_ == nullptr)
@@ -245,12 +265,14 @@ private:
         return Value(unproduced_[name.word]);
     }
 
-    Value combine(const SyntaxNode& expression, Value::Items parts)
+    Value combine(const SyntaxNode& expression, Value::Items parts, const Frame& frame)
     {
         if (expression.kind == Kind::Array)
             return Value::array(std::move(parts));
         if (expression.kind == Kind::Tuple)
             return Value::tuple(std::move(parts));
+        if (expression.kind == Kind::Item && parts[0].isTensor())
+            return addOperator(expression, "gather", parts, frame);
         if (expression.kind == Kind::Item)
             return itemOf(parts[0], parts[1].get<int64_t>());
         if (expression.kind == Kind::Range)
@@ -274,12 +296,19 @@ private:
         if (symbol == "in" || std::ranges::none_of(operands, &Value::isTensor))
             return operands.size() == 1 ? applyUnary(symbol, operands[0])
                                         : applyBinary(symbol, operands[0], operands[1]);
-        Invocation invocation{operationFor(symbol, operands.size())};
+        return addOperator(expression, operationFor(symbol, operands.size()), operands, frame);
+    }
+
+    /// For what the text writes with a sign or with brackets.
+    Value addOperator(const SyntaxNode& expression, const std::string& operation, const Value::Items& operands,
+                      const Frame& frame)
+    {
+        Invocation invocation{operation};
         for (const Value& operand : operands)
             invocation.arguments.push_back({"", operand});
         invocation.name = nameFor(expression, invocation.operation, frame);
         invocation.arguments = matched(invocation, findOperation(invocation.operation)->parameters);
-        return builder_.addStandard(invocation);
+        return builder_.addKnown(invocation);
     }
 
     Value comprehend(const SyntaxNode& expression, Frame& frame)
@@ -325,8 +354,10 @@ private:
     Value invoke(const SyntaxNode& expression, Frame& frame)
     {
         Invocation invocation{expression.word, expression.generic == "?" ? frame.generic : expression.generic};
+        const bool readExternal = std::exchange(readsExternal_, isExternal(expression.word));
         for (const SyntaxNode& argument : expression.parts)
             invocation.arguments.push_back({argument.label, evaluate(argument, frame)});
+        readsExternal_ = readExternal;
         invocation.name = nameFor(expression, invocation.operation, frame);
         const auto site = std::make_shared<const InvocationSite>(
             InvocationSite{&expression, frame.caller, frame.loops > 0, frame.statement});
@@ -338,20 +369,22 @@ private:
         const SyntaxNode* target = &expression == &frame.statement->value ? &frame.statement->target : nullptr;
         invocation.assignedCount = target != nullptr ? target->parts.size() : 0;
         Value result;
-        if (const Operation* standard = findOperation(invocation.operation)) {
-            invocation.arguments = matched(invocation, standard->parameters);
-            result = builder_.addStandard(invocation);
+        if (const Operation* known = findOperation(invocation.operation)) {
+            if (invocation.operation.starts_with("tract_"))
+                setExtrasAside(invocation, *known);
+            invocation.arguments = matched(invocation, known->parameters);
+            result = builder_.addKnown(invocation);
         } else {
             result = invokeUnknown(invocation, fragment, target);
         }
-        if (invocation.operation == "external")
+        if (isExternal(invocation.operation))
             sites_.inputs[result.get<VariableId>()] = site;
         if (invocation.operation == "variable" || invocation.operation == "constant")
             sites_.constants[result.get<VariableId>()] = site;
         if (invocation.operation == "variable")
             sites_.labels[result.get<VariableId>()] = invocation.arguments[1].value->get<std::string>();
         if (builder_.graph().nodeIdLimit() > nextNode)
-            sites_.nodes[static_cast<NodeId>(nextNode)] = site;
+            sites_.nodes[static_cast<NodeId>(builder_.graph().nodeIdLimit() - 1)] = site;
         return result;
     }
 
@@ -416,6 +449,8 @@ private:
     UniqueNames names_;
     const SyntaxNode* firstUnassigned_ = nullptr;
     std::map<std::string, VariableId> unproduced_;
+    /// The arguments of an external are being evaluated.
+    bool readsExternal_ = false;
     int depth_ = 0;
     size_t steps_ = 0;
 };

@@ -24,6 +24,10 @@ struct InvocationSites {
     std::map<VariableId, std::string> labels;
     /// How often each fragment was expanded.
     std::map<std::string, size_t> expansions;
+    /// The symbols that the text reads outside the shapes of its inputs.
+    std::set<std::string> symbolsRead;
+    /// Names that stand for several tensors in turn, as tract allows.
+    std::set<std::string> reassigned;
     /// The names that the graph reads before it assigns them, if it ever does, each with the offset of its first use.
     std::map<std::string, size_t> unassigned;
 };

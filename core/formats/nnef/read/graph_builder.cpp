@@ -15,6 +15,12 @@ void requireRoomFor(size_t tensors, const Graph& graph)
         fail("The graph expands to more than {} tensors.", withThousands(mostTensors));
 }
 
+void requireRank(size_t rank)
+{
+    if (rank > largestRank)
+        fail("A tensor may have at most {} axes.", largestRank);
+}
+
 /// Names the argument in what `work` throws.
 template <class Work>
 void forArgument(const std::string& name, const Work& work)
@@ -50,6 +56,36 @@ Tensor constantOf(ElementType type, const Dims& shape, const Value& value)
     return Tensor::derived(type, shape, [=] { return kernels::broadcastTo(given.reshaped({}), shape); });
 }
 
+bool holdsTensor(const Value& value)
+{
+    return std::ranges::any_of(value.leaves(), &Value::isTensor);
+}
+
+/// A number or a logical, or arrays of them that are nested evenly.
+Tensor literalOf(const Value& value)
+{
+    Dims dims;
+    for (Value::Items level{value}; !level.empty() && level.front().isArray();) {
+        dims.push_back(std::ssize(level.front().items()));
+        for (const Value& row : std::exchange(level, {})) {
+            if (!row.isArray() || std::ssize(row.items()) != dims.back())
+                fail("The arrays within a tensor must be equally long.");
+            level.insert(level.end(), row.items().begin(), row.items().end());
+        }
+    }
+    const Value::Items leaves = value.leaves();
+    if (value.isTuple() || value.as<std::string>() != nullptr || std::ssize(leaves) != elementCount(dims))
+        fail("Expected a tensor, but found {}.", value.kind());
+    const auto holds = [&]<class T>(T) {
+        return std::ranges::any_of(leaves, [](const Value& leaf) { return leaf.as<T>() != nullptr; });
+    };
+    if (holds(std::string()))
+        fail("Expected a tensor, but found strings.");
+    return literalsAs(holds(0.0) ? ElementType::Float32 : (holds(false) ? ElementType::Bool : ElementType::Int64),
+                      leaves)
+        .reshaped(dims);
+}
+
 /// An unknown operation's attribute, for display.
 AttributeValue described(const Value& value)
 {
@@ -63,31 +99,53 @@ AttributeValue described(const Value& value)
         return *whole;
     if (const auto* real = value.as<double>())
         return *real;
+    if (value.isArray() && allAre(0.0))
+        return literalsAs(ElementType::Float64, leaves).reals();
     return value.as<std::string>() != nullptr ? value.get<std::string>() : value.spelled();
 }
 
 } // namespace
 
-Value GraphBuilder::addStandard(const Invocation& invocation)
+bool isExternal(std::string_view operation)
+{
+    return operation == "external" || operation == "tract_core_external";
+}
+
+Value GraphBuilder::addKnown(const Invocation& invocation)
 {
     const std::string& type = invocation.operation;
-    if (type == "external" || type == "variable" || type == "constant")
+    if (isExternal(type))
+        return addExternal(invocation);
+    if (type == "variable" || type == "constant")
         return addSource(invocation);
+    const Operation& operation = *findOperation(type);
+    const bool computesExtents = std::ranges::any_of(invocation.arguments, [&](const Argument& argument) {
+        const auto isList = [](const Value& value) {
+            return value.isArray() && !holdsTensor(value) && std::ranges::none_of(value.items(), &Value::isArray);
+        };
+        return operation.find(argument.name)->type == Parameter::Type::Extents && !isList(*argument.value);
+    });
     SourceOperator op{"nnef", type, 1};
     VariableIds inputs;
     for (const Argument& argument : invocation.arguments) {
-        const Parameter& parameter = *findOperation(type)->find(argument.name);
+        const Parameter& parameter = *operation.find(argument.name);
         if (!argument.value)
             continue;
         forArgument(argument.name, [&] {
             if (parameter.type == Parameter::Type::Tensor)
                 return inputs.push_back(tensorOf(*argument.value));
+            if (parameter.type == Parameter::Type::Extents && computesExtents)
+                return inputs.push_back(addList(*argument.value));
             if (!parameter.isTensor())
                 return op.values.push_back({argument.name, parameter.fromValue(*argument.value)});
             for (const Value& item : argument.value->items())
                 inputs.push_back(tensorOf(item));
         });
     }
+    for (const Argument& extra : invocation.extras)
+        op.values.push_back({extra.name, described(*extra.value)});
+    if (type == "tract_core_cast" && quantized_.contains(invocation.name))
+        op.values.push_back({"quantized", "true"});
     if (type == "cast")
         op.values.push_back({"type", invocation.generic});
     if (const auto length = arrayLength(op, inputs, invocation.assignedCount))
@@ -102,14 +160,44 @@ Value::Items GraphBuilder::addUnknown(const Invocation& invocation, size_t outpu
     SourceOperator op{"nnef", invocation.operation, 1};
     VariableIds inputs;
     for (const Argument& argument : invocation.arguments) {
-        const Value::Items leaves = argument.value.value().leaves();
-        if (argument.name.empty() || std::ranges::any_of(leaves, &Value::isTensor))
-            std::ranges::transform(leaves, std::back_inserter(inputs),
-                                   [&](const Value& leaf) { return tensorOf(leaf); });
-        else
-            op.values.push_back({argument.name, described(*argument.value)});
+        const Value& value = argument.value.value();
+        const Value::Items leaves = value.leaves();
+        const bool hasText =
+            std::ranges::any_of(leaves, [](const Value& leaf) { return leaf.as<std::string>() != nullptr; });
+        // Tensors among texts, as in tract's scan, are inputs, and the rest of that argument is shown.
+        if (hasText || (!holdsTensor(value) && !argument.name.empty()))
+            op.values.push_back({argument.name.empty() ? fmt::format("argument_{}", op.values.size()) : argument.name,
+                                 described(value)});
+        else if (!holdsTensor(value) && !value.isTuple())
+            inputs.push_back(tensorOf(value));
+        for (const Value& leaf : holdsTensor(value) ? leaves : Value::Items()) {
+            if (leaf.isTensor() || !hasText)
+                inputs.push_back(tensorOf(leaf));
+        }
     }
     return addNode(invocation.name, std::move(op), std::move(inputs), outputCount);
+}
+
+Value GraphBuilder::addExternal(const Invocation& invocation)
+{
+    Shape shape;
+    forArgument("shape", [&] {
+        std::ranges::transform(invocation.arguments[0].value->items(), std::back_inserter(shape), extentOf);
+        requireRank(shape.size());
+        // An input that is too large for any tensor is drawn, with a finding.
+        if (std::ranges::any_of(shape, [](const Extent& extent) { return extent.isNumber() && extent.number() < 0; }))
+            fail("The shape {} has a negative extent.", toString(shape));
+    });
+    ElementType type = elementTypeNamed(invocation.generic.empty() ? "scalar" : invocation.generic);
+    // A tensor that graph.quant lists stands for reals, whatever type holds them.
+    if (invocation.operation == "tract_core_external" && !quantized_.contains(invocation.name))
+        type = datumTypeNamed(invocation.arguments[1].value->get<std::string>());
+    const VariableId id = addVariable(invocation.name, {type, shape});
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+        if (const auto name = shape[axis].symbolName())
+            symbolAxes_.try_emplace(*name, id, axis);
+    }
+    return Value(id);
 }
 
 Value GraphBuilder::addSource(const Invocation& invocation)
@@ -117,15 +205,10 @@ Value GraphBuilder::addSource(const Invocation& invocation)
     Dims shape;
     forArgument("shape", [&] {
         shape = std::get<Dims>(Parameter{"shape", Parameter::Type::Integers}.fromValue(*invocation.arguments[0].value));
-        if (shape.size() > largestRank)
-            fail("A tensor may have at most {} axes.", largestRank);
-        // An input that is too large for any tensor is drawn, with a finding.
-        if (invocation.operation != "external" || std::ranges::any_of(shape, [](int64_t dim) { return dim < 0; }))
-            elementCount(shape);
+        requireRank(shape.size());
+        elementCount(shape);
     });
     const ElementType type = elementTypeNamed(invocation.generic.empty() ? "scalar" : invocation.generic);
-    if (invocation.operation == "external")
-        return Value(addVariable(invocation.name, {type, toShape(shape)}));
     const Value& second = *invocation.arguments[1].value;
     const Tensor values = invocation.operation == "constant"
                               ? constantOf(type, shape, second)
@@ -137,12 +220,30 @@ VariableId GraphBuilder::tensorOf(const Value& value)
 {
     if (value.isTensor())
         return value.get<VariableId>();
-    if (value.as<std::string>() != nullptr || value.isArray() || value.isTuple())
-        fail("Expected a tensor, but found {}.", value.kind());
-    const ElementType type = value.as<bool>() != nullptr     ? ElementType::Bool
-                             : value.as<double>() != nullptr ? ElementType::Float32
-                                                             : ElementType::Int64;
-    return addVariable("", TensorInfo::of(literalsAs(type, {value}).reshaped({})));
+    return value.isArray() && holdsTensor(value) ? addList(value) : addVariable("", TensorInfo::of(literalOf(value)));
+}
+
+VariableId GraphBuilder::addList(const Value& items)
+{
+    if (items.isTensor())
+        return items.get<VariableId>();
+    if (!holdsTensor(items))
+        return tensorOf(Value::array(items.leaves()));
+    VariableIds inputs;
+    for (const Value& leaf : items.leaves())
+        inputs.push_back(tensorOf(leaf));
+    return addNode("", {"nnef", "tract_list", 1}, std::move(inputs), 1).front().get<VariableId>();
+}
+
+std::optional<Value> GraphBuilder::symbol(const std::string& name, bool isDeclared)
+{
+    if (const auto known = symbols_.find(name); known != symbols_.end())
+        return known->second;
+    const auto found = symbolAxes_.find(name);
+    if (found == symbolAxes_.end())
+        return isDeclared ? std::optional(addNode(name, {"nnef", "tract_symbol", 1}, {}, 1).front()) : std::nullopt;
+    const auto& [input, axis] = found->second;
+    return symbols_[name] = addNode(name, {"nnef", "tract_symbol", 1, {{"axis", axis}}}, {input}, 1).front();
 }
 
 VariableId GraphBuilder::addUnproduced(const std::string& name)

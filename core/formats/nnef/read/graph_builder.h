@@ -22,19 +22,28 @@ public:
         std::string name;
         /// The length of the array of names that the result is assigned to, if it is.
         size_t assignedCount = 0;
+        /// Arguments that a later tract has added. They are shown, and keep the node from being run.
+        std::vector<Argument> extras;
     };
     /// Gives a variable's values from its name, label, type and shape.
     using Loader = std::function<Tensor(const std::string&, const std::string&, ElementType, const Dims&)>;
 
-    GraphBuilder(Loader load, Dialect dialect) : load_(std::move(load)), dialect_(std::move(dialect)) {}
+    /// `quantized` has the names that graph.quant lists.
+    GraphBuilder(Loader load, std::set<std::string> quantized, Dialect dialect)
+        : load_(std::move(load)), quantized_(std::move(quantized)), dialect_(std::move(dialect))
+    {
+    }
 
     Graph& graph() { return graph_; }
-    /// Adds an invocation of a standard operation, and gives its results.
-    Value addStandard(const Invocation& invocation);
+    /// Adds an invocation of an operation that Axiscope knows, and gives its results.
+    Value addKnown(const Invocation& invocation);
     /// Adds an invocation of any other operation, which is drawn but not run.
     Value::Items addUnknown(const Invocation& invocation, size_t outputCount);
-    /// A literal becomes a constant.
+    /// A literal becomes a constant, and so do nested arrays of literals. An array with tensors in it becomes a list.
     VariableId tensorOf(const Value& value);
+    /// A symbol's value, as a scalar that is read from the shape of an input. Empty if no input so far has it as an
+    /// extent, unless it `isDeclared`.
+    std::optional<Value> symbol(const std::string& name, bool isDeclared);
     /// For a name that is read but not assigned, so that its reader can be drawn and blamed.
     VariableId addUnproduced(const std::string& name);
     void rename(VariableId id, const std::string& name);
@@ -45,16 +54,24 @@ public:
 
 private:
     Value addSource(const Invocation& invocation);
+    Value addExternal(const Invocation& invocation);
+    VariableId addList(const Value& items);
     VariableId addVariable(const std::string& name, TensorInfo info, NodeId producer = NodeId::None);
     Value::Items addNode(const std::string& name, SourceOperator op, VariableIds inputs, size_t outputCount);
     std::optional<size_t> arrayLength(const SourceOperator& op, const VariableIds& inputs, size_t assigned);
 
     Loader load_;
+    std::set<std::string> quantized_;
     Dialect dialect_;
     Graph graph_;
     /// The nodes below this id have been inferred.
     size_t inferred_ = 1;
     std::map<VariableId, TensorInfo> infos_;
+    /// For each symbol, the first input and axis that have it as their extent.
+    std::map<std::string, std::pair<VariableId, int64_t>> symbolAxes_;
+    std::map<std::string, Value> symbols_;
 };
+
+bool isExternal(std::string_view operation);
 
 } // namespace axiscope::nnef_format

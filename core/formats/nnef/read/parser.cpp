@@ -39,7 +39,7 @@ public:
             tokens_.refuse(version.span.begin, fmt::format("Axiscope reads NNEF 1.0, not {}.", version.text));
         tokens_.accept(";");
         while (tokens_.accept("extension"))
-            readExtensions(document.extensions);
+            readExtensions(document);
         while (tokens_.sees("fragment")) {
             FragmentDefinition fragment = definition("fragment");
             if (document.fragments.contains(fragment.name))
@@ -120,16 +120,25 @@ private:
         return items;
     }
 
-    /// Vendors put arguments after an extension's name.
-    void readExtensions(std::vector<std::string>& names)
+    /// The standard lists several names in one statement. tract has one name, and its arguments after that.
+    void readExtensions(NnefDocument& document)
     {
-        names.push_back(tokens_.identifier());
-        while (!tokens_.accept(";") && !tokens_.sees("graph") && !tokens_.sees("fragment")) {
+        const size_t begin = here();
+        std::vector<std::string> words{tokens_.identifier()};
+        while (!tokens_.sees(";") && !tokens_.sees("graph") && !tokens_.sees("fragment")) {
             if (tokens_.peek().kind == NnefToken::Kind::End)
                 tokens_.expect(";");
             if (const NnefToken token = tokens_.take(); token.kind == NnefToken::Kind::Word)
-                names.emplace_back(token.text);
+                words.emplace_back(token.text);
         }
+        if (words.front() == "tract_symbol")
+            document.symbols.insert(words.begin() + 1, words.end());
+        if (words.front().starts_with("tract_")) {
+            document.isFromTract = true;
+            words = {document.text.substr(begin, tokens_.taken() - begin)};
+        }
+        document.extensions.insert(document.extensions.end(), words.begin(), words.end());
+        tokens_.accept(";");
     }
 
     FragmentDefinition definition(std::string_view keyword)
@@ -304,8 +313,8 @@ private:
             tokens_.expect(")");
             return made(Kind::Builtin, begin, word, std::move(argument));
         }
-        tokens_.identifier();
-        return tokens_.sees("(") || seesGeneric() ? invocation(begin, word) : made(Kind::Name, begin, word);
+        const std::string name = tokens_.identifier();
+        return tokens_.sees("(") || seesGeneric() ? invocation(begin, name) : made(Kind::Name, begin, name);
     }
 
     Value constant()

@@ -13,7 +13,7 @@ struct Group {
     std::string_view parameters;
 };
 
-constexpr std::string_view typeLetters = "tTiIpsbw?";
+constexpr std::string_view typeLetters = "tTiIEpsbw?";
 constexpr std::string_view sliding = "border:w=constant padding:p= stride:I= dilation:I=";
 
 constexpr auto groups = std::to_array<Group>({
@@ -22,8 +22,7 @@ constexpr auto groups = std::to_array<Group>({
     {"constant", "shape:I value:?"},
     {"update", "variable value"},
     {"abs acos acosh asin asinh atan atanh ceil copy cos cosh exp floor gelu log log2 neg not rcp relu round rsqr "
-     "rsqrt "
-     "sigmoid sign silu sin sinh softplus sqr sqrt tan tanh",
+     "rsqrt sigmoid sign silu sin sinh softplus sqr sqrt tan tanh",
      "x"},
     {"add and div eq ge gt le lt max min mul ne or pow sub", "x y"},
     {"select", "condition true_value false_value"},
@@ -54,12 +53,12 @@ constexpr auto groups = std::to_array<Group>({
     {"all_reduce any_reduce argmax_reduce argmin_reduce max_reduce mean_reduce min_reduce moments squeeze transpose "
      "unsqueeze",
      "input axes:I"},
-    {"reshape", "input shape:I axis_start:i=0 axis_count:i=-1"},
+    {"reshape", "input shape:E axis_start:i=0 axis_count:i=-1"},
     {"concat stack", "values:T axis:i"},
     {"split", "value axis:i ratios:I"},
     {"unstack", "value axis:i"},
-    {"slice", "input axes:I begin:I end:I stride:I="},
-    {"tile", "input repeats:I"},
+    {"slice", "input axes:I begin:E end:E stride:I="},
+    {"tile", "input repeats:E"},
     {"pad", "input padding:p border:w=constant value:s=0"},
     {"gather", "input indices axis:i=0"},
     {"batch_normalization", "input mean variance offset scale epsilon:s"},
@@ -74,6 +73,25 @@ constexpr auto groups = std::to_array<Group>({
     {"min_max_linear_quantize", "x min max bits:i signed:b symmetric:b"},
     {"zero_point_linear_quantize", "x zero_point scale bits:i signed:b symmetric:b"},
     {"logarithmic_quantize", "x max bits:i"},
+
+    {"tract_core_external", "shape:I datum_type:w"},
+    {"recip square tract_core_bitnot tract_core_erf tract_core_hard_swish tract_core_is_nan tract_core_round_even "
+     "tract_core_shape_of",
+     "input"},
+    {"tract_core_bitand tract_core_bitor tract_core_bitxor tract_core_xor", "x y"},
+    {"tract_core_argmax_reduce_last tract_core_argmin_reduce_last tract_core_product_reduce", "input axes:I"},
+    {"tract_core_broadcast", "input shape:E"},
+    {"tract_core_cast", "input to:w="},
+    {"tract_core_downsample", "input axis:i stride:i modulo:i=0"},
+    {"tract_core_dyn_slice", "input start end len axis:i"},
+    {"tract_core_einsum", "inputs:T expr:w acc:w output:w="},
+    {"tract_core_gather tract_core_gather_elements", "input indices axis:i"},
+    {"tract_core_gather_nd", "input indices batch_dims:i"},
+    {"tract_core_log_softmax tract_core_softmax", "x axes:I exp:w="},
+    {"tract_core_range", "start end step"},
+    {"tract_core_scatter_elements", "input indices updates axis:i reduction:w=none"},
+    {"tract_core_scatter_nd", "input indices updates reduction:w=none"},
+    {"tract_core_trilu", "input k upper:b"},
 });
 
 void readParameters(std::string_view text, std::vector<Parameter>& into)
@@ -113,7 +131,7 @@ AttributeValue Parameter::fromValue(const Value& value) const
         return value.get<std::string>();
     Dims integers;
     for (const Value& item : value.items()) {
-        if (type == Type::Pairs && (!item.isTuple() || item.items().size() != 2))
+        if (type == Type::Pairs && ((!item.isTuple() && !item.isArray()) || item.items().size() != 2))
             fail("Expected pairs, such as [(0, 1), (0, 1)].");
         for (const Value& number : type == Type::Pairs ? item.items() : Value::Items{item})
             integers.push_back(number.get<int64_t>());
@@ -178,6 +196,12 @@ ElementType elementTypeNamed(std::string_view name)
 {
     constexpr auto types = std::to_array({ElementType::Float32, ElementType::Int64, ElementType::Bool});
     return types[choiceIndex("type", name, std::to_array<std::string_view>({"scalar", "integer", "logical"}))];
+}
+
+ElementType datumTypeNamed(std::string_view name)
+{
+    const std::string word = lowercase(name);
+    return word == "tdim" ? ElementType::Int64 : parseElementType(word).value_or(ElementType::Unknown);
 }
 
 } // namespace axiscope::nnef_format

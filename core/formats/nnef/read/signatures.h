@@ -4,10 +4,11 @@
 
 namespace axiscope::nnef_format {
 
-/// A parameter of a standard operation.
+/// A parameter of an operation that Axiscope knows.
 struct Parameter {
-    /// As attributes, pairs are a flat list of integers, and a logical is the word "true" or "false".
-    enum class Type : uint8_t { Tensor, Tensors, Integer, Integers, Pairs, Scalar, Logical, String, Any };
+    /// As attributes, pairs are a flat list of integers, and a logical is the word "true" or "false". `Extents` are
+    /// integers that tract may compute. If one such argument is computed, all of them are further inputs of the node.
+    enum class Type : uint8_t { Tensor, Tensors, Integer, Integers, Extents, Pairs, Scalar, Logical, String, Any };
 
     std::string name;
     Type type = Type::Tensor;
@@ -21,14 +22,14 @@ struct Parameter {
     Value toValue(const AttributeValue& attribute) const;
 };
 
-/// A standard operation.
+/// A standard operation, or one of tract's that Axiscope knows.
 struct Operation {
     std::vector<Parameter> parameters;
 
     const Parameter* find(std::string_view name) const;
 };
 
-/// Null unless the operation is a standard one.
+/// Null for an operation that Axiscope doesn't know.
 const Operation* findOperation(std::string_view name);
 
 constexpr auto borderSpellings =
@@ -36,5 +37,7 @@ constexpr auto borderSpellings =
 
 /// The element type for NNEF's scalar, integer or logical.
 ElementType elementTypeNamed(std::string_view name);
+/// The element type for tract's "f32", "TDim" and so on; unknown for the quantized ones.
+ElementType datumTypeNamed(std::string_view name);
 
 } // namespace axiscope::nnef_format

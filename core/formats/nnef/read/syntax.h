@@ -69,6 +69,10 @@ struct NnefDocument {
     std::string text;
     std::string version;
     std::vector<std::string> extensions;
+    /// It declares one of the extensions of tract, an inference engine whose dialect is looser than the standard.
+    bool isFromTract = false;
+    /// Those that `extension tract_symbol` declares.
+    std::set<std::string> symbols;
     std::map<std::string, FragmentDefinition, std::less<>> fragments;
     FragmentDefinition graph;
 };

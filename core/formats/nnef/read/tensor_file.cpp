@@ -161,6 +161,14 @@ Tensor readTensorFile(const Member& file, ElementType type, const Dims& dims, co
     return Tensor::deferred(type, dims, [file](std::span<std::byte> into) { file.read(sizeof(Header), into); });
 }
 
+std::optional<ElementType> plainTypeOf(const Member& file, const Dims& dims)
+{
+    const Header header = checkedHeader(file, dims);
+    if (header.coding == Coding::QuantizedSigned || header.coding == Coding::QuantizedUnsigned)
+        return std::nullopt;
+    return header.coding == Coding::Logical ? Bool : storedType(header);
+}
+
 void requireStorable(ElementType type, const Dims& dims)
 {
     if (dims.size() > Header().extents.size())

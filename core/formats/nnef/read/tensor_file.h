@@ -8,6 +8,8 @@ namespace axiscope::nnef_format {
 /// Checks the header now, and reads the values when they are needed. `quantization` is the variable's entry in
 /// graph.quant, or null.
 Tensor readTensorFile(const Member& file, ElementType type, const Dims& dims, const SyntaxNode* quantization);
+/// The type of the file's items, unless they are quantized.
+std::optional<ElementType> plainTypeOf(const Member& file, const Dims& dims);
 
 /// Throws for a tensor that no file can hold.
 void requireStorable(ElementType type, const Dims& dims);

@@ -115,7 +115,8 @@ std::string NnefTokenizer::identifier()
 {
     if (next_.kind != NnefToken::Kind::Word || isKeyword(next_.text))
         expected("a name");
-    return std::string(take().text);
+    const NnefToken word = take();
+    return word.text.ends_with('"') ? NnefToken{word.kind, word.text.substr(1)}.unquoted() : std::string(word.text);
 }
 
 void NnefTokenizer::refuse(size_t offset, const std::string& cause) const
@@ -166,7 +167,8 @@ void NnefTokenizer::scan(size_t from)
         end = endOfNumber(begin, kind);
     } else if (endOfWord(text_, begin) > begin) {
         kind = NnefToken::Kind::Word;
-        end = endOfWord(text_, begin);
+        // tract writes a name that is no identifier as i"name".
+        end = text_.substr(begin, 2) == "i\"" ? endOfString(begin + 1) : endOfWord(text_, begin);
     } else if (text_[begin] == '\'' || text_[begin] == '"') {
         kind = NnefToken::Kind::String;
         end = endOfString(begin);

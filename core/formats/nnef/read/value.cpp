@@ -78,8 +78,19 @@ std::optional<Sequence> combine(std::string_view symbol, const Sequence& left, c
     return result;
 }
 
+std::optional<Value> calculateExtent(std::string_view symbol, const Extent& a, const Extent& b)
+{
+    if (symbol == "+" || symbol == "-")
+        return Value(symbol == "+" ? a + b : a - b);
+    if (symbol == "*")
+        return Value(a * b);
+    return symbol == "/" && b != 0 ? std::optional(Value(floorDiv(a, b))) : std::nullopt;
+}
+
 std::optional<Value> tryBinary(std::string_view symbol, const Value& left, const Value& right)
 {
+    if (left.as<Extent>() != nullptr || right.as<Extent>() != nullptr)
+        return calculateExtent(symbol, extentOf(left), extentOf(right));
     if (symbol == "in")
         return Value(std::ranges::count(right.items(), left) > 0);
     if ((symbol == "==" || symbol == "!=") && left.kind() == right.kind())
@@ -164,8 +175,8 @@ size_t Value::weight() const
 
 std::string_view Value::kind() const
 {
-    constexpr auto kinds =
-        std::to_array<std::string_view>({"an integer", "a scalar", "a logical", "a string", "a tensor", "an array"});
+    constexpr auto kinds = std::to_array<std::string_view>(
+        {"an integer", "a scalar", "a logical", "a string", "a tensor", "an array", "a symbol"});
     return isTuple() ? "a tuple" : kinds[content_.index()];
 }
 
@@ -177,7 +188,9 @@ std::string Value::spelled() const
         return "'" + join(*text, "", [](char c) { return std::string(c == '\'' || c == '\\' ? "\\" : "") + c; }) + "'";
     if (const auto* truth = as<bool>())
         return *truth ? "true" : "false";
-    return as<double>() != nullptr ? spellScalar(get<double>()) : std::to_string(get<int64_t>());
+    if (isTensor())
+        return "…";
+    return as<double>() != nullptr ? spellScalar(get<double>()) : extentOf(*this).toString();
 }
 
 bool Value::operator==(const Value& other) const
@@ -241,6 +254,13 @@ Value rangeOf(const Value& sequence, int64_t begin, std::optional<int64_t> end)
     if (const auto* text = sequence.as<std::string>())
         return Value(text->substr(first, count));
     return Value::array({sequence.items().begin() + first, sequence.items().begin() + first + count});
+}
+
+Extent extentOf(const Value& value)
+{
+    if (const auto* extent = value.as<Extent>())
+        return *extent;
+    return value.isTensor() ? Extent::unknown() : value.get<int64_t>();
 }
 
 std::string spellScalar(double value)

@@ -19,7 +19,8 @@ public:
     static Value tuple(Items items) { return sequenceOf(std::move(items), true); }
     static Value integers(const Dims& values);
 
-    /// For `int64_t`, `double`, `bool`, `std::string` and `VariableId`; null for a value of another type.
+    /// For `int64_t`, `double`, `bool`, `std::string`, `VariableId`, and the `Extent` that a symbol gives in an input's
+    /// shape. Null for a value of another type.
     template <class T>
     const T* as() const
     {
@@ -45,7 +46,7 @@ public:
 
     /// "an integer".
     std::string_view kind() const;
-    /// As a document would write it.
+    /// As a document would write it, but a tensor is "…".
     std::string spelled() const;
     bool operator==(const Value& other) const;
 
@@ -61,7 +62,7 @@ private:
     static Value sequenceOf(Items items, bool isTuple);
     [[noreturn]] void refuse(std::string_view wanted) const;
 
-    std::variant<int64_t, double, bool, std::string, VariableId, Sequence> content_;
+    std::variant<int64_t, double, bool, std::string, VariableId, Sequence, Extent> content_;
 };
 
 // The language's operators, on values other than tensors.
@@ -71,6 +72,9 @@ Value applyBinary(std::string_view symbol, const Value& left, const Value& right
 Value applyBuiltin(std::string_view name, const Value& argument);
 Value itemOf(const Value& sequence, int64_t index);
 Value rangeOf(const Value& sequence, int64_t begin, std::optional<int64_t> end);
+
+/// An integer or a symbolic extent. A tensor's value is unknown while the document is read.
+Extent extentOf(const Value& value);
 
 /// Always with a point or an exponent, which is what tells it from an integer.
 std::string spellScalar(double value);

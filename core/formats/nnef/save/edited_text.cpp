@@ -98,11 +98,17 @@ private:
     void editSources()
     {
         for (const auto& [id, site] : sites_.inputs) {
+            if (edited_.info(id).shape == original_.info(id).shape)
+                continue;
             const auto dims = edited_.info(id).dims();
             if (!dims)
                 fail("NNEF needs numbers for the shape of {}.", quote(edited_.variable(id).name));
-            if (dims != original_.info(id).dims())
-                splicer_.setArgument(*site, 0, listOf(*dims));
+            for (const Extent& extent : original_.info(id).shape.value()) {
+                if (const auto symbol = extent.symbolName(); symbol && sites_.symbolsRead.contains(*symbol))
+                    throw Diagnostic(fmt::format("The text reads the symbol {}, so its input must keep it.", *symbol),
+                                     "Export the model with some passes, which writes the numbers out.");
+            }
+            splicer_.setArgument(*site, 0, listOf(*dims));
         }
         for (const VariableId id : replacedConstants(original_, edited_)) {
             const Tensor& values = *edited_.constant(id);
@@ -127,6 +133,9 @@ private:
                 throw Diagnostic(
                     fmt::format("{} is no name in the graph's own text, so it can't be changed.", quote(old.name)),
                     "Change the text itself.");
+            if (sites_.reassigned.contains(old.name) || sites_.symbolsRead.contains(old.name))
+                throw Diagnostic(fmt::format("The text has several uses for the name {}.", quote(old.name)),
+                                 "Change the text itself.");
             if (!aliases_.contains(old.name))
                 names[old.name] = now->name;
         });
@@ -223,7 +232,8 @@ private:
     /// Removes a statement of the graph that would only copy.
     bool dissolve(const InvocationSite& site, const Node& node, const std::string& input)
     {
-        if (site.caller || site.invocation != &site.statement->value || edited_.isOutput(node.output()))
+        if (site.caller || site.invocation != &site.statement->value || edited_.isOutput(node.output()) ||
+            !sites_.reassigned.empty() || !isIdentifier(site.statement->target.word))
             return false;
         splicer_.removeStatement(site);
         aliases_[site.statement->target.word] = aliases_.contains(input) ? aliases_[input] : input;
