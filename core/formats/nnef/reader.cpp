@@ -1,85 +1,11 @@
 #include "core/formats/nnef/lower/lowering.h"
 #include "core/formats/nnef/nnef.h"
-#include "core/formats/nnef/read/tensor_file.h"
 #include "core/formats/nnef/save/saving.h"
 #include "core/support/archive.h"
 #include "core/support/text.h"
 
 namespace axiscope::nnef_format {
 namespace {
-
-/// Gives the variables their values. A variable whose file is unusable is still drawn, and fails when it is computed
-/// with.
-class Variables {
-public:
-    /// tract declares every variable as a scalar, and takes its type from its file.
-    Variables(Container& container, bool isFromTract, std::vector<Finding>& findings)
-        : container_(container), isFromTract_(isFromTract), findings_(findings)
-    {
-        const std::string name = quantizationFileName;
-        if (const auto file = container.open(name)) {
-            quantization_ = inFile(name, [&] { return parseQuantization(file->readAll()); });
-            findings_.push_back({Finding::Rank::Note, "quantized", NodeId::None,
-                                 "The model has a graph.quant. Stored values are decoded by it, but nothing is rounded "
-                                 "when the model is run."});
-        }
-    }
-
-    Tensor load(const std::string& name, const std::string& label, ElementType type, const Dims& dims)
-    {
-        const std::string path = label + ".dat";
-        std::string kind = "external-path";
-        try {
-            const std::optional<Member> file = container_.open(path);
-            kind = file ? "damaged-weights" : "missing-weights";
-            if (!file)
-                throw Diagnostic("It is missing.", "Put it into the model's folder, and open the model again.");
-            const auto entry = quantization_.find(name);
-            if (isFromTract_ && entry == quantization_.end())
-                type = plainTypeOf(*file, dims).value_or(type);
-            return readTensorFile(*file, type, dims, entry == quantization_.end() ? nullptr : &entry->second);
-        } catch (const Diagnostic& diagnostic) {
-            const Diagnostic refusal(
-                fmt::format("The weights in {} can't be read. {}", quote(path), diagnostic.cause()),
-                diagnostic.remedy().empty() ? "Export the model again." : diagnostic.remedy());
-            report(kind, refusal);
-            return Tensor::deferred(type, dims, [refusal](std::span<std::byte>) { throw Diagnostic(refusal); });
-        }
-    }
-
-    std::set<std::string> quantizedNames() const
-    {
-        std::set<std::string> names;
-        for (const auto& entry : quantization_)
-            names.insert(entry.first);
-        return names;
-    }
-
-private:
-    /// A text that is shared without its weights would otherwise get a finding for each.
-    void report(const std::string& kind, const Diagnostic& refusal)
-    {
-        const auto [entry, isFirst] = reported_.try_emplace(kind, Reported{findings_.size(), refusal.cause()});
-        if (isFirst)
-            findings_.push_back({Finding::Rank::Error, kind});
-        Reported& reported = entry->second;
-        const std::string more =
-            isFirst ? "" : fmt::format(" Nor can those of {}.", counted(++reported.others, "more variable"));
-        findings_[reported.finding].message = reported.firstCause + more + " " + refusal.remedy();
-    }
-
-    struct Reported {
-        size_t finding = 0;
-        std::string firstCause;
-        size_t others = 0;
-    };
-
-    Container& container_;
-    bool isFromTract_;
-    std::vector<Finding>& findings_;
-    std::map<std::string, SyntaxNode> quantization_;
-    std::map<std::string, Reported> reported_;
-};
 
 bool recognises(const InputFile& file)
 {
@@ -101,7 +27,7 @@ Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& /*op
     const auto document = std::make_shared<const NnefDocument>(parseDocument(container->graphText()));
     Model model;
     Variables variables(*container, document->isFromTract, model.findings);
-    GraphBuilder builder(std::bind_front(&Variables::load, &variables), variables.quantizedNames(), dialect());
+    GraphBuilder builder(variables, dialect());
     const auto sites = std::make_shared<const InvocationSites>(expand(*document, builder, progress));
     model.graph = builder.graph();
     for (const auto& [name, offset] : sites->unassigned) {

@@ -1,6 +1,7 @@
 #include "core/formats/nnef/export/document_writer.h"
 
 #include "core/formats/nnef/read/tensor_file.h"
+#include "core/formats/nnef/read/tokens.h"
 #include "core/support/text.h"
 #include "core/support/unique_names.h"
 

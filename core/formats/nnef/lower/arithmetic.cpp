@@ -1,4 +1,5 @@
 #include "core/formats/nnef/lower/lowering.h"
+#include "core/formats/nnef/read/quantization.h"
 #include "core/formats/nnef/read/signatures.h"
 #include "core/formats/nnef/spellings.h"
 #include "core/ops/matmul.h"
@@ -182,10 +183,7 @@ Term lowerMatMul(const OperationCall& call)
 
 double levelsOf(const OperationCall& call)
 {
-    const int64_t bits = call.integer("bits");
-    if (bits < 1 || bits > 64)
-        fail("The number of bits must be between 1 and 64, but is {}.", bits);
-    return std::exp2(static_cast<double>(bits));
+    return nnef_format::levelsOf(static_cast<double>(call.integer("bits")));
 }
 
 Term quantizedBetween(const OperationCall& call, double steps)

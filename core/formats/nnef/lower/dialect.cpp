@@ -109,6 +109,7 @@ Dialect dialect()
     Dialect nnef{.name = "nnef", .title = "NNEF", .editSupport = std::make_shared<const EditSupport>(editSupport())};
     LoweringTable table(nnef, {"NNEF", {}});
     addArithmeticLowerings(table);
+    addQuantizationLowerings(table);
     addRegionLowerings(table);
     addShapeLowerings(table);
     addTractLowerings(table);

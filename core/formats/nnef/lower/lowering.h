@@ -30,6 +30,7 @@ private:
 };
 
 void addArithmeticLowerings(LoweringTable& table);
+void addQuantizationLowerings(LoweringTable& table);
 void addRegionLowerings(LoweringTable& table);
 void addShapeLowerings(LoweringTable& table);
 void addTractLowerings(LoweringTable& table);

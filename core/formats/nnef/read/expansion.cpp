@@ -127,7 +127,8 @@ private:
         body.name = graph.name;
         at(graph.nameBegin, [&] {
             for (const FragmentDefinition::Parameter& input : graph.parameters) {
-                const auto* id = resultOf(graph, input, frame).as<VariableId>();
+                const auto* id = unrounded_.contains(input.name) ? &unrounded_[input.name]
+                                                                 : resultOf(graph, input, frame).as<VariableId>();
                 if (id == nullptr || !sites_.inputs.contains(*id) || std::ranges::count(body.inputs, *id) > 0)
                     fail("The input {} must be made by an \"external\" of its own.", input.name);
                 body.inputs.push_back(*id);
@@ -172,9 +173,23 @@ private:
         const size_t firstNew = builder_.graph().variableIdLimit();
         assign(statement.target, evaluate(statement.value, frame), frame);
         for (const std::string& name : namesIn(statement.target)) {
-            if (const auto* id = frame.values[name].as<VariableId>();
-                id != nullptr && static_cast<size_t>(*id) >= firstNew)
+            const auto* id = frame.values[name].as<VariableId>();
+            if (id == nullptr)
+                continue;
+            const bool isNew = static_cast<size_t>(*id) >= firstNew;
+            if (isNew)
                 builder_.rename(*id, frame.scope + name);
+            const VariableId rounded = frame.caller == nullptr ? builder_.rounded(*id, name) : *id;
+            if (rounded == *id)
+                continue;
+            // The name means what its readers get, unless it is how an input is fed.
+            if (!sites_.inputs.contains(*id)) {
+                builder_.rename(rounded, name);
+                if (isNew)
+                    builder_.rename(*id, name + ".unrounded");
+            }
+            unrounded_[name] = *id;
+            frame.values[name] = Value(rounded);
         }
     }
 
@@ -379,13 +394,21 @@ private:
         }
         if (isExternal(invocation.operation))
             sites_.inputs[result.get<VariableId>()] = site;
-        if (invocation.operation == "variable" || invocation.operation == "constant")
-            sites_.constants[result.get<VariableId>()] = site;
-        if (invocation.operation == "variable")
-            sites_.labels[result.get<VariableId>()] = invocation.arguments[1].value->get<std::string>();
-        if (builder_.graph().nodeIdLimit() > nextNode)
+        else if (invocation.operation == "variable" || invocation.operation == "constant")
+            noteConstant(result.get<VariableId>(), invocation, site);
+        else if (builder_.graph().nodeIdLimit() > nextNode)
             sites_.nodes[static_cast<NodeId>(builder_.graph().nodeIdLimit() - 1)] = site;
         return result;
+    }
+
+    void noteConstant(VariableId result, const Invocation& invocation,
+                      const std::shared_ptr<const InvocationSite>& site)
+    {
+        const Node* decoding = builder_.graph().producer(result);
+        const VariableId stored = decoding != nullptr ? decoding->input(0) : result;
+        sites_.constants[stored] = site;
+        if (invocation.operation == "variable")
+            sites_.labels[stored] = invocation.arguments[1].value->get<std::string>();
     }
 
     /// Its results are as many, and so arranged, as what they are assigned to.
@@ -449,6 +472,7 @@ private:
     UniqueNames names_;
     const SyntaxNode* firstUnassigned_ = nullptr;
     std::map<std::string, VariableId> unproduced_;
+    std::map<std::string, VariableId> unrounded_;
     /// The arguments of an external are being evaluated.
     bool readsExternal_ = false;
     int depth_ = 0;

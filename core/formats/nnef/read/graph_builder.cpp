@@ -144,7 +144,7 @@ Value GraphBuilder::addKnown(const Invocation& invocation)
     }
     for (const Argument& extra : invocation.extras)
         op.values.push_back({extra.name, described(*extra.value)});
-    if (type == "tract_core_cast" && quantized_.contains(invocation.name))
+    if (type == "tract_core_cast" && variables_.isQuantized(invocation.name))
         op.values.push_back({"quantized", "true"});
     if (type == "cast")
         op.values.push_back({"type", invocation.generic});
@@ -190,7 +190,7 @@ Value GraphBuilder::addExternal(const Invocation& invocation)
     });
     ElementType type = elementTypeNamed(invocation.generic.empty() ? "scalar" : invocation.generic);
     // A tensor that graph.quant lists stands for reals, whatever type holds them.
-    if (invocation.operation == "tract_core_external" && !quantized_.contains(invocation.name))
+    if (invocation.operation == "tract_core_external" && !variables_.isQuantized(invocation.name))
         type = datumTypeNamed(invocation.arguments[1].value->get<std::string>());
     const VariableId id = addVariable(invocation.name, {type, shape});
     for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -210,10 +210,33 @@ Value GraphBuilder::addSource(const Invocation& invocation)
     });
     const ElementType type = elementTypeNamed(invocation.generic.empty() ? "scalar" : invocation.generic);
     const Value& second = *invocation.arguments[1].value;
-    const Tensor values = invocation.operation == "constant"
-                              ? constantOf(type, shape, second)
-                              : load_(invocation.name, second.get<std::string>(), type, shape);
-    return Value(addVariable(invocation.name, TensorInfo::of(values)));
+    const std::string& name = invocation.name;
+    if (invocation.operation == "constant")
+        return Value(addVariable(name, TensorInfo::of(constantOf(type, shape, second))));
+    const auto [values, quantization] = variables_.load(name, second.get<std::string>(), type, shape);
+    const VariableId stored = addVariable(quantization ? name + ".stored" : name, TensorInfo::of(values));
+    return Value(quantization ? addQuantization(name, {"nnef", decodingType, 1}, stored, *quantization) : stored);
+}
+
+VariableId GraphBuilder::rounded(VariableId id, const std::string& name)
+{
+    const std::optional<LinearQuantization> how = variables_.roundingOf(name);
+    if (!how)
+        return id;
+    return addQuantization(name + ".quant",
+                           {"nnef", roundingType, 1, {{"lowest", how->lowest}, {"highest", how->highest}}}, id, *how);
+}
+
+VariableId GraphBuilder::addQuantization(const std::string& name, SourceOperator op, VariableId x,
+                                         const LinearQuantization& how)
+{
+    VariableIds inputs{x, addVariable(name + ".scale", TensorInfo::of(how.scale)),
+                       addVariable(name + ".zero", TensorInfo::of(how.zero))};
+    if (how.offset.isPresent())
+        inputs.push_back(addVariable(name + ".min", TensorInfo::of(how.offset)));
+    if (how.axis)
+        op.values.push_back({"axis", *how.axis});
+    return addNode(name, std::move(op), std::move(inputs), 1).front().get<VariableId>();
 }
 
 VariableId GraphBuilder::tensorOf(const Value& value)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/format.h"
 #include "core/formats/nnef/read/value.h"
+#include "core/formats/nnef/read/variables.h"
 
 namespace axiscope::nnef_format {
 
@@ -25,14 +25,8 @@ public:
         /// Arguments that a later tract has added. They are shown, and keep the node from being run.
         std::vector<Argument> extras;
     };
-    /// Gives a variable's values from its name, label, type and shape.
-    using Loader = std::function<Tensor(const std::string&, const std::string&, ElementType, const Dims&)>;
 
-    /// `quantized` has the names that graph.quant lists.
-    GraphBuilder(Loader load, std::set<std::string> quantized, Dialect dialect)
-        : load_(std::move(load)), quantized_(std::move(quantized)), dialect_(std::move(dialect))
-    {
-    }
+    GraphBuilder(Variables& variables, Dialect dialect) : variables_(variables), dialect_(std::move(dialect)) {}
 
     Graph& graph() { return graph_; }
     /// Adds an invocation of an operation that Axiscope knows, and gives its results.
@@ -44,6 +38,8 @@ public:
     /// A symbol's value, as a scalar that is read from the shape of an input. Empty if no input so far has it as an
     /// extent, unless it `isDeclared`.
     std::optional<Value> symbol(const std::string& name, bool isDeclared);
+    /// The tensor that the graph has just assigned to `name`, rounded as graph.quant says.
+    VariableId rounded(VariableId id, const std::string& name);
     /// For a name that is read but not assigned, so that its reader can be drawn and blamed.
     VariableId addUnproduced(const std::string& name);
     void rename(VariableId id, const std::string& name);
@@ -55,13 +51,13 @@ public:
 private:
     Value addSource(const Invocation& invocation);
     Value addExternal(const Invocation& invocation);
+    VariableId addQuantization(const std::string& name, SourceOperator op, VariableId x, const LinearQuantization& how);
     VariableId addList(const Value& items);
     VariableId addVariable(const std::string& name, TensorInfo info, NodeId producer = NodeId::None);
     Value::Items addNode(const std::string& name, SourceOperator op, VariableIds inputs, size_t outputCount);
     std::optional<size_t> arrayLength(const SourceOperator& op, const VariableIds& inputs, size_t assigned);
 
-    Loader load_;
-    std::set<std::string> quantized_;
+    Variables& variables_;
     Dialect dialect_;
     Graph graph_;
     /// The nodes below this id have been inferred.

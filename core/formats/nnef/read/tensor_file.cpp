@@ -1,9 +1,10 @@
 #include "core/formats/nnef/read/tensor_file.h"
 
-#include "core/ops/binary.h"
+#include "core/ir/low_bit_types.h"
+#include "core/ir/tensor_info.h"
+#include "core/support/diagnostic.h"
 #include "core/support/text.h"
 
-#include <cmath>
 #include <cstring>
 
 namespace axiscope::nnef_format {
@@ -64,64 +65,6 @@ Tensor readItems(const Member& file, const Header& header, const Dims& dims)
     return items;
 }
 
-/// A literal of graph.quant: a number, or nested arrays of them.
-void collect(const SyntaxNode& literal, size_t depth, Dims& dims, std::vector<double>& values)
-{
-    if (literal.kind == SyntaxNode::Kind::Array) {
-        if (dims.size() == depth)
-            dims.push_back(std::ssize(literal.parts));
-        for (const SyntaxNode& part : literal.parts)
-            collect(part, depth + 1, dims, values);
-        return;
-    }
-    const bool negated = literal.kind == SyntaxNode::Kind::Unary && literal.word == "-";
-    const SyntaxNode& number = negated ? literal.parts[0] : literal;
-    if (number.kind != SyntaxNode::Kind::Literal)
-        fail("Its entry in graph.quant may hold only literals.");
-    values.push_back(applyBuiltin("scalar", number.literal).get<double>() * (negated ? -1 : 1));
-}
-
-/// The values are `(items - zero) * scale + offset`.
-struct Decoding {
-    Tensor zero;
-    Tensor scale;
-    Tensor offset = Tensor::scalar(Float64, 0);
-};
-
-Tensor combined(const Tensor& a, ops::Binary::Function function, const Tensor& b)
-{
-    return ops::Binary{function}.apply(a, b);
-}
-
-Decoding decodingOf(const SyntaxNode& entry, const Dims& dims)
-{
-    const auto argument = [&](std::string_view name) {
-        const auto found = std::ranges::find(entry.parts, name, &SyntaxNode::label);
-        if (found == entry.parts.end())
-            fail("Its entry in graph.quant has no \"{}\".", name);
-        Dims shape;
-        std::vector<double> values;
-        collect(*found, 0, shape, values);
-        shape.resize(dims.size(), 1);
-        if (elementCount(shape) != std::ssize(values) || broadcast(toShape(shape), toShape(dims)) != toShape(dims))
-            fail("The \"{}\" of its entry in graph.quant doesn't fit its shape.", name);
-        return Tensor::of(shape, values);
-    };
-    if (entry.word == "zero_point_linear_quantize")
-        return {argument("zero_point"), argument("scale")};
-    if (entry.word != "linear_quantize" && entry.word != "min_max_linear_quantize")
-        fail("Axiscope doesn't decode values that are stored by {}.", quote(entry.word));
-    const auto holds = [&](std::string_view name) {
-        return entry.word != "linear_quantize" && argument(name).reals().at(0) != 0;
-    };
-    const double levels = std::exp2(argument("bits").reals().at(0));
-    const double narrowing = holds("signed") && holds("symmetric") ? 1 : 0;
-    const Tensor range = combined(argument("max"), ops::Binary::Function::Sub, argument("min"));
-    return {Tensor::scalar(Float64, holds("signed") ? narrowing - levels / 2 : 0),
-            combined(range, ops::Binary::Function::Div, Tensor::scalar(Float64, levels - 1 - narrowing)),
-            argument("min")};
-}
-
 Header checkedHeader(const Member& file, const Dims& dims)
 {
     Header header;
@@ -142,31 +85,21 @@ Header checkedHeader(const Member& file, const Dims& dims)
 
 } // namespace
 
-Tensor readTensorFile(const Member& file, ElementType type, const Dims& dims, const SyntaxNode* quantization)
+StoredItems itemsOf(const Member& file, const Dims& dims)
 {
     const Header header = checkedHeader(file, dims);
-    if (header.coding == Coding::QuantizedSigned || header.coding == Coding::QuantizedUnsigned) {
-        if (quantization == nullptr)
-            fail("Its values are quantized, but no graph.quant says how.");
-        return Tensor::derived(type, dims, [=, decoding = decodingOf(*quantization, dims)] {
-            using enum ops::Binary::Function;
-            const Tensor items = readItems(file, header, dims).as<double>();
-            return combined(combined(combined(items, Sub, decoding.zero), Mul, decoding.scale), Add, decoding.offset);
-        });
-    }
+    return {header.coding == Coding::Logical ? Bool : storedType(header),
+            header.coding == Coding::QuantizedSigned || header.coding == Coding::QuantizedUnsigned};
+}
+
+Tensor readTensorFile(const Member& file, ElementType type, const Dims& dims)
+{
+    const Header header = checkedHeader(file, dims);
     if (isFloat(type) != (header.coding == Coding::Real))
         fail("It holds {}, but the graph declares another type.", nameOf(storedType(header)));
     if (storedType(header) != type || elementCount(dims) <= largestTrackedCount)
         return Tensor::derived(type, dims, [=] { return readItems(file, header, dims); });
     return Tensor::deferred(type, dims, [file](std::span<std::byte> into) { file.read(sizeof(Header), into); });
-}
-
-std::optional<ElementType> plainTypeOf(const Member& file, const Dims& dims)
-{
-    const Header header = checkedHeader(file, dims);
-    if (header.coding == Coding::QuantizedSigned || header.coding == Coding::QuantizedUnsigned)
-        return std::nullopt;
-    return header.coding == Coding::Logical ? Bool : storedType(header);
 }
 
 void requireStorable(ElementType type, const Dims& dims)
@@ -177,7 +110,7 @@ void requireStorable(ElementType type, const Dims& dims)
         fail("A tensor file holds at most 4 GiB, but a constant has the shape {}.", toString(dims));
 }
 
-std::string tensorFileOf(const Tensor& tensor)
+std::string tensorFileOf(const Tensor& tensor, bool isQuantized)
 {
     const Tensor values = tensor.transient();
     Header header;
@@ -185,6 +118,8 @@ std::string tensorFileOf(const Tensor& tensor)
     std::ranges::copy(values.dims(), header.extents.begin());
     header.bits = values.type() == Bool ? 1 : static_cast<uint32_t>(bitsOf(values.type()));
     header.coding = values.type() == Bool ? Coding::Logical : (isFloat(values.type()) ? Coding::Real : Coding::Signed);
+    if (isQuantized)
+        header.coding = limitsOf(values.type()).first < 0 ? Coding::QuantizedSigned : Coding::QuantizedUnsigned;
     header.length = static_cast<uint32_t>((values.count() * header.bits + 7) / 8);
     std::string bytes(sizeof header + header.length, '\0');
     const std::span<std::byte> target = std::as_writable_bytes(std::span(bytes));

@@ -173,7 +173,8 @@ private:
         if (node.op.isIdenticalTo(now.op) && node.inputs == now.inputs)
             return;
         if (!sites_.nodes.contains(node.id))
-            throw Diagnostic("The text has it as an operator's sign, not as an invocation.", "Change the text itself.");
+            throw Diagnostic("It stands for a sign, a symbol or an entry of graph.quant, not for an invocation.",
+                             "Change the text itself.");
         const InvocationSite& site = *sites_.nodes.at(node.id);
         const std::vector<const Node*> parts = nodesInPlaceOf(node, original_, edited_);
         const SyntaxNode& target = site.statement->target;
@@ -233,7 +234,8 @@ private:
     bool dissolve(const InvocationSite& site, const Node& node, const std::string& input)
     {
         if (site.caller || site.invocation != &site.statement->value || edited_.isOutput(node.output()) ||
-            !sites_.reassigned.empty() || !isIdentifier(site.statement->target.word))
+            !sites_.reassigned.empty() || original_.variable(node.output()).name != site.statement->target.word ||
+            !isIdentifier(site.statement->target.word))
             return false;
         splicer_.removeStatement(site);
         aliases_[site.statement->target.word] = aliases_.contains(input) ? aliases_[input] : input;

@@ -25,7 +25,8 @@ std::string renamedQuantization(const std::string& text, const Renaming& names)
     return result.append(text, copied);
 }
 
-NewMember fileFor(Container container, const InvocationSites& sites, VariableId id, const Tensor& values)
+NewMember fileFor(Container container, const InvocationSites& sites, VariableId id, const Tensor& values,
+                  bool isQuantized)
 {
     std::string label = sites.labels.at(id);
     if (std::ranges::count(sites.labels, label, [](const auto& entry) { return entry.second; }) > 1)
@@ -34,9 +35,10 @@ NewMember fileFor(Container container, const InvocationSites& sites, VariableId 
     // This refuses a label that leads out of the model's folder.
     container.open(label + ".dat");
     std::ranges::replace(label, '\\', '/');
-    const Tensor stored = isInteger(values.type()) ? values.as<int32_t>() : values;
+    const Tensor stored = isInteger(values.type()) && !isQuantized ? values.as<int32_t>() : values;
     requireStorable(stored.type(), stored.dims());
-    return {utf8(Path(label + ".dat").relative_path().lexically_normal()), [stored] { return tensorFileOf(stored); }};
+    return {utf8(Path(label + ".dat").relative_path().lexically_normal()),
+            [=] { return tensorFileOf(stored, isQuantized); }};
 }
 
 } // namespace
@@ -49,8 +51,10 @@ std::vector<std::string> saveModel(const Container& container, const NnefDocumen
     const EditedText written = editedText(document, sites, original, legal.graph);
     std::vector<NewMember> files;
     for (const VariableId id : replacedConstants(original, legal.graph)) {
+        const bool isQuantized = std::ranges::any_of(
+            original.readers(id), [&](NodeId reader) { return original.node(reader).op.name() == decodingType; });
         if (sites.labels.contains(id))
-            files.push_back(fileFor(container, sites, id, *legal.graph.constant(id)));
+            files.push_back(fileFor(container, sites, id, *legal.graph.constant(id), isQuantized));
     }
     for (const auto& [name, member] : container.members()) {
         if (name == quantizationFileName)

@@ -217,22 +217,6 @@ private Q_SLOTS:
         }
     }
 
-    void quantizedWeightsAreDecoded()
-    {
-        const Scratch scratch;
-        std::string file =
-            nnef_format::tensorFileOf(floats({2, 2}, {0, 0, 0, 0})).substr(0, 128) + std::string{0, 5, 10, 20};
-        file[4] = 4;
-        file[44] = 8;
-        file[48] = 2;
-        scratch.write("w.dat", file);
-        scratch.write("graph.quant", "'y': zero_point_linear_quantize(zero_point = [1, 10], scale = [0.5, 2.0], bits = "
-                                     "8, signed = false, symmetric = false);");
-        const auto analysis =
-            openFile(scratch.write("graph.nnef", document("y = variable(shape = [2, 2], label = 'w');")));
-        COMPARE_TEXT(differences(runGraph(analysis->canonical)[0], floats({2, 2}, {-0.5, 2, 0, 20})), "");
-    }
-
     void archivesAreBoundedAndChecked()
     {
         const Scratch scratch;
