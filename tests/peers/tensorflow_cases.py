@@ -171,7 +171,10 @@ def write_training_checkpoint():
         bias = v1.get_variable("bias", initializer=weights(3), use_resource=True)
         logits = tf.reduce_mean(tf.nn.conv2d(x, kernel, 1, "SAME", name="conv"), [1, 2]) + bias
         scores = tf.nn.softmax(logits, name="scores")
-        loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits), name="loss")
+        hard = tf.raw_ops.SparseSoftmaxCrossEntropyWithLogits(features=logits, labels=labels)
+        soft = tf.raw_ops.SoftmaxCrossEntropyWithLogits(features=logits, labels=tf.one_hot(labels, 3, 0.8, 0.1))
+        loss = tf.reduce_mean(hard.loss + soft.loss, name="loss")
+        slope = tf.multiply(hard.backprop, soft.backprop, "slope")
         v1.summary.scalar("cost", loss)
         step = v1.train.MomentumOptimizer(0.5, 0.9).minimize(loss)
         session.run(v1.global_variables_initializer())
@@ -180,7 +183,8 @@ def write_training_checkpoint():
         saver = v1.train.Saver()
         saver.save(session, str(folder / "model.ckpt"), 1, write_state=False)
         saver.export_meta_graph(str(folder / "text.meta"), as_text=True, strip_default_attrs=True)
-        np.savez_compressed(folder / "answers.npz", **given, **session.run({"scores": scores, "loss": loss}, feeds))
+        results = session.run({"scores": scores, "loss": loss, "slope": slope}, feeds)
+        np.savez_compressed(folder / "answers.npz", **given, **results)
 
 
 def write_frozen(name, model, array, lower_control_flow):

@@ -1,4 +1,5 @@
 #include "core/formats/tensorflow/lower/lowering.h"
+#include "core/ops/gather.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalization.h"
 #include "core/ops/rearrange.h"
@@ -69,6 +70,25 @@ Term lowerLocalResponseNorm(NodeLowering& node, const Term& x)
     return x.transposed({0, 3, 1, 2}).then(op).transposed({0, 2, 3, 1});
 }
 
+/// The loss that most graphs for training end with. Its second output is the gradient.
+void lowerCrossEntropy(NodeLowering& node, const Term& logits, const Term& labels)
+{
+    using enum ops::Binary::Function;
+    node.attribute("Tlabels");
+    requireRank(node, 0, 2, "logits");
+    const Term surprise = logits.then(ops::Softmax{true}).unary(ops::Unary::Function::Neg);
+    Term shares = labels;
+    if (node.source().type.starts_with("Sparse")) {
+        const Term classes = labels.cast(ElementType::Int64).unsqueezed({1});
+        surprise.then(ops::GatherElements{1}, {classes}).squeezed({1}).give();
+        shares = classes.binary(Equal, positionsAlong(logits, 1)).cast(logits.type());
+    } else {
+        (surprise * shares).reduced(ops::Reduce::Function::Sum, {1}, false).give();
+    }
+    if (node.outputCount() > 1)
+        (logits.then(ops::Softmax{false}) - shares).give(1);
+}
+
 } // namespace
 
 void addLayerLowerings(LoweringTable& table)
@@ -93,6 +113,7 @@ void addLayerLowerings(LoweringTable& table)
     table.add("BiasAdd BiasAddV1", 2, lowerBias);
     table.rename("Softmax", ops::Softmax{false}, 1);
     table.rename("LogSoftmax", ops::Softmax{true}, 1);
+    table.add("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", 2, lowerCrossEntropy);
     table.add("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", 5, lowerFusedBatchNorm);
     table.add("BatchNormWithGlobalNormalization", 5, lowerGlobalBatchNorm);
     table.add("LRN", 1, lowerLocalResponseNorm);

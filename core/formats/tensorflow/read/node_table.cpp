@@ -22,6 +22,8 @@ OutputNames outputNamesOf(const proto::MetaGraph& graph)
         {"Merge", {"output", "value_index"}},
         {"NonMaxSuppressionV4", {"selected_indices", "valid_outputs"}},
         {"NonMaxSuppressionV5", {"selected_indices", "selected_scores", "valid_outputs"}},
+        {"SoftmaxCrossEntropyWithLogits", {"loss", "backprop"}},
+        {"SparseSoftmaxCrossEntropyWithLogits", {"loss", "backprop"}},
         {"Switch", {"output_false", "output_true"}},
         {"TensorArrayV3", {"handle", "flow"}},
         {"TopKV2", {"values", "indices"}},

@@ -66,7 +66,7 @@ private Q_SLOTS:
         const Path meta = dataPath("training/model.ckpt-1.meta");
         const ReadOptions named{.weights = dataPath("training/model.ckpt-1.index")};
         for (const Opened& whole : {openGraph(meta), openGraph(dataPath("training/text.meta"), named)}) {
-            COMPARE_TEXT(endsOf(whole->source), "image,labels > scores,loss");
+            COMPARE_TEXT(endsOf(whole->source), "image,labels > scores,loss,slope");
             COMPARE_TEXT(disagreements(whole->canonical, "training/answers"), "");
             COMPARE_TEXT(disagreements(savedAgain(whole, scratch_ / "frozen.pb")->canonical, "training/answers"), "");
         }
