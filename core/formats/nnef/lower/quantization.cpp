@@ -18,7 +18,8 @@ Term recoded(NodeLowering& node, const Term& x, ElementType real, bool inverse)
         scale = scale.withRank(x.rank()).expanded(x.dims());
         zero = zero.withRank(x.rank()).expanded(x.dims());
     }
-    return x.then(ops::Quantize{inverse, inverse ? real : zero.type(), node.integer("axis", 0), hasAxis ? 0 : 1},
+    return x.then(ops::Quantize{inverse, inverse ? real : zero.type(), node.integer("axis", 0),
+                                hasAxis ? node.integer("block", 0) : 1},
                   {scale, zero});
 }
 
@@ -47,7 +48,10 @@ Term rounded(NodeLowering& node, const Term& x)
 
 void addQuantizationLowerings(LoweringTable& table)
 {
-    table.add(decodingType, [](NodeLowering& node, const Term& x) { return decoded(node, x, ElementType::Float32); });
+    table.add(decodingType, [](NodeLowering& node, const Term& x) {
+        const Term reals = decoded(node, x, ElementType::Float32);
+        return node.attribute("shape") != nullptr ? reals.reshaped(node.required<Dims>("shape")) : reals;
+    });
     table.add(roundingType, rounded);
 }
 

@@ -142,6 +142,8 @@ Value GraphBuilder::addKnown(const Invocation& invocation)
                 inputs.push_back(tensorOf(item));
         });
     }
+    if (type == "conv" && inputs.size() == 3)
+        inputs[2] = realBias(invocation.name, inputs);
     for (const Argument& extra : invocation.extras)
         op.values.push_back({extra.name, described(*extra.value)});
     if (type == "tract_core_cast" && variables_.isQuantized(invocation.name))
@@ -215,7 +217,10 @@ Value GraphBuilder::addSource(const Invocation& invocation)
         return Value(addVariable(name, TensorInfo::of(constantOf(type, shape, second))));
     const auto [values, quantization] = variables_.load(name, second.get<std::string>(), type, shape);
     const VariableId stored = addVariable(quantization ? name + ".stored" : name, TensorInfo::of(values));
-    return Value(quantization ? addQuantization(name, {"nnef", decodingType, 1}, stored, *quantization) : stored);
+    if (!quantization)
+        return Value(stored);
+    const Attributes reshaping = values.dims() == shape ? Attributes() : Attributes{{"shape", shape}};
+    return Value(addQuantization(name, {"nnef", decodingType, 1, reshaping}, stored, *quantization));
 }
 
 VariableId GraphBuilder::rounded(VariableId id, const std::string& name)
@@ -230,13 +235,31 @@ VariableId GraphBuilder::rounded(VariableId id, const std::string& name)
 VariableId GraphBuilder::addQuantization(const std::string& name, SourceOperator op, VariableId x,
                                          const LinearQuantization& how)
 {
-    VariableIds inputs{x, addVariable(name + ".scale", TensorInfo::of(how.scale)),
-                       addVariable(name + ".zero", TensorInfo::of(how.zero))};
+    VariableIds inputs{x, addVariable(name + ".scale", TensorInfo::of(how.scale))};
+    if (how.zero.isPresent())
+        inputs.push_back(addVariable(name + ".zero", TensorInfo::of(how.zero)));
     if (how.offset.isPresent())
         inputs.push_back(addVariable(name + ".min", TensorInfo::of(how.offset)));
     if (how.axis)
         op.values.push_back({"axis", *how.axis});
+    if (how.block != 0)
+        op.values.push_back({"block", how.block});
     return addNode(name, std::move(op), std::move(inputs), 1).front().get<VariableId>();
+}
+
+/// In tract, a quantized convolution's integer bias counts steps of the input's scale times the filter's.
+VariableId GraphBuilder::realBias(const std::string& name, const VariableIds& operands)
+{
+    double step = 1;
+    for (const VariableId operand : {operands[0], operands[1]}) {
+        const Node* producer = graph_.producer(operand);
+        if (producer == nullptr || (producer->op.name() != decodingType && producer->op.name() != roundingType) ||
+            graph_.info(producer->input(1)).rank() != 0 || !isInteger(graph_.info(operands[2]).type))
+            return operands[2];
+        step *= graph_.constant(producer->input(1))->reals().front();
+    }
+    return addQuantization(name + ".bias", {"nnef", decodingType, 1}, operands[2],
+                           {.scale = Tensor::scalar(ElementType::Float32, step), .axis = 0});
 }
 
 VariableId GraphBuilder::tensorOf(const Value& value)

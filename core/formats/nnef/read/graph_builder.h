@@ -52,6 +52,7 @@ private:
     Value addSource(const Invocation& invocation);
     Value addExternal(const Invocation& invocation);
     VariableId addQuantization(const std::string& name, SourceOperator op, VariableId x, const LinearQuantization& how);
+    VariableId realBias(const std::string& name, const VariableIds& operands);
     VariableId addList(const Value& items);
     VariableId addVariable(const std::string& name, TensorInfo info, NodeId producer = NodeId::None);
     Value::Items addNode(const std::string& name, SourceOperator op, VariableIds inputs, size_t outputCount);

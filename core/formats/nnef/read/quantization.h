@@ -13,10 +13,12 @@ constexpr const char* roundingType = "quant.round";
 
 /// An entry of graph.quant: real = (stored - zero) * scale + offset.
 struct LinearQuantization {
-    /// Both are single values, or lists along `axis`. Without an axis, they differ along several.
+    /// Both are single values, or have one for each position or `block` along `axis`. Without an axis, they differ
+    /// along several. The zero may be absent.
     Tensor scale;
     Tensor zero;
     std::optional<int64_t> axis;
+    int64_t block = 0;
     /// Absent for 0.
     Tensor offset;
     /// The range of the stored integers.

@@ -14,6 +14,10 @@ using enum ElementType;
 
 enum class Coding : uint32_t { Real, Unsigned, QuantizedUnsigned, QuantizedSigned, Signed, Logical };
 
+// tract's own codings for GGML's Q4_0. The later one keeps a block's first half in the low bits of its bytes.
+constexpr auto earlyBlocks = static_cast<Coding>(0x5452'2040);
+constexpr auto laterBlocks = static_cast<Coding>(0x5452'3040);
+
 struct Header {
     std::array<uint8_t, 2> magic{0x4E, 0xEF};
     std::array<uint8_t, 2> version{1, 0};
@@ -65,7 +69,7 @@ Tensor readItems(const Member& file, const Header& header, const Dims& dims)
     return items;
 }
 
-Header checkedHeader(const Member& file, const Dims& dims)
+Header headerOf(const Member& file)
 {
     Header header;
     if (file.size < sizeof header)
@@ -73,6 +77,12 @@ Header checkedHeader(const Member& file, const Dims& dims)
     file.read(0, std::as_writable_bytes(std::span(&header, 1)));
     if (header.magic != Header().magic || header.version[0] != 1 || header.rank > header.extents.size())
         fail("It is not a tensor file of NNEF 1.0.");
+    return header;
+}
+
+Header checkedHeader(const Member& file, const Dims& dims)
+{
+    const Header header = headerOf(file);
     const Dims stored(header.extents.begin(), header.extents.begin() + header.rank);
     if (significant(stored) != significant(dims))
         fail("It has the shape {}, but the graph declares {}.", toString(stored), toString(dims));
@@ -92,6 +102,46 @@ StoredItems itemsOf(const Member& file, const Dims& dims)
             header.coding == Coding::QuantizedSigned || header.coding == Coding::QuantizedUnsigned};
 }
 
+std::optional<QuantizedBlocks> readBlocks(const Member& file, const Dims& dims)
+{
+    const Header header = headerOf(file);
+    if (header.coding != earlyBlocks && header.coding != laterBlocks)
+        return std::nullopt;
+    // Each block is a float16 scale, and then its values plus 8.
+    constexpr int64_t length = QuantizedBlocks::length;
+    constexpr int64_t size = 2 + length / 2;
+    const int64_t count = elementCount(dims);
+    const Dims stored(header.extents.begin(), header.extents.begin() + header.rank);
+    if (count == 0 || stored.empty() || elementCount(stored) != count || count / stored[0] % length != 0)
+        fail("It has blocks in the shape {}, but the graph declares {}.", toString(stored), toString(dims));
+    if (file.size - sizeof header < static_cast<uint64_t>(count / length * size))
+        fail("It is truncated.");
+    const auto part = [=](ElementType type, int64_t begin, int64_t end) {
+        const std::string blocks = file.start(sizeof header + static_cast<uint64_t>(count / length * size));
+        std::string bytes;
+        for (size_t at = sizeof header; at < blocks.size(); at += size)
+            bytes.append(blocks, at + begin, end - begin);
+        Tensor items = Tensor::uninitialized(type, {std::ssize(bytes) * 8 / bitsOf(type)});
+        std::ranges::copy(std::as_bytes(std::span(bytes)), items.writeBytes().begin());
+        return items;
+    };
+    const Dims rows{stored[0], count / stored[0]};
+    const Dims blocks{rows[0], rows[1] / length};
+    const auto values = [=] {
+        const Tensor packed = part(UInt8, 2, size);
+        const std::span<const std::byte> pairs = packed.bytes();
+        std::vector<int32_t> items(static_cast<size_t>(count));
+        for (int64_t i = 0; i < count; ++i) {
+            const int64_t nibble =
+                header.coding == earlyBlocks ? i : i - i % length + i % (length / 2) * 2 + i % length / (length / 2);
+            items[i] = (std::to_integer<int32_t>(pairs[nibble / 2]) >> (nibble % 2 * 4) & 15) - 8;
+        }
+        return Tensor::of(rows, items);
+    };
+    return QuantizedBlocks{Tensor::derived(Int4, rows, values),
+                           Tensor::derived(Float32, blocks, [=] { return part(Float16, 0, 2).reshaped(blocks); })};
+}
+
 Tensor readTensorFile(const Member& file, ElementType type, const Dims& dims)
 {
     const Header header = checkedHeader(file, dims);
@@ -104,6 +154,8 @@ Tensor readTensorFile(const Member& file, ElementType type, const Dims& dims)
 
 void requireStorable(ElementType type, const Dims& dims)
 {
+    if (isLowBit(type) || !isComputable(type))
+        fail("Axiscope writes no tensor file of {}.", nameOf(type));
     if (dims.size() > Header().extents.size())
         fail("A tensor file has at most {} axes, but a constant needs {}.", Header().extents.size(), dims.size());
     if (elementCount(dims) > int64_t{UINT32_MAX} * 8 / bitsOf(type))

@@ -11,6 +11,16 @@ struct StoredItems {
     bool areQuantized = false;
 };
 StoredItems itemsOf(const Member& file, const Dims& dims);
+
+/// A matrix of int4, whose rows have one scale for each block of values.
+struct QuantizedBlocks {
+    static constexpr int64_t length = 32;
+    Tensor values;
+    Tensor scales;
+};
+/// Empty unless the file has tract's coding Q4_0. The matrix has as many values as `dims`.
+std::optional<QuantizedBlocks> readBlocks(const Member& file, const Dims& dims);
+
 /// Checks the header now, and reads the values when they are needed.
 Tensor readTensorFile(const Member& file, ElementType type, const Dims& dims);
 

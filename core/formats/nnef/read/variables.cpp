@@ -33,15 +33,19 @@ Variables::Stored Variables::load(const std::string& name, const std::string& la
 
 Variables::Stored Variables::read(const Member& file, const std::string& name, ElementType type, const Dims& dims)
 {
+    if (const auto blocks = readBlocks(file, dims))
+        return {blocks->values,
+                LinearQuantization{.scale = blocks->scales, .axis = 1, .block = QuantizedBlocks::length}};
     const StoredItems items = itemsOf(file, dims);
     if (isQuantized(name) && isInteger(items.type) && (isFloat(type) || items.areQuantized)) {
         decoded_.insert(name);
         return {readTensorFile(file, items.type, dims),
                 LinearQuantization::of(quantization_.at(name), isFromTract_, items.type)};
     }
-    if (items.areQuantized)
+    // tract declares every variable as a scalar and takes its type from its file, where it calls all integers
+    // quantized.
+    if (items.areQuantized && !isFromTract_)
         fail("Its values are quantized, but no graph.quant says how.");
-    // tract declares every variable as a scalar, and takes its type from its file.
     return {readTensorFile(file, isFromTract_ ? items.type : type, dims)};
 }
 

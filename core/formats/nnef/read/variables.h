@@ -12,7 +12,7 @@ class Variables {
 public:
     struct Stored {
         Tensor values;
-        /// Set if the values are integers that stand for reals.
+        /// Set if the values are integers that stand for reals. Blocks of them come as a matrix.
         std::optional<LinearQuantization> quantization;
     };
 

@@ -87,8 +87,9 @@ private Q_SLOTS:
     {
         const auto analysis = open(weights_, "'y': " + halves_);
         Graph edited = analysis->source;
-        edited.setInfo(variableNamed(edited, "y.stored").id,
-                       TensorInfo::of(Tensor::of<uint8_t>({2, 2}, {4, 6, 8, 255})));
+        Variable stored = variableNamed(edited, "y.stored");
+        stored.info = TensorInfo::of(Tensor::of<float>({2, 2}, {4, 6, 8, 255}).cast(ElementType::UInt8));
+        edited.put(std::move(stored));
         analysis->model->save(edited, scratch_ / "saved", {});
         QCOMPARE(InputFile(scratch_ / "saved/w.dat").read(0, 128), InputFile(scratch_ / "model/w.dat").read(0, 128));
         COMPARE_TEXT(wrongIn(openFile(scratch_ / "saved")->canonical, {0, 1, 2, 125.5}), "");
@@ -107,6 +108,32 @@ private Q_SLOTS:
         const std::string entry = "'y': logarithmic_quantize(max = 4.0, bits = 3);";
         VERIFY_CONTAINS(open("y = copy(x);", entry)->findings.at(0).message, "\"y\" is not rounded");
         COMPARE_TEXT(open(weights_, entry)->findings.at(0).kind, "damaged-weights");
+    }
+
+    void anIntegerBiasCountsStepsOfBothScales()
+    {
+        const auto analysis = open("w = variable(shape = [2, 2, 1], label = 'w'); t = unsqueeze(x, axes = [2]);"
+                                   "y = squeeze(conv(t, w, [[4, -8]]), axes = [2]);",
+                                   "'w': " + halves_ + "'t': " + halves_);
+        // The rows of t are (-2, 0.5) and (1.5, 125.5), those of w (-2, 0.5) and (3, 8), and the bias is (1, -2).
+        COMPARE_TEXT(wrongIn(analysis->canonical, {5.25, -4, 60.75, 1006.5}), "");
+    }
+
+    void tractsBlocksAreDequantized()
+    {
+        // The float16 scale is 0.5, and the first byte holds 1 and 15. All other items are 8, which stands for 0.
+        std::string file = nnef_format::tensorFileOf(Tensor(ElementType::Float32, {1, 2, 16})).substr(0, 128) +
+                           std::string{0, 0x38} + "\xf1" + std::string(15, '\x88');
+        for (const auto& [coding, second] : {std::pair("\x40\x30RT", 16), {"\x40\x20RT", 1}}) {
+            createFolder(scratch_ / "model");
+            scratch_.write("model/blocks.dat", file.replace(44, 8, std::string(4, '\xff') + coding));
+            const Graph graph = open("y = variable(shape = [1, 2, 16], label = 'blocks');", "")->canonical;
+            std::vector<float> expected(32);
+            expected[0] = -3.5;
+            expected[second] = 3.5;
+            COMPARE_TEXT(differences(runGraph(graph).front(), Tensor::of({1, 2, 16}, expected)), "");
+            QCOMPARE(variableNamed(graph, "y.stored").info.type, ElementType::Int4);
+        }
     }
 };
 
