@@ -55,7 +55,12 @@ Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& /*op
 Format format()
 {
     const auto explainPart = [](const InputFile& file) -> std::optional<Diagnostic> {
-        if (!lowercase(utf8(file.path())).ends_with(".dat"))
+        const std::string name = lowercase(utf8(file.path()));
+        if (name.ends_with(".nnef"))
+            return Diagnostic(
+                "This is no NNEF model, which starts with \"version 1.0;\". It may be a library of fragments.",
+                "Open a text that has a graph.");
+        if (!name.ends_with(".dat"))
             return std::nullopt;
         return Diagnostic("This is probably one tensor of an NNEF model.", "Open the folder that holds graph.nnef.");
     };

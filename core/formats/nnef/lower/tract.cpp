@@ -76,7 +76,9 @@ void addExtentLowerings(LoweringTable& table)
     table.add("tract_symbol", [](NodeLowering& node) {
         if (!node.hasInput(0))
             node.decline("a symbol that is no input's extent");
-        return node.term(0).extent(node.required<int64_t>("axis")).squeezed({0});
+        const Term extent = node.term(0).extent(node.required<int64_t>("axis"));
+        return ((extent - static_cast<double>(node.integer("plus", 0))) / static_cast<double>(node.integer("times", 1)))
+            .squeezed({0});
     });
     table.add("tract_list", [](NodeLowering& node) {
         Terms items = node.terms();

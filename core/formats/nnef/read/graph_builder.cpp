@@ -196,8 +196,17 @@ Value GraphBuilder::addExternal(const Invocation& invocation)
         type = datumTypeNamed(invocation.arguments[1].value->get<std::string>());
     const VariableId id = addVariable(invocation.name, {type, shape});
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-        if (const auto name = shape[axis].symbolName())
-            symbolAxes_.try_emplace(*name, id, axis);
+        std::set<std::string> names;
+        shape[axis].collectSymbols(names);
+        for (const std::string& name : names) {
+            const Extent plus = shape[axis].substituted({{name, 0}});
+            const Extent times = shape[axis].substituted({{name, 1}}) - plus;
+            if (plus.isNumber() && times.isNumber() && shape[axis].isSameAs(times * Extent::symbol(name) + plus))
+                symbolAxes_.try_emplace(name, id,
+                                        Attributes{{"axis", static_cast<int64_t>(axis)},
+                                                   {"times", times.number()},
+                                                   {"plus", plus.number()}});
+        }
     }
     return Value(id);
 }
@@ -288,8 +297,8 @@ std::optional<Value> GraphBuilder::symbol(const std::string& name, bool isDeclar
     const auto found = symbolAxes_.find(name);
     if (found == symbolAxes_.end())
         return isDeclared ? std::optional(addNode(name, {"nnef", "tract_symbol", 1}, {}, 1).front()) : std::nullopt;
-    const auto& [input, axis] = found->second;
-    return symbols_[name] = addNode(name, {"nnef", "tract_symbol", 1, {{"axis", axis}}}, {input}, 1).front();
+    const auto& [input, place] = found->second;
+    return symbols_[name] = addNode(name, {"nnef", "tract_symbol", 1, place}, {input}, 1).front();
 }
 
 VariableId GraphBuilder::addUnproduced(const std::string& name)

@@ -64,8 +64,8 @@ private:
     /// The nodes below this id have been inferred.
     size_t inferred_ = 1;
     std::map<VariableId, TensorInfo> infos_;
-    /// For each symbol, the first input and axis that have it as their extent.
-    std::map<std::string, std::pair<VariableId, int64_t>> symbolAxes_;
+    /// For each symbol, the first input that has it in an extent such as `2 * S + 1`, with that axis and those numbers.
+    std::map<std::string, std::pair<VariableId, Attributes>> symbolAxes_;
     std::map<std::string, Value> symbols_;
 };
 

@@ -42,6 +42,7 @@ public:
             readExtensions(document);
         while (tokens_.sees("fragment")) {
             FragmentDefinition fragment = definition("fragment");
+            document.isFromTract = document.isFromTract || fragment.name == "tract_core_properties";
             if (document.fragments.contains(fragment.name))
                 tokens_.refuse(fragment.nameBegin, fmt::format("The fragment {} is defined twice.", fragment.name));
             document.fragments[fragment.name] = std::move(fragment);

@@ -69,7 +69,7 @@ struct NnefDocument {
     std::string text;
     std::string version;
     std::vector<std::string> extensions;
-    /// It declares one of the extensions of tract, an inference engine whose dialect is looser than the standard.
+    /// It has an extension or the properties of tract, an inference engine whose dialect is looser than the standard.
     bool isFromTract = false;
     /// Those that `extension tract_symbol` declares.
     std::set<std::string> symbols;

@@ -103,9 +103,12 @@ private:
             const auto dims = edited_.info(id).dims();
             if (!dims)
                 fail("NNEF needs numbers for the shape of {}.", quote(edited_.variable(id).name));
-            for (const Extent& extent : original_.info(id).shape.value()) {
-                if (const auto symbol = extent.symbolName(); symbol && sites_.symbolsRead.contains(*symbol))
-                    throw Diagnostic(fmt::format("The text reads the symbol {}, so its input must keep it.", *symbol),
+            std::set<std::string> symbols;
+            for (const Extent& extent : original_.info(id).shape.value())
+                extent.collectSymbols(symbols);
+            for (const std::string& symbol : symbols) {
+                if (sites_.symbolsRead.contains(symbol))
+                    throw Diagnostic(fmt::format("The text reads the symbol {}, so its input must keep it.", symbol),
                                      "Export the model with some passes, which writes the numbers out.");
             }
             splicer_.setArgument(*site, 0, listOf(*dims));
