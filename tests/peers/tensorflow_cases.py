@@ -169,8 +169,13 @@ def write_training_checkpoint():
         labels = v1.placeholder(tf.int32, [None], "labels")
         kernel = v1.get_variable("kernel", initializer=weights(2, 2, 2, 3), use_resource=False)
         bias = v1.get_variable("bias", initializer=weights(3), use_resource=True)
-        logits = tf.reduce_mean(tf.nn.conv2d(x, kernel, 1, "SAME", name="conv"), [1, 2]) + bias
-        scores = tf.nn.softmax(logits, name="scores")
+        training = v1.placeholder_with_default(False, [], "training")
+        features = tf.nn.conv2d(x, kernel, 1, "SAME", name="conv")
+        scale, mean = np.float32([1, 2, 3]), weights(3)
+        normal = tf.cond(training, lambda: v1.nn.fused_batch_norm(features, scale, mean)[0],
+                         lambda: v1.nn.fused_batch_norm(features, scale, mean, mean, scale, is_training=False)[0])
+        logits = tf.reduce_mean(normal, [1, 2]) + bias
+        scores = tf.nn.softmax(tf.reduce_max(features, [1, 2]) + bias, name="scores")
         hard = tf.raw_ops.SparseSoftmaxCrossEntropyWithLogits(features=logits, labels=labels)
         soft = tf.raw_ops.SoftmaxCrossEntropyWithLogits(features=logits, labels=tf.one_hot(labels, 3, 0.8, 0.1))
         loss = tf.reduce_mean(hard.loss + soft.loss, name="loss")

@@ -73,8 +73,11 @@ std::vector<std::string> endsOfForwardPass(const NodeTable& table)
     const LoopFrames frames(table);
     for (int i = 0; i < table.size(); ++i) {
         const proto::NodeDef& node = table.node(i);
-        const bool isResult = !givesData(node) && !changesVariable(node.op()) && statedOutputs(node) > 0 &&
-                              !isOneOf(node.op(), {"Exit", "Switch"}) && !frames.isInLoop(i);
+        // A condition leaves copies of its predicate that only control edges use.
+        const int origin = std::max(table.origin({i, 0}).node, 0);
+        const bool isResult = !givesData(table.node(origin)) && table.node(origin).op() != "Switch" &&
+                              !changesVariable(node.op()) && statedOutputs(node) > 0 && node.op() != "Exit" &&
+                              !frames.isInLoop(i);
         if (isForward[i] && isResult && std::ranges::none_of(readers[i], [&](int reader) { return isForward[reader]; }))
             ends.push_back(node.name());
     }

@@ -104,6 +104,7 @@ void Reader::readSignature(const proto::SignatureDef& signature)
         }
     }
     graph_.put(mainBody_);
+    dropUnreadOutputs();
 }
 
 void Reader::readOutputs(const std::vector<std::string>& names)
@@ -118,6 +119,24 @@ void Reader::readOutputs(const std::vector<std::string>& names)
         mainBody_.outputs.push_back({withoutFirstOutput(names[i]), variableOf(BodyId::Main, read(main_, outputs[i]))});
     std::ranges::sort(mainBody_.inputs, {}, [&](VariableId input) { return source_.placeholders.at(input); });
     graph_.put(mainBody_);
+    dropUnreadOutputs();
+}
+
+/// A batch normalization has outputs for its gradient, which is not read.
+void Reader::dropUnreadOutputs()
+{
+    for (const auto& [id, site] : source_.sites) {
+        Node node = graph_.node(id);
+        VariableIds dropped;
+        for (; node.bodies.empty() && std::ssize(node.outputs) > std::max(statedOutputs(site.node()), 1) &&
+               !graph_.isUsed(node.outputs.back());
+             node.outputs.pop_back())
+            dropped.push_back(node.outputs.back());
+        if (!dropped.empty())
+            graph_.put(std::move(node));
+        for (const VariableId output : dropped)
+            graph_.erase(output);
+    }
 }
 
 std::vector<Finding> Reader::findings() const

@@ -74,6 +74,7 @@ private:
     void addInput(int index, const std::string& name, const TensorInfo& info, int output = 0);
     void addPlaceholder(int index);
     void dropLeftoverInputs();
+    void dropUnreadOutputs();
     Value weightOf(const Scope& scope, int index);
     Node newNode(const Scope& scope, int index);
     void addNode(Scope& scope, int index, const Values& inputs);

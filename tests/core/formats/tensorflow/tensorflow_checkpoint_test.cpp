@@ -68,10 +68,12 @@ private Q_SLOTS:
         for (const Opened& whole : {openGraph(meta), openGraph(dataPath("training/text.meta"), named)}) {
             COMPARE_TEXT(endsOf(whole->source), "image,labels > scores,loss,slope");
             COMPARE_TEXT(disagreements(whole->canonical, "training/answers"), "");
-            COMPARE_TEXT(disagreements(savedAgain(whole, scratch_ / "frozen.pb")->canonical, "training/answers"), "");
         }
-        COMPARE_TEXT(endsOf(openGraph(meta, {.outputs = {"scores:0"}})->source), "image > scores");
-        VERIFY_CONTAINS(messageOf([&] { savedAgain(openGraph(meta), scratch_ / "saved.meta"); }), "such as frozen.pb");
+        const Opened cut = openGraph(meta, {.outputs = {"scores:0"}});
+        const Opened frozen = savedAgain(cut, scratch_ / "frozen.pb");
+        COMPARE_TEXT(endsOf(frozen->source), "image > scores");
+        COMPARE_TEXT(differences(runGraph(frozen->canonical), runGraph(cut->canonical), 0, 0), "");
+        VERIFY_CONTAINS(messageOf([&] { savedAgain(cut, scratch_ / "saved.meta"); }), "such as frozen.pb");
     }
 
     void aMetaGraphAloneIsDrawn()
