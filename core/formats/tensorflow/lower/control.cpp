@@ -98,7 +98,9 @@ Term lowerMerge(NodeLowering& node)
     if (!std::ranges::equal(node.term(0).shape(), node.term(1).shape(), &Extent::isSameAs))
         node.decline("branches that may differ in shape");
     node.explain("both branches are computed");
-    return node.term(2).choose(node.term(1), node.term(0));
+    // A condition is a scalar, but its Placeholder often doesn't say so.
+    const Term condition = node.term(2).info().shape ? node.term(2) : node.term(2).reshaped({});
+    return condition.choose(node.term(1), node.term(0));
 }
 
 /// A node that works on a list, whose attributes only repeat what the list's tensor says.

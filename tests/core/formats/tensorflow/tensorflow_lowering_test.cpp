@@ -191,6 +191,13 @@ private Q_SLOTS:
         QFETCH(QString, finding);
         VERIFY_CONTAINS(findingsOf(openText(text.toStdString())), finding.toStdString());
     }
+
+    void aConditionWithoutARankIsAScalar()
+    {
+        const Opened analysis = openText(placeholder("x", {-1, 2}) + node("c", "Placeholder", {}, attribute("dtype", "type: DT_BOOL")) +
+            node("s", "Switch", {"x", "c"}) + node("a", "Abs", {"s"}) + node("b", "Neg", {"s:1"}) + node("y", "Merge", {"a", "b"}));
+        COMPARE_TEXT(shapeOf(analysis->source, "y"), "batch×2");
+    }
 };
 
 QTEST_GUILESS_MAIN(TensorFlowLoweringTest)
