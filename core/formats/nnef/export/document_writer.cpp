@@ -2,6 +2,7 @@
 
 #include "core/formats/nnef/read/tensor_file.h"
 #include "core/formats/nnef/read/tokens.h"
+#include "core/formats/nnef/save/container_writer.h"
 #include "core/support/text.h"
 #include "core/support/unique_names.h"
 

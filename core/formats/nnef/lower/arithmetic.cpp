@@ -1,5 +1,4 @@
 #include "core/formats/nnef/lower/lowering.h"
-#include "core/formats/nnef/read/quantization.h"
 #include "core/formats/nnef/read/signatures.h"
 #include "core/formats/nnef/spellings.h"
 #include "core/ops/matmul.h"
@@ -15,10 +14,7 @@ using Unary = ops::Unary::Function;
 using Binary = ops::Binary::Function;
 using Reduce = ops::Reduce::Function;
 
-Term log2Of(const Term& x)
-{
-    return x.unary(Unary::Log) / std::numbers::ln2;
-}
+
 
 void addElementwise(LoweringTable& table)
 {
@@ -181,40 +177,6 @@ Term lowerMatMul(const OperationCall& call)
                                        {call[1].withRank(rank)});
 }
 
-double levelsOf(const OperationCall& call)
-{
-    return nnef_format::levelsOf(static_cast<double>(call.integer("bits")));
-}
-
-Term quantizedBetween(const OperationCall& call, double steps)
-{
-    const Terms in = call.aligned(3);
-    const Term range = in[2] - in[1];
-    return roundedHalfUp((clampedFromAbove(in[0], in[1], in[2]) - in[1]) / range * steps) / steps * range + in[1];
-}
-
-void addQuantizations(LoweringTable& table)
-{
-    table.add("linear_quantize", [](const OperationCall& call) { return quantizedBetween(call, levelsOf(call) - 1); });
-    table.add("min_max_linear_quantize", [](const OperationCall& call) {
-        return quantizedBetween(call, levelsOf(call) - (call.holds("signed") && call.holds("symmetric") ? 2 : 1));
-    });
-    table.add("zero_point_linear_quantize", [](const OperationCall& call) {
-        const Terms in = call.aligned(3);
-        const Term zero = in[1].cast(in[0].type());
-        const double high = levelsOf(call) / (call.holds("signed") ? 2 : 1) - 1;
-        const double low = call.holds("signed") ? -high - (call.holds("symmetric") ? 0 : 1) : 0;
-        return (clampedFromAbove(roundedHalfUp(in[0] / in[2]) + zero, zero.like(low), zero.like(high)) - zero) * in[2];
-    });
-    table.add("logarithmic_quantize", [](const OperationCall& call) {
-        const Terms in = call.aligned(2);
-        const Term top = log2Of(in[1]).unary(Unary::Ceil);
-        const Term exponent =
-            roundedHalfUp(clampedFromAbove(log2Of(in[0].unary(Unary::Abs)), top + (1 - levelsOf(call)), top));
-        return in[0].unary(Unary::Sign) * top.like(2).binary(Binary::Pow, exponent);
-    });
-}
-
 } // namespace
 
 Term biasOf(const OperationCall& call, size_t index, int64_t channels)
@@ -227,6 +189,11 @@ Term biasOf(const OperationCall& call, size_t index, int64_t channels)
     return perChannel(bias, channels);
 }
 
+Term log2Of(const Term& x)
+{
+    return x.unary(Unary::Log) / std::numbers::ln2;
+}
+
 Term normalized(const OperationCall& call, const Term& x, const Term& scale)
 {
     return x / (scale + call.real("bias")).binary(Binary::Max, call.real("epsilon"));
@@ -236,7 +203,6 @@ void addArithmeticLowerings(LoweringTable& table)
 {
     addElementwise(table);
     addReductions(table);
-    addQuantizations(table);
     table.add("batch_normalization", lowerBatchNormalization);
     table.add("linear", lowerLinear);
     table.add("matmul", lowerMatMul);

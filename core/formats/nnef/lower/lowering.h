@@ -43,6 +43,7 @@ std::vector<Finding> findOpenValues(const Graph& source);
 Term asList(const Term& integers);
 /// A bias as one value for each of `channels`; absent if it is left out or the number zero.
 Term biasOf(const OperationCall& call, size_t index, int64_t channels);
+Term log2Of(const Term& x);
 /// `x` over `scale + bias`, but over no less than `epsilon`.
 Term normalized(const OperationCall& call, const Term& x, const Term& scale);
 

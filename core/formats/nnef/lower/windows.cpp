@@ -74,7 +74,7 @@ void addConvolutions(LoweringTable& table)
     });
     add("separable_conv", [](const OperationCall& call, const WindowArguments& arguments) {
         const Window point = pointWindow(call[2], arguments.window.rank());
-        const Term planes = convolved(call[0], call[1], Term(), arguments.window, call[0].dims()[1]);
+        const Term planes = convolved(call[0], call[1], Term(), arguments.window, numberOf(call[0].shape()[1]));
         return convolved(planes, call[2], biasOf(call, 3, call[2].dims()[0]), point, arguments.groups);
     });
     add("separable_deconv", [](const OperationCall& call, const WindowArguments& arguments) {
@@ -212,7 +212,7 @@ Dims factorsOf(const OperationCall& call)
 {
     Dims factors = call.integers("factor");
     if (factors.empty() || factors.size() + 2 != call[0].rank() || std::ranges::min(factors) < 1)
-        fail("An input of the shape {} needs a positive factor for each spatial axis.", toString(call[0].dims()));
+        fail("An input of the shape {} needs a positive factor for each spatial axis.", toString(call[0].shape()));
     return factors;
 }
 

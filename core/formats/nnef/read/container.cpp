@@ -1,12 +1,9 @@
 #include "core/formats/nnef/read/container.h"
 
 #include "core/formats/model_folder.h"
-#include "core/formats/nnef/nnef.h"
 #include "core/support/archive.h"
 #include "core/support/diagnostic.h"
-#include "core/support/file_set.h"
 #include "core/support/partial_files.h"
-#include "core/support/protected_files.h"
 #include "core/support/text.h"
 
 #include <algorithm>
@@ -52,58 +49,6 @@ const ArchiveEntry& graphEntryOf(const Archive& archive)
     return *best;
 }
 
-bool fileHolds(const Path& path, std::string_view start, bool andNoMore)
-{
-    const ProtectedFiles inspected;
-    std::error_code ignored;
-    return fs::is_regular_file(path, ignored) && InputFile(path).read(0, start.size() + (andNoMore ? 1 : 0)) == start;
-}
-
-/// The files of the model in the folder, if the new text may replace it. Saving a model there names it for replacement,
-/// but a text that was written from the canonical graph replaces only another such text, or the model being rewritten.
-std::set<Path> replaceableFiles(const Path& folder, std::string_view newText)
-{
-    const Path text = folder / graphFileName;
-    const bool isForeign = newText.starts_with(canonicalOpening) && !fileHolds(text, canonicalOpening, false) &&
-                           !RewrittenFiles::includes(text);
-    const auto earlier = isForeign ? nullptr : openEarlierOutput(text, format());
-    return earlier ? std::set(earlier->files.begin(), earlier->files.end()) : std::set<Path>();
-}
-
-/// `folder` is canonical, as the paths of a model's files are. The text is the last of the members.
-void writeFolder(const Path& folder, const std::vector<NewMember>& members, const Progress& progress)
-{
-    std::error_code ignored;
-    if (fs::exists(folder, ignored) && !fs::is_directory(folder, ignored))
-        throw Diagnostic("An NNEF model is a folder, but a file has this name.", "Choose another name.")
-            .inFile(utf8(folder));
-    std::set<Path> earlier = replaceableFiles(folder, members.back().contents());
-    // It would be applied to the new model.
-    if (const Path stray = folder / quantizationFileName;
-        fs::exists(stray, ignored) && !earlier.contains(stray) &&
-        std::ranges::count(members, quantizationFileName, &NewMember::name) == 0)
-        refuseFileInTheWay(stray);
-    FileSet files;
-    for (size_t i = 0; i < members.size(); ++i) {
-        progress.report(i, members.size());
-        const Path path = folder / members[i].name;
-        const bool isEarlier = earlier.erase(path) > 0;
-        if (members[i].original && members[i].original->isAt(path))
-            continue;
-        const std::string contents = members[i].contents();
-        if (!isEarlier && fs::exists(fs::symlink_status(path, ignored))) {
-            if (fileHolds(path, contents, true))
-                continue;
-            refuseFileInTheWay(path);
-        }
-        files.addFolder(path.parent_path());
-        files.add(path, contents);
-    }
-    for (const Path& stale : earlier)
-        files.remove(stale);
-    files.commit();
-}
-
 } // namespace
 
 std::string Member::start(uint64_t length) const
@@ -138,9 +83,7 @@ Container::Container(const std::shared_ptr<const InputFile>& file, const Progres
 
 std::optional<Member> Container::open(const std::string& name)
 {
-    std::string slashed = name;
-    std::ranges::replace(slashed, '\\', '/');
-    const Path relative = Path(slashed).relative_path().lexically_normal();
+    const Path relative = memberPath(name);
     if (const auto known = members_.find(utf8(relative)); known != members_.end())
         return known->second;
     if (!leadsInwards(relative) || (!folder_.empty() && !staysWithModel(utf8(relative), graphPath_)))
@@ -169,25 +112,10 @@ std::map<std::string, Member> Container::members() const
     return all;
 }
 
-void writeContainer(const Path& path, const std::string& graphText, const std::vector<NewMember>& members,
-                    const Progress& progress)
+Path memberPath(std::string name)
 {
-    std::vector<NewMember> all = members;
-    const NewMember graph{std::string(graphFileName), [&] { return graphText; }};
-    if (path.extension() != ".tgz" && path.extension() != ".gz") {
-        all.push_back(graph);
-        std::error_code ignored;
-        const Path whole = fs::absolute(path, ignored);
-        const Path folder = whole.has_filename() && whole.filename() != graphFileName ? whole : whole.parent_path();
-        return writeFolder(behindLinks(folder), all, progress);
-    }
-    all.insert(all.begin(), graph);
-    ArchiveWriter archive(path, ArchiveWriter::Kind::GzippedTar);
-    for (size_t i = 0; i < all.size(); ++i) {
-        progress.report(i, all.size());
-        archive.add(all[i].name, all[i].contents());
-    }
-    archive.commit();
+    std::ranges::replace(name, '\\', '/');
+    return Path(name).relative_path().lexically_normal();
 }
 
 } // namespace axiscope::nnef_format

@@ -13,8 +13,6 @@ namespace axiscope::nnef_format {
 
 constexpr std::string_view graphFileName = "graph.nnef";
 constexpr const char* quantizationFileName = "graph.quant";
-/// How each text starts that is written from a canonical graph, in every release.
-constexpr std::string_view canonicalOpening = "version 1.0;\n\ngraph main( ";
 
 /// One of a model's files, on disk or in memory.
 struct Member {
@@ -47,17 +45,7 @@ private:
     std::map<std::string, Member> members_;
 };
 
-/// A file to be written.
-struct NewMember {
-    std::string name;
-    std::function<std::string()> contents;
-    /// The file that it is a copy of. Where that is in its place already, it is left alone.
-    std::optional<SideFile> original;
-};
-
-/// Writes a gzipped tar file if the path's extension says so, and else a folder. Nothing appears until all is written.
-/// In a folder, it takes the place of an earlier model and that model's tensor files, and of nothing else.
-void writeContainer(const Path& path, const std::string& graphText, const std::vector<NewMember>& members,
-                    const Progress& progress);
+/// The name among `Container::members` of a file that the text refers to, perhaps with backslashes.
+Path memberPath(std::string name);
 
 } // namespace axiscope::nnef_format

@@ -40,23 +40,25 @@ std::optional<Value> compare(std::string_view symbol, const T& a, const T& b)
 }
 
 template <class T>
-std::optional<Value> calculate(std::string_view symbol, T a, T b)
+std::optional<Value> calculate(std::string_view symbol, const T& a, const T& b)
 {
     if (symbol == "+" || symbol == "-")
         return Value(symbol == "+" ? a + b : a - b);
     if (symbol == "*")
         return Value(a * b);
-    if constexpr (std::is_integral_v<T>) {
+    if constexpr (std::is_same_v<T, Extent>) {
+        return symbol == "/" && b != 0 ? std::optional(Value(floorDiv(a, b))) : std::nullopt;
+    } else if constexpr (std::is_integral_v<T>) {
         if (symbol == "/" && b == 0)
             fail("An integer is divided by zero.");
         if (symbol == "/")
             return Value(b == -1 ? -a : a / b);
         if (symbol == "^")
             return Value(wholeNumber(std::pow(static_cast<double>(a), static_cast<double>(b))));
-    } else if (symbol == "/" || symbol == "^") {
-        return Value(symbol == "/" ? a / b : std::pow(a, b));
+        return compare(symbol, a, b);
+    } else {
+        return symbol == "/" || symbol == "^" ? Value(symbol == "/" ? a / b : std::pow(a, b)) : compare(symbol, a, b);
     }
-    return compare(symbol, a, b);
 }
 
 template <class Sequence>
@@ -78,19 +80,10 @@ std::optional<Sequence> combine(std::string_view symbol, const Sequence& left, c
     return result;
 }
 
-std::optional<Value> calculateExtent(std::string_view symbol, const Extent& a, const Extent& b)
-{
-    if (symbol == "+" || symbol == "-")
-        return Value(symbol == "+" ? a + b : a - b);
-    if (symbol == "*")
-        return Value(a * b);
-    return symbol == "/" && b != 0 ? std::optional(Value(floorDiv(a, b))) : std::nullopt;
-}
-
 std::optional<Value> tryBinary(std::string_view symbol, const Value& left, const Value& right)
 {
     if (left.as<Extent>() != nullptr || right.as<Extent>() != nullptr)
-        return calculateExtent(symbol, extentOf(left), extentOf(right));
+        return calculate(symbol, extentOf(left), extentOf(right));
     if (symbol == "in")
         return Value(std::ranges::count(right.items(), left) > 0);
     if ((symbol == "==" || symbol == "!=") && left.kind() == right.kind())

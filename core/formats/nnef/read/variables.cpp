@@ -71,7 +71,7 @@ void Variables::report(Finding::Rank rank, const std::string& kind, const Diagno
         findings_.push_back({rank, kind});
     Reported& reported = entry->second;
     const std::string more =
-        isFirst ? "" : fmt::format(" So it is with {}.", counted(++reported.others, "more tensor"));
+        isFirst ? "" : fmt::format(" The same goes for {}.", counted(++reported.others, "more tensor"));
     findings_[reported.finding].message = reported.firstCause + more + " " + refusal.remedy();
 }
 

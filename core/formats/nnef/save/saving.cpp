@@ -2,6 +2,7 @@
 
 #include "core/formats/nnef/nnef.h"
 #include "core/formats/nnef/read/tensor_file.h"
+#include "core/formats/nnef/save/container_writer.h"
 #include "core/formats/nnef/save/edited_text.h"
 #include "core/support/text.h"
 #include "core/targets/added_operators.h"
@@ -28,16 +29,15 @@ std::string renamedQuantization(const std::string& text, const Renaming& names)
 NewMember fileFor(Container container, const InvocationSites& sites, VariableId id, const Tensor& values,
                   bool isQuantized)
 {
-    std::string label = sites.labels.at(id);
+    const std::string& label = sites.labels.at(id);
     if (std::ranges::count(sites.labels, label, [](const auto& entry) { return entry.second; }) > 1)
         throw Diagnostic(fmt::format("Several variables have the label {}, so none can change alone.", quote(label)),
                          "Give each a label of its own in the text.");
     // This refuses a label that leads out of the model's folder.
     container.open(label + ".dat");
-    std::ranges::replace(label, '\\', '/');
     const Tensor stored = isInteger(values.type()) && !isQuantized ? values.as<int32_t>() : values;
     requireStorable(stored.type(), stored.dims());
-    return {utf8(Path(label + ".dat").relative_path().lexically_normal()),
+    return {utf8(memberPath(label + ".dat")),
             [=] { return tensorFileOf(stored, isQuantized); }};
 }
 
