@@ -1,7 +1,9 @@
 #include "core/formats/tensorflow/tensorflow.h"
 
+#include "core/formats/tensorflow/read/ends.h"
 #include "core/formats/tensorflow/read/forward_pass.h"
 #include "core/formats/tensorflow/read/reader.h"
+#include "core/formats/tensorflow/save/saving.h"
 #include "core/support/text.h"
 #include "core/targets/legal_source.h"
 

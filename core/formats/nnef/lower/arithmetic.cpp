@@ -14,8 +14,6 @@ using Unary = ops::Unary::Function;
 using Binary = ops::Binary::Function;
 using Reduce = ops::Reduce::Function;
 
-
-
 void addElementwise(LoweringTable& table)
 {
     for (const auto& spelling : unarySpellings)

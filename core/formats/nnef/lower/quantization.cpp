@@ -74,8 +74,8 @@ void addRoundingOperations(LoweringTable& table)
     table.add("logarithmic_quantize", [](const OperationCall& call) {
         const Terms in = call.aligned(2);
         const Term top = log2Of(in[1]).unary(ops::Unary::Function::Ceil);
-        const Term exponent =
-            roundedHalfUp(clampedFromAbove(log2Of(in[0].unary(ops::Unary::Function::Abs)), top + (1 - levelsOf(call)), top));
+        const Term exponent = roundedHalfUp(
+            clampedFromAbove(log2Of(in[0].unary(ops::Unary::Function::Abs)), top + (1 - levelsOf(call)), top));
         return in[0].unary(ops::Unary::Function::Sign) * top.like(2).binary(ops::Binary::Function::Pow, exponent);
     });
 }

@@ -1,7 +1,7 @@
 #include "core/formats/nnef/read/graph_builder.h"
 
-#include "core/formats/nnef/read/signatures.h"
 #include "core/formats/nnef/read/literals.h"
+#include "core/formats/nnef/read/signatures.h"
 #include "core/support/text.h"
 
 namespace axiscope::nnef_format {

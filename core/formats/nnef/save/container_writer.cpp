@@ -4,8 +4,8 @@
 #include "core/support/archive.h"
 #include "core/support/diagnostic.h"
 #include "core/support/file_set.h"
-#include "core/support/protected_files.h"
 #include "core/support/partial_files.h"
+#include "core/support/protected_files.h"
 #include "core/support/text.h"
 
 namespace axiscope::nnef_format {

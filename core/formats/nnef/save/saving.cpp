@@ -37,8 +37,7 @@ NewMember fileFor(Container container, const InvocationSites& sites, VariableId 
     container.open(label + ".dat");
     const Tensor stored = isInteger(values.type()) && !isQuantized ? values.as<int32_t>() : values;
     requireStorable(stored.type(), stored.dims());
-    return {utf8(memberPath(label + ".dat")),
-            [=] { return tensorFileOf(stored, isQuantized); }};
+    return {utf8(memberPath(label + ".dat")), [=] { return tensorFileOf(stored, isQuantized); }};
 }
 
 } // namespace

@@ -1,4 +1,5 @@
-#include "core/formats/tensorflow/read/reader.h"
+#include "core/formats/tensorflow/read/ends.h"
+
 #include "core/formats/tensorflow/tensorflow.h"
 #include "core/lowering/lowering.h"
 #include "core/support/text.h"

@@ -128,18 +128,4 @@ proto::GraphDef readWholeGraph(const InputFile& file, FileKind kind)
     return graph;
 }
 
-void writeGraph(const proto::GraphDef& graph, const Path& path, bool usuallyText)
-{
-    if (graph.ByteSizeLong() > largestMessage)
-        throw Diagnostic("The model is larger than the 2 GB that a GraphDef can hold.", "Export it as ONNX.");
-    if (path.stem() == "saved_model" || path.extension() == ".meta")
-        throw Diagnostic(fmt::format("That name is for a {}, and what is saved is a GraphDef.",
-                                     path.extension() == ".meta" ? "MetaGraph" : "SavedModel"),
-                         "Choose another name, such as frozen.pb.")
-            .inFile(utf8(path));
-    const std::string extension = lowercase(utf8(path.extension()));
-    const bool asText = extension == ".pbtxt" || (usuallyText && extension != ".pb");
-    writeFile(path, asText ? printTextMessage(graph) : graph.SerializeAsString());
-}
-
 } // namespace axiscope::tensorflow_format

@@ -25,7 +25,5 @@ std::optional<FileKind> kindOf(const InputFile& file);
 proto::SavedModel readMessage(const InputFile& file, FileKind kind, const Progress& progress);
 /// Reads a GraphDef with the values of all its tensors.
 proto::GraphDef readWholeGraph(const InputFile& file, FileKind kind);
-/// As text for ".pbtxt", in binary for ".pb", and else as `usuallyText` says.
-void writeGraph(const proto::GraphDef& graph, const Path& path, bool usuallyText);
 
 } // namespace axiscope::tensorflow_format

@@ -1,5 +1,6 @@
 #include "core/formats/tensorflow/read/reader.h"
 
+#include "core/formats/tensorflow/read/ends.h"
 #include "core/formats/tensorflow/read/node_facts.h"
 #include "core/support/text.h"
 
@@ -304,7 +305,7 @@ Reader::Value Reader::weightOf(const Scope& scope, int index)
         try {
             if (checkpoint_ == nullptr || scope.table != main_.table)
                 throw Diagnostic("The graph has variables, and a GraphDef doesn't hold their values.",
-                                 "Freeze the graph, or open it as a SavedModel.");
+                                 "Freeze the graph, or open its SavedModel or its .meta file.");
             weight.values = checkpoint_->valuesOf(index);
         } catch (const Diagnostic& reason) {
             const TensorInfo stated{typeOf(attributeOf(node, "dtype").type()),

@@ -4,6 +4,7 @@
 #include "core/formats/tensorflow/read/checkpoint.h"
 #include "core/formats/tensorflow/read/frames.h"
 #include "core/formats/tensorflow/read/source_file.h"
+#include "core/formats/tensorflow/read/tensor_reader.h"
 #include "core/support/unique_names.h"
 
 namespace axiscope::tensorflow_format {
@@ -116,10 +117,5 @@ private:
     bool changesVariables_ = false;
     size_t items_ = 0;
 };
-
-/// "node:0" is the same as "node".
-std::string withoutFirstOutput(const std::string& name);
-/// Cuts the graph down to the ends that the options name, if they name any.
-Graph withEnds(Graph graph, const ReadOptions& options, const TensorFlowFile& source, const Progress& progress);
 
 } // namespace axiscope::tensorflow_format

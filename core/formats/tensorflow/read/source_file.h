@@ -43,14 +43,4 @@ struct TensorFlowFile {
     std::unordered_map<VariableId, const proto::TensorProto*> constants;
 };
 
-// These take a graph that `legalizeSource` gave.
-
-/// The file's GraphDef with the edits, and all else as it was.
-proto::GraphDef updatedGraph(const TensorFlowFile& source, const Graph& edited);
-/// A GraphDef of what the graph's outputs need, with variables as constants and calls expanded.
-proto::GraphDef frozenGraph(const TensorFlowFile& source, const Graph& edited, const Progress& progress);
-
-/// Carries the differences between a node as it was read and as it is edited over to its message.
-void updateAttributes(const Node& original, const Node& edited, proto::NodeDef& message);
-
 } // namespace axiscope::tensorflow_format

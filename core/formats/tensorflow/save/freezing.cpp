@@ -1,5 +1,5 @@
-#include "core/formats/tensorflow/read/source_file.h"
 #include "core/formats/tensorflow/save/added_nodes.h"
+#include "core/formats/tensorflow/save/saving.h"
 #include "core/ir/traversal.h"
 #include "core/support/refusals.h"
 #include "core/support/unique_names.h"
@@ -26,7 +26,7 @@ const char* obstacleIn(const proto::NodeDef& node, bool hasBodies)
     return std::ranges::any_of(node.attr(), isLarge) ? "It has a large tensor as an attribute." : nullptr;
 }
 
-/// Writes a SavedModel's graph as a GraphDef, with constants in place of its variables.
+/// Writes the graph of a SavedModel or a MetaGraph as a GraphDef, with constants in place of its variables.
 class Freezer {
 public:
     Freezer(const TensorFlowFile& source, const Graph& edited, Progress progress)
@@ -148,7 +148,7 @@ private:
                     node.bodies.empty() && named.contains(i) ? named.at(i) : fmt::format("output:{}", i);
                 if (node.outputs[i] != VariableId::None)
                     spellings_[node.outputs[i]] =
-                        message.name() + (inFunction ? ":" + inside : (i == 0 ? "" : fmt::format(":{}", i)));
+                        inFunction ? message.name() + ":" + inside : tensorName(message.name(), i);
             }
             updateAttributes(source_.graph.node(id), node, message);
             *nodes.Add() = std::move(message);

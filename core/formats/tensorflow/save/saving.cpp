@@ -1,6 +1,7 @@
-#include "core/formats/tensorflow/read/source_file.h"
+#include "core/formats/tensorflow/save/saving.h"
 #include "core/formats/tensorflow/save/added_nodes.h"
 #include "core/formats/tensorflow/tensorflow.h"
+#include "core/formats/text_messages.h"
 #include "core/lowering/lowering.h"
 #include "core/support/text.h"
 #include "core/support/unique_names.h"
@@ -298,6 +299,20 @@ proto::GraphDef updatedGraph(const TensorFlowFile& source, const Graph& edited)
     if (changesShapes(source.graph, edited) || edited.nodeCount() != source.graph.nodeCount())
         forgetShapes(graph);
     return graph;
+}
+
+void writeGraph(const proto::GraphDef& graph, const Path& path, bool usuallyText)
+{
+    if (graph.ByteSizeLong() > largestMessage)
+        throw Diagnostic("The model is larger than the 2 GB that a GraphDef can hold.", "Export it as ONNX.");
+    if (path.stem() == "saved_model" || path.extension() == ".meta")
+        throw Diagnostic(fmt::format("That name is for a {}, and what is saved is a GraphDef.",
+                                     path.extension() == ".meta" ? "MetaGraph" : "SavedModel"),
+                         "Choose another name, such as frozen.pb.")
+            .inFile(utf8(path));
+    const std::string extension = lowercase(utf8(path.extension()));
+    const bool asText = extension == ".pbtxt" || (usuallyText && extension != ".pb");
+    writeFile(path, asText ? printTextMessage(graph) : graph.SerializeAsString());
 }
 
 } // namespace axiscope::tensorflow_format

@@ -194,8 +194,10 @@ private Q_SLOTS:
 
     void aConditionWithoutARankIsAScalar()
     {
-        const Opened analysis = openText(placeholder("x", {-1, 2}) + node("c", "Placeholder", {}, attribute("dtype", "type: DT_BOOL")) +
-            node("s", "Switch", {"x", "c"}) + node("a", "Abs", {"s"}) + node("b", "Neg", {"s:1"}) + node("y", "Merge", {"a", "b"}));
+        const Opened analysis =
+            openText(placeholder("x", {-1, 2}) + node("c", "Placeholder", {}, attribute("dtype", "type: DT_BOOL")) +
+                     node("s", "Switch", {"x", "c"}) + node("a", "Abs", {"s"}) + node("b", "Neg", {"s:1"}) +
+                     node("y", "Merge", {"a", "b"}));
         COMPARE_TEXT(shapeOf(analysis->source, "y"), "batch×2");
     }
 };
