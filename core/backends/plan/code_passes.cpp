@@ -7,6 +7,7 @@
 #include "core/composites/replacement.h"
 #include "core/ops/all.h"
 #include "core/passes/matching.h"
+#include "core/passes/rules/arrangement.h"
 #include "core/passes/rules/rules.h"
 #include "core/passes/rules/window_operator.h"
 #include "core/support/text.h"
@@ -46,6 +47,44 @@ Proposal sumSquaresDirectly(const Graph& graph, const Node& node)
                          static_cast<double>(count.number())};
         });
     patch->absorb(*square);
+    return patch;
+}
+
+/// Attention scales its query, which keeps 16 bits from overflowing. Float32 can spare three of its 38 decades.
+Proposal scaleProductInstead(const Graph& graph, const Node& node)
+{
+    constexpr double smallestFactor = 1e-3;
+    const Node* before = node.op.is<ops::MatMul>() ? plainProducer(graph, node.input(0)) : nullptr;
+    const auto scaling = before != nullptr ? scalingOf(graph, *before) : std::nullopt;
+    if (!scaling || scaling->second < smallestFactor || scaling->second > 1 || node.input(2) != VariableId::None ||
+        graph.info(node.output()).type != ElementType::Float32 || !hasOneReader(graph, node.input(0)) ||
+        !areSame(shapeOf(graph, scaling->first), shapeOf(graph, node.input(0))))
+        return {};
+    Patch patch(graph, node, "The product's kernel applies the factor as it writes, which saves a kernel.");
+    patch.absorb(*before);
+    (Term(patch, scaling->first).then(node.op, {node.input(1)}) * scaling->second).give();
+    return patch;
+}
+
+/// A rotary embedding negates one half of each head.
+Proposal splitAsSlices(const Graph& graph, const Node& node)
+{
+    const auto feedsUnary = [&](VariableId part) {
+        return hasOneReader(graph, part) && graph.node(graph.readers(part).front()).op.is<ops::Unary>();
+    };
+    const auto isSized = [&](VariableId part) { return part != VariableId::None && graph.info(part).dims(); };
+    const auto* split = node.op.as<ops::Split>();
+    if (split == nullptr || !std::ranges::all_of(node.outputs, isSized) ||
+        std::ranges::none_of(node.outputs, feedsUnary))
+        return {};
+    Patch patch(graph, node, "A slice's kernel can also apply the function after it, which a split's can't.");
+    const Term whole(patch, node.input(0));
+    int64_t begin = 0;
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+        const int64_t end = begin + shapeOf(graph, node.outputs[i])[axisPosition(split->axis, whole.rank())].number();
+        whole.sliced(split->axis, begin, end).give(i);
+        begin = end;
+    }
     return patch;
 }
 
@@ -214,8 +253,8 @@ std::vector<Pass> expandingPasses(size_t mostOperands)
         {"expand-operators", "Expand compound operators",
          "Turns calls, loops, and operators such as attention and normalizations, into those with a kernel.",
          anyOf({inlineBody, unrollLoop, resolveSequence,
-                firstOf({dequantizeWeights, decomposeIfNoKernel, sumSquaresDirectly, separateBorder, nest,
-                         roundHalfInputs})})},
+                firstOf({dequantizeWeights, decomposeIfNoKernel, sumSquaresDirectly, scaleProductInstead, splitAsSlices,
+                         separateBorder, nest, roundHalfInputs})})},
         {"fold-expansions", "Fold what is constant", "Computes the constant parts of those expansions once.",
          anyOf({removeUnused, foldConstants, firstOf({dequantizeWeights}), removeIdentity})},
         {"share-expansions",

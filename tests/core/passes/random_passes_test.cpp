@@ -328,11 +328,11 @@ private Q_SLOTS:
             QVERIFY2(fault == "no diagnostic",
                      fmt::format("Seed {}: {}\n{}", seed, fault, textOf(random.graph)).c_str());
         }
-        // These graphs have no calls, loops, sequences, SpaceToBatch, squeeze, attention, float64 or quantization; every other
-        // pass must have had work.
-        const std::set<std::string> idle{"inline-calls",       "resolve-sequences", "unroll-loops",   "narrow-windows",
-                                         "recognise-dilation", "recognise-attention", "narrow-float64",
-                                         "remove-quantization"};
+        // These graphs have no calls, loops, sequences, SpaceToBatch, squeeze, attention, float64 or quantization;
+        // every other pass must have had work.
+        const std::set<std::string> idle{"inline-calls",   "resolve-sequences",  "unroll-loops",
+                                         "narrow-windows", "recognise-dilation", "recognise-attention",
+                                         "narrow-float64", "remove-quantization"};
         for (const Pass& pass : all)
             QVERIFY2(rewrites[pass.name] > 0 || idle.contains(pass.name), pass.name.c_str());
     }

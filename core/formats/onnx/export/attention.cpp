@@ -16,6 +16,8 @@ namespace {
 using passes::agreeWhereKnown;
 
 constexpr int64_t firstOpsetWithAttention = 23;
+/// A key with this score or less has the weight 0.
+constexpr double negligibleScore = -1e9;
 
 /// The operands are B×H×T×D, or B×T×(H·D) if the heads are counted here. It is only written.
 struct WrittenAttention {
@@ -92,10 +94,9 @@ Term singleMask(const composites::Attention& op, const Terms& masks, ElementType
     // A hidden key's score is replaced, but ONNX adds to it. That is the same if the sum absorbs the score. onnxruntime
     // does so with a mask of booleans, which also serves where the score only has to give the weight 0.
     constexpr double absorbing = -1e30;
-    constexpr double negligible = -1e9;
     Term all;
     for (const Term& mask : masks) {
-        if (mask.type() == ElementType::Bool && op.maskedScore > negligible)
+        if (mask.type() == ElementType::Bool && op.maskedScore > negligibleScore)
             return {};
         if (all && all.type() == ElementType::Bool && mask.type() != ElementType::Bool)
             all = all.choose(all.like(0).cast(type), op.maskedScore);
@@ -121,6 +122,26 @@ Term queriesWithKeys(const composites::Attention& op, const Term& mask)
     return mask.reduced(ops::Reduce::Function::Max, {-1}).binary(ops::Binary::Function::Greater, -HUGE_VAL);
 }
 
+/// `steps` is the axis of the queries or the keys.
+Extent headCount(const Term& x, int64_t steps)
+{
+    return x.rank() == 3 ? Extent(1) : x.shape()[3 - steps];
+}
+
+/// The mask with a row for each query and a column for each key, or an absent term if its other axes don't fit.
+Term stretchedMask(const Term& given, const Terms& in, int64_t steps)
+{
+    const Term mask = in[0].rank() == 3 && given.rank() == 3 ? given.unsqueezed({1}) : given;
+    Shape shape = mask.shape();
+    shape.insert(shape.begin(), 4 - shape.size(), 1);
+    if ((shape[0] != 1 && !agreeWhereKnown(shape[0], in[0].shape()[0])) ||
+        (shape[1] != 1 && (shape[1] != headCount(in[0], steps) || shape[1] != headCount(in[1], steps))))
+        return {};
+    return agreeWhereKnown(shape[2], in[0].shape()[steps]) && agreeWhereKnown(shape[3], in[1].shape()[steps])
+               ? mask
+               : mask.then(ops::Expand(), {joined(mask.patch(), {in[0].extent(steps), in[1].extent(steps)})});
+}
+
 /// An absent term where ONNX's operator would compute something else, or onnxruntime would refuse it.
 Term nativeAttention(const composites::Attention& op, const Terms& in)
 {
@@ -130,13 +151,12 @@ Term nativeAttention(const composites::Attention& op, const Terms& in)
         (rank != 4 && (rank != 3 || op.stepsFirst || op.groups != 1)) || in[1].rank() != rank || in[2].rank() != rank)
         return {};
     const int64_t steps = op.stepsFirst ? 1 : std::ssize(in[0].shape()) - 2;
-    const auto headsOf = [&](const Term& x) { return rank == 3 ? Extent(1) : x.shape()[3 - steps]; };
     const auto fits = [&](const Term& x) {
-        return agreeWhereKnown(x.shape()[0], in[0].shape()[0]) && headsOf(x) == headsOf(in[1]) &&
+        return agreeWhereKnown(x.shape()[0], in[0].shape()[0]) && headCount(x, steps) == headCount(in[1], steps) &&
                isPositiveNumber(x.shape().back());
     };
-    const Extent heads = headsOf(in[0]);
-    const Extent keyHeads = headsOf(in[1]);
+    const Extent heads = headCount(in[0], steps);
+    const Extent keyHeads = headCount(in[1], steps);
     if (!fits(in[1]) || !fits(in[2]) || !isPositiveNumber(heads) || !isPositiveNumber(keyHeads) ||
         (heads != keyHeads * op.groups && keyHeads != 1))
         return {};
@@ -145,7 +165,7 @@ Term nativeAttention(const composites::Attention& op, const Terms& in)
     const Extent& queries = in[0].shape()[steps];
     const Extent& keys = in[1].shape()[steps];
     WrittenAttention written{op.scale, op.softcap};
-    written.causal = op.causal && !in[3] && !in[4] && op.maskedScore <= -1e9 &&
+    written.causal = op.causal && !in[3] && !in[4] && op.maskedScore <= negligibleScore &&
                      (queries.isAtLeast(2) || agreeWhereKnown(queries, keys));
     const Terms masks = written.causal ? Terms() : op.masks(in);
     // Releases disagree on whether the cap or the mask comes first.
@@ -160,14 +180,9 @@ Term nativeAttention(const composites::Attention& op, const Terms& in)
             return {};
         mask = withLeadingOnes(mask, 2);
         hasKeys = in[3] || in[4] ? queriesWithKeys(op, mask) : Term();
-        mask = rank == 3 && mask.rank() == 3 ? mask.unsqueezed({1}) : mask;
-        Shape shape = mask.shape();
-        shape.insert(shape.begin(), 4 - shape.size(), 1);
-        if ((shape[0] != 1 && !agreeWhereKnown(shape[0], in[0].shape()[0])) ||
-            (shape[1] != 1 && (shape[1] != heads || heads != keyHeads)))
+        mask = stretchedMask(mask, in, steps);
+        if (!mask)
             return {};
-        if (!agreeWhereKnown(shape[2], queries) || !agreeWhereKnown(shape[3], keys))
-            mask = mask.then(ops::Expand(), {joined(mask.patch(), {in[0].extent(steps), in[1].extent(steps)})});
     }
 
     if (steps == 1) {
@@ -310,13 +325,22 @@ Graph withWritableAttention(const Graph& graph, int64_t opset)
         graph, [&](const Graph& current, const Node& node) { return writableAttention(current, node, opset); });
     if (result.nodeIdLimit() == graph.nodeIdLimit())
         return result;
-    // Each layer has prepared the same masks and angles for itself.
-    const auto amongAdded = [&](const Graph& surveyed) -> Rule {
-        return [&, rule = passes::findDuplicates(surveyed)](const Graph& current, const Node& node) {
-            return static_cast<size_t>(node.id) >= graph.nodeIdLimit() ? rule(current, node) : Proposal();
+    // Each layer has prepared the same masks and angles for itself, and the heads that it splits are often joined
+    // again.
+    const auto isAdded = [&](const Node* node) {
+        return node != nullptr && static_cast<size_t>(node->id) >= graph.nodeIdLimit();
+    };
+    const auto tidying = [&](const Graph& surveyed) -> Rule {
+        return [&, duplicates = passes::findDuplicates(surveyed)](const Graph& current, const Node& node) -> Proposal {
+            const Node* split = passes::onlyRelabels(&node) ? current.producer(node.input(0)) : nullptr;
+            if (isAdded(split) && passes::onlyRelabels(split) && passes::isPlain(current, node) &&
+                passes::isPlain(current, *split) && !current.isOutput(node.output()) &&
+                passes::areSame(passes::shapeOf(current, split->input(0)), passes::shapeOf(current, node.output())))
+                return passes::bypass(current, node, split->input(0), "It undoes the reshape before it.");
+            return isAdded(&node) ? duplicates(current, node) : Proposal();
         };
     };
-    runPass(result, {.name = "share-masks", .survey = amongAdded});
+    runPass(result, {.name = "tidy-attention", .survey = tidying});
     return result;
 }
 
