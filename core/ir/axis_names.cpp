@@ -174,17 +174,7 @@ private:
         });
     }
 
-    VariableId variableAt(Port port) const
-    {
-        if (port.side == Port::Side::Input)
-            return node_->input(port.index);
-        if (port.side == Port::Side::Output)
-            return node_->output(port.index);
-        const Body& body = graph_.body(node_->bodies.at(port.body));
-        if (port.side == Port::Side::BodyInput)
-            return port.index < body.inputs.size() ? body.inputs[port.index] : VariableId::None;
-        return port.index < body.outputs.size() ? body.outputs[port.index].variable : VariableId::None;
-    }
+    VariableId variableAt(Port port) const { return axiscope::variableAt(graph_, *node_, port); }
 
     std::optional<uint32_t> axisAt(Port port, size_t position) const
     {

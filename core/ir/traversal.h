@@ -22,4 +22,7 @@ VariableIds outputVariables(const Body& body);
 /// `starts` and every variable computed from them, at any depth.
 VariableIds downstreamOf(const Graph& graph, const VariableIds& starts);
 
+/// `VariableId::None` if the node has nothing at the port.
+VariableId variableAt(const Graph& graph, const Node& node, Port port);
+
 } // namespace axiscope

@@ -4,6 +4,7 @@
 #include "core/composites/dynamic_quantize.h"
 #include "core/composites/recurrent.h"
 #include "core/composites/replacement.h"
+#include "core/formats/onnx/export/large_means.h"
 #include "core/formats/onnx/export/operand_types.h"
 #include "core/formats/onnx/spellings.h"
 #include "core/ops/all.h"
@@ -48,53 +49,6 @@ bool hasOperator(const ops::Unary& op, ElementType type, int64_t opset)
         return false;
     const UnarySpelling* spelling = findSpelling(op.function == GeluTanh ? Gelu : op.function);
     return spelling != nullptr && spelling->since <= opset && computesExactly(spelling->type, opset, type);
-}
-
-/// The layer normalizations that an input of reals reaches through no other normalization and no layer.
-std::set<NodeId> layerNormsOfInputs(const Graph& graph)
-{
-    std::set<NodeId> found;
-    std::set<NodeId> seen;
-    for (VariableIds open = graph.body().inputs; !open.empty();) {
-        const VariableId variable = open.back();
-        open.pop_back();
-        if (variable == VariableId::None || !isFloat(graph.info(variable).type))
-            continue;
-        for (const NodeId id : graph.readers(variable)) {
-            const Node& reader = graph.node(id);
-            const Category category = reader.op.signature().category;
-            if (reader.op.is<ops::LayerNorm>() && reader.input(0) == variable)
-                found.insert(id);
-            if (category == Category::Layer || category == Category::Normalization || !seen.insert(id).second)
-                continue;
-            std::ranges::copy(reader.outputs, std::back_inserter(open));
-            for (const BodyId body : reader.bodies)
-                std::ranges::copy(graph.body(body).inputs, std::back_inserter(open));
-        }
-    }
-    return found;
-}
-
-/// onnxruntime's LayerNormalization takes the variance as E[x²] - E[x]², which cancels where the mean dwarfs the
-/// spread, as in raw measurements. Subtracting the mean first costs two nodes, so it is left out behind trained layers.
-void centreLayerNormsOfInputs(Graph& graph, int64_t opset)
-{
-    for (const NodeId id : layerNormsOfInputs(graph)) {
-        const Node* node = graph.find(id);
-        if (node == nullptr || node->problem || !graph.info(node->input(0)).shape || !isNative(graph, *node, opset))
-            continue;
-        const ops::LayerNorm& op = *node->op.as<ops::LayerNorm>();
-        const auto centred = [&](const Terms& in) {
-            const size_t rank = in[0].rank();
-            const Term mean = in[0].reduced(ops::Reduce::Function::Mean, sequence(axisPosition(op.axis, rank), rank));
-            Terms results = outputsOf(mean.patch(), op, {in[0] - mean, in[1], in[2]}, node->outputs.size());
-            if (results.size() > 1)
-                results[1] = results[1] + mean.cast(results[1].type());
-            return results;
-        };
-        if (op.centred)
-            composites::replacement(graph, *node, "A shift changes nothing.", centred).value().applyTo(graph);
-    }
 }
 
 std::optional<Patch> nativeReplacement(const Graph& graph, const Node& node, int64_t opset)
@@ -177,7 +131,7 @@ Graph nativeGraph(const Graph& graph, int64_t opset)
     Graph parts = decomposed(withWritableAttention(graph, opset), [&](const Graph& current, const Node& node) {
         return hasKernel(current, node) || isNative(current, node, opset);
     });
-    centreLayerNormsOfInputs(parts, opset);
+    parts = withLayerNormsCentred(parts, opset);
     Graph(parts).forEachNode([&](const Node& listed) {
         const Node* node = parts.find(listed.id);
         if (node != nullptr && needsScan(parts, *node))

@@ -118,8 +118,6 @@ private Q_SLOTS:
         const Graph graph = graphOf(inputs + "s = add(x, m) y, mean = layer_norm(s, v) output y output mean");
         COMPARE_TEXT(typesOfNodes(exported(graph)), "MatMul Add ReduceMean Sub LayerNormalization Add");
         COMPARE_TEXT(differences(resultsOfExport(), runGraph(graph)), "");
-        COMPARE_TEXT(typesOfNodes(exported(graphOf(inputs + "output y = layer_norm(m, v)"))),
-                     "MatMul LayerNormalization");
         const onnx::ModelProto groups = exported(graphOf(inputs + "output y = group_norm(m, v, v, groups=2)"));
         VERIFY_CONTAINS(groups.ShortDebugString(), R"(name: "stash_type" i: 11)");
     }
@@ -165,6 +163,31 @@ private Q_SLOTS:
                 QVERIFY(!written.contains("Attention") && !written.contains("Rotary"));
             COMPARE_TEXT(differences(resultsOfExport(), runGraph(graph)), "");
         }
+    }
+
+    /// tests/peers/large_means.py runs such exports in onnxruntime.
+    void onlyWeightsThatCanGiveALargeMeanCostNodes()
+    {
+        const auto isCentred = [&](const std::string& source) {
+            const Graph graph = graphOf(
+                "input x: f32[3, 3] input ids: i64[3] const v: f32[3] = [1, 1, 1] const small: f32[3] = [0.1, -0.2, 0] "
+                "const large: f32[3] = [900, 901, 899] const one: f32[] = [1] const zero: u8[] = [128] "
+                "const mixed: f32[3, 3] = [1, -2, 0, 3, 1, -1, -2, 0, 2] "
+                "const shares: f32[3, 3] = [0.8, 0.1, 0.1, 0.1, 0.7, 0.2, 0.1, 0.2, 0.7] "
+                "const bytes: u8[3, 3] = [129, 126, 128, 131, 129, 127, 126, 128, 130] m = matmul(x, mixed, small) " +
+                source + " output y = layer_norm(h, v)");
+            return typesOfNodes(exported(graph)).find("ReduceMean") != std::string::npos;
+        };
+        for (const char* source :
+             {"h = relu(m)", "h = mul(m, large)", "h = gather(mixed, ids)", "n = layer_norm(m, v, small) h = add(n, m)",
+              "w = dequantize(bytes, one, zero, to=f32) h = matmul(x, w)", "h = batch_norm(m, v, small, small, v)"})
+            QVERIFY2(!isCentred(source), source);
+        for (const char* source :
+             {"h = matmul(x, shares)", "h = matmul(x, mixed, large)", "h = add(m, large)", "h = add(m, one)",
+              "h = sigmoid(m)", "h = transpose(m, from=[1, 0])", "h = layer_norm(m, v, large)",
+              "t = add(mixed, large) h = gather(t, ids)", "w = dequantize(bytes, one, to=f32) h = matmul(x, w)",
+              "h = batch_norm(m, v, large, small, v)", "h = cast(ids, to=f32)"})
+            QVERIFY2(isCentred(source), source);
     }
 
     void whatOnnxLacksIsValidAndExact_data()
