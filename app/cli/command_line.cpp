@@ -81,6 +81,17 @@ public:
         });
     }
 
+    void warmUpFormats(const std::vector<std::string_view>& arguments) const
+    {
+        for (const Format& format : toolbox_.formats) {
+            const auto namesItsFile = [&](std::string_view argument) {
+                return std::ranges::any_of(format.extensions, [&](const auto& end) { return argument.ends_with(end); });
+            };
+            if (format.warmUp && std::ranges::any_of(arguments, namesItsFile))
+                format.warmUp();
+        }
+    }
+
     int execute(int argc, char** argv)
     {
         if (argc > 1)
@@ -308,8 +319,10 @@ int runCommandLine(int argc, char** argv)
 {
     try {
         platform::makeFailedWritesReturn();
+        CommandLine commandLine;
+        commandLine.warmUpFormats({argv + 1, argv + argc});
         cleanUpOnInterruption();
-        const int status = CommandLine().execute(argc, argv);
+        const int status = commandLine.execute(argc, argv);
         if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0)
             return status;
         reportLostOutput(errno);

@@ -56,6 +56,25 @@ int spawn(ChildProgram::Launch launch, int input, pid_t& child)
     return error;
 }
 
+int forkInto(const std::function<void()>& main, int input, pid_t& child)
+{
+    const pid_t copy = ::fork();
+    if (copy < 0)
+        return errno;
+    // Both do this, so that the group exists whichever runs first.
+    ::setpgid(copy, 0);
+    if (copy > 0) {
+        child = copy;
+        return 0;
+    }
+    const int nowhere = ::open("/dev/null", O_WRONLY);
+    ::dup2(input, STDIN_FILENO);
+    ::dup2(nowhere, STDOUT_FILENO);
+    ::dup2(nowhere, STDERR_FILENO);
+    main();
+    ::_exit(0);
+}
+
 } // namespace
 
 Path findProgram(const std::string& name)
@@ -72,6 +91,18 @@ Path findProgram(const std::string& name)
 
 ChildProgram::ChildProgram(const Launch& launch)
 {
+    if (const int error = connect([&](int input) { return spawn(launch, input, id_); }); error != 0)
+        fail("{} can't be started: {}.", utf8(launch.program), std::generic_category().message(error));
+}
+
+ChildProgram::ChildProgram(const std::function<void()>& main)
+{
+    if (const int error = connect([&](int input) { return forkInto(main, input, id_); }); error != 0)
+        fail("No process can be started: {}.", std::generic_category().message(error));
+}
+
+int ChildProgram::connect(const std::function<int(int input)>& start)
+{
     std::array<int, 2> ends{};
     int error = ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? 0 : errno;
     if (error == 0) {
@@ -81,11 +112,10 @@ ChildProgram::ChildProgram(const Launch& launch)
         for (const int direction : {SO_RCVTIMEO, SO_SNDTIMEO})
             ::setsockopt(ends[0], SOL_SOCKET, direction, &patience, sizeof(patience));
         const auto deferred = deferInterruption();
-        error = spawn(launch, ends[1], id_);
+        error = start(ends[1]);
         ::close(ends[1]);
     }
-    if (error != 0)
-        fail("{} can't be started: {}.", utf8(launch.program), std::generic_category().message(error));
+    return error;
 }
 
 bool ChildProgram::succeeds(const Progress& progress)

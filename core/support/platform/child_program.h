@@ -30,6 +30,8 @@ public:
 
     /// Throws a diagnostic if the program can't be started.
     explicit ChildProgram(const Launch& launch);
+    /// A forked copy of this process, which must have no other threads, runs `main` and prints nothing.
+    explicit ChildProgram(const std::function<void()>& main);
 
     /// Its other end is the program's standard input.
     const Channel& channel() const { return *channel_; }
@@ -37,6 +39,8 @@ public:
     bool succeeds(const Progress& progress);
 
 private:
+    /// `start` gets the other end of the channel, and sets `id_`. Both return 0, or the number of the error.
+    int connect(const std::function<int(int input)>& start);
     /// The caller defers interruptions. After the end, `id_` may be another process's.
     bool isRunning();
     void stop();

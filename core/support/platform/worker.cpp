@@ -68,13 +68,27 @@ bool acceptsJob(const ChildProgram& process, const Progress& progress)
 
 } // namespace
 
-Worker::Worker(std::string name, void (*prepare)(), void (*serve)(const Channel&)) : name_(std::move(name))
+Worker::Worker(std::string name, void (*prepare)(), void (*serve)(const Channel&))
+    : name_(std::move(name)), prepare_(prepare), serve_(serve)
 {
-    if (const char* wanted = std::getenv(workerVariable); wanted == nullptr || wanted != name_)
-        return;
+    if (const char* wanted = std::getenv(workerVariable); wanted != nullptr && wanted == name_)
+        becomeWorker();
+}
+
+void Worker::startEarly()
+{
+    try {
+        keepIdle(std::make_unique<ChildProgram>([this] { becomeWorker(); }));
+    } catch (const Diagnostic&) {
+        return; // The first job tries again, and reports it.
+    }
+}
+
+void Worker::becomeWorker() const noexcept
+{
     detach(name_);
-    prepare();
-    serveJobs(serve);
+    prepare_();
+    serveJobs(serve_);
 }
 
 void Worker::run(const Job& job, const Progress& progress)
@@ -82,6 +96,11 @@ void Worker::run(const Job& job, const Progress& progress)
     // A job that throws may leave its process in the middle of a message, so that process is not kept.
     std::unique_ptr<ChildProgram> process = beginJob(progress);
     job(process->channel());
+    keepIdle(std::move(process));
+}
+
+void Worker::keepIdle(std::unique_ptr<ChildProgram> process)
+{
     const std::scoped_lock lock(mutex_);
     idle_.emplace(processId(), std::move(process));
 }

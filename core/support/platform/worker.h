@@ -21,15 +21,23 @@ public:
     /// In a worker process, `prepare` runs once, and `serve` for each job. Neither may use another global object.
     Worker(std::string name, void (*prepare)(), void (*serve)(const Channel&));
 
+    /// Has a process ready for the first job, without loading the program again. It is a forked copy of this one, so call this
+    /// only before the program starts a thread.
+    void startEarly();
+
     /// Calls `job` here and `serve` in a worker process, each with an end of one channel. Any thread may call this.
     /// Throws `Disconnected` if that process crashes or runs out of time.
     void run(const Job& job, const Progress& progress);
 
 private:
+    [[noreturn]] void becomeWorker() const noexcept;
+    void keepIdle(std::unique_ptr<ChildProgram> process);
     std::unique_ptr<ChildProgram> takeIdle();
     std::unique_ptr<ChildProgram> beginJob(const Progress& progress);
 
     std::string name_;
+    void (*prepare_)();
+    void (*serve_)(const Channel&);
     std::mutex mutex_;
     /// By the process that has started them, since a forked copy of it must not use them too.
     std::multimap<int, std::unique_ptr<ChildProgram>> idle_;

@@ -53,6 +53,16 @@ class WorkerTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    /// It comes first, while this process has no threads. A forked copy has the globals that a fresh start lacks.
+    void aProcessThatWasStartedEarlyServesUntilItCrashes()
+    {
+        worker.startEarly();
+        COMPARE_TEXT(ask("state"), "10 true");
+        COMPARE_TEXT(ask("state"), "10 true");
+        QVERIFY_THROWS_EXCEPTION(Disconnected, ask("crash"));
+        COMPARE_TEXT(ask("state"), "10 false");
+    }
+
     void eachJobStartsFromThePreparedState()
     {
         const std::string process = ask("worker");

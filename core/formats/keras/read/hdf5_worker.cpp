@@ -39,6 +39,11 @@ AXISCOPE_BEFORE_OTHER_GLOBALS platform::Worker worker("hdf5", [] { const Session
 
 } // namespace
 
+void startWorkerEarly()
+{
+    worker.startEarly();
+}
+
 std::string runInWorker(WorkerJob job, const Json& arguments, uint64_t bytes, const ByteSupply& supply,
                         const Progress& progress)
 {

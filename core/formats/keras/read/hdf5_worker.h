@@ -21,6 +21,9 @@ enum class WorkerJob : uint8_t { List, Decode, Change };
 std::string runInWorker(WorkerJob job, const Json& arguments, uint64_t bytes, const ByteSupply& supply,
                         const Progress& progress);
 
+/// For `Format::warmUp`.
+void startWorkerEarly();
+
 /// The worker's side of each job.
 std::string listJob(const Json& arguments, const ByteSupply& supply);
 std::string decodeJob(const Json& arguments, const ByteSupply& supply);

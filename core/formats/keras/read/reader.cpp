@@ -1,4 +1,5 @@
 #include "core/formats/keras/keras.h"
+#include "core/formats/keras/read/hdf5_worker.h"
 #include "core/formats/keras/read/configuration.h"
 #include "core/formats/keras/read/side_files.h"
 #include "core/formats/keras/read/source_file.h"
@@ -247,6 +248,7 @@ Format format()
         .recognises = recognises,
         .read = read,
         .explainPart = explainPart,
+        .warmUp = hdf5::startWorkerEarly,
         .folder = {.mainFiles = {std::string(configEntry)},
                    .companions = {std::string(metadataEntry)},
                    .isWritable = true},
