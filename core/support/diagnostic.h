@@ -16,6 +16,7 @@ public:
     Diagnostic& inFile(const std::string& file);
     Diagnostic& at(const std::string& place);
 
+    const std::string& file() const { return file_; }
     const std::string& cause() const { return cause_; }
     const std::string& remedy() const { return remedy_; }
     const char* what() const noexcept override { return message_.c_str(); }

@@ -63,7 +63,7 @@ void FileSet::add(const Path& path, const std::function<void(AtomicFile&)>& writ
         write(file);
         file.commit();
     } catch (const Diagnostic& diagnostic) {
-        if (!std::string_view(diagnostic.what()).starts_with(utf8(partial)))
+        if (diagnostic.file() != utf8(partial))
             throw;
         throw Diagnostic(diagnostic.cause(), diagnostic.remedy()).inFile(utf8(path));
     }
