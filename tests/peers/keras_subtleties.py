@@ -198,6 +198,28 @@ def empty_batch(k: Any) -> Any:
     return k.Model(x, [L.TimeDistributed(L.Conv1D(3, 2))(x), L.TimeDistributed(L.Reshape((-1, 4)))(x), *repeated])
 
 
+@model(adjust=lambda built, inputs: [inputs[0][:0]])
+def open_reshapes(k: Any) -> Any:
+    """A -1 beside an empty batch."""
+    import tensorflow as tf
+    x = k.Input((None, 4), name="x")
+    bare = ([k.ops.reshape(x, (-1, 2))] if is_3(k) else
+            [tf.reshape(x, (tf.shape(x)[0], -1)), tf.reshape(x, (tf.shape(x)[0], -1, 2))])
+    return k.Model(x, [k.layers.Reshape((-1, 2))(x), k.layers.Reshape((-1,))(x), *bare])
+
+
+@model(adjust=extreme_integers)
+def bitwise(k: Any) -> Any:
+    import tensorflow as tf
+    o = k.ops if is_3(k) else tf.bitwise
+    inputs = u, s, i, h = typed_inputs(k)
+    results = [o.bitwise_and(u, u * u), o.bitwise_or(s, s * s), o.bitwise_xor(i, i * i), o.left_shift(u, 3),
+               o.right_shift(s, 2), o.left_shift(i, i), o.right_shift(u, u), o.left_shift(s, 9), h * 2.0]
+    more = ([o.bitwise_not(u), o.bitwise_invert(s), o.bitwise_xor(u, s), o.bitwise_left_shift(u, i),
+             o.bitwise_right_shift(s, 1)] if is_3(k) else [o.invert(u)])
+    return k.Model(inputs, results + more)
+
+
 @model(2, adjust=lambda built, inputs: [inputs[0][:, :0]])
 def empty_steps(k: Any) -> Any:
     """Keras 3's TimeDistributed fails without steps."""

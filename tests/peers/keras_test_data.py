@@ -31,7 +31,8 @@ CASES = """
     mixed-precision-2.keras mixed-precision-3.keras nested-inputs-2.keras nested-inputs-3.keras promotions-3.keras
     small-values-2.h5 small-values-3.keras stated-masks-2.keras stated-masks-3.keras stored-weights-2.h5
     stored-weights-3.h5 tensorflow-types-2.h5 resizing-3.keras rare-types-3.keras empty-batch-2.keras
-    empty-batch-3.keras empty-steps-2.keras releases-3.keras""".split()
+    empty-batch-3.keras empty-steps-2.keras releases-3.keras open-reshapes-2.keras open-reshapes-3.keras
+    bitwise-2.h5 bitwise-3.keras""".split()
 
 
 def copy_deflated(source, target):

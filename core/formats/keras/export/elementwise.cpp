@@ -82,7 +82,8 @@ void writeBinary(LayerWriter& writer, const ops::Binary& op)
         {Add, "Add"}, {Sub, "Subtract"}, {Mul, "Multiply"}, {Div, "Divide"}, {Pow, "Power"}, {Min, "Minimum"},
         {Max, "Maximum"}, {Mod, "Mod"}, {BitAnd, "BitwiseAnd"}, {BitOr, "BitwiseOr"}, {BitXor, "BitwiseXor"},
         {And, "LogicalAnd"}, {Or, "LogicalOr"}, {Xor, "LogicalXor"}, {Equal, "Equal"}, {Less, "Less"},
-        {LessEqual, "LessEqual"}, {Greater, "Greater"}, {GreaterEqual, "GreaterEqual"}};
+        {LessEqual, "LessEqual"}, {Greater, "Greater"}, {GreaterEqual, "GreaterEqual"},
+        {ShiftLeft, "LeftShift"}, {ShiftRight, "RightShift"}};
     // clang-format on
     const size_t rank = writer.outputShape().size();
     const auto operands = [&] { return Json::array({writer.argument(0), writer.argument(1)}); };

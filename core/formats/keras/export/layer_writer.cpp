@@ -223,7 +223,8 @@ KerasTensor LayerWriter::reshape(const KerasTensor& x, const Shape& from, const 
 {
     if (std::ranges::equal(from, to, &Extent::isSameAs))
         return x;
-    const bool keepsBatch = !from.empty() && to.size() > 1 && from.front().isSameAs(to.front());
+    // The samples of an empty batch may change their size.
+    const bool keepsBatch = !from.empty() && to.size() > 1 && from.front().isSameAs(to.front()) && to.front() != 0;
     Dims target;
     for (size_t i = keepsBatch ? 1 : 0; i < to.size(); ++i)
         target.push_back(to[i].shown().isNumber() || std::ranges::count(target, -1) > 0 ? number(to[i]) : -1);

@@ -154,10 +154,31 @@ Terms reductionOfIntegers(const ops::Reduce& op, const Terms& in)
     return {in[0].cast(ElementType::Float64).then(op, {in[1]})};
 }
 
+/// Keras leaves a shift undefined unless it is by fewer places than the type has.
+Terms shiftWithinWidth(const ops::Binary& op, const Terms& in)
+{
+    using enum ops::Binary::Function;
+    if (op.function != ShiftLeft && op.function != ShiftRight)
+        return {};
+    const double most = static_cast<double>(bitsOf(in[0].type())) - 1;
+    const Graph& graph = in[0].patch().graph();
+    const auto isWithin = [&](VariableId id) {
+        const Tensor* value = passes::valueOf(graph, id);
+        return value != nullptr && rangeOf(*value).lowest >= 0 && rangeOf(*value).highest <= most;
+    };
+    const Node* clip = graph.producer(in[1].id());
+    if (isWithin(in[1].id()) || (clip != nullptr && clip->op.is<ops::Clip>() && isWithin(clip->input(1)) && isWithin(clip->input(2))))
+        return {};
+    // The kernel shifts in 64 bits, so a sign lasts that long.
+    const bool keepsSign = op.function == ShiftRight && in[0].type() < ElementType::UInt8;
+    const Term isKept = in[1].binary(Equal, in[1].clipped(0, keepsSign ? 63 : most));
+    return {isKept.choose(in[0].then(op, {in[1].clipped(0, most)}), 0)};
+}
+
 std::optional<Patch> decomposeOperator(const Graph& graph, const Node& node)
 {
     if (auto patch = passes::replacementByAny(graph, node, withBatchFirst, rescaledHardSigmoid, productOfIntegers,
-                                              einsumOfIntegers, realPowerOfIntegers, reductionOfIntegers))
+                                              einsumOfIntegers, realPowerOfIntegers, reductionOfIntegers, shiftWithinWidth))
         return patch;
     return node.problem || isNative(graph, node) ? std::nullopt : decomposition(graph, node);
 }

@@ -33,6 +33,9 @@ Term binaryOperation(OperationLowering& call, Arithmetic function)
         else if (function == Mod)
             x = asNumber(call, x);
     }
+    // TensorFlow shifts by at least 0 places, and by fewer than the type has.
+    if (function == ShiftLeft || function == ShiftRight)
+        operands[1] = operands[1].folded().clipped(0, static_cast<double>(bitsOf(operands[0].type())) - 1);
     return operands[0].binary(function, operands[1]);
 }
 
@@ -70,6 +73,7 @@ void addUnaryLowerings(LoweringTable& table)
     // clang-format off
     const std::vector<std::pair<std::string_view, Function>> functions{
         {"ops.Absolute ops.Abs tf.math.abs", Abs}, {"ops.Negative tf.math.negative", Neg},
+        {"ops.BitwiseNot ops.BitwiseInvert tf.bitwise.invert", BitNot},
         {"ops.Sign tf.math.sign", Sign}, {"ops.Ceil tf.math.ceil", Ceil}, {"ops.Floor tf.math.floor", Floor},
         {"ops.Isnan tf.math.is_nan", IsNaN}, {"ops.Isinf tf.math.is_inf", IsInf}, {"ops.Exp tf.math.exp", Exp},
         {"ops.Log tf.math.log", Log}, {"ops.Sqrt tf.math.sqrt", Sqrt}, {"ops.Erf tf.math.erf", Erf},
@@ -88,7 +92,7 @@ void addUnaryLowerings(LoweringTable& table)
     // clang-format on
     for (const auto& [types, function] : functions) {
         table.add(types, [function = function](OperationLowering& call) {
-            const Term x = function <= Sign ? call.operand() : call.realOperand();
+            const Term x = function <= BitNot ? call.operand() : call.realOperand();
             return function == Abs && x.info().type == ElementType::Bool ? x : x.unary(function);
         });
     }
@@ -141,7 +145,11 @@ void addBinaryLowerings(LoweringTable& table)
         {"ops.LogicalOr tf.math.logical_or", Or}, {"ops.LogicalXor tf.math.logical_xor", Xor},
         {"ops.Equal tf.math.equal tf.__operators__.eq", Equal}, {"ops.Less tf.math.less", Less},
         {"ops.LessEqual tf.math.less_equal", LessEqual}, {"ops.Greater tf.math.greater", Greater},
-        {"ops.GreaterEqual tf.math.greater_equal", GreaterEqual}};
+        {"ops.GreaterEqual tf.math.greater_equal", GreaterEqual},
+        {"ops.BitwiseAnd tf.bitwise.bitwise_and", BitAnd}, {"ops.BitwiseOr tf.bitwise.bitwise_or", BitOr},
+        {"ops.BitwiseXor tf.bitwise.bitwise_xor", BitXor},
+        {"ops.BitwiseLeftShift ops.LeftShift tf.bitwise.left_shift", ShiftLeft},
+        {"ops.BitwiseRightShift ops.RightShift tf.bitwise.right_shift", ShiftRight}};
     // clang-format on
     for (const auto& [types, function] : functions)
         table.add(types, [function = function](OperationLowering& call) { return binaryOperation(call, function); });

@@ -118,7 +118,7 @@ Term lowerReshape(LayerLowering& layer)
 {
     const Term x = layer.input();
     Dims target = withBatch(layer, "target_shape");
-    // Keras works a -1 out from one sample, so that the batch may be empty.
+    // Keras works a -1 out from one sample. With that number, exports take an empty batch too.
     if (const auto open = std::ranges::find(target, -1); open != target.end() && x.info().rank() > 0U) {
         const Extent count = product(std::span(x.shape()).subspan(1));
         const Extent others = product(toShape(Dims(target.begin() + 1, target.end()))) * -1;
