@@ -57,6 +57,20 @@ private:
 
 } // namespace
 
+std::optional<Subscript> Subscript::parse(std::string_view text)
+{
+    if (text == "None" || text == "...")
+        return text == "None" ? newAxis() : ellipsis();
+    if (const auto position = parseInteger(text))
+        return index(*position);
+    std::vector<std::string> bounds = split(text, ':');
+    const auto isBound = [](const std::string& bound) { return bound.empty() || parseInteger(bound); };
+    if (text.find(':') == std::string_view::npos || bounds.size() > 3 || !std::ranges::all_of(bounds, isBound))
+        return std::nullopt;
+    bounds.resize(3);
+    return range(parseInteger(bounds[0]), parseInteger(bounds[1]), parseInteger(bounds[2]).value_or(1));
+}
+
 Subscript Subscript::range(std::optional<int64_t> start, std::optional<int64_t> end, int64_t step)
 {
     return {Kind::Range, start ? Tensor::list({*start}) : Tensor(), end ? Tensor::list({*end}) : Tensor(), step};

@@ -18,6 +18,8 @@ struct Subscript {
     static Subscript index(int64_t position) { return {Kind::Index, Dims{position}}; }
     static Subscript newAxis() { return {Kind::NewAxis}; }
     static Subscript ellipsis() { return {Kind::Ellipsis}; }
+    /// Reads Python's "0:2:", "3", "None" or "...". Empty for any other text.
+    static std::optional<Subscript> parse(std::string_view text);
 };
 
 /// NumPy's `x[items]`.

@@ -26,30 +26,14 @@ Term fromChannelsOn(const Term& parameter, const Term& x)
 void addFunctionsOfOne(LoweringTable& table)
 {
     using enum Unary;
-    for (const auto& [type, function] : {std::pair("Absolute", Abs),
-                                         {"Neg", Neg},
-                                         {"Floor", Floor},
-                                         {"Ceil", Ceil},
-                                         {"Sign", Sign},
-                                         {"ReLU", Relu},
-                                         {"Exp", Exp},
-                                         {"Log", Log},
-                                         {"Sqrt", Sqrt},
-                                         {"Erf", Erf},
-                                         {"Erfc", Erfc},
-                                         {"Expm1", Expm1},
-                                         {"Log1p", Log1p},
-                                         {"Sin", Sin},
-                                         {"Cos", Cos},
-                                         {"Tan", Tan},
-                                         {"Arcsin", Asin},
-                                         {"Arccos", Acos},
-                                         {"Arctan", Atan},
-                                         {"Sinh", Sinh},
-                                         {"Cosh", Cosh},
-                                         {"Arctanh", Atanh},
-                                         {"Tanh", Tanh},
-                                         {"Sigmoid", Sigmoid}})
+    // clang-format off
+    const std::vector<std::pair<std::string_view, Unary>> functions{
+        {"Absolute", Abs}, {"Neg", Neg}, {"Floor", Floor}, {"Ceil", Ceil}, {"Sign", Sign}, {"ReLU", Relu}, {"Exp", Exp},
+        {"Log", Log}, {"Sqrt", Sqrt}, {"Erf", Erf}, {"Erfc", Erfc}, {"Expm1", Expm1}, {"Log1p", Log1p}, {"Sin", Sin},
+        {"Cos", Cos}, {"Tan", Tan}, {"Arcsin", Asin}, {"Arccos", Acos}, {"Arctan", Atan}, {"Sinh", Sinh},
+        {"Cosh", Cosh}, {"Arctanh", Atanh}, {"Tanh", Tanh}, {"Sigmoid", Sigmoid}};
+    // clang-format on
+    for (const auto& [type, function] : functions)
         table.rename(type, ops::Unary{function});
     table.add("Square", squared);
     table.add("Fix", [](const Term& x) { return x.unary(Sign) * x.unary(Abs).unary(Floor); });

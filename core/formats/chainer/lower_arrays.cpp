@@ -144,21 +144,6 @@ void addJoins(LoweringTable& table)
     table.add("TransposeSequence", lowerTransposeSequence);
 }
 
-/// One item of a subscript, as the exporter spells it: "0:2:", "3", "None" or "...".
-Subscript parseSubscript(const std::string& text)
-{
-    if (text == "None" || text == "...")
-        return text == "None" ? Subscript::newAxis() : Subscript::ellipsis();
-    if (const auto index = parseInteger(text))
-        return Subscript::index(*index);
-    std::vector<std::string> bounds = split(text, ':');
-    if (text.find(':') == std::string::npos ||
-        std::ranges::any_of(bounds, [](const std::string& bound) { return !bound.empty() && !parseInteger(bound); }))
-        fail("{} is not a subscript.", quote(text));
-    bounds.resize(3);
-    return Subscript::range(parseInteger(bounds[0]), parseInteger(bounds[1]), parseInteger(bounds[2]).value_or(1));
-}
-
 /// NumPy's subscripts. The item "array" stands for the indices in the second input.
 Term lowerGetItem(NodeLowering& node, const Term& x, const Term& indices)
 {
@@ -172,7 +157,10 @@ Term lowerGetItem(NodeLowering& node, const Term& x, const Term& indices)
         if (isArray && (array || indices.type() == ElementType::Bool))
             node.decline("a mask, or several arrays of indices");
         array = isArray ? std::ssize(items) : array;
-        items.push_back(isArray ? Subscript() : parseSubscript(std::string(trimmed(text))));
+        const auto item = isArray ? Subscript() : Subscript::parse(trimmed(text));
+        if (!item)
+            fail("{} is not a subscript.", quote(trimmed(text)));
+        items.push_back(*item);
         if (isArray || items.back().kind == Kind::Index)
             picking.push_back(std::ssize(items) - 1);
     }

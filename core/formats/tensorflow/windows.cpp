@@ -55,18 +55,28 @@ void writeOutputShape(WindowRequest& node)
 
 } // namespace
 
-bool acceptsEditedWindow(const SourceOperator& op, const PlacedWindow& placed, bool /*addsNodes*/)
+bool acceptsWindow(const PlacedWindow& placed, std::string_view type)
 {
     const Window& window = placed.window;
     const bool takesPadding = window.isUnpadded() || (window.rule == PaddingRule::SameUpper && !placed.addsCells()) ||
-                              (window.hasPlainAmounts() && hasExplicitPadding(op.type) &&
+                              (window.hasPlainAmounts() && hasExplicitPadding(type) &&
                                !(placed.isPool() && window.hasPaddingAsWideAsItself()));
     // The depthwise kernels take only equal strides. On a CPU, only the plain convolution heeds a dilation.
-    const bool takesStrides = !op.type.starts_with("Depthwise") ||
+    const bool takesStrides = !type.starts_with("Depthwise") ||
                               window.each(&WindowAxis::stride) == Dims(window.rank(), window.axes.front().stride);
-    const bool takesDilation = !window.isDilated() || op.type == "Conv2D" || op.type == "ExtractImagePatches";
+    const bool takesDilation = !window.isDilated() || type == "Conv2D" || type == "ExtractImagePatches";
     return takesPadding && takesStrides && takesDilation && placed.addsLessThanStride() &&
            window.rounding == Rounding::Floor && window.border == placed.usualBorder();
+}
+
+bool padsWith(Border border)
+{
+    return border != Border::Edge && border != Border::Wrap;
+}
+
+bool acceptsEditedWindow(const SourceOperator& op, const PlacedWindow& placed, bool /*addsNodes*/)
+{
+    return acceptsWindow(placed, op.type);
 }
 
 void writeWindow(WindowRequest& node)

@@ -1,9 +1,8 @@
+#include "core/builder/term.h"
 #include "core/composites/decompose.h"
 #include "core/ops/convolution.h"
 #include "core/ops/matmul.h"
-#include "core/ops/rearrange.h"
 #include "core/ops/reduce.h"
-#include "core/ops/reshape.h"
 #include "core/ops/window_layout.h"
 #include "core/passes/matching.h"
 #include "core/passes/rules/rules.h"
@@ -11,37 +10,34 @@
 namespace axiscope::passes {
 namespace {
 
-using Function = ops::Binary::Function;
-
-VariableId reshaped(Patch& patch, VariableId variable, const Dims& target)
+Term inOrder(const Term& x, const Dims& from)
 {
-    return patch.add(ops::Reshape(), {variable, patch.constant(Tensor::list(target))});
+    return {x.patch(), transposed(x.patch(), x.patch().graph(), x.id(), from)};
 }
 
-/// The weights as a matrix, with the first axis of their standard layout for its rows.
-VariableId filterAsMatrix(Patch& patch, const Graph& graph, VariableId weights, const ops::WindowLayout& layout)
+/// The layer's weights as a matrix, with the first axis of their standard layout for its rows.
+Term filterAsMatrix(Patch& patch, const ops::WindowLayout& layout)
 {
-    const Tensor* value = valueOf(graph, weights);
+    const Term weights(patch, patch.anchor().input(1));
+    const Tensor* value = valueOf(patch.graph(), weights.id());
     if (value == nullptr)
-        return reshaped(patch, transposed(patch, graph, weights, layout.toStandard()), {0, -1});
+        return inOrder(weights, layout.toStandard()).reshaped({0, -1});
     const Tensor standard = permutedConstant(*value, layout.toStandard());
-    const int64_t rows = standard.dims().front();
-    return patch.constant(standard.reshaped({rows, elementCount(std::span(standard.dims()).subspan(1))}),
-                          graph.variable(weights).name);
+    const Dims dims{standard.dims().front(), elementCount(std::span(standard.dims()).subspan(1))};
+    return {patch, patch.constant(standard.reshaped(dims), patch.variable(weights.id()).name)};
 }
 
-VariableId withBias(Patch& patch, const Graph& graph, const Node& layer, VariableId result, const Order& order)
+Term withBias(const Term& result, const Order& order)
 {
-    VariableId bias = layer.input(2);
-    if (bias == VariableId::None)
-        return result;
+    Patch& patch = result.patch();
+    const Term bias(patch, patch.anchor().input(2));
     Dims dims(order.size() - order.position("C"), 1);
-    const Tensor* value = valueOf(graph, bias);
+    if (!bias || dims.size() == 1)
+        return bias ? result + bias : result;
+    const Tensor* value = valueOf(patch.graph(), bias.id());
     dims.front() = value != nullptr ? value->count() : -1;
-    if (dims.size() > 1)
-        bias = value != nullptr ? patch.constant(value->reshaped(dims), graph.variable(bias).name)
-                                : reshaped(patch, bias, dims);
-    return patch.add(ops::Binary{Function::Add}, {result, bias});
+    return result + (value != nullptr ? Term(patch, patch.constant(value->reshaped(dims), patch.variable(bias.id()).name))
+                                      : bias.reshaped(dims));
 }
 
 Dims outputExtents(const PlacedWindow& placed, int64_t groups)
@@ -64,9 +60,9 @@ Proposal lowerConvolution(const Graph& graph, const Node& node)
     Dims target = outputExtents(op->place(graph.operands(node)), op->groups);
     Patch patch(graph, node,
                 "Each output cell is the dot product of a filter with what its window sees, and im2col lists that.");
-    const VariableId columns = patch.add(ops::ImageToColumns{op->window, op->order}, {node.input(0)});
-    const VariableId filters = filterAsMatrix(patch, graph, node.input(1), {op->filterOrder, op->window, "O", "I"});
-    const VariableId cells = patch.add(ops::Tensordot{{1}, {1}}, {columns, filters});
+    const Term columns = Term(patch, node.input(0)).then(ops::ImageToColumns{op->window, op->order});
+    const Term filters = filterAsMatrix(patch, {op->filterOrder, op->window, "O", "I"});
+    const Term cells = columns.then(ops::Tensordot{{1}, {1}}, {filters});
 
     const Extent channels = shapeOf(graph, node.output())[op->order.position("C")];
     target.insert(target.begin(), 0);
@@ -75,8 +71,7 @@ Proposal lowerConvolution(const Graph& graph, const Node& node)
     names.insert(names.begin(), "N");
     names.emplace_back("C");
     const Order channelsLast(std::move(names));
-    const VariableId image = withBias(patch, graph, node, reshaped(patch, cells, target), channelsLast);
-    patch.replace(node.output(), transposed(patch, graph, image, channelsLast.permutationTo(op->order)));
+    inOrder(withBias(cells.reshaped(target), channelsLast), channelsLast.permutationTo(op->order)).give();
     return patch;
 }
 
@@ -98,16 +93,11 @@ Proposal lowerDeconvolution(const Graph& graph, const Node& node)
     }
     Patch patch(graph, node,
                 "Each input cell times the filters gives a block of the output, and col2im adds the blocks up.");
-    const VariableId standard =
-        transposed(patch, graph, node.input(0), ops::WindowLayout(op->order, window).toStandard());
-    const VariableId filters = filterAsMatrix(patch, graph, node.input(1), {op->filterOrder, window, "I", "O"});
-    const Shape shape = patch.info(standard).shape.value();
-    const VariableId cells = reshaped(patch, standard, {0, 0, product(std::span(shape).subspan(2)).number()});
-    const VariableId blocks = patch.add(ops::Tensordot{{1}, {0}}, {cells, filters});
-    const VariableId columns = patch.add(ops::Transpose{{0, 2, 1}}, {blocks});
-    const VariableId image =
-        patch.add(ops::ColumnsToImage{window, op->order}, {columns, patch.constant(Tensor::list(size))});
-    patch.replace(node.output(), withBias(patch, graph, node, image, op->order));
+    const Term x = inOrder({patch, node.input(0)}, ops::WindowLayout(op->order, window).toStandard());
+    const Term filters = filterAsMatrix(patch, {op->filterOrder, window, "I", "O"});
+    const Term cells = x.reshaped({0, 0, product(std::span(x.shape()).subspan(2)).number()});
+    const Term columns = cells.then(ops::Tensordot{{1}, {0}}, {filters}).transposed({0, 2, 1});
+    withBias(columns.then(ops::ColumnsToImage{window, op->order}, {size}), op->order).give();
     return patch;
 }
 

@@ -1,5 +1,6 @@
 #include "core/formats/chainer/windows.h"
 #include "core/formats/keras/windows.h"
+#include "core/formats/tensorflow/windows.h"
 #include "core/sliding/spellings/framework.h"
 #include "core/support/text.h"
 
@@ -72,7 +73,7 @@ bool padByIndex(Statements& code, const Padding& padding, const char* pattern)
 /// TensorFlow and Keras have these three.
 bool isConstantOrMirrored(const Padding& padding, const Shape& shape)
 {
-    return keras_format::padsWith(padding.border) && staysWithinInput(padding, shape);
+    return tensorflow_format::padsWith(padding.border) && staysWithinInput(padding, shape);
 }
 
 std::optional<OperatorCall> scattered(const CallRequest& asked, const char* pattern)
@@ -102,6 +103,25 @@ std::optional<PaddingRule> forwardRuleOf(const PlacedWindow& placed)
     return std::nullopt;
 }
 
+/// Asks the format about the operator that the function in `tf.nn` makes of the window, when it is told this rule.
+bool tensorFlowAccepts(PlacedWindow placed, PaddingRule rule)
+{
+    Window& window = placed.window;
+    const bool isPlanar = placed.rank() == 2;
+    const std::string_view type = isPlanar && placed.kind == Convolution ? "Conv2D" : (isPlanar && placed.kind == MaxPool ? "MaxPool" : "");
+    if (placed.kind == LpPool || (placed.groups > 1 && (placed.transposed || placed.rank() > 2)) ||
+        (placed.transposed && rule == PaddingRule::Explicit))
+        return false;
+    window.rule = rule;
+    std::ranges::fill(placed.extra, 0);
+    // The function dilates by itself, by moving cells into the batch.
+    if (!window.isStrided() && (placed.hasWeights() || rule == PaddingRule::Valid)) {
+        for (WindowAxis& axis : window.axes)
+            axis.dilation = 1;
+    }
+    return tensorflow_format::acceptsWindow(placed, type);
+}
+
 std::optional<OperatorCall> tensorFlowCall(const CallRequest& asked)
 {
     const SlidingNode& node = asked.node;
@@ -112,15 +132,7 @@ std::optional<OperatorCall> tensorFlowCall(const CallRequest& asked)
     const PaddingRule rule = asked.placed.transposed ? forwardRuleOf(asked.placed).value_or(PaddingRule::Explicit)
                              : window.isUnpadded()   ? PaddingRule::Valid
                                                      : window.rule;
-    const bool isPlanar = asked.rank() == 2;
-    const bool takesNumbers = isPlanar && asked.window.hasPlainAmounts() &&
-                              (asked.kind == Convolution || (asked.kind == MaxPool && !asked.window.isDilated() &&
-                                                             !window.hasPaddingAsWideAsItself()));
-    if (!asked.floors() || !asked.hasUsualBorder() || rule == PaddingRule::SameLower || asked.kind == LpPool ||
-        (rule == PaddingRule::Explicit && !takesNumbers) ||
-        (asked.window.isDilated() && asked.window.isStrided() && !(isPlanar && asked.kind == Convolution)) ||
-        (asked.window.isDilated() && asked.placed.isPool() && rule != PaddingRule::Valid) ||
-        (asked.placed.groups > 1 && (asked.kind == Deconvolution || asked.rank() > 2)))
+    if (!tensorFlowAccepts(asked.placed, rule))
         return std::nullopt;
     const std::string words =
         "padding=" + (rule == PaddingRule::Explicit
@@ -129,7 +141,7 @@ std::optional<OperatorCall> tensorFlowCall(const CallRequest& asked)
     const std::string strides = "strides=" + tupleOf(asked.strides());
     const std::string dilations = keyword("dilations", asked.dilations(), 1);
     if (asked.kind == Convolution)
-        return OperatorCall{fmt::format("tf.nn.{}({})", isPlanar ? "conv2d" : "convolution",
+        return OperatorCall{fmt::format("tf.nn.{}({})", asked.rank() == 2 ? "conv2d" : "convolution",
                                         arguments({asked.x, "w", strides, words, dilations})),
                             words};
     if (asked.kind == Deconvolution) {
@@ -218,19 +230,36 @@ bool kerasPad(Statements& code, const Padding& padding, const Shape& shape)
 /// By `Border`; empty where PyTorch has none.
 constexpr auto pyTorchModes = std::to_array<std::string_view>({"", "", "replicate", "reflect", "", "circular"});
 
-std::optional<OperatorCall> pyTorchConvolution(const CallRequest& asked)
+bool isSameInPyTorch(const CallRequest& asked)
+{
+    return asked.window.rule == PaddingRule::SameUpper && !asked.window.isStrided() && asked.kind == Convolution &&
+           asked.window.border == Border::Constant;
+}
+
+/// PyTorch is no format, so its predicate is here.
+bool pyTorchAccepts(const CallRequest& asked)
+{
+    const Window& window = asked.window;
+    if (!(asked.isSymmetric() || isSameInPyTorch(asked)) || !asked.placed.addsLessThanStride())
+        return false;
+    if (asked.placed.hasWeights())
+        return asked.floors() && (asked.hasUsualBorder() || !pyTorchModes[static_cast<size_t>(window.border)].empty()) &&
+               staysWithinInput({asked.before(), asked.after(), window.border}, asked.placed.input);
+    // LPPool takes no absolute values, so only an even power is a norm.
+    if (asked.kind == LpPool && (!window.isUnpadded() || !asked.floors() || std::fmod(asked.node.power, 2) != 0))
+        return false;
+    return std::ranges::all_of(window.axes, [](const WindowAxis& axis) { return axis.before <= axis.size / 2; }) &&
+           (asked.hasUsualBorder() || (asked.kind == AveragePool && window.border == Border::Constant)) &&
+           window.rounding != Rounding::CoverAll && (!window.isDilated() || asked.kind == MaxPool) &&
+           (!asked.placed.addsCells() || asked.output());
+}
+
+OperatorCall pyTorchConvolution(const CallRequest& asked)
 {
     const SlidingNode& node = asked.node;
-    const Border border = asked.window.border;
-    const std::string_view mode = pyTorchModes[static_cast<size_t>(border)];
-    const bool isSame = asked.window.rule == PaddingRule::SameUpper && !asked.window.isStrided() &&
-                        asked.kind == Convolution && border == Border::Constant;
-    if (!asked.floors() || !(isSame || asked.isSymmetric()) || (border != Border::Constant && mode.empty()) ||
-        !staysWithinInput({asked.before(), asked.after(), border}, asked.placed.input) ||
-        !asked.placed.addsLessThanStride())
-        return std::nullopt;
+    const std::string_view mode = pyTorchModes[static_cast<size_t>(asked.window.border)];
     const std::string words =
-        arguments({"padding=" + (isSame ? quote("same") : tupleOf(asked.before())),
+        arguments({"padding=" + (isSameInPyTorch(asked) ? quote("same") : tupleOf(asked.before())),
                    mode.empty() ? "" : "padding_mode=" + quote(mode),
                    asked.placed.addsCells() ? "output_padding=" + tupleOf(asked.placed.extra) : ""});
     return OperatorCall{
@@ -245,22 +274,14 @@ std::optional<OperatorCall> pyTorchConvolution(const CallRequest& asked)
 std::optional<OperatorCall> pyTorchCall(const CallRequest& asked)
 {
     const SlidingNode& node = asked.node;
+    if (!pyTorchAccepts(asked))
+        return std::nullopt;
     if (asked.placed.hasWeights())
         return pyTorchConvolution(asked);
     const bool counts = asked.kind == AveragePool && asked.window.border == Border::Constant;
-    const bool isNarrow =
-        std::ranges::all_of(asked.window.axes, [](const WindowAxis& axis) { return axis.before <= axis.size / 2; });
-    if (!asked.isSymmetric() || !isNarrow || !(asked.hasUsualBorder() || counts) ||
-        asked.window.rounding == Rounding::CoverAll || (asked.window.isDilated() && asked.kind != MaxPool) ||
-        (asked.placed.addsCells() && !(asked.output() && asked.placed.addsLessThanStride())))
-        return std::nullopt;
     const std::string window = fmt::format("{}, stride={}", tupleOf(asked.sizes()), tupleOf(asked.strides()));
-    if (asked.kind == LpPool) {
-        // It takes no absolute values, so only an even power is a norm.
-        if (!asked.window.isUnpadded() || !asked.floors() || std::fmod(node.power, 2) != 0)
-            return std::nullopt;
+    if (asked.kind == LpPool)
         return OperatorCall{fmt::format("nn.LPPool{}d({}, {})({})", asked.rank(), node.power, window, asked.x)};
-    }
     const std::string words = arguments({"padding=" + tupleOf(asked.before()), asked.floors() ? "" : "ceil_mode=True",
                                          asked.kind != AveragePool ? ""
                                          : counts                  ? "count_include_pad=True"

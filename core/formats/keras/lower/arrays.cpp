@@ -43,20 +43,6 @@ Terms partsOf(OperationLowering& call)
     return parts;
 }
 
-Subscript parseSubscript(const OperationLowering& call, std::string_view text)
-{
-    if (text == "None" || text == "...")
-        return text == "None" ? Subscript::newAxis() : Subscript::ellipsis();
-    if (const auto index = parseInteger(text))
-        return Subscript::index(*index);
-    std::vector<std::string> bounds = split(text, ':');
-    const auto isBound = [](const std::string& bound) { return bound.empty() || parseInteger(bound); };
-    if (bounds.size() < 2 || bounds.size() > 3 || !std::ranges::all_of(bounds, isBound))
-        call.decline("the subscript " + quote(text));
-    bounds.resize(3);
-    return Subscript::range(parseInteger(bounds[0]), parseInteger(bounds[1]), parseInteger(bounds[2]).value_or(1));
-}
-
 Term lowerSubscript(OperationLowering& call)
 {
     const std::string name = call.argumentName({1, "key slice_spec"});
@@ -67,8 +53,12 @@ Term lowerSubscript(OperationLowering& call)
     if (key == nullptr) {
         items = {Subscript::newAxis()};
     } else if (const auto* text = std::get_if<std::string>(key)) {
-        for (const std::string& item : split(*text, ','))
-            items.push_back(parseSubscript(call, trimmed(item)));
+        for (const std::string& item : split(*text, ',')) {
+            const auto parsed = Subscript::parse(trimmed(item));
+            if (!parsed)
+                call.decline("the subscript " + quote(trimmed(item)));
+            items.push_back(*parsed);
+        }
     } else {
         std::ranges::transform(call.integers(name, {}), std::back_inserter(items), Subscript::index);
     }

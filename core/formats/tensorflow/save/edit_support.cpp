@@ -56,7 +56,7 @@ EditSupport editSupport()
             .ownAttribute = ownAttribute,
             .acceptsWindow = acceptsEditedWindow,
             .writeWindow = writeWindow,
-            .padsWith = [](Border border) { return border != Border::Edge && border != Border::Wrap; },
+            .padsWith = padsWith,
             .prefersChannelsLast = true,
             .namesResults = true,
             .acceptsName = acceptsName,
