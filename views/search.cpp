@@ -10,16 +10,16 @@
 namespace axiscope {
 namespace {
 
-enum class Field : uint8_t { Name, Operator, Shape, Order, Type, Any };
+enum class SearchField : uint8_t { Name, Operator, Shape, Order, Type, Any };
 constexpr std::array prefixes{"name:", "op:", "shape:", "order:", "type:"};
 
 class Word {
 public:
     explicit Word(QString text)
     {
-        for (size_t i = 0; i < prefixes.size() && field_ == Field::Any; ++i) {
+        for (size_t i = 0; i < prefixes.size() && field_ == SearchField::Any; ++i) {
             if (text.startsWith(prefixes[i], Qt::CaseInsensitive)) {
-                field_ = static_cast<Field>(i);
+                field_ = static_cast<SearchField>(i);
                 text = text.section(':', 1);
             }
         }
@@ -37,9 +37,9 @@ public:
     bool isIn(const ModelSnapshot& snapshot, const Node& node) const
     {
         const auto namesWeight = [&](VariableId id) {
-            return snapshot.weight(id) != nullptr && has(Field::Name, snapshot.graph().variable(id).name);
+            return snapshot.weight(id) != nullptr && has(SearchField::Name, snapshot.graph().variable(id).name);
         };
-        return has(Field::Name, node.name) || has(Field::Operator, node.op.name()) ||
+        return has(SearchField::Name, node.name) || has(SearchField::Operator, node.op.name()) ||
                std::ranges::any_of(node.outputs,
                                    [&](VariableId id) { return id != VariableId::None && isIn(snapshot, id); }) ||
                std::ranges::any_of(node.inputs, namesWeight);
@@ -48,20 +48,23 @@ public:
     bool isIn(const ModelSnapshot& snapshot, VariableId id) const
     {
         const Variable& variable = snapshot.graph().variable(id);
-        if (has(Field::Name, variable.name) || has(Field::Type, nameOf(variable.info.type)))
+        if (has(SearchField::Name, variable.name) || has(SearchField::Type, nameOf(variable.info.type)))
             return true;
-        if (wants(Field::Shape) && variable.info.shape &&
+        if (wants(SearchField::Shape) && variable.info.shape &&
             shape_.match(qt(join(*variable.info.shape, ",", std::mem_fn(&Extent::toString)))).hasMatch())
             return true;
         const auto spell = [](const std::string& name) { return name.empty() ? "_" : name; };
-        return wants(Field::Order) && has(Field::Order, join(snapshot.axes().of(id).names(), "", spell));
+        return wants(SearchField::Order) && has(SearchField::Order, join(snapshot.axes().of(id).names(), "", spell));
     }
 
 private:
-    bool wants(Field field) const { return field_ == field || field_ == Field::Any; }
-    bool has(Field field, std::string_view text) const { return wants(field) && pattern_.match(qt(text)).hasMatch(); }
+    bool wants(SearchField field) const { return field_ == field || field_ == SearchField::Any; }
+    bool has(SearchField field, std::string_view text) const
+    {
+        return wants(field) && pattern_.match(qt(text)).hasMatch();
+    }
 
-    Field field_ = Field::Any;
+    SearchField field_ = SearchField::Any;
     QRegularExpression pattern_;
     QRegularExpression shape_;
 };

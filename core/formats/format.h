@@ -57,7 +57,8 @@ struct Format {
     /// Optional, for a file that no format recognises. If it is a part of one of this format's models, such as the
     /// weights, says what to open instead.
     std::function<std::optional<Diagnostic>(const InputFile&)> explainPart;
-    /// Optional: saves time later, if a program calls it before it starts a thread and then reads or writes such a file.
+    /// Optional: saves time later, if a program calls it before it starts a thread and then reads or writes such a
+    /// file.
     std::function<void()> warmUp;
     /// Its files don't start with a mark of their own, so the other formats are asked first.
     bool isUnmarked = false;

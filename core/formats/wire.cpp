@@ -14,7 +14,7 @@ constexpr uint64_t lengthDelimited = 2;
 constexpr uint64_t smallestLiftedPayload = 512;
 constexpr int deepestNesting = 96;
 
-struct Field {
+struct WireField {
     uint64_t number = 0;
     uint64_t type = 0;
     /// Where its tag starts, where its content starts, and where it ends.
@@ -43,11 +43,11 @@ public:
         return window_.substr(offset - start_, length);
     }
 
-    Field fieldAt(uint64_t start, uint64_t end)
+    WireField fieldAt(uint64_t start, uint64_t end)
     {
         uint64_t position = start;
         const uint64_t tag = varint(position, end);
-        Field field{tag >> 3U, tag & 7U, start, position, 0};
+        WireField field{tag >> 3U, tag & 7U, start, position, 0};
         uint64_t length = field.type == 1 ? 8 : 4;
         if (field.type == 0 || field.type == lengthDelimited) {
             const uint64_t value = varint(position, end);
@@ -130,7 +130,7 @@ public:
     Spliced model() { return message(schema_.root, 0, source_.size(), 0); }
 
 private:
-    std::optional<int> contentOf(int parent, const Field& field) const
+    std::optional<int> contentOf(int parent, const WireField& field) const
     {
         for (const WireSchema::Nesting& nesting : schema_.pathsToTensors) {
             if (nesting.parent == parent && nesting.field == field.number && field.type == lengthDelimited)
@@ -148,7 +148,7 @@ private:
         Spliced result;
         for (uint64_t position = start; position < end;) {
             progress_.report(position, source_.size());
-            const Field field = source_.fieldAt(position, end);
+            const WireField field = source_.fieldAt(position, end);
             const std::optional<int> inner = contentOf(kind, field);
             if (!inner || (lifting_ && field.end - field.content < smallestLiftedPayload))
                 copy(field, result);
@@ -161,20 +161,20 @@ private:
 
     Spliced tensor(uint64_t start, uint64_t end)
     {
-        std::vector<Field> fields;
+        std::vector<WireField> fields;
         for (uint64_t position = start; position < end; position = fields.back().end)
             fields.push_back(source_.fieldAt(position, end));
         return lifting_ ? lifted(fields) : restored(fields);
     }
 
-    Spliced lifted(const std::vector<Field>& fields)
+    Spliced lifted(const std::vector<WireField>& fields)
     {
-        const auto isData = [&](const Field& field) {
+        const auto isData = [&](const WireField& field) {
             return std::ranges::count(schema_.payloadFields, field.number) > 0;
         };
         const bool single = std::ranges::count_if(fields, isData) == 1;
         Spliced result;
-        for (const Field& field : fields) {
+        for (const WireField& field : fields) {
             if (single && isData(field) && field.end - field.content >= smallestLiftedPayload) {
                 const PayloadNote note{field.number, field.content, field.end - field.content};
                 result.appendMessage(PayloadNote::fieldNumber,
@@ -186,10 +186,10 @@ private:
         return result;
     }
 
-    Spliced restored(std::vector<Field> fields)
+    Spliced restored(std::vector<WireField> fields)
     {
         std::optional<PayloadNote> note;
-        if (const auto found = std::ranges::find(fields, PayloadNote::fieldNumber, &Field::number);
+        if (const auto found = std::ranges::find(fields, PayloadNote::fieldNumber, &WireField::number);
             found != fields.end()) {
             note = PayloadNote::decode(source_.bytes(found->content, found->end - found->content));
             fields.erase(found);
@@ -206,7 +206,7 @@ private:
         return result;
     }
 
-    void copy(const Field& field, Spliced& result)
+    void copy(const WireField& field, Spliced& result)
     {
         result.bytes += source_.bytes(field.start, field.end - field.start);
     }
@@ -249,7 +249,7 @@ bool isMessageWith(const InputFile& file, uint64_t messageField)
         bool found = false;
         uint64_t position = 0;
         for (int count = 0; position < file.size() && count < mostFields; ++count) {
-            const Field field = source.fieldAt(position, file.size());
+            const WireField field = source.fieldAt(position, file.size());
             found = found || (field.type == lengthDelimited && field.number == messageField);
             position = field.end;
         }

@@ -5,13 +5,13 @@
 namespace axiscope {
 namespace {
 
-struct Row {
+struct TypeRow {
     std::string_view name;
     std::string_view shortName;
     int64_t bits;
 };
 
-constexpr auto rows = std::to_array<Row>({
+constexpr auto rows = std::to_array<TypeRow>({
     {"unknown", "unknown", 0},
     {"float16", "f16", 16},
     {"bfloat16", "bf16", 16},

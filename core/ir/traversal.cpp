@@ -113,16 +113,16 @@ VariableIds downstreamOf(const Graph& graph, const VariableIds& starts)
     return reached;
 }
 
-    VariableId variableAt(const Graph& graph, const Node& node, Port port)
-    {
-        if (port.side == Port::Side::Input)
-            return node.input(port.index);
-        if (port.side == Port::Side::Output)
-            return node.output(port.index);
-        const Body& body = graph.body(node.bodies.at(port.body));
-        if (port.side == Port::Side::BodyInput)
-            return port.index < body.inputs.size() ? body.inputs[port.index] : VariableId::None;
-        return port.index < body.outputs.size() ? body.outputs[port.index].variable : VariableId::None;
-    }
+VariableId variableAt(const Graph& graph, const Node& node, Port port)
+{
+    if (port.side == Port::Side::Input)
+        return node.input(port.index);
+    if (port.side == Port::Side::Output)
+        return node.output(port.index);
+    const Body& body = graph.body(node.bodies.at(port.body));
+    if (port.side == Port::Side::BodyInput)
+        return port.index < body.inputs.size() ? body.inputs[port.index] : VariableId::None;
+    return port.index < body.outputs.size() ? body.outputs[port.index].variable : VariableId::None;
+}
 
 } // namespace axiscope

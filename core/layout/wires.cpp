@@ -13,9 +13,9 @@ constexpr size_t mostLanes = 12;
 /// A wire with so many readers, some of them far, serves them all from its lane.
 constexpr size_t fewestReadersOfBus = 4;
 
-class Planner {
+class WirePlanner {
 public:
-    explicit Planner(const Rows& rows) : rows_(rows), mainReader_(rows.of.size(), SIZE_MAX)
+    explicit WirePlanner(const Rows& rows) : rows_(rows), mainReader_(rows.of.size(), SIZE_MAX)
     {
         for (size_t i = 1; i < rows.mainPath.size(); ++i)
             mainReader_[rows.mainPath[i - 1]] = rows.mainPath[i];
@@ -100,7 +100,7 @@ Wiring planWires(std::vector<Link> links, const Rows& rows)
     std::ranges::sort(links, {}, [&](const Link& link) {
         return std::tuple(rows.of[link.from], link.from, link.port, rows.of[link.to], link.to);
     });
-    Planner planner(rows);
+    WirePlanner planner(rows);
     for (auto link = links.begin(); link != links.end();) {
         Wire wire{link->from, link->port, {}, {}};
         for (; link != links.end() && link->from == wire.from && link->port == wire.port; ++link)

@@ -36,7 +36,7 @@ PlacedWindow withFilter(const Op& op, PlacedWindow placed)
     return placed;
 }
 
-struct Channels {
+struct ChannelCounts {
     /// What the filter expects, and what it gives.
     Extent input;
     Extent output;
@@ -45,7 +45,7 @@ struct Channels {
 };
 
 void checkFilter(const Operands& in, const Window& window, int64_t groups, const Shape& data, const Shape& filter,
-                 const Channels& channels)
+                 const ChannelCounts& channels)
 {
     in.requireSameType(0, 3);
     if (groups < 1 || (channels.shared.isNumber() && channels.shared.number() % groups != 0))

@@ -5,11 +5,11 @@
 namespace axiscope::ops {
 namespace {
 
-struct Box {
+struct DetectedBox {
     std::array<float, 2> low{};
     std::array<float, 2> high{};
 
-    Box(std::span<const float> values, bool centered)
+    DetectedBox(std::span<const float> values, bool centered)
     {
         for (size_t i = 0; i < 2; ++i) {
             low[i] = centered ? values[i] - values[i + 2] / 2 : std::min(values[i], values[i + 2]);
@@ -18,7 +18,7 @@ struct Box {
     }
 
     float area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
-    float overlapWith(const Box& other) const
+    float overlapWith(const DetectedBox& other) const
     {
         float shared = 1;
         for (size_t i = 0; i < 2; ++i)
@@ -28,7 +28,7 @@ struct Box {
 };
 
 struct Candidate {
-    Box box;
+    DetectedBox box;
     int64_t index;
     float score;
 };

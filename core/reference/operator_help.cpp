@@ -29,7 +29,7 @@ std::string stemOf(std::string_view type)
     return lowercase(name);
 }
 
-struct Reference {
+struct OperatorReference {
     struct Entry {
         OperatorHelp help;
         std::map<std::string, std::string, std::less<>> remarks;
@@ -38,7 +38,7 @@ struct Reference {
     /// By "dialect:Name" or by stem.
     std::map<std::string, size_t> index;
 
-    Reference()
+    OperatorReference()
     {
         add(resource("reference/operators.txt"));
         add(resource("reference/onnxruntime.txt"));
@@ -71,13 +71,13 @@ struct Reference {
 
 OperatorHelp helpFor(std::string_view dialect, std::string_view type)
 {
-    static const Reference reference;
+    static const OperatorReference reference;
     auto found = reference.index.find(fmt::format("{}:{}", dialect, type));
     if (found == reference.index.end())
         found = reference.index.find(stemOf(type));
     if (found == reference.index.end())
         return {};
-    const Reference::Entry& entry = reference.entries[found->second];
+    const OperatorReference::Entry& entry = reference.entries[found->second];
     OperatorHelp help = entry.help;
     if (const auto remark = entry.remarks.find(dialect); remark != entry.remarks.end())
         help.remark = remark->second;

@@ -39,9 +39,9 @@ std::string errorOf(archive* handle)
 }
 
 /// One pass over an archive's regular files.
-class Cursor {
+class ArchiveCursor {
 public:
-    explicit Cursor(const InputFile& file) : file_(file), handle_(archive_read_new(), archive_read_free)
+    explicit ArchiveCursor(const InputFile& file) : file_(file), handle_(archive_read_new(), archive_read_free)
     {
         if (Archive::isZip(file)) {
             archive_read_support_format_zip_seekable(handle());
@@ -140,7 +140,7 @@ private:
 
     static la_ssize_t readChunk(archive* /*handle*/, void* self, const void** bytes)
     {
-        auto& cursor = *static_cast<Cursor*>(self);
+        auto& cursor = *static_cast<ArchiveCursor*>(self);
         try {
             cursor.chunk_ = cursor.gzip_ ? cursor.gzip_->read() : cursor.file_.read(cursor.position_, chunkSize);
         } catch (...) { // An exception can't pass through C.
@@ -154,7 +154,7 @@ private:
 
     static la_int64_t seek(archive* /*handle*/, void* self, la_int64_t offset, int whence)
     {
-        auto& cursor = *static_cast<Cursor*>(self);
+        auto& cursor = *static_cast<ArchiveCursor*>(self);
         const uint64_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? cursor.position_ : cursor.file_.size();
         cursor.position_ = base + static_cast<uint64_t>(offset);
         return static_cast<la_int64_t>(cursor.position_);
@@ -170,7 +170,7 @@ private:
 
 void verifyStored(const InputFile& file, const Progress& progress)
 {
-    Cursor cursor(file);
+    ArchiveCursor cursor(file);
     while (const std::optional<ArchiveEntry> entry = cursor.next()) {
         if (entry->offset && !entry->name.empty())
             cursor.readContents(*entry, [&](std::string_view) { progress.check(); });
@@ -181,7 +181,7 @@ void verifyStored(const InputFile& file, const Progress& progress)
 
 Archive::Archive(std::shared_ptr<const InputFile> file, uint64_t limit) : file_(std::move(file))
 {
-    Cursor cursor(*file_);
+    ArchiveCursor cursor(*file_);
     uint64_t unpacked = 0;
     size_t headers = 0;
     while (std::optional<ArchiveEntry> entry = cursor.next()) {
@@ -220,7 +220,7 @@ bool Archive::isTar(const InputFile& file)
     if (!GzipReader::isGzip(file))
         return file.read(257, 5) == "ustar";
     try {
-        return Cursor(file).next().has_value();
+        return ArchiveCursor(file).next().has_value();
     } catch (const Diagnostic&) {
         return false;
     }
@@ -247,7 +247,7 @@ std::string Archive::read(std::string_view name) const
 void Archive::readEach(const std::function<bool(const ArchiveEntry&)>& wanted,
                        const std::function<void(const ArchiveEntry&, std::string)>& use) const
 {
-    Cursor cursor(*file_);
+    ArchiveCursor cursor(*file_);
     size_t passed = 0;
     for (size_t i = 0; i < entries_.size(); ++i) {
         if (!wanted(entries_[i]))

@@ -19,9 +19,9 @@ export async function start(loadWeights) {{
   const memory = new ArrayBuffer({});
 )";
 
-class Emitter {
+class JavaScriptEmitter {
 public:
-    explicit Emitter(Plan& plan) : plan_(plan) {}
+    explicit JavaScriptEmitter(Plan& plan) : plan_(plan) {}
 
     Code emit(const Progress& progress)
     {
@@ -94,7 +94,9 @@ Backend fallbackBackend()
     const Machine machine{.alignment = elementBytes};
     return {"fallback", "plain JavaScript", machine,
             [machine](const ExportOptions&) { return usualPasses(machine, mostOperands, true); },
-            [](Plan& plan, const ExportOptions&, const Progress& progress) { return Emitter(plan).emit(progress); }};
+            [](Plan& plan, const ExportOptions&, const Progress& progress) {
+                return JavaScriptEmitter(plan).emit(progress);
+            }};
 }
 
 } // namespace axiscope::code

@@ -117,9 +117,9 @@ std::optional<CellRanges> blockOf(const Graph& graph, const Node* node)
 }
 
 /// Adds to a patch what supplies blocks of variables, each once.
-class Blocks {
+class BlockSupply {
 public:
-    Blocks(const Graph& graph, Patch& patch, const Capacity& capacity)
+    BlockSupply(const Graph& graph, Patch& patch, const Capacity& capacity)
         : graph_(graph), patch_(patch), capacity_(capacity)
     {
     }
@@ -234,7 +234,7 @@ private:
     const Node& node_;
     std::vector<Stretches> grid_;
     Patch& patch_;
-    Blocks blocks_;
+    BlockSupply blocks_;
 };
 
 /// "2 along N and 3 along H".
@@ -260,7 +260,7 @@ Proposal sliceFromPieces(const Graph& graph, const Node& node, const Capacity& c
         return {};
     Patch patch(graph, node,
                 fmt::format("The slice is taken from the pieces of what doesn't fit {}.", capacity.holder));
-    patch.replace(node.output(), Blocks(graph, patch, capacity).take(node.input(0), *box));
+    patch.replace(node.output(), BlockSupply(graph, patch, capacity).take(node.input(0), *box));
     return patch;
 }
 

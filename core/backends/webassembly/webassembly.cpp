@@ -26,9 +26,9 @@ constexpr std::array copiedFiles{"model.h",
                                  "library/functions.h",
                                  "library/rare_functions.h"};
 
-class ModelWriter {
+class ModuleWriter {
 public:
-    explicit ModelWriter(Plan& plan) : plan_(plan), layers_(plan) {}
+    explicit ModuleWriter(Plan& plan) : plan_(plan), layers_(plan) {}
 
     void add(const Plan::Step& step)
     {
@@ -179,7 +179,7 @@ int model_run()
 
 Code emit(Plan& plan, const ExportOptions& /*options*/, const Progress& progress)
 {
-    ModelWriter writer(plan);
+    ModuleWriter writer(plan);
     for (size_t i = 0; i < plan.steps.size(); ++i) {
         progress.report(i, plan.steps.size());
         writer.add(plan.steps[i]);

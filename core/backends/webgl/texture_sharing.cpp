@@ -25,7 +25,7 @@ struct Demand {
     }
 };
 
-struct Candidate {
+struct TextureCandidate {
     SharedTextures shared;
     /// The time that its exceptions cost, as bytes that could be copied meanwhile.
     int64_t delay = 0;
@@ -42,9 +42,9 @@ public:
             place(static_cast<size_t>(buffer));
     }
 
-    Candidate finish() const
+    TextureCandidate finish() const
     {
-        Candidate made{laidOut()};
+        TextureCandidate made{laidOut()};
         for (size_t i = 0; i < blockOf_.size(); ++i) {
             const TexelFormat format = blocks_[blockOf_[i]].format;
             made.shared.places.push_back({blockOf_[i], offsets_[i] / elementBytes / format.channels});
@@ -121,7 +121,7 @@ private:
     }
 
     /// If any step needs one. It takes what the budget leaves, since a taller one saves draws.
-    void addStrip(Candidate& made) const
+    void addStrip(TextureCandidate& made) const
     {
         constexpr int64_t delayOfDraw = 65'536;
         constexpr int64_t mostDrawsInStep = 32;
@@ -182,17 +182,17 @@ SharedTextures shareTextures(const Plan& plan, const std::vector<TexelFormat>& f
     std::ranges::stable_sort(sequences.emplace_back(sequence(0, plan.buffers.size())), {},
                              [&](int64_t i) { return plan.buffers[i].offset; });
     // Within the budget the fastest is best, and otherwise the smallest.
-    const auto rank = [&](const Candidate& candidate) {
+    const auto rank = [&](const TextureCandidate& candidate) {
         const int64_t bytes = candidate.shared.bytes();
         return std::tuple(std::max(bytes, demand.budget()), candidate.delay, bytes);
     };
-    std::optional<Candidate> best;
+    std::optional<TextureCandidate> best;
     // The first toll allows no exception, and the last puts all into the pool.
     const int64_t peak = plan.peakBytes;
     for (const int64_t toll : {INT64_MAX / 2, peak / 4, peak / 8, peak / 16, peak / 32, peak / 128, int64_t{0}}) {
         for (const Dims& sequence : sequences) {
             progress.check();
-            if (Candidate next = Packing(demand, sequence, toll).finish(); !best || rank(next) < rank(*best))
+            if (TextureCandidate next = Packing(demand, sequence, toll).finish(); !best || rank(next) < rank(*best))
                 best = std::move(next);
         }
         if (best->delay == 0 && best->shared.bytes() <= demand.budget())

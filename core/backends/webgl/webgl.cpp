@@ -51,9 +51,9 @@ std::string describeTexture(const Texture& texture)
                        texture.isStrip ? ", isStrip: true" : "");
 }
 
-class Emitter {
+class WebGlEmitter {
 public:
-    Emitter(Plan& plan, int64_t textureSize, const Progress& progress)
+    WebGlEmitter(Plan& plan, int64_t textureSize, const Progress& progress)
         : plan_(plan),
           textureSize_(textureSize),
           progress_(progress),
@@ -196,7 +196,7 @@ Backend webglBackend()
     const Machine machine{.canScatter = false, .inPlace = Machine::InPlace::Never, .alignment = elementBytes};
     return {"webgl", "WebGL", machine, std::bind_front(passesFor, machine),
             [](Plan& plan, const ExportOptions& options, const Progress& progress) {
-                return Emitter(plan, textureSizeOf(options), progress).emit();
+                return WebGlEmitter(plan, textureSizeOf(options), progress).emit();
             }};
 }
 

@@ -19,9 +19,9 @@ constexpr auto opening =
 // A tensor is flat, in row-major sequence, and lies at an offset in one of a few large buffers: the banks.
 )";
 
-class Emitter {
+class WebGpuEmitter {
 public:
-    explicit Emitter(Plan& plan) : plan_(plan) {}
+    explicit WebGpuEmitter(Plan& plan) : plan_(plan) {}
 
     Code emit(const Progress& progress)
     {
@@ -129,13 +129,14 @@ Backend webgpuBackend(int64_t bindingBytes)
     const gpu::Capacity capacity{bindingBytes / elementBytes,
                                  fmt::format("a binding of {} bytes", withThousands(bindingBytes)),
                                  mostBanksInShader - 1};
-    return {"webgpu", "WebGPU", machine,
-            [=](const ExportOptions&) {
-                std::vector<Pass> passes = gpu::passesUpToFusion(capacity);
-                passes.insert(passes.end(), {mergingPass(machine), placingPass(machine)});
-                return passes;
-            },
-            [](Plan& plan, const ExportOptions&, const Progress& progress) { return Emitter(plan).emit(progress); }};
+    return {
+        "webgpu", "WebGPU", machine,
+        [=](const ExportOptions&) {
+            std::vector<Pass> passes = gpu::passesUpToFusion(capacity);
+            passes.insert(passes.end(), {mergingPass(machine), placingPass(machine)});
+            return passes;
+        },
+        [](Plan& plan, const ExportOptions&, const Progress& progress) { return WebGpuEmitter(plan).emit(progress); }};
 }
 
 } // namespace axiscope::code

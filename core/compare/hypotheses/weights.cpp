@@ -18,13 +18,13 @@ constexpr size_t weightsIndex = 1;
 constexpr size_t biasIndex = 2;
 
 /// `x * factor + offset`, for each channel.
-struct Affine {
+struct ChannelAffine {
     std::vector<double> factor;
     std::vector<double> offset;
 };
 
 /// A convolution or a dense layer, seen in one layout: the output channels, the input channels, the window's axes.
-struct Layer {
+struct StandardLayer {
     const NodeSite* site;
     Dims toStandard;
     /// The position of the channels in its output.
@@ -32,23 +32,23 @@ struct Layer {
     /// For a deconvolution, whose filter has the input channels first: its groups.
     int64_t transposedGroups = 0;
 
-    static std::optional<Layer> at(const NodeSite& site)
+    static std::optional<StandardLayer> at(const NodeSite& site)
     {
         if (site.live != std::vector<size_t>{0} || !isFloat(site.value(weightsIndex).type()))
             return std::nullopt;
         const size_t rank = site.value(weightsIndex).rank();
         const auto windowed = [&](const auto& op, const char* first, const char* second, int64_t groups) {
             const Dims from = ops::WindowLayout(op.filterOrder, op.window, first, second).toStandard();
-            return from.size() != rank
-                       ? std::nullopt
-                       : std::optional<Layer>({&site, from, static_cast<int64_t>(op.order.position("C")), groups});
+            return from.size() != rank ? std::nullopt
+                                       : std::optional<StandardLayer>(
+                                             {&site, from, static_cast<int64_t>(op.order.position("C")), groups});
         };
         if (const auto* op = site.op().as<ops::Convolution>())
             return windowed(*op, "O", "I", 0);
         if (const auto* op = site.op().as<ops::Deconvolution>())
             return windowed(*op, "I", "O", op->groups);
         if (const auto* op = site.op().as<ops::MatMul>(); op != nullptr && rank == 2)
-            return Layer{&site, op->transposeB ? Dims{0, 1} : Dims{1, 0}};
+            return StandardLayer{&site, op->transposeB ? Dims{0, 1} : Dims{1, 0}};
         return std::nullopt;
     }
 
@@ -96,11 +96,11 @@ bool isAffine(const NodeSite& site)
 
 /// What the normalizations and constant terms after a layer come to: after none of them, after the first, and so on.
 /// It is measured by running them, so that any spelling and layout will do.
-std::vector<Affine> affinesAfter(Side& side, const Layer& layer)
+std::vector<ChannelAffine> affinesAfter(Side& side, const StandardLayer& layer)
 {
     constexpr double large = 4096;
     const auto channels = static_cast<size_t>(layer.channels());
-    std::vector<Affine> affines{{std::vector(channels, 1.0), std::vector(channels, 0.0)}};
+    std::vector<ChannelAffine> affines{{std::vector(channels, 1.0), std::vector(channels, 0.0)}};
     VariableId variable = layer.site->node->output();
     const Tensor output = side.execution.tryValueOf(variable);
     if (!output.isPresent() || output.rank() == 0 || output.count() == 0)
@@ -130,7 +130,7 @@ std::vector<Affine> affinesAfter(Side& side, const Layer& layer)
         const std::array results{probes[0].as<double>(), probes[1].as<double>()};
         const auto low = results[0].read<double>();
         const auto high = results[1].read<double>();
-        Affine affine = affines.back();
+        ChannelAffine affine = affines.back();
         size_t i = 0;
         for (const int64_t channel : channelOf.read<int64_t>()) {
             affine.factor[channel] = (high[i] - low[i]) / large;
@@ -142,7 +142,7 @@ std::vector<Affine> affinesAfter(Side& side, const Layer& layer)
 }
 
 /// A's weights with their columns in the sequence of B's features, where the two flatten a tensor differently.
-Tensor inSequenceOfB(const Neighbourhood& nearby, const Layer& a, const Layer& b, const Tensor& weights)
+Tensor inSequenceOfB(const Neighbourhood& nearby, const StandardLayer& a, const StandardLayer& b, const Tensor& weights)
 {
     const Tensor root = nearby.a().execution.valueOf(nearby.a().compared.rootOf(a.site->node->input(0)));
     const double scale = fingerprintOf(root).scale;
@@ -170,7 +170,7 @@ bool isRounded(const Tensor& wanted, const Tensor& present)
     });
 }
 
-void proposeRearranged(const Neighbourhood& nearby, const Layer& layer, Hypotheses& into)
+void proposeRearranged(const Neighbourhood& nearby, const StandardLayer& layer, Hypotheses& into)
 {
     const Tensor weights = layer.weights();
     const Dims& dims = weights.dims();
@@ -201,7 +201,8 @@ void proposeRearranged(const Neighbourhood& nearby, const Layer& layer, Hypothes
             "have their input and output channels swapped", "Transpose them.");
 }
 
-void proposeFromCounterpart(const Neighbourhood& nearby, const Layer& a, const Layer& b, Hypotheses& into)
+void proposeFromCounterpart(const Neighbourhood& nearby, const StandardLayer& a, const StandardLayer& b,
+                            Hypotheses& into)
 {
     const Tensor present = b.weights();
     const auto biasA = a.bias();
@@ -214,8 +215,8 @@ void proposeFromCounterpart(const Neighbourhood& nearby, const Layer& a, const L
         weights = weights.reshaped(present.dims());
     if (weights.rank() != present.rank())
         return;
-    const std::vector<Affine> afterB = affinesAfter(nearby.b(), b);
-    const std::vector<Affine> afterA = affinesAfter(nearby.a(), a);
+    const std::vector<ChannelAffine> afterB = affinesAfter(nearby.b(), b);
+    const std::vector<ChannelAffine> afterA = affinesAfter(nearby.a(), a);
     // Alike so far as both go; then all of A's folded into as many as B has; then each other way.
     std::vector<std::pair<size_t, size_t>> lengths{{afterA.size() - 1, afterB.size() - 1}};
     if (afterA.size() > 1 && afterB.size() > 1)
@@ -337,11 +338,11 @@ Hypotheses weightHypotheses(const Neighbourhood& nearby)
     Hypotheses copied;
     Hypotheses folded;
     for (const NodeSite& site : nearby.sites) {
-        const auto b = Layer::at(site);
+        const auto b = StandardLayer::at(site);
         if (b)
             proposeRearranged(nearby, *b, rearranged);
         for (const NodeSite& other : nearby.counterparts) {
-            const auto a = Layer::at(other);
+            const auto a = StandardLayer::at(other);
             proposeStoredWeights(nearby, site, other, stored);
             if (a && b)
                 proposeFromCounterpart(nearby, *a, *b, folded);

@@ -15,7 +15,7 @@ namespace {
 constexpr int deepestBody = 64;
 
 /// How the text refers to a variable. The tag tells apart variables of one name.
-struct Reference {
+struct VariableReference {
     std::string name;
     int64_t tag = 0;
     Token token;
@@ -23,10 +23,10 @@ struct Reference {
     std::string key() const { return fmt::format("{}~{}", name, tag); }
 };
 
-struct Scope {
+struct BodyScope {
     struct Entry {
         VariableId id;
-        Reference firstUse;
+        VariableReference firstUse;
         bool defined = false;
     };
     Body body;
@@ -70,9 +70,9 @@ Operator withNotesRead(SourceOperator op)
     return op;
 }
 
-class Parser {
+class GraphParser {
 public:
-    Parser(std::string_view text, Progress progress) : tokens_(text), progress_(std::move(progress)) {}
+    GraphParser(std::string_view text, Progress progress) : tokens_(text), progress_(std::move(progress)) {}
 
     Graph parse()
     {
@@ -84,7 +84,7 @@ public:
                                 version, formatVersion),
                     "Use a newer Axiscope.");
         }
-        Scope scope;
+        BodyScope scope;
         statements(scope);
         if (tokens_.peek().kind != Token::Kind::End)
             tokens_.refuse("a statement");
@@ -95,7 +95,7 @@ public:
     }
 
 private:
-    void statements(Scope& scope)
+    void statements(BodyScope& scope)
     {
         while (tokens_.peek().kind != Token::Kind::End && !tokens_.isAt("}")) {
             progress_.check();
@@ -107,7 +107,7 @@ private:
                 throw;
             }
         }
-        const Reference* undefined = nullptr;
+        const VariableReference* undefined = nullptr;
         for (const auto& [key, entry] : scope.entries) {
             if (!entry.defined && (undefined == nullptr || entry.firstUse.token.line < undefined->token.line))
                 undefined = &entry.firstUse;
@@ -119,7 +119,7 @@ private:
         graph_.put(scope.body);
     }
 
-    void statement(Scope& scope)
+    void statement(BodyScope& scope)
     {
         if (tokens_.accept("input")) {
             scope.body.inputs.push_back(define(scope, reference(), NodeId::None));
@@ -135,7 +135,7 @@ private:
             constant.declared = nullptr;
             graph_.put(std::move(constant));
         } else if (tokens_.accept("output")) {
-            const Reference output = reference();
+            const VariableReference output = reference();
             const bool defines = tokens_.isAt("=") || tokens_.isAt(":");
             if (defines)
                 node(scope, output);
@@ -158,9 +158,9 @@ private:
         graph_.put(std::move(input));
     }
 
-    Reference reference()
+    VariableReference reference()
     {
-        Reference result{{}, 0, tokens_.peek()};
+        VariableReference result{{}, 0, tokens_.peek()};
         if (tokens_.peek().kind == Token::Kind::Word && isKeyword(tokens_.peek().text))
             tokens_.refuse("a name (a keyword needs quotes to be one)");
         if (!tokens_.isAt("%"))
@@ -170,12 +170,12 @@ private:
         return result;
     }
 
-    std::optional<Reference> optionalReference()
+    std::optional<VariableReference> optionalReference()
     {
         return tokens_.accept("_") ? std::nullopt : std::optional(reference());
     }
 
-    Scope::Entry& use(Scope& scope, const Reference& reference)
+    BodyScope::Entry& use(BodyScope& scope, const VariableReference& reference)
     {
         const auto [entry, isNew] = scope.entries.try_emplace(reference.key());
         if (isNew)
@@ -183,9 +183,9 @@ private:
         return entry->second;
     }
 
-    VariableId define(Scope& scope, const Reference& reference, NodeId producer)
+    VariableId define(BodyScope& scope, const VariableReference& reference, NodeId producer)
     {
-        Scope::Entry& entry = use(scope, reference);
+        BodyScope::Entry& entry = use(scope, reference);
         if (std::exchange(entry.defined, true))
             throw Diagnostic(fmt::format("{} is defined twice.", quote(reference.name)), "Rename one of them.");
         Variable variable{entry.id, scope.body.id, reference.name, producer};
@@ -280,7 +280,7 @@ private:
         return words ? AttributeValue(items) : parseAttribute("[" + join(items, ",") + "]");
     }
 
-    void node(Scope& scope, std::optional<Reference> result)
+    void node(BodyScope& scope, std::optional<VariableReference> result)
     {
         Node added{graph_.newNodeId(), scope.body.id};
         added.origin = {added.id};
@@ -338,7 +338,7 @@ private:
         return input;
     }
 
-    void arguments(Scope& scope, Node& added, SourceOperator& op)
+    void arguments(BodyScope& scope, Node& added, SourceOperator& op)
     {
         tokens_.expect("(");
         tokens_.takeList(")", [&] {
@@ -376,12 +376,12 @@ private:
         return change;
     }
 
-    std::string body(const Scope& outer, Node& owner)
+    std::string body(const BodyScope& outer, Node& owner)
     {
         if (outer.depth == deepestBody)
             fail("Bodies are nested more than {} deep.", deepestBody);
-        Scope scope{{graph_.newBodyId(), tokens_.isAt("{") ? "" : tokens_.takeText("the body's name"), owner.id},
-                    outer.depth + 1};
+        BodyScope scope{{graph_.newBodyId(), tokens_.isAt("{") ? "" : tokens_.takeText("the body's name"), owner.id},
+                        outer.depth + 1};
         tokens_.expect("{");
         statements(scope);
         tokens_.expect("}");
@@ -441,7 +441,7 @@ Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& /*op
 
 Graph parse(std::string_view text, const Progress& progress)
 {
-    return Parser(text, progress).parse();
+    return GraphParser(text, progress).parse();
 }
 
 Format format()

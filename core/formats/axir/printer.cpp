@@ -51,9 +51,9 @@ std::string spellOperator(const SourceOperator& op)
                        op.minorVersion ? fmt::format(".{}", *op.minorVersion) : "");
 }
 
-class Printer {
+class GraphPrinter {
 public:
-    Printer(const Graph& graph, const PrintOptions& options, Progress progress)
+    GraphPrinter(const Graph& graph, const PrintOptions& options, Progress progress)
         : graph_(graph), options_(options), progress_(std::move(progress))
     {
     }
@@ -202,7 +202,7 @@ private:
 
 std::string print(const Graph& graph, const PrintOptions& options, const Progress& progress)
 {
-    return Printer(graph, options, progress).print();
+    return GraphPrinter(graph, options, progress).print();
 }
 
 } // namespace axiscope::axir

@@ -33,9 +33,9 @@ Proposal push(const Graph& graph, const Node& node, const Dims& from)
 ///
 /// Wide regions also take in the nodes that have `needsSaving`, and those with a computed operand that would need a
 /// transpose of its own. They are kept only if they are left with fewer transposes.
-class Regions {
+class OrderRegions {
 public:
-    Regions(const Graph& graph, const std::vector<NodeId>& nodes, bool areWide) : graph_(graph), areWide_(areWide)
+    OrderRegions(const Graph& graph, const std::vector<NodeId>& nodes, bool areWide) : graph_(graph), areWide_(areWide)
     {
         for (const NodeId id : nodes) {
             if (const Node& node = graph.node(id); node.op.is<ops::Transpose>())
@@ -243,9 +243,9 @@ Proposal reorderFilter(const Graph& graph, const Node& node, Channels channels)
 Rule planTransposes(const Graph& surveyed)
 {
     const std::vector<NodeId> nodes = scheduleAtEveryDepth(surveyed);
-    Regions regions(surveyed, nodes, false);
+    OrderRegions regions(surveyed, nodes, false);
     if (regions.plan.empty() && regions.couldWiden)
-        regions.plan = Regions(surveyed, nodes, true).plan;
+        regions.plan = OrderRegions(surveyed, nodes, true).plan;
     const auto follow = [plan = std::move(regions.plan),
                          declined = std::move(regions.declined)](const Graph& graph, const Node& node) -> Proposal {
         if (const auto found = plan.find(node.id); found != plan.end())

@@ -1,5 +1,5 @@
-#include "core/builder/term.h"
 #include "core/composites/decompose.h"
+#include "core/builder/term.h"
 #include "core/ops/convolution.h"
 #include "core/ops/matmul.h"
 #include "core/ops/reduce.h"
@@ -36,8 +36,9 @@ Term withBias(const Term& result, const Order& order)
         return bias ? result + bias : result;
     const Tensor* value = valueOf(patch.graph(), bias.id());
     dims.front() = value != nullptr ? value->count() : -1;
-    return result + (value != nullptr ? Term(patch, patch.constant(value->reshaped(dims), patch.variable(bias.id()).name))
-                                      : bias.reshaped(dims));
+    return result + (value != nullptr
+                         ? Term(patch, patch.constant(value->reshaped(dims), patch.variable(bias.id()).name))
+                         : bias.reshaped(dims));
 }
 
 Dims outputExtents(const PlacedWindow& placed, int64_t groups)

@@ -28,7 +28,7 @@ struct ChannelIndex {
 };
 
 /// A convolution, deconvolution or matrix product whose second input is a matrix or a filter.
-struct Layer {
+struct WeightedLayer {
     const char* kind;
     size_t inputAxis;
     size_t outputAxis;
@@ -36,7 +36,7 @@ struct Layer {
     ChannelIndex outputs;
 };
 
-std::optional<Layer> layerOf(const Graph& graph, const Node* node)
+std::optional<WeightedLayer> layerOf(const Graph& graph, const Node* node)
 {
     if (node == nullptr || node->op.signature().category != Category::Layer ||
         !isFloat(graph.info(node->output()).type))
@@ -44,12 +44,13 @@ std::optional<Layer> layerOf(const Graph& graph, const Node* node)
     if (const auto* conv = node->op.as<ops::Convolution>()) {
         const size_t channels = conv->order.position("C");
         const size_t out = conv->filterOrder.position("O");
-        return Layer{"convolution", channels, channels, {conv->filterOrder.position("I"), out, conv->groups}, {out}};
+        return WeightedLayer{
+            "convolution", channels, channels, {conv->filterOrder.position("I"), out, conv->groups}, {out}};
     }
     if (const auto* deconv = node->op.as<ops::Deconvolution>()) {
         const size_t channels = deconv->order.position("C");
         const size_t in = deconv->filterOrder.position("I");
-        return Layer{
+        return WeightedLayer{
             "deconvolution", channels, channels, {in}, {deconv->filterOrder.position("O"), in, deconv->groups}};
     }
     const auto* product = node->op.as<ops::MatMul>();
@@ -57,7 +58,8 @@ std::optional<Layer> layerOf(const Graph& graph, const Node* node)
         return std::nullopt;
     const size_t rank = shapeOf(graph, node->input(0)).size();
     const size_t summed = product->transposeB ? 1 : 0;
-    return Layer{"matrix product", rank - (product->transposeA && rank > 1 ? 2 : 1), rank - 1, {summed}, {1 - summed}};
+    return WeightedLayer{
+        "matrix product", rank - (product->transposeA && rank > 1 ? 2 : 1), rank - 1, {summed}, {1 - summed}};
 }
 
 /// In float64.
@@ -82,7 +84,7 @@ double weightBeside(const Tensor& bias, int64_t channel, ElementType type)
 
 /// Trained layers have many weights near zero. One of them may underflow if it stands beside a larger weight both in
 /// its input channel and in its output channel, or beside a bias.
-void requireWeightsInRange(const Tensor& weights, ElementType type, const Layer& layer, const Tensor& bias)
+void requireWeightsInRange(const Tensor& weights, ElementType type, const WeightedLayer& layer, const Tensor& bias)
 {
     const std::array channelOf{layer.inputs.within(weights.dims()), layer.outputs.within(weights.dims())};
     std::array<std::vector<double>, 2> largest;
@@ -105,7 +107,7 @@ void requireWeightsInRange(const Tensor& weights, ElementType type, const Layer&
 }
 
 /// The weights with each channel of `index` scaled; absent if `factor` is. Throws where their type can't hold them.
-Tensor scaledWeights(const Tensor* weights, const Layer& layer, const ChannelIndex& index, const Tensor& factor,
+Tensor scaledWeights(const Tensor* weights, const WeightedLayer& layer, const ChannelIndex& index, const Tensor& factor,
                      const Tensor& bias)
 {
     if (!factor.isPresent())
@@ -121,7 +123,7 @@ Tensor scaledWeights(const Tensor* weights, const Layer& layer, const ChannelInd
 }
 
 /// What the layer makes of an input that holds `offset` everywhere, without its bias.
-Tensor responseTo(const Tensor& offset, const Tensor& weights, const Layer& layer)
+Tensor responseTo(const Tensor& offset, const Tensor& weights, const WeightedLayer& layer)
 {
     const std::vector<double> values = weights.transient().reals();
     const auto inputOf = layer.inputs.within(weights.dims());

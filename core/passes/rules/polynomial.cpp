@@ -25,9 +25,9 @@ bool isKeptIn(const Polynomial& operand, const Polynomial& result, ElementType t
     });
 }
 
-class Expansion {
+class PolynomialExpansion {
 public:
-    Expansion(const Graph& graph, const VariableIds& unknowns, std::vector<const Node*>& nodes)
+    PolynomialExpansion(const Graph& graph, const VariableIds& unknowns, std::vector<const Node*>& nodes)
         : graph_(graph), unknowns_(unknowns), nodes_(nodes)
     {
     }
@@ -92,7 +92,7 @@ Polynomial::Polynomial(VariableId unknown, int power)
 Polynomial Polynomial::of(const Graph& graph, VariableId variable, const VariableIds& unknowns,
                           std::vector<const Node*>& nodes)
 {
-    return Expansion(graph, unknowns, nodes).of(variable);
+    return PolynomialExpansion(graph, unknowns, nodes).of(variable);
 }
 
 void Polynomial::add(const Monomial& monomial, double coefficient)

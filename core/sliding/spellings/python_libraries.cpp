@@ -108,7 +108,8 @@ bool tensorFlowAccepts(PlacedWindow placed, PaddingRule rule)
 {
     Window& window = placed.window;
     const bool isPlanar = placed.rank() == 2;
-    const std::string_view type = isPlanar && placed.kind == Convolution ? "Conv2D" : (isPlanar && placed.kind == MaxPool ? "MaxPool" : "");
+    const std::string_view type =
+        isPlanar && placed.kind == Convolution ? "Conv2D" : (isPlanar && placed.kind == MaxPool ? "MaxPool" : "");
     if (placed.kind == LpPool || (placed.groups > 1 && (placed.transposed || placed.rank() > 2)) ||
         (placed.transposed && rule == PaddingRule::Explicit))
         return false;
@@ -243,7 +244,8 @@ bool pyTorchAccepts(const CallRequest& asked)
     if (!(asked.isSymmetric() || isSameInPyTorch(asked)) || !asked.placed.addsLessThanStride())
         return false;
     if (asked.placed.hasWeights())
-        return asked.floors() && (asked.hasUsualBorder() || !pyTorchModes[static_cast<size_t>(window.border)].empty()) &&
+        return asked.floors() &&
+               (asked.hasUsualBorder() || !pyTorchModes[static_cast<size_t>(window.border)].empty()) &&
                staysWithinInput({asked.before(), asked.after(), window.border}, asked.placed.input);
     // LPPool takes no absolute values, so only an even power is a norm.
     if (asked.kind == LpPool && (!window.isUnpadded() || !asked.floors() || std::fmod(asked.node.power, 2) != 0))

@@ -21,8 +21,8 @@ public:
     /// In a worker process, `prepare` runs once, and `serve` for each job. Neither may use another global object.
     Worker(std::string name, void (*prepare)(), void (*serve)(const Channel&));
 
-    /// Has a process ready for the first job, without loading the program again. It is a forked copy of this one, so call this
-    /// only before the program starts a thread.
+    /// Has a process ready for the first job, without loading the program again. It is a forked copy of this one, so
+    /// call this only before the program starts a thread.
     void startEarly();
 
     /// Calls `job` here and `serve` in a worker process, each with an end of one channel. Any thread may call this.

@@ -167,7 +167,8 @@ Terms shiftWithinWidth(const ops::Binary& op, const Terms& in)
         return value != nullptr && rangeOf(*value).lowest >= 0 && rangeOf(*value).highest <= most;
     };
     const Node* clip = graph.producer(in[1].id());
-    if (isWithin(in[1].id()) || (clip != nullptr && clip->op.is<ops::Clip>() && isWithin(clip->input(1)) && isWithin(clip->input(2))))
+    if (isWithin(in[1].id()) ||
+        (clip != nullptr && clip->op.is<ops::Clip>() && isWithin(clip->input(1)) && isWithin(clip->input(2))))
         return {};
     // The kernel shifts in 64 bits, so a sign lasts that long.
     const bool keepsSign = op.function == ShiftRight && in[0].type() < ElementType::UInt8;
@@ -177,8 +178,9 @@ Terms shiftWithinWidth(const ops::Binary& op, const Terms& in)
 
 std::optional<Patch> decomposeOperator(const Graph& graph, const Node& node)
 {
-    if (auto patch = passes::replacementByAny(graph, node, withBatchFirst, rescaledHardSigmoid, productOfIntegers,
-                                              einsumOfIntegers, realPowerOfIntegers, reductionOfIntegers, shiftWithinWidth))
+    if (auto patch =
+            passes::replacementByAny(graph, node, withBatchFirst, rescaledHardSigmoid, productOfIntegers,
+                                     einsumOfIntegers, realPowerOfIntegers, reductionOfIntegers, shiftWithinWidth))
         return patch;
     return node.problem || isNative(graph, node) ? std::nullopt : decomposition(graph, node);
 }

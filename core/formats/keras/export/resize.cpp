@@ -8,12 +8,12 @@ namespace {
 using AxisTables = std::vector<ops::Resize::AxisTable>;
 
 /// How a resize reads its input. A symbolic extent that stays, or grows by a whole factor, is tried at one size.
-struct Samples {
+struct ResizeSamples {
     Dims before;
     Dims after;
     AxisTables tables;
 
-    Samples(ops::Resize op, Operands operands, const Shape& output)
+    ResizeSamples(ops::Resize op, Operands operands, const Shape& output)
     {
         constexpr int64_t sample = 5;
         constexpr int64_t largestFactor = 64;
@@ -63,7 +63,7 @@ std::optional<SimpleLayer> resizingLayerOf(const Graph& graph, const Node& node)
     if (!node.op.is<Resize>() || !passes::isPlain(graph, node))
         return std::nullopt;
     const Shape& to = passes::shapeOf(graph, node.output());
-    const Samples samples(*node.op.as<Resize>(), graph.operands(node), to);
+    const ResizeSamples samples(*node.op.as<Resize>(), graph.operands(node), to);
     const size_t rank = to.size();
     const Dims& before = samples.before;
     const Dims& after = samples.after;

@@ -17,9 +17,9 @@ namespace axiscope::keras_format {
 namespace {
 
 /// Writes a graph node by node, and collects the reasons why it can't.
-class GraphWriter {
+class KerasWriter {
 public:
-    GraphWriter(const Graph& graph, Progress progress)
+    KerasWriter(const Graph& graph, Progress progress)
         : graph_(nativeGraph(graph, progress)), progress_(std::move(progress))
     {
         graph.forEachNode([&](const Node& node) {
@@ -202,7 +202,7 @@ private:
 
 std::vector<std::string> writeCanonical(const Graph& graph, const Path& path, const Progress& progress)
 {
-    std::vector<std::string> notices = GraphWriter(graph, progress).write(path);
+    std::vector<std::string> notices = KerasWriter(graph, progress).write(path);
     if (path.extension() != ".keras")
         notices.emplace_back("Keras loads this file only under a name that ends in .keras.");
     return notices;

@@ -54,7 +54,7 @@ void forEachItem(const Json& items, const std::function<void(const std::string& 
 }
 
 /// A result as the file names it.
-struct Reference {
+struct ResultReference {
     size_t layer = 0;
     int64_t call = 0;
     size_t output = 0;
@@ -160,8 +160,8 @@ private:
                 readCall(layer, call);
             declareFromBuild(entries[layer]);
         }
-        std::vector<std::pair<std::string, Reference>> inputs;
-        std::vector<std::pair<std::string, Reference>> outputs;
+        std::vector<std::pair<std::string, ResultReference>> inputs;
+        std::vector<std::pair<std::string, ResultReference>> outputs;
         collectEnds(member(config, "input_layers"), "", inputs);
         collectEnds(member(config, "output_layers"), "", outputs);
         if (outputs.empty())
@@ -202,19 +202,19 @@ private:
 
     /// A nested model may count the call on its own inputs as its first. Keras 2 does so in all references, and
     /// Keras 3 in those to a functional model among the outputs.
-    void countFromZero(std::vector<std::pair<std::string, Reference>>& outputs)
+    void countFromZero(std::vector<std::pair<std::string, ResultReference>>& outputs)
     {
-        std::map<size_t, std::vector<Reference*>> inbound;
-        std::map<size_t, std::vector<Reference*>> outbound;
-        for (Reference& reference : references_)
+        std::map<size_t, std::vector<ResultReference*>> inbound;
+        std::map<size_t, std::vector<ResultReference*>> outbound;
+        for (ResultReference& reference : references_)
             inbound[reference.layer].push_back(&reference);
         for (auto& output : outputs)
             outbound[output.second.layer].push_back(&output.second);
-        const auto hasZero = [](const std::vector<Reference*>& group) {
-            return std::ranges::count(group, 0, &Reference::call) > 0;
+        const auto hasZero = [](const std::vector<ResultReference*>& group) {
+            return std::ranges::count(group, 0, &ResultReference::call) > 0;
         };
-        const auto lower = [](const std::vector<Reference*>& group) {
-            for (Reference* reference : group)
+        const auto lower = [](const std::vector<ResultReference*>& group) {
+            for (ResultReference* reference : group)
                 --reference->call;
         };
         for (size_t layer = 0; layer < network_.layers.size(); ++layer) {
@@ -231,7 +231,7 @@ private:
         }
     }
 
-    Result resolve(const Reference& reference) const
+    Result resolve(const ResultReference& reference) const
     {
         const size_t first = firstCalls_[reference.layer];
         if (reference.call < 0 || static_cast<size_t>(reference.call) >= firstCalls_[reference.layer + 1] - first)
@@ -240,7 +240,7 @@ private:
         return {first + static_cast<size_t>(reference.call), reference.output};
     }
 
-    Reference referenceOf(const Json& value)
+    ResultReference referenceOf(const Json& value)
     {
         if (!isReference(value) || value[2] < 0 || value[2] >= mostOutputs)
             damaged("The configuration has a malformed reference to a layer.");
@@ -251,7 +251,8 @@ private:
     }
 
     /// Lists a model's inputs or outputs, each with its key in a dictionary or else its layer's name.
-    void collectEnds(const Json& wrapped, const std::string& name, std::vector<std::pair<std::string, Reference>>& ends)
+    void collectEnds(const Json& wrapped, const std::string& name,
+                     std::vector<std::pair<std::string, ResultReference>>& ends)
     {
         const Json& value = unwrapped(wrapped);
         if (isReference(value))
@@ -376,7 +377,7 @@ private:
     std::unordered_map<std::string, size_t> layerNamed_;
     /// For each layer where its calls begin, and then where all end.
     std::vector<size_t> firstCalls_;
-    std::vector<Reference> references_;
+    std::vector<ResultReference> references_;
     /// How many tensors of each role the call that is being read has so far.
     std::map<std::string, size_t> positions_;
 };

@@ -1,6 +1,6 @@
 #include "core/formats/keras/keras.h"
-#include "core/formats/keras/read/hdf5_worker.h"
 #include "core/formats/keras/read/configuration.h"
+#include "core/formats/keras/read/hdf5_worker.h"
 #include "core/formats/keras/read/side_files.h"
 #include "core/formats/keras/read/source_file.h"
 #include "core/formats/keras/read/weights.h"
@@ -92,9 +92,9 @@ KerasVersion versionOf(int64_t generation, const std::string& stated)
 }
 
 /// Reads a .keras, .h5 or .json file, and the weights that go with it.
-class Reader {
+class KerasReader {
 public:
-    Reader(const std::shared_ptr<const InputFile>& file, Progress progress) : progress_(std::move(progress))
+    KerasReader(const std::shared_ptr<const InputFile>& file, Progress progress) : progress_(std::move(progress))
     {
         source_->file = file;
         if (Archive::isZip(*file))
@@ -233,7 +233,7 @@ Format format()
         return isHdf5(file) || isKerasArchive(file) || isConfiguration(file);
     };
     const auto read = [](const std::shared_ptr<const InputFile>& file, const ReadOptions& options,
-                         const Progress& progress) { return Reader(file, progress).read(options); };
+                         const Progress& progress) { return KerasReader(file, progress).read(options); };
     const auto explainPart = [](const InputFile& file) -> std::optional<Diagnostic> {
         if (!isShardList(file))
             return std::nullopt;

@@ -84,9 +84,12 @@ const Dims* shapeToFit(const KerasLayer& input)
 }
 
 /// Makes a source node for each call of a layer, and follows the masks from layer to layer.
-class GraphBuilder {
+class SourceGraphBuilder {
 public:
-    GraphBuilder(const KerasVersion& version, Progress progress) : version_(version), progress_(std::move(progress)) {}
+    SourceGraphBuilder(const KerasVersion& version, Progress progress)
+        : version_(version), progress_(std::move(progress))
+    {
+    }
 
     SourceGraph build(const Network& network) &&
     {
@@ -417,7 +420,7 @@ std::string maskRole(size_t input)
 SourceGraph buildGraph(const Network& network, const KerasVersion& version, const Progress& progress)
 {
     countNodes(network);
-    return GraphBuilder(version, progress).build(network);
+    return SourceGraphBuilder(version, progress).build(network);
 }
 
 } // namespace axiscope::keras_format

@@ -21,8 +21,8 @@ bool isMostlyMean(std::span<const double> values)
     return ofMean > deviations * deviations * (squares - ofMean);
 }
 
-/// Whether a line of the weights along the axis is mostly its mean, or the sum of all lines is. That sum is what a layer
-/// makes of an offset in its input, and it is mostly its mean where the weights have one sign.
+/// Whether a line of the weights along the axis is mostly its mean, or the sum of all lines is. That sum is what a
+/// layer makes of an offset in its input, and it is mostly its mean where the weights have one sign.
 bool hasLargeMean(const Tensor& weights, size_t axis, double zero = 0)
 {
     constexpr int64_t enoughSamples = 32;
@@ -161,7 +161,8 @@ private:
         const bool isSum = op != nullptr && (op->function == Add || op->function == Sub);
         for (size_t i = 0; i < node.inputs.size(); ++i) {
             const bool isAdded = isSum || node.op.inputRole(i) == "bias" || node.op.inputRole(i) == "shift";
-            if (isAdded && std::ranges::count(sources, node.inputs[i], &VariableAxis::first) == 0 && !isZero(node.inputs[i]))
+            if (isAdded && std::ranges::count(sources, node.inputs[i], &VariableAxis::first) == 0 &&
+                !isZero(node.inputs[i]))
                 return true;
         }
         return node.op.is<ops::Softmax>();

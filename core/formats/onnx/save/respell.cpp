@@ -14,66 +14,66 @@
 namespace axiscope::onnx_format {
 namespace {
 
-struct Spelling {
+struct OnnxSpelling {
     std::string type;
     Attributes values;
     int64_t since = 1;
 };
 
-std::optional<Spelling> spellArithmetic(const Operator& op)
+std::optional<OnnxSpelling> spellArithmetic(const Operator& op)
 {
     if (const auto* unary = op.as<ops::Unary>()) {
         if (unary->function == ops::Unary::Function::GeluTanh)
-            return Spelling{"Gelu", {{"approximate", std::string("tanh")}}, 20};
+            return OnnxSpelling{"Gelu", {{"approximate", std::string("tanh")}}, 20};
         const UnarySpelling* found = findSpelling(unary->function);
         if (found == nullptr)
             return std::nullopt;
         Attributes values = op.attributes();
         if (values.size() > 1)
             values[1].name = found->betaName;
-        return Spelling{std::string(found->type), values, found->since};
+        return OnnxSpelling{std::string(found->type), values, found->since};
     }
     if (const auto* binary = op.as<ops::Binary>()) {
         const auto* found = std::ranges::find(binarySpellings, binary->function, &BinarySpelling::function);
         if (found != binarySpellings.end())
-            return Spelling{std::string(found->type), {}, std::max<int64_t>(found->since, 7)};
+            return OnnxSpelling{std::string(found->type), {}, std::max<int64_t>(found->since, 7)};
     }
     if (const auto* softmax = op.as<ops::Softmax>())
-        return Spelling{
+        return OnnxSpelling{
             softmax->logarithm ? "LogSoftmax" : "Softmax", {{"axis", softmax->axis}}, softmax->axis == -1 ? 11 : 13};
     if (const auto* norm = op.as<ops::BatchNorm>(); norm != nullptr && norm->axis == 1)
-        return Spelling{"BatchNormalization", {{"epsilon", norm->epsilon}}, 7};
-    return op.is<ops::Clip>() ? std::optional(Spelling{"Clip", {}, 11}) : std::nullopt;
+        return OnnxSpelling{"BatchNormalization", {{"epsilon", norm->epsilon}}, 7};
+    return op.is<ops::Clip>() ? std::optional(OnnxSpelling{"Clip", {}, 11}) : std::nullopt;
 }
 
-std::optional<Spelling> spellMovement(const Operator& op)
+std::optional<OnnxSpelling> spellMovement(const Operator& op)
 {
     if (const auto* transpose = op.as<ops::Transpose>())
-        return Spelling{"Transpose", {{"perm", transpose->from}}};
+        return OnnxSpelling{"Transpose", {{"perm", transpose->from}}};
     if (const auto* gather = op.as<ops::Gather>())
-        return Spelling{"Gather", {{"axis", gather->axis}}};
+        return OnnxSpelling{"Gather", {{"axis", gather->axis}}};
     if (const auto* cast = op.as<ops::Cast>())
-        return Spelling{"Cast", {{"to", int64_t{codeOfType(cast->to)}}}, 6};
+        return OnnxSpelling{"Cast", {{"to", int64_t{codeOfType(cast->to)}}}, 6};
     if (const auto* pad = op.as<ops::Pad>(); pad != nullptr && pad->border != Border::Symmetric)
-        return Spelling{"Pad",
-                        {{"mode", std::string(borderNames[static_cast<size_t>(pad->border)])}},
-                        pad->border == Border::Wrap ? 19 : 11};
+        return OnnxSpelling{"Pad",
+                            {{"mode", std::string(borderNames[static_cast<size_t>(pad->border)])}},
+                            pad->border == Border::Wrap ? 19 : 11};
     if (op.is<ops::Reshape>())
-        return Spelling{"Reshape", {}, 5};
-    return op.is<ops::Identity>() ? std::optional(Spelling{"Identity", {}}) : std::nullopt;
+        return OnnxSpelling{"Reshape", {}, 5};
+    return op.is<ops::Identity>() ? std::optional(OnnxSpelling{"Identity", {}}) : std::nullopt;
 }
 
 /// These only ever take the place of another function over the same cells.
-std::optional<Spelling> spellReduction(const Operator& op, const SourceOperator& replaced)
+std::optional<OnnxSpelling> spellReduction(const Operator& op, const SourceOperator& replaced)
 {
     if (const auto* reduce = op.as<ops::Reduce>())
-        return Spelling{std::string(reduceSpellings[static_cast<size_t>(reduce->function)]), replaced.values};
+        return OnnxSpelling{std::string(reduceSpellings[static_cast<size_t>(reduce->function)]), replaced.values};
     if (const auto* pool = op.as<ops::GlobalPool>())
-        return Spelling{"Global" + std::string(poolSpellings[static_cast<size_t>(pool->function)]), {}};
+        return OnnxSpelling{"Global" + std::string(poolSpellings[static_cast<size_t>(pool->function)]), {}};
     const auto* pool = op.as<ops::Pool>();
     if (pool == nullptr)
         return std::nullopt;
-    Spelling spelling{std::string(poolSpellings[static_cast<size_t>(pool->function)]), replaced.values};
+    OnnxSpelling spelling{std::string(poolSpellings[static_cast<size_t>(pool->function)]), replaced.values};
     for (const char* own : {"count_include_pad", "storage_order", "p"})
         eraseAttribute(spelling.values, own);
     if (pool->window.each(&WindowAxis::dilation) == Dims(pool->window.rank(), 1))
@@ -107,7 +107,7 @@ void respellAdded(const Graph& graph, Node& node, int64_t opset)
 {
     const AddedOperator added = AddedOperator::of(graph, node);
     const auto listAt = [&](size_t input) { return graph.constant(node.input(input))->integers(); };
-    Spelling spelling{"Slice"};
+    OnnxSpelling spelling{"Slice"};
     if (added.kind == AddedOperator::Kind::Concat)
         spelling = {"Concat", {{"axis", added.axis}}};
     else if (added.kind != AddedOperator::Kind::Slice)

@@ -115,7 +115,8 @@ private Q_SLOTS:
     /// The shapes are those that `tf.reshape` gives.
     void aMinusOneThatIsComputedSuitsAnEmptyBatch()
     {
-        const Graph graph = graphOf("input x: f32[n, t, 4] input to: i64[3] output y = reshape(x, to, literal_zero=true)");
+        const Graph graph =
+            graphOf("input x: f32[n, t, 4] input to: i64[3] output y = reshape(x, to, literal_zero=true)");
         const auto reshaped = [&](const Dims& dims, const Dims& target) {
             return runGraph(graph, {{"x", Tensor(ElementType::Float32, dims)}, {"to", Tensor::list(target)}})[0].dims();
         };
@@ -128,12 +129,14 @@ private Q_SLOTS:
     void aShiftBeyondTheWidthIsWrittenAsZero()
     {
         const Scratch scratch;
-        const Graph graph = graphOf("input x: u8[1, 3] input n: u8[1, 3] output a = shift_left(x, n) output b = shift_right(x, n)");
+        const Graph graph =
+            graphOf("input x: u8[1, 3] input n: u8[1, 3] output a = shift_left(x, n) output b = shift_right(x, n)");
         keras_format::writeCanonical(graph, scratch / "written.keras");
         const auto bytes = [](const Dims& values) { return Tensor::of({1, 3}, values).cast(ElementType::UInt8); };
         const NamedTensors given{{"x", bytes({129, 129, 129})}, {"n", bytes({1, 7, 8})}};
         COMPARE_TEXT(differences(runGraph(openFile(scratch / "written.keras")->canonical, given),
-                                 {bytes({2, 128, 0}), bytes({64, 1, 0})}), "");
+                                 {bytes({2, 128, 0}), bytes({64, 1, 0})}),
+                     "");
     }
 
     void weightsMayLieInAnotherFile()
