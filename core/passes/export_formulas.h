@@ -15,8 +15,8 @@ Terms einsumByProducts(const ops::Einsum& op, const Terms& in);
 /// What the shape rules and `Resize::tables` take for these terms.
 Operands operandsOf(const Terms& in);
 
-/// The patch that replaces a node by the one of `formulas` that takes its operator. Nothing if none does, or if that
-/// one gives no terms.
+/// The patch that replaces a node by the first of `formulas` that takes its operator and gives terms. Nothing if none
+/// does.
 template <class... Ops>
 std::optional<Patch> replacementByAny(const Graph& graph, const Node& node,
                                       Terms (*... formulas)(const Ops&, const Terms&))
@@ -25,7 +25,7 @@ std::optional<Patch> replacementByAny(const Graph& graph, const Node& node,
         return std::nullopt;
     return composites::replacement(graph, node, "The format lacks this operator, but has these.", [&](const Terms& in) {
         Terms results;
-        ((results = node.op.is<Ops>() ? formulas(*node.op.as<Ops>(), in) : results), ...);
+        ((results = results.empty() && node.op.is<Ops>() ? formulas(*node.op.as<Ops>(), in) : results), ...);
         return results;
     });
 }
