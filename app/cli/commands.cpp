@@ -90,11 +90,7 @@ ShapeBindings bindingsOf(const Options& options, const Graph& graph)
 
 InputChoice inputChoiceOf(const Options& options, const Graph& graph)
 {
-    const auto* scaling = std::ranges::find(imageScalings, options.scaling, &ImageScaling::name);
-    if (scaling == imageScalings.end())
-        throw Diagnostic(fmt::format("There is no scaling {}.", quote(options.scaling)),
-                         fmt::format("Use one of: {}.", join(imageScalings, ", ", std::mem_fn(&ImageScaling::name))));
-    return {inputFilesOf(options.inputs, graph), static_cast<size_t>(scaling - imageScalings.begin()), options.seed};
+    return {inputFilesOf(options.inputs, graph), findScaling(options.scaling), options.seed};
 }
 
 int info(const Options& options, const Toolbox& toolbox)

@@ -106,7 +106,7 @@ void CodeCommands::showChoice()
         const int chosen = chooser->findData(qt(document_.pipeline()->backend));
         chooser->setCurrentIndex(chosen >= 0 ? chosen : chooser->findData(qt(shownTarget().name)));
     }
-    textureSize_->setVisible(shownTarget().name == "webgl");
+    textureSize_->setVisible(shownTarget().usesTextures);
     generateIfShown();
 }
 

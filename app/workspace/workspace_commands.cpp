@@ -14,19 +14,6 @@
 #include <QStandardPaths>
 
 namespace axiscope {
-namespace {
-
-InputChoice inputsOf(const Workspace& workspace)
-{
-    const auto scaling = std::ranges::find(imageScalings, workspace.scaling, &ImageScaling::name);
-    if (scaling == imageScalings.end() && !workspace.scaling.empty())
-        throw Diagnostic(fmt::format("There is no scaling {}.", quote(workspace.scaling)),
-                         fmt::format("Choose from {}.", join(imageScalings, ", ", std::mem_fn(&ImageScaling::name))));
-    return {workspace.inputs, workspace.scaling.empty() ? 0 : static_cast<size_t>(scaling - imageScalings.begin()),
-            workspace.seed};
-}
-
-} // namespace
 
 Path samplesFolder()
 {
@@ -74,7 +61,7 @@ void WorkspaceCommands::load(const Path& path, const std::function<Workspace()>&
         const auto model = openModelOf(workspace, arrival->path, toolbox, progress);
         inFile(utf8(arrival->path), [&] {
             checkBindings(model->graph, workspace.shapes);
-            arrival->inputs = inputsOf(workspace);
+            arrival->inputs = {workspace.inputs, workspace.scaling.empty() ? 0 : findScaling(workspace.scaling), workspace.seed};
         });
         arrival->model = model;
         return Opening{model, workspace.shapes, editsOf(model->graph, workspace.firstState().edits)};

@@ -32,6 +32,7 @@ struct Backend {
     std::function<Code(Plan&, const ExportOptions&, const Progress&)> emit;
     /// Optional: compiles, somewhere else than in the exported folder, and adds the results.
     std::function<void(Code&, const Progress&)> build;
+    bool usesTextures = false;
 };
 
 /// A target for each backend, and "web" for all of them.

@@ -14,6 +14,7 @@ Target targetFor(std::string name, std::string title, const std::vector<Backend>
             .title = std::move(title),
             .isCode = true,
             .write = std::bind_front(writeFolder, backends),
+            .usesTextures = std::ranges::any_of(backends, &Backend::usesTextures),
             .backend = backends.size() == 1 ? std::make_shared<Backend>(backends.front()) : nullptr};
 }
 

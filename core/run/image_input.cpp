@@ -8,6 +8,15 @@
 
 namespace axiscope {
 
+size_t findScaling(const std::string& name)
+{
+    const auto* scaling = std::ranges::find(imageScalings, name, &ImageScaling::name);
+    if (scaling == imageScalings.end())
+        throw Diagnostic(fmt::format("There is no scaling {}.", quote(name)),
+                         fmt::format("Use one of: {}.", join(imageScalings, ", ", std::mem_fn(&ImageScaling::name))));
+    return static_cast<size_t>(scaling - imageScalings.begin());
+}
+
 ImageInput::ImageInput(const std::string& name, const TensorInfo& input, Order order)
     : input_(input.withoutValues()), order_(std::move(order))
 {

@@ -29,6 +29,8 @@ constexpr auto imageScalings = std::to_array<ImageScaling>({
     {"caffe", "BGR less the ImageNet mean (Caffe, Keras VGG)", {103.939, 116.779, 123.68}, {1, 1, 1}, true},
     {"raw", "As stored: 0 to 255, or to 65,535 at 16 bits", {0, 0, 0}, {1, 1, 1}, false, true},
 });
+/// Its position among `imageScalings`. Throws for an unknown name.
+size_t findScaling(const std::string& name);
 
 /// How an image fits a model's input.
 class ImageInput {

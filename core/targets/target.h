@@ -40,6 +40,8 @@ struct Target {
     bool holdsSourceNodes = false;
     /// It stands for a format that can only save its own models, so `write` refuses every graph.
     bool onlySaves = false;
+    /// It heeds `ExportOptions::maxTextureSize`.
+    bool usesTextures = false;
     /// For a target that is the code of one backend.
     std::shared_ptr<const code::Backend> backend;
 };

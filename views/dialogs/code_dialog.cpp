@@ -24,7 +24,7 @@ CodeDialog::CodeDialog(const Target& target, const ExportOptions& current, QWidg
     auto* form = new QFormLayout(this);
     form->addRow(tr("Store &weights as"), weights_);
     form->addRow(tr("Largest &texture"), textureSize_);
-    form->setRowVisible(textureSize_, target.name == "webgl" || target.name == "web");
+    form->setRowVisible(textureSize_, target.usesTextures);
     form->addRow(plainLabel(tr("The code always computes in float32. With smaller weights, the export measures how "
                                "far the outputs move."),
                             "muted"));

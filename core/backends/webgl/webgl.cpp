@@ -194,10 +194,10 @@ Backend webglBackend()
 {
     // A shader can't read the texture that it draws to.
     const Machine machine{.canScatter = false, .inPlace = Machine::InPlace::Never, .alignment = elementBytes};
-    return {"webgl", "WebGL", machine, std::bind_front(passesFor, machine),
-            [](Plan& plan, const ExportOptions& options, const Progress& progress) {
-                return WebGlEmitter(plan, textureSizeOf(options), progress).emit();
-            }};
+    const auto emit = [](Plan& plan, const ExportOptions& options, const Progress& progress) {
+        return WebGlEmitter(plan, textureSizeOf(options), progress).emit();
+    };
+    return {.name = "webgl", .title = "WebGL", .machine = machine, .passes = std::bind_front(passesFor, machine), .emit = emit, .usesTextures = true};
 }
 
 } // namespace axiscope::code
