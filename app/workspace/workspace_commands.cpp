@@ -61,7 +61,8 @@ void WorkspaceCommands::load(const Path& path, const std::function<Workspace()>&
         const auto model = openModelOf(workspace, arrival->path, toolbox, progress);
         inFile(utf8(arrival->path), [&] {
             checkBindings(model->graph, workspace.shapes);
-            arrival->inputs = {workspace.inputs, workspace.scaling.empty() ? 0 : findScaling(workspace.scaling), workspace.seed};
+            arrival->inputs = {workspace.inputs, workspace.scaling.empty() ? 0 : findScaling(workspace.scaling),
+                               workspace.seed};
         });
         arrival->model = model;
         return Opening{model, workspace.shapes, editsOf(model->graph, workspace.firstState().edits)};

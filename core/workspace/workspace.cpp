@@ -165,7 +165,7 @@ template <class T>
 concept Plain = std::is_arithmetic_v<T> || std::is_same_v<T, std::string>;
 
 /// Leaves out what has its usual value.
-struct Writer {
+struct WorkspaceWriter {
     static constexpr bool reads = false;
     const Paths& paths;
     Json object = Json::object();
@@ -183,9 +183,9 @@ struct Writer {
             object[key] = text.find('\n') == std::string::npos ? Json(text) : Json(split(text, '\n'));
     }
 
-    void part(const char* key, const std::function<void(Writer&)>& describePart)
+    void part(const char* key, const std::function<void(WorkspaceWriter&)>& describePart)
     {
-        Writer inner{paths};
+        WorkspaceWriter inner{paths};
         describePart(inner);
         if (!inner.object.empty())
             object[key] = inner.object;
@@ -211,7 +211,7 @@ struct Writer {
                 table[key] = spell(item);
             return table;
         } else {
-            Writer inner{paths};
+            WorkspaceWriter inner{paths};
             describe(inner, value);
             const bool isBareName = std::is_same_v<T, WorkState::PassChoice> && inner.object.size() == 1;
             return isBareName ? inner.object.front() : inner.object;
@@ -220,7 +220,7 @@ struct Writer {
 };
 
 /// Refuses a key that it doesn't know, since a misspelt one would silently do nothing.
-struct Reader {
+struct WorkspaceReader {
     static constexpr bool reads = true;
     const Paths& paths;
     const Json& object;
@@ -252,17 +252,18 @@ struct Reader {
         text = join(list, "\n");
     }
 
-    void part(const char* key, const std::function<void(Reader&)>& describePart)
+    void part(const char* key, const std::function<void(WorkspaceReader&)>& describePart)
     {
         known.insert(key);
         if (object.contains(key))
             readObject(object[key], below(key), describePart);
     }
 
-    void readObject(const Json& json, const std::string& where, const std::function<void(Reader&)>& describeIt) const
+    void readObject(const Json& json, const std::string& where,
+                    const std::function<void(WorkspaceReader&)>& describeIt) const
     {
         require(json.is_object(), where, "an object in braces");
-        Reader inner{paths, json, where};
+        WorkspaceReader inner{paths, json, where};
         describeIt(inner);
         for (const auto& item : json.items()) {
             if (!inner.known.contains(item.key()))
@@ -300,7 +301,8 @@ struct Reader {
                 read(item.value(), value[item.key()], where + "." + printable(item.key()));
         } else {
             const bool isBareName = std::is_same_v<T, WorkState::PassChoice> && json.is_string();
-            readObject(isBareName ? Json{{"name", json}} : json, where, [&](Reader& inner) { describe(inner, value); });
+            readObject(isBareName ? Json{{"name", json}} : json, where,
+                       [&](WorkspaceReader& inner) { describe(inner, value); });
         }
     }
 };
@@ -361,7 +363,7 @@ Workspace readWorkspace(const Path& path, const Path& samples)
                              "Use a newer Axiscope.");
         Workspace workspace;
         const Paths paths(path, samples);
-        Reader{paths, json}.readObject(json, "", [&](Reader& reader) {
+        WorkspaceReader{paths, json}.readObject(json, "", [&](WorkspaceReader& reader) {
             reader.known.insert("axiscope");
             describe(reader, workspace);
         });
@@ -374,7 +376,7 @@ Workspace readWorkspace(const Path& path, const Path& samples)
 void writeWorkspace(const Workspace& workspace, const Path& path, const Path& samples)
 {
     const Paths paths(path, samples);
-    Writer writer{paths, {{"axiscope", workspaceVersion}}};
+    WorkspaceWriter writer{paths, {{"axiscope", workspaceVersion}}};
     Workspace described = workspace;
     describe(writer, described);
     writeFile(path, format(writer.object, 0) + "\n");

@@ -197,7 +197,12 @@ Backend webglBackend()
     const auto emit = [](Plan& plan, const ExportOptions& options, const Progress& progress) {
         return WebGlEmitter(plan, textureSizeOf(options), progress).emit();
     };
-    return {.name = "webgl", .title = "WebGL", .machine = machine, .passes = std::bind_front(passesFor, machine), .emit = emit, .usesTextures = true};
+    return {.name = "webgl",
+            .title = "WebGL",
+            .machine = machine,
+            .passes = std::bind_front(passesFor, machine),
+            .emit = emit,
+            .usesTextures = true};
 }
 
 } // namespace axiscope::code

@@ -7,18 +7,18 @@ namespace axiscope::passes {
 namespace {
 
 /// An axis of the source, or a run of copies.
-struct Strand {
+struct AxisStrand {
     static constexpr int64_t copies = -1;
     int64_t axis;
     Extent extent;
 };
 /// For each axis, the strands that are joined in it, the slowest first. An extent of 1 has none.
-using Strands = std::vector<std::vector<Strand>>;
+using Strands = std::vector<std::vector<AxisStrand>>;
 
 /// Empty where the reshape cuts a strand.
 std::optional<Strands> reshapedStrands(const Strands& axes, const Shape& shape)
 {
-    std::vector<Strand> all;
+    std::vector<AxisStrand> all;
     for (const auto& axis : axes)
         all.insert(all.end(), axis.begin(), axis.end());
     Strands result(shape.size());
@@ -68,7 +68,7 @@ std::optional<Strands> strandsAfter(const Graph& graph, const Node& node, Strand
         const int64_t times = shape[i].number() / given[i].number();
         if (gathers && !gathersEachInTurn(graph, node, times))
             return std::nullopt;
-        axes[i].insert(gathers ? axes[i].end() : axes[i].begin(), {Strand::copies, times});
+        axes[i].insert(gathers ? axes[i].end() : axes[i].begin(), {AxisStrand::copies, times});
         grows = true;
     }
     return gathers && !grows ? std::nullopt : std::optional(axes);
@@ -96,14 +96,14 @@ std::optional<Arrangement> arrangementBy(const Graph& graph, VariableId variable
     }
     if (!axes || given.size() != shape.size())
         return std::nullopt;
-    for (std::vector<Strand>& strands : *axes) {
+    for (std::vector<AxisStrand>& strands : *axes) {
         int64_t times = 1;
-        if (!strands.empty() && strands.back().axis == Strand::copies && result.repeats == 1) {
+        if (!strands.empty() && strands.back().axis == AxisStrand::copies && result.repeats == 1) {
             result.repeats = times = strands.back().extent.number();
             result.repeatedAxis = result.from.size();
             strands.pop_back();
         }
-        if (strands.size() > 1 || (strands.empty() ? ones.empty() : strands[0].axis == Strand::copies))
+        if (strands.size() > 1 || (strands.empty() ? ones.empty() : strands[0].axis == AxisStrand::copies))
             return std::nullopt;
         const int64_t axis = strands.empty() ? ones.back() : strands[0].axis;
         if (strands.empty())

@@ -19,7 +19,7 @@ constexpr size_t mostSteps = 50'000'000;
 constexpr size_t stepsOfInvocation = 100;
 
 /// One expansion of a fragment, or the graph.
-struct Frame {
+struct FragmentFrame {
     std::string scope;
     std::string generic;
     std::shared_ptr<const InvocationSite> caller;
@@ -117,7 +117,7 @@ private:
 
     void expandGraph()
     {
-        Frame frame;
+        FragmentFrame frame;
         const FragmentDefinition& graph = document_.graph;
         for (const Assignment& statement : graph.body) {
             progress_.report(statement.value.span.begin, document_.text.size());
@@ -159,7 +159,7 @@ private:
     }
 
     static const Value& resultOf(const FragmentDefinition& owner, const FragmentDefinition::Parameter& result,
-                                 const Frame& frame)
+                                 const FragmentFrame& frame)
     {
         const auto found = frame.values.find(result.name);
         if (found == frame.values.end())
@@ -167,7 +167,7 @@ private:
         return found->second;
     }
 
-    void execute(const Assignment& statement, Frame& frame)
+    void execute(const Assignment& statement, FragmentFrame& frame)
     {
         frame.statement = &statement;
         const size_t firstNew = builder_.graph().variableIdLimit();
@@ -193,7 +193,7 @@ private:
         }
     }
 
-    void assign(const SyntaxNode& target, const Value& value, Frame& frame)
+    void assign(const SyntaxNode& target, const Value& value, FragmentFrame& frame)
     {
         at(target.span.begin, [&] {
             if (target.kind == Kind::Name) {
@@ -212,7 +212,7 @@ private:
         });
     }
 
-    Value evaluate(const SyntaxNode& expression, Frame& frame)
+    Value evaluate(const SyntaxNode& expression, FragmentFrame& frame)
     {
         Value result;
         at(expression.span.begin, [&] {
@@ -228,7 +228,7 @@ private:
         return result;
     }
 
-    Value::Items evaluateParts(const SyntaxNode& expression, Frame& frame)
+    Value::Items evaluateParts(const SyntaxNode& expression, FragmentFrame& frame)
     {
         Value::Items values;
         for (const SyntaxNode& part : expression.parts)
@@ -236,7 +236,7 @@ private:
         return values;
     }
 
-    Value compute(const SyntaxNode& expression, Frame& frame)
+    Value compute(const SyntaxNode& expression, FragmentFrame& frame)
     {
         const std::vector<SyntaxNode>& parts = expression.parts;
         switch (expression.kind) {
@@ -260,7 +260,7 @@ private:
     }
 
     /// In tract's dialect, such a name may be a number or a symbol.
-    Value unassigned(const SyntaxNode& name, const Frame& frame)
+    Value unassigned(const SyntaxNode& name, const FragmentFrame& frame)
     {
         if (name.word == "inf")
             return Value(std::numeric_limits<double>::infinity());
@@ -280,7 +280,7 @@ private:
         return Value(unproduced_[name.word]);
     }
 
-    Value combine(const SyntaxNode& expression, Value::Items parts, const Frame& frame)
+    Value combine(const SyntaxNode& expression, Value::Items parts, const FragmentFrame& frame)
     {
         if (expression.kind == Kind::Array)
             return Value::array(std::move(parts));
@@ -298,7 +298,7 @@ private:
         return applyBuiltin(expression.word, parts[0]);
     }
 
-    Value operate(const SyntaxNode& expression, Frame& frame)
+    Value operate(const SyntaxNode& expression, FragmentFrame& frame)
     {
         const std::string& symbol = expression.word;
         Value::Items operands{evaluate(expression.parts[0], frame)};
@@ -316,7 +316,7 @@ private:
 
     /// For what the text writes with a sign or with brackets.
     Value addOperator(const SyntaxNode& expression, const std::string& operation, const Value::Items& operands,
-                      const Frame& frame)
+                      const FragmentFrame& frame)
     {
         Invocation invocation{operation};
         for (const Value& operand : operands)
@@ -326,7 +326,7 @@ private:
         return builder_.addKnown(invocation);
     }
 
-    Value comprehend(const SyntaxNode& expression, Frame& frame)
+    Value comprehend(const SyntaxNode& expression, FragmentFrame& frame)
     {
         const std::vector<SyntaxNode>& parts = expression.parts;
         Value::Items sequences;
@@ -351,7 +351,7 @@ private:
         return Value::array(std::move(items));
     }
 
-    std::string nameFor(const SyntaxNode& expression, const std::string& operation, const Frame& frame)
+    std::string nameFor(const SyntaxNode& expression, const std::string& operation, const FragmentFrame& frame)
     {
         if (frame.statement == nullptr)
             fail("A parameter's default can't invoke an operation.");
@@ -366,7 +366,7 @@ private:
         return names_.claim(assigned + "." + operation);
     }
 
-    Value invoke(const SyntaxNode& expression, Frame& frame)
+    Value invoke(const SyntaxNode& expression, FragmentFrame& frame)
     {
         Invocation invocation{expression.word, expression.generic == "?" ? frame.generic : expression.generic};
         const bool readExternal = std::exchange(readsExternal_, isExternal(expression.word));
@@ -436,7 +436,8 @@ private:
                const std::shared_ptr<const InvocationSite>& site)
     {
         ++sites_.expansions[fragment.name];
-        Frame frame{invocation.name + "/", invocation.generic.empty() ? fragment.generic : invocation.generic, site};
+        FragmentFrame frame{invocation.name + "/", invocation.generic.empty() ? fragment.generic : invocation.generic,
+                            site};
         const std::vector<Argument> arguments = matched(invocation, fragment.parameters);
         for (size_t i = 0; i < arguments.size(); ++i) {
             const FragmentDefinition::Parameter& parameter = fragment.parameters[i];

@@ -45,9 +45,9 @@ int64_t suitableOpset(const Graph& graph)
     return opset;
 }
 
-class ModelWriter final : public NodeWriter {
+class ModelProtoWriter final : public NodeWriter {
 public:
-    ModelWriter(const Graph& graph, int64_t opset, Progress progress)
+    ModelProtoWriter(const Graph& graph, int64_t opset, Progress progress)
         : graph_(graph), opset_(opset), progress_(std::move(progress))
     {
         model_.set_ir_version(irVersionFor(opset));
@@ -470,7 +470,7 @@ std::vector<std::string> writeCanonical(const Graph& graph, const Path& path, co
                          fmt::format("Choose one from {} to {}.", oldestWrittenOpset, newestWrittenOpset));
     const int64_t opset = options.opset != 0 ? options.opset : suitableOpset(graph);
     const Graph native = nativeGraph(graph, opset);
-    ModelWriter writer(native, opset, progress);
+    ModelProtoWriter writer(native, opset, progress);
     writer.save(path, options.largestInlineBytes);
     return writer.notices();
 }

@@ -36,7 +36,7 @@ struct Context {
 };
 
 /// The names of one graph.
-struct Scope {
+struct GraphScope {
     /// A variable, and the index of the node that defines it (-1 for inputs and constants).
     struct Definition {
         int position;
@@ -44,7 +44,7 @@ struct Scope {
     };
 
     Body body;
-    Scope* parent = nullptr;
+    GraphScope* parent = nullptr;
     /// The parent's variables that any body of the same owner reads.
     VariableIds* captured = nullptr;
     std::unordered_map<std::string, std::vector<Definition>> definitions;
@@ -54,16 +54,16 @@ struct Scope {
     int position = 0;
 };
 
-class Reader {
+class OnnxReader {
 public:
-    Reader(const onnx::ModelProto& model, Weights& weights, Progress progress)
+    OnnxReader(const onnx::ModelProto& model, Weights& weights, Progress progress)
         : weights_(weights), progress_(std::move(progress))
     {
         for (const onnx::FunctionProto& function : model.functions())
             functions_.try_emplace(functionKey(function), &function);
         if (!functions_.empty())
             requireRoomFor(countExpanded(model.graph().node()));
-        Scope scope;
+        GraphScope scope;
         readGraph(model.graph(), scope, {opsetsOf(model.opset_import(), {{"", 1}}), {}, 0});
         graph_.put(scope.body);
         // Before version 4, a file had to list all its initializers as inputs.
@@ -101,7 +101,7 @@ private:
         return CallTree<NodeProtos>(contentsOf, deepestCall).count(main, mostNodes);
     }
 
-    Variable newVariable(const Scope& scope, const std::string& name)
+    Variable newVariable(const GraphScope& scope, const std::string& name)
     {
         Variable variable;
         variable.id = graph_.newVariableId();
@@ -115,7 +115,7 @@ private:
         return variable;
     }
 
-    VariableId define(Scope& scope, Variable variable, int position = -1)
+    VariableId define(GraphScope& scope, Variable variable, int position = -1)
     {
         const VariableId id = variable.id;
         scope.definitions[variable.name].push_back({position, id});
@@ -123,7 +123,7 @@ private:
         return id;
     }
 
-    void defineConstant(Scope& scope, const std::string& name, const Tensor& value)
+    void defineConstant(GraphScope& scope, const std::string& name, const Tensor& value)
     {
         Variable variable = newVariable(scope, name);
         variable.isConstant = true;
@@ -146,12 +146,12 @@ private:
     }
 
     /// A name that is defined twice means the latest definition so far. In an unsorted graph it may be a later one.
-    std::optional<VariableId> lookUp(Scope& scope, const std::string& name)
+    std::optional<VariableId> lookUp(GraphScope& scope, const std::string& name)
     {
         const auto found = scope.definitions.find(name);
         if (found != scope.definitions.end()) {
             const auto later =
-                std::ranges::lower_bound(found->second, scope.position, {}, &Scope::Definition::position);
+                std::ranges::lower_bound(found->second, scope.position, {}, &GraphScope::Definition::position);
             if (later != found->second.begin())
                 return std::prev(later)->variable;
         }
@@ -160,7 +160,7 @@ private:
         return found == scope.definitions.end() ? std::nullopt : std::optional(found->second.front().variable);
     }
 
-    VariableId standInFor(Scope& scope, VariableId outer)
+    VariableId standInFor(GraphScope& scope, VariableId outer)
     {
         const auto [entry, isNew] = scope.standIns.try_emplace(outer);
         if (!isNew)
@@ -174,7 +174,7 @@ private:
     }
 
     /// A name that nothing defines still gets a variable, so that the node which reads it can be drawn and blamed.
-    VariableId resolve(Scope& scope, const std::string& name)
+    VariableId resolve(GraphScope& scope, const std::string& name)
     {
         if (name.empty())
             return VariableId::None;
@@ -182,14 +182,14 @@ private:
         return found ? *found : define(scope, newVariable(scope, name));
     }
 
-    void addOutput(Scope& scope, const std::string& name)
+    void addOutput(GraphScope& scope, const std::string& name)
     {
         const VariableId variable = resolve(scope, name);
         scope.body.outputs.push_back(
             {name, variable != VariableId::None ? variable : define(scope, newVariable(scope, ""))});
     }
 
-    void readGraph(const onnx::GraphProto& proto, Scope& scope, const Context& context)
+    void readGraph(const onnx::GraphProto& proto, GraphScope& scope, const Context& context)
     {
         for (const auto* values : {&proto.value_info(), &proto.output(), &proto.input()}) {
             for (const onnx::ValueInfoProto& value : *values) {
@@ -213,7 +213,7 @@ private:
             addOutput(scope, output.name());
     }
 
-    void readNodes(const NodeProtos& protos, Scope& scope, const Context& context)
+    void readNodes(const NodeProtos& protos, GraphScope& scope, const Context& context)
     {
         requireRoomFor(static_cast<size_t>(protos.size()));
         std::vector<Node> nodes(static_cast<size_t>(protos.size()));
@@ -238,7 +238,7 @@ private:
         }
     }
 
-    void readNode(const onnx::NodeProto& proto, Node& node, Scope& scope, const Context& context)
+    void readNode(const onnx::NodeProto& proto, Node& node, GraphScope& scope, const Context& context)
     {
         const std::string domain = normalDomain(proto.domain());
         const auto opset = context.opsets.find(domain);
@@ -252,7 +252,7 @@ private:
             function != functions_.end() && context.depth < deepestCall && !calling_.contains(function->second);
         AttributeProtos arguments;
         VariableIds captured;
-        std::deque<Scope> bodies;
+        std::deque<GraphScope> bodies;
         for (const onnx::AttributeProto& stated : proto.attribute()) {
             const auto argument = context.arguments.find(stated.ref_attr_name());
             if (!stated.ref_attr_name().empty() && argument == context.arguments.end())
@@ -269,7 +269,7 @@ private:
             // The empty name stands for a function.
             op.bodyNames.push_back(stated.name().empty() ? "unnamed" : stated.name());
         }
-        for (Scope& inner : bodies) {
+        for (GraphScope& inner : bodies) {
             for (const VariableId outer : captured)
                 inner.body.inputs.push_back(standInFor(inner, outer));
             node.bodies.push_back(inner.body.id);
@@ -293,7 +293,7 @@ private:
             if (onnx::AttributeProto fallback; fallback.ParseFromString(bytes))
                 context.arguments.try_emplace(fallback.name(), fallback);
         }
-        Scope scope{{graph_.newBodyId(), function.name(), node.id, {}, {}}};
+        GraphScope scope{{graph_.newBodyId(), function.name(), node.id, {}, {}}};
         std::deque<onnx::ValueInfoProto> values;
         for (const std::string& bytes : fieldBytes(function, functionValueInfoField)) {
             if (values.emplace_back().ParseFromString(bytes))
@@ -389,7 +389,7 @@ Model readFile(const std::shared_ptr<const InputFile>& file, const ReadOptions& 
         throw Diagnostic("The file holds no ONNX graph: it is truncated, or another kind of protobuf message.", remedy);
     if (proto.opset_import().empty() && proto.ir_version() >= 3)
         throw Diagnostic("The file names no operator set, so it is probably truncated.", remedy);
-    const Reader reader(proto, source->weights, progress);
+    const OnnxReader reader(proto, source->weights, progress);
     source->graph = reader.graph();
 
     Model model;

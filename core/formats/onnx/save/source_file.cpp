@@ -22,9 +22,9 @@ constexpr int nodeOverloadField = 8;
 using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
 /// Carries the differences between the graph as read and as edited over to the message.
-class Updater {
+class ModelProtoUpdater {
 public:
-    Updater(onnx::ModelProto& model, const Graph& original, const Graph& edited)
+    ModelProtoUpdater(onnx::ModelProto& model, const Graph& original, const Graph& edited)
         : model_(model), original_(original), edited_(edited), replaced_(replacedConstants(original, edited))
     {
     }
@@ -355,7 +355,7 @@ std::vector<std::string> SourceFile::save(const Graph& edited, const Path& path,
     for (const onnx::OperatorSetIdProto& imported : model.opset_import())
         opset = normalDomain(imported.domain()).empty() ? imported.version() : opset;
     const Graph written = withAddedNodesInOnnx(withoutBypassed(graph, legal.graph), opset);
-    Updater(model, graph, written).updateGraph(*model.mutable_graph(), BodyId::Main);
+    ModelProtoUpdater(model, graph, written).updateGraph(*model.mutable_graph(), BodyId::Main);
     FileSet files;
     provideExternalFiles(weights, path, files, progress);
     files.add(behindLinks(path), [&](AtomicFile& target) {
