@@ -266,14 +266,14 @@ private Q_SLOTS:
 
     void anUnknownOperatorKeepsItsQuantizedNeighboursInTheirOpset()
     {
-        const auto analysis =
-            openFile(writeModel(scratch_, onnxModel(R"(g (float[2, 2] x, float s, uint8 z) => (float[2, 2] y) {
+        const auto analysis = openFile(writeModel(
+            scratch_, onnxModel(R"(g (float[2, 2] x, float s, uint8 z, string[2] w) => (float[2, 2] y, string[2] v) {
             q = QuantizeLinear (x, s, z)
-            p = QLinearMatMul (q, s, z, q, s, z, s, z)
-            y = DequantizeLinear (p, s, z) })")));
+            y = DequantizeLinear (q, s, z)
+            v = StringNormalizer (w) })")));
         const onnx::ModelProto model = exported(analysis->canonical);
         COMPARE_TEXT(objectionTo(model), "");
-        COMPARE_TEXT(typesOfNodes(model), "QuantizeLinear QLinearMatMul DequantizeLinear");
+        COMPARE_TEXT(typesOfNodes(model), "QuantizeLinear DequantizeLinear StringNormalizer");
     }
 
     void whatCannotBeValidAndExactIsRefused()
