@@ -129,6 +129,12 @@ private:
             return ofConvolution(*node, op->order, op->filterOrder, axis);
         if (const Tensor* weights = graph_.constant(node->input(0)); weights != nullptr && node->op.is<ops::Quantize>())
             return hasLargeMean(*weights, axis, zeroPointOf(*node));
+        // An embedding may be dequantized after its rows are picked.
+        if (const Node* lookup = node->op.is<ops::Quantize>() ? graph_.producer(node->input(0)) : nullptr;
+            lookup != nullptr && lookup->op.is<ops::Gather>() && axis + 1 == variable.info.rank()) {
+            if (const Tensor* table = graph_.constant(lookup->input(0)); table != nullptr && table->rank() == 2)
+                return hasLargeMean(*table, 1, zeroPointOf(*node));
+        }
         // A recurrent layer's gates bound its results, and a quantized layer's sums lack their scales yet.
         const Category category = node->op.signature().category;
         if (node->op.is<ops::Recurrent>() || (category == Category::Layer && !isFloat(variable.info.type)))

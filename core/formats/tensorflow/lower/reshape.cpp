@@ -3,7 +3,7 @@
 #include "core/formats/tensorflow/lower/lowering.h"
 #include "core/ops/gather.h"
 
-// A canonical -1 fails beside an extent of 0. TensorFlow then works it out from the extents that are not 0, so that
+// In onnxruntime, a -1 fails beside an extent of 0. TensorFlow works it out from the extents that are not 0, so that
 // `[batch, -1]` also suits an empty batch. Where another extent may be 0, the -1 is therefore resolved here.
 namespace axiscope::tensorflow_format {
 namespace {

@@ -179,7 +179,8 @@ private Q_SLOTS:
             return typesOfNodes(exported(graph)).find("ReduceMean") != std::string::npos;
         };
         for (const char* source :
-             {"h = relu(m)", "h = mul(m, large)", "h = gather(mixed, ids)", "n = layer_norm(m, v, small) h = add(n, m)",
+             {"h = relu(m)", "r = gather(bytes, ids) h = dequantize(r, one, zero, to=f32)", "h = mul(m, large)",
+              "h = gather(mixed, ids)", "n = layer_norm(m, v, small) h = add(n, m)",
               "w = dequantize(bytes, one, zero, to=f32) h = matmul(x, w)", "h = batch_norm(m, v, small, small, v)"})
             QVERIFY2(!isCentred(source), source);
         for (const char* source :
