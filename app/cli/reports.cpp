@@ -1,5 +1,6 @@
 #include "app/cli/reports.h"
 
+#include "core/ir/sequence_info.h"
 #include "core/diagram/diagram.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
@@ -19,20 +20,27 @@ Json toJson(const Extent& extent)
     return extent.isKnown() ? Json(extent.symbolName().value_or(extent.toString())) : Json();
 }
 
+Json toJson(const MaybeShape& shape)
+{
+    Json extents = shape ? Json::array() : Json();
+    for (const Extent& extent : shape.value_or(Shape()))
+        extents.push_back(toJson(extent));
+    return extents;
+}
+
 Json toJson(const ModelSnapshot& snapshot, VariableId id, const std::string& name)
 {
     const TensorInfo& info = snapshot.graph().info(id);
-    Json shape;
-    Json order;
-    if (info.shape) {
-        shape = order = Json::array();
-        const Order names = snapshot.axes().of(id);
-        for (size_t i = 0; i < info.shape->size(); ++i) {
-            shape.push_back(toJson((*info.shape)[i]));
-            order.push_back(i < names.size() && !names[i].empty() ? Json(names[i]) : Json());
-        }
-    }
-    return {{"name", name}, {"type", nameOf(info.type)}, {"shape", shape}, {"order", order}};
+    Json order = info.shape ? Json::array() : Json();
+    const Order names = snapshot.axes().of(id);
+    for (size_t i = 0; i < info.rank().value_or(0); ++i)
+        order.push_back(i < names.size() && !names[i].empty() ? Json(names[i]) : Json());
+    Json variable{{"name", name}, {"type", nameOf(info.type)}, {"shape", toJson(info.shape)}, {"order", order}};
+    if (info.items)
+        variable["items"] = {{"count", toJson(info.items->length)},
+                             {"type", nameOf(info.items->common.type)},
+                             {"shape", toJson(info.items->common.shape)}};
+    return variable;
 }
 
 Json findingsToJson(const Analysis& analysis)

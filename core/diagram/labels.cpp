@@ -1,5 +1,6 @@
 #include "core/diagram/labels.h"
 
+#include "core/ir/sequence_info.h"
 #include "core/model/quantized_variable.h"
 #include "core/support/text.h"
 
@@ -12,6 +13,21 @@ constexpr size_t mostListedValues = 8;
 std::string perAxis(const Dims& values)
 {
     return values == Dims(values.size(), values.front()) ? std::to_string(values.front()) : join(values, "×");
+}
+
+/// "sequence of 3 × [batch, 4] int64"
+std::string describeItems(const TensorInfo& info)
+{
+    const SequenceInfo& items = SequenceInfo::of(info);
+    const std::string kind(nameOf(info.type));
+    if (items.length == 0)
+        return "empty " + kind;
+    if (!items.common.shape)
+        return kind;
+    const bool isUsual = items.common.type == ElementType::Float32 || items.common.type == ElementType::Unknown;
+    return printable(fmt::format("{} of {} × [{}]{}", kind, items.length.toString(),
+                                 join(*items.common.shape, ", ", std::mem_fn(&Extent::toString)),
+                                 isUsual ? "" : fmt::format(" {}", nameOf(items.common.type))));
 }
 
 } // namespace
@@ -59,6 +75,8 @@ ShapeLabel shapeLabelOf(const ModelSnapshot& snapshot, VariableId variable)
     std::vector<std::string> notes;
     if (const auto quantized = QuantizedVariable::find(snapshot, variable))
         notes.push_back((quantized->stored() == variable ? "" : "packed ") + quantized->summary());
+    else if (holdsItems(info.type))
+        notes.push_back(describeItems(info));
     else if (info.type != ElementType::Float32 && info.type != ElementType::Unknown)
         notes.emplace_back(nameOf(info.type));
     if (const std::string values = valuesOf(info); !values.empty())

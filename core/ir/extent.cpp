@@ -101,6 +101,40 @@ Extent Extent::byCases(const std::vector<Extent>& operands, const CaseRule& rule
     });
 }
 
+Extent Extent::of(const Fraction& fraction)
+{
+    // With a larger one, a real might be rounded to a whole number that the fraction only comes near.
+    constexpr int64_t largestDenominator = 1024;
+    if (Extent whole = fraction.roundedDown(); (whole * fraction.denominator).isSameAs(fraction.numerator))
+        return whole;
+    Extent result;
+    if (fraction.numerator.isKnown() && fraction.denominator <= largestDenominator)
+        result.fraction_ = std::make_shared<const Fraction>(fraction);
+    return result;
+}
+
+Extent::Fraction Extent::fraction() const
+{
+    return fraction_ != nullptr ? *fraction_ : Fraction{*this};
+}
+
+Extent Extent::Fraction::roundedDown() const
+{
+    return floorDiv(numerator, denominator);
+}
+
+Extent Extent::Fraction::roundedUp() const
+{
+    return ceilDiv(numerator, denominator);
+}
+
+Extent Extent::Fraction::truncated() const
+{
+    if (denominator == 1)
+        return numerator;
+    return floorDiv(maximum(numerator, 0), denominator) - floorDiv(maximum(0 - numerator, 0), denominator);
+}
+
 Extent Extent::shownAs(const Extent& other) const
 {
     if (shown_ == other.shown_)

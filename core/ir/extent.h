@@ -17,6 +17,7 @@ class Extent {
 public:
     /// Gets each operand's formula in one case. It returns nothing if the operator fails in that case.
     using CaseRule = std::function<std::optional<ExtentFormula>(std::span<const ExtentFormula>)>;
+    struct Fraction;
 
     Extent() = default;
     Extent(int64_t number) : shown_(number) {} // NOLINT(google-explicit-constructor)
@@ -24,6 +25,9 @@ public:
     static Extent symbol(const std::string& name) { return Extent(ExtentFormula::symbol(name)); }
     /// Applies the rule to the shown formulas, and in every case.
     static Extent byCases(const std::vector<Extent>& operands, const CaseRule& rule);
+    /// Models compute extents in reals, as `ceil(H / 2)`. Until it is rounded, such a value is unknown, but keeps its
+    /// fraction.
+    static Extent of(const Fraction& fraction);
 
     /// Whether there is a formula to show.
     bool isKnown() const { return shown_.isKnown(); }
@@ -34,6 +38,8 @@ public:
     int64_t number() const { return shown_.number(); }
     /// The symbol's name, if this is shown as a lone symbol.
     std::optional<std::string> symbolName() const { return shown_.symbolName(); }
+    /// The denominator is 1, unless this came from a fraction that may not be whole.
+    Fraction fraction() const;
 
     /// Without its cases. This is for labels and axis names, and proves nothing about results.
     Extent shown() const { return Extent(shown_); }
@@ -66,6 +72,16 @@ private:
 
     ExtentFormula shown_;
     std::shared_ptr<const Cases> cases_;
+    std::shared_ptr<const Fraction> fraction_;
+};
+
+struct Extent::Fraction {
+    Extent numerator;
+    int64_t denominator = 1;
+
+    Extent roundedDown() const;
+    Extent roundedUp() const;
+    Extent truncated() const;
 };
 
 Extent operator+(const Extent& a, const Extent& b);

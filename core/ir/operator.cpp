@@ -15,11 +15,16 @@ bool isSmall(const TensorInfo& info)
     return count.isNumber() && count.number() <= largestTrackedCount;
 }
 
+bool isFollowed(const Extent& element)
+{
+    return element.fraction().numerator.isKnown();
+}
+
 void setElements(TensorInfo& info, std::vector<Extent> elements)
 {
     if (const auto numbers = toDims(elements))
         info.value = Tensor::of<int64_t>(info.dims().value(), *numbers).cast(info.type);
-    else if (std::ranges::any_of(elements, &Extent::isKnown))
+    else if (std::ranges::any_of(elements, isFollowed))
         info.elements = std::move(elements);
 }
 
@@ -149,7 +154,7 @@ void Operator::moveElements(const Operands& in, TensorInfos& outputs) const
         const auto dims = in[i].dims();
         if (!values || !dims)
             return;
-        anyKnown = anyKnown || std::ranges::any_of(*values, &Extent::isKnown);
+        anyKnown = anyKnown || std::ranges::any_of(*values, isFollowed);
         inputs[i] = Tensor::of<int64_t>(*dims, sequence(listed.size(), listed.size() + values->size()));
         listed.insert(listed.end(), values->begin(), values->end());
     }

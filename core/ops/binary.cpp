@@ -2,7 +2,9 @@
 
 #include "core/ops/kernels/strided.h"
 
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace axiscope::ops {
 namespace {
@@ -172,17 +174,57 @@ std::optional<ExtentFormula> combineInCase(Function function, const ExtentFormul
     // clang-format on
 }
 
+/// Follows only what a real gets exactly right whenever the result is whole, so that both round alike. That excludes
+/// `T / 3 * 3`, since thirds are rounded.
+Extent combineFractions(Function function, const Extent::Fraction& a, const Extent::Fraction& b)
+{
+    if (!a.numerator.isKnown() || !b.numerator.isKnown())
+        return {};
+    const int64_t both = a.denominator * b.denominator;
+    const bool isExact = std::has_single_bit(static_cast<uint64_t>(both));
+    const Extent left = a.numerator * b.denominator;
+    const Extent right = b.numerator * a.denominator;
+    if ((function == Function::Add || function == Function::Sub) && (isExact || both == std::max(a.denominator, b.denominator)))
+        return Extent::of({function == Function::Add ? left + right : left - right, both});
+    if (function == Function::Mul && isExact)
+        return Extent::of({a.numerator * b.numerator, both});
+    if (function == Function::Div && right.isNumber() && right.number() > 0 && (isExact || b.denominator == 1))
+        return Extent::of({left, right.number()});
+    return {};
+}
+
+/// As `broadcastExtents`, with constants such as 0.5 as fractions.
+std::optional<Shape> broadcastFractions(const TensorInfo& info, const Dims& dims)
+{
+    auto values = broadcastExtents(info, dims);
+    if (!values || !isFloat(info.type) || !info.value.isPresent())
+        return values;
+    const std::vector<double> reals = kernels::broadcastTo(info.value, dims).reals();
+    constexpr int64_t finest = 64;
+    for (size_t i = 0; i < reals.size(); ++i) {
+        const double parts = reals[i] * finest;
+        if ((*values)[i].isKnown() || parts != std::floor(parts) || std::abs(reals[i]) > finest)
+            continue;
+        const int64_t common = std::gcd(static_cast<int64_t>(parts), finest);
+        (*values)[i] = Extent::of({static_cast<int64_t>(parts) / common, finest / common});
+    }
+    return values;
+}
+
 } // namespace
 
 Extent Binary::combine(const Extent& a, const Extent& b, bool real) const
 {
+    const auto asFractions = [&] { return real ? combineFractions(function, a.fraction(), b.fraction()) : Extent(); };
     if (!a.isKnown() || !b.isKnown())
-        return {};
+        return asFractions();
     if (function == Function::Add || function == Function::Sub)
         return function == Function::Add ? a + b : a - b;
     if (function == Function::Mul)
         return a * b;
-    return Extent::byCases({a, b}, [&](auto both) { return combineInCase(function, both[0], both[1], real); });
+    const Extent whole =
+        Extent::byCases({a, b}, [&](auto both) { return combineInCase(function, both[0], both[1], real); });
+    return whole.isKnown() ? whole : asFractions();
 }
 
 std::optional<Shape> broadcastExtents(const TensorInfo& info, const Dims& dims)
@@ -228,8 +270,8 @@ std::optional<Shape> Binary::elements(const Operands& in, const Dims& output) co
     const auto isGiven = [](const TensorInfo& info) { return info.elements || info.value.isPresent(); };
     if (!isGiven(in[0]) || !isGiven(in[1]))
         return std::nullopt;
-    auto a = broadcastExtents(in[0], output);
-    const auto b = broadcastExtents(in[1], output);
+    auto a = broadcastFractions(in[0], output);
+    const auto b = broadcastFractions(in[1], output);
     if (!a || !b)
         return std::nullopt;
     for (size_t i = 0; i < a->size(); ++i)

@@ -24,7 +24,23 @@ std::optional<Shape> Cast::elements(const Operands& in, const Dims& /*output*/) 
 {
     // A narrower type might not hold an extent.
     const bool holdsExtents = bitsOf(to) >= 32 && to != ElementType::UInt32 && to != ElementType::UInt64;
-    return holdsExtents ? in[0].elements : std::nullopt;
+    auto values = holdsExtents ? in[0].elements : std::nullopt;
+    for (size_t i = 0; values && !isFloat(to) && i < values->size(); ++i)
+        (*values)[i] = (*values)[i].fraction().truncated();
+    return values;
+}
+
+std::optional<Shape> Clip::elements(const Operands& in, const Dims& /*output*/)
+{
+    auto values = in[0].elements;
+    for (size_t bound = 1; values && bound <= 2; ++bound) {
+        if (!in.has(bound))
+            continue;
+        const Extent limit = in[bound].extents().value_or(Shape(1)).front();
+        for (Extent& value : *values)
+            value = bound == 1 ? maximum(value, limit) : minimum(value, limit);
+    }
+    return values;
 }
 
 Shape Clip::outputShape(const Operands& in)

@@ -22,6 +22,7 @@ struct Clip {
 
     static Shape outputShape(const Operands& in);
     static void axes(AxisMap& map, const Operands& /*in*/) { map.linkAll(Port::in(0), Port::out()); }
+    static std::optional<Shape> elements(const Operands& in, const Dims& output);
     static Tensor evaluate(const Evaluation& call);
 };
 

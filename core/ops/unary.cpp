@@ -146,14 +146,20 @@ std::optional<Shape> Unary::elements(const Operands& in, const Dims& /*output*/)
     Shape values = *in[0].elements;
     for (Extent& value : values) {
         if (function == Function::Neg)
-            value = 0 - value;
+            value = Binary{Binary::Function::Sub}.combine(0, value, isFloat(in[0].type));
         else if (function == Function::Abs)
             value = maximum(value, 0 - value);
         else if (function == Function::Relu)
             value = maximum(value, 0);
         else if (function == Function::Not)
             value = Binary{Binary::Function::Equal}.combine(value, 0);
-        else if (function != Function::Ceil && function != Function::Floor && function != Function::Round)
+        else if (function == Function::Floor)
+            value = value.fraction().roundedDown();
+        else if (function == Function::Ceil)
+            value = value.fraction().roundedUp();
+        else if (function == Function::Round)
+            value = value.isKnown() ? value : Extent();
+        else
             return std::nullopt;
     }
     return values;

@@ -172,6 +172,15 @@ private Q_SLOTS:
         QTest::newRow("same stays a rule")
             << x + "y = max_pool(x, size=[3], stride=[2], padding=\"same-upper\", order=NTC)"
             << "batch×floor((T+1)/2)×12";
+        const auto inReals = [&](const char* formula) {
+            return x + "r = cast(t, to=f32) const two: f32[] = [2] const three: f32[] = [3] const half: f32[] = [0.5] " +
+                   formula + " n = cast(e, to=i64) y = range(zero, n, one)";
+        };
+        QTest::newRow("a half, rounded up") << inReals("q = div(r, two) e = ceil(q)") << "floor((T+1)/2)";
+        QTest::newRow("a third, cut off") << inReals("q = div(r, three) e = add(q, two)") << "floor(T/3)+2";
+        QTest::newRow("a factor of a half") << inReals("q = mul(r, half) e = floor(q)") << "floor(T/2)";
+        QTest::newRow("a clipped extent") << inReals("e = clip(r, _, three)") << "min(T,3)";
+        QTest::newRow("thirds are rounded") << inReals("q = div(r, three) e = mul(q, three)") << "?";
         QTest::newRow("values decide") << x + "y = non_zero(x)" << "3×?";
         QTest::newRow("squeezing what may be 1") << x + "y = squeeze(x)" << "unknown";
         QTest::newRow("a growing loop") << x + "y = loop(t, _, x, carried=1) body { input i input c input v g = "
