@@ -1,6 +1,7 @@
 #include "core/backends/plan/code_passes.h"
 
 #include "core/backends/kernels/formulas.h"
+#include "core/backends/plan/exact_sums.h"
 #include "core/backends/plan/fused.h"
 #include "core/backends/plan/node_kernel.h"
 #include "core/composites/decompose.h"
@@ -250,6 +251,8 @@ std::vector<Pass> expandingPasses(size_t mostOperands)
         return nestConcat(graph, node, mostOperands);
     };
     return {
+        {"sum-stored-numbers", "Sum quantized layers exactly",
+         "Lets a quantized layer sum its stored numbers, and scales the result.", firstOf({sumStoredNumbers})},
         {"expand-operators", "Expand compound operators",
          "Turns calls, loops, and operators such as attention and normalizations, into those with a kernel.",
          anyOf({inlineBody, unrollLoop, resolveSequence,

@@ -95,6 +95,23 @@ private Q_SLOTS:
         COMPARE_TEXT(differences(runInNode(packed, ids), runGraph(packed, ids)), "");
     }
 
+    /// The scales' factor is exactly a half, so each odd sum is a tie, which goes to the even level.
+    void exportedCodeSumsStoredNumbersExactly()
+    {
+        const Graph graph = open(R"(g (uint8[64, 3] x) => (uint8[64, 1] y)
+            <float s = {0.1}, uint8 z = {0}, uint8[3, 1] w = {1, 3, 5}, float ys = {0.020000001415610313}> {
+            y = QLinearMatMul (x, s, z, w, s, z, ys, z) })")
+                                ->canonical;
+        std::vector<uint8_t> rows;
+        std::vector<uint8_t> levels;
+        for (uint8_t row = 0; row < 64; ++row) {
+            rows.insert(rows.end(), {row, 7, 4});
+            levels.push_back(static_cast<uint8_t>(std::nearbyint((row + 41) / 2.0)));
+        }
+        COMPARE_TEXT(differences(runInNode(graph, {{"x", Tensor::of({64, 3}, rows)}}), {Tensor::of({64, 1}, levels)}),
+                     "");
+    }
+
     /// The types that onnxruntime can't cast, with the values of ONNX's specification.
     void lowBitTypesRoundAndSaturate()
     {
