@@ -49,7 +49,10 @@ std::vector<NodeId> findNodes(const Graph& graph, const std::string& reference)
     const std::string pattern = reference.substr(byType ? typePrefix.size() : 0);
     std::vector<NodeId> matches;
     graph.forEachNode([&](const Node& node) {
-        if (platform::matchesPattern(byType ? std::string(node.op.name()) : node.name, pattern))
+        const std::string text = byType ? std::string(node.op.name()) : node.name;
+        // An operator's domain, as in "com.microsoft:FusedConv", may be left out.
+        if (platform::matchesPattern(text, pattern) ||
+            (byType && platform::matchesPattern(text.substr(text.rfind(':') + 1), pattern)))
             matches.push_back(node.id);
     });
     if (matches.empty())

@@ -162,11 +162,12 @@ bool SourceGraphEditor::changeFilter(NodeId id, const LoweredWindow& present, co
     if (!filter.isPresent() || filter.rank() != size.size() + 2)
         throw Diagnostic("This needs a filter of another size, but its filter is computed.",
                          "Export the model with the pass fold-constants, and edit that.");
-    const Dialect* dialect = dialectOf(own);
     Dims axes = sequence(0, size.size());
-    if (dialect == nullptr) {
+    const Patch lowering = lower(own);
+    if (const Node* layer = windowNodeIn(lowering);
+        layer != nullptr && layer->input(filterInput) == own.input(filterInput)) {
         axes.assign(present.filterPositions.begin() + 2, present.filterPositions.end());
-    } else if (!dialect->editSupport->prefersChannelsLast) {
+    } else if (!dialectOf(own)->editSupport->prefersChannelsLast) {
         axes = sequence(2, size.size() + 2);
     }
     Dims dims = filter.dims();

@@ -212,6 +212,25 @@ private Q_SLOTS:
                  std::vector<double>({-1, -2, -4, -1}));
     }
 
+    void onnxruntimesConvolutionsAreEditedLikeOnnxs()
+    {
+        const auto fused = [&](const std::string& shape, const std::string& filter, const std::string& call) {
+            onnx::ModelProto model = onnxModel(fmt::format("g (float[{}] x) => (float[1, a, b] y) {{ w = Constant "
+                                                           "<value = float[{}] {{1, 10, -100}}> () y = {} (x, w) }}",
+                                                           shape, filter, call));
+            model.mutable_graph()->mutable_node(1)->set_domain("com.microsoft");
+            model.mutable_opset_import(1)->set_domain("com.microsoft");
+            return openFile(writeModel(scratch_, model));
+        };
+        const Opened mirrored = savedAgain(edited(fused("1, 1, 3", "1, 1, 3", "FusedConv <activation = \"Relu\">"),
+                                                  "type:FusedConv.padding=1:1 y.border=reflect"));
+        COMPARE_TEXT(typesOf(mirrored->source), "Pad com.microsoft:FusedConv");
+        QCOMPARE(valuesOn(mirrored, {30, 1, 20}), std::vector<double>({201, 0, 101}));
+        const Opened narrowed = savedAgain(edited(fused("1, 3, 1", "1, 3, 1", "NhwcConv"), "y.kernel=1"));
+        QCOMPARE(runGraph(narrowed->canonical, {{"x", Tensor::of<float>({1, 3, 1}, {1, 2, 3})}}).front().reals(),
+                 std::vector<double>({10, 20, 30}));
+    }
+
     void theEffectIsMeasured()
     {
         const Opened original = pooling(", pads = [1, 1]");

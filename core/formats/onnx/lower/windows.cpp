@@ -3,6 +3,7 @@
 #include "core/formats/onnx/lower/lowering.h"
 #include "core/formats/onnx/spellings.h"
 #include "core/lowering/explain_padding.h"
+#include "core/ops/reshape.h"
 #include "core/support/text.h"
 
 namespace axiscope::onnx_format {
@@ -37,13 +38,13 @@ Window readWindow(NodeLowering& node, const Dims& size)
     return window;
 }
 
-Dims kernelOf(NodeLowering& node, const Term& filter)
+Dims kernelOf(NodeLowering& node, const Term& filter, bool channelsLast = false)
 {
     if (node.attribute("kernel_shape") != nullptr)
         return node.attribute("kernel_shape", Dims());
     if (!filter || filter.rank() < 3)
         fail("The weights must have at least three axes, but have {}.", filter ? filter.rank() : 0);
-    const auto size = toDims(Shape(filter.shape().begin() + 2, filter.shape().end()));
+    const auto size = toDims(withoutPositions(filter.shape(), {0, channelsLast ? filter.rank() - 1 : 1}));
     if (!size)
         throw Declined(Problem::Kind::Blocked, "Its meaning depends on the size of its weights, which is unknown.");
     return *size;
@@ -95,12 +96,16 @@ void lowerColumnsToImage(NodeLowering& node)
 
 } // namespace
 
-ops::Convolution convolutionOf(NodeLowering& node, const Term& x, const Term& filter, bool channelsLast)
+ops::Convolution convolutionOf(NodeLowering& node, const Term& x, const Term& filter, bool channelsLast,
+                               bool filterChannelsLast)
 {
-    const Window window = readWindow(node, kernelOf(node, filter));
+    const Window window = readWindow(node, kernelOf(node, filter, filterChannelsLast));
+    std::vector<std::string> filterAxes = Order::filter("O", "I", window.rank()).names();
+    if (filterChannelsLast)
+        std::rotate(filterAxes.begin() + 1, filterAxes.begin() + 2, filterAxes.end());
     return explained(node,
-                     ops::Convolution{window, Order::image(window.rank(), channelsLast),
-                                      Order::filter("O", "I", window.rank()), node.integer("group", 1)},
+                     ops::Convolution{window, Order::image(window.rank(), channelsLast), Order(filterAxes),
+                                      node.integer("group", 1)},
                      {x.id(), filter.id()});
 }
 

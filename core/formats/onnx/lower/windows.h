@@ -8,7 +8,8 @@
 // attributes as ONNX's own, and some of them take their data channels-last.
 namespace axiscope::onnx_format {
 
-ops::Convolution convolutionOf(NodeLowering& node, const Term& x, const Term& filter, bool channelsLast = false);
+ops::Convolution convolutionOf(NodeLowering& node, const Term& x, const Term& filter, bool channelsLast = false,
+                               bool filterChannelsLast = false);
 ops::Pool poolOf(NodeLowering& node, ops::PoolFunction function, const Term& x, bool channelsLast = false);
 ops::GlobalPool globalPoolOf(NodeLowering& node, ops::PoolFunction function, bool channelsLast = false);
 

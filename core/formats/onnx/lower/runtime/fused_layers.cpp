@@ -63,8 +63,8 @@ Term withPrefixedActivation(NodeLowering& node, const Term& x)
 Term fusedConvolution(NodeLowering& node, bool channelsLast, bool filterChannelsLast = false)
 {
     const Term x = node.term(0);
-    const Term filter = filterChannelsLast ? node.term(1).transposed({0, 3, 1, 2}) : node.term(1);
-    const Term y = x.then(convolutionOf(node, x, filter, channelsLast), {filter, node.term(2)});
+    const Term filter = node.term(1);
+    const Term y = x.then(convolutionOf(node, x, filter, channelsLast, filterChannelsLast), {filter, node.term(2)});
     return withListedActivation(node, plusOptional(y, node.term(3)));
 }
 
