@@ -13,6 +13,18 @@ void lowerOptional(NodeLowering& node)
     node.become(ops::MakeSequence{{}, type.value_or(ElementType::Unknown), true});
 }
 
+void lowerSplitToSequence(NodeLowering& node)
+{
+    const ops::SplitToSequence op{{}, node.integer("axis", 0), node.flag("keepdims", true)};
+    // PyTorch writes `unbind` so. The specification would ignore "keepdims" beside a size, but onnxruntime doesn't.
+    const bool unbinds = !op.keepAxis && node.hasInput(1) && node.info(node.input(1)).rank() == 0U &&
+                         node.info(node.input(1)).integers() == Dims{1};
+    if (unbinds)
+        node.term(0).then(op).give();
+    else
+        node.become(op);
+}
+
 /// From opset 18 on, the operators on optionals also take a plain value.
 bool readsOptional(NodeLowering& node)
 {
@@ -38,9 +50,7 @@ void addSequenceLowerings(LoweringTable& table)
     table.rename("SequenceConstruct", ops::MakeSequence(), anyCount);
     table.add("SequenceEmpty", 0,
               [](NodeLowering& node) { node.become(ops::MakeSequence{{}, typeOfCode(node.integer("dtype", 1))}); });
-    table.add("SplitToSequence", [](NodeLowering& node) {
-        node.become(ops::SplitToSequence{{}, node.integer("axis", 0), node.flag("keepdims", true)});
-    });
+    table.add("SplitToSequence", lowerSplitToSequence);
     table.rename("SequenceInsert", ops::SequenceInsert());
     table.rename("SequenceErase", ops::SequenceErase());
     table.rename("SequenceAt", ops::SequenceAt());
