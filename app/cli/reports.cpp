@@ -1,7 +1,7 @@
 #include "app/cli/reports.h"
 
-#include "core/ir/sequence_info.h"
 #include "core/diagram/diagram.h"
+#include "core/ir/sequence_info.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
 

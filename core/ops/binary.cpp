@@ -184,7 +184,8 @@ Extent combineFractions(Function function, const Extent::Fraction& a, const Exte
     const bool isExact = std::has_single_bit(static_cast<uint64_t>(both));
     const Extent left = a.numerator * b.denominator;
     const Extent right = b.numerator * a.denominator;
-    if ((function == Function::Add || function == Function::Sub) && (isExact || both == std::max(a.denominator, b.denominator)))
+    if ((function == Function::Add || function == Function::Sub) &&
+        (isExact || both == std::max(a.denominator, b.denominator)))
         return Extent::of({function == Function::Add ? left + right : left - right, both});
     if (function == Function::Mul && isExact)
         return Extent::of({a.numerator * b.numerator, both});

@@ -93,6 +93,61 @@ private Q_SLOTS:
         VERIFY_CONTAINS(join(analysis->findings, " ", std::mem_fn(&Finding::message)), words.toStdString());
     }
 
+    void findsWhatToolsLeaveBehind_data()
+    {
+        QTest::addColumn<QString>("text");
+        QTest::addColumn<QString>("expected");
+        const auto row = [](const char* name, const std::string& text, const char* expected) {
+            QTest::newRow(name) << QString::fromStdString(text) << expected;
+        };
+        const std::string halves = "input x: f16[2, 2] ";
+        row("clipped", halves + "const w: f16[2] = [65504, 3] output y = div(x, w)", "warning clipped-weights at y");
+        row("a mask of -65504", halves + "const m: f16[2] = [0, -65504] s = add(x, m) output y = softmax(s)", "");
+        const std::string squares = " a = add(x, c) output y = mul(a, a)";
+        row("an overflow", halves + "const c: f16[] = [300]" + squares, "warning float16-overflow at y");
+        row("no overflow", halves + "const c: f16[] = [200]" + squares, "");
+        const auto scores = [](const char* scale) {
+            return fmt::format("input x: f32[2, 2] const m: f32[2] = [0, -1e38] const s: f32[] = [{}] "
+                               "const z: u8[] = [255] a = add(x, m) q = quantize(a, s, z, to=u8) "
+                               "r = dequantize(q, s, z, to=f32) output y = softmax(r)",
+                               scale);
+        };
+        row("a quantized mask", scores("4e35"), "warning quantized-mask at q");
+        row("scores in a fitting range", scores("0.1"), "");
+        const auto filters = [](const char* second) {
+            return fmt::format("input x: f32[1, 4] const w: i8[2, 4] = [127, -90, 5, 60, {}] const s: f32[] = [0.1] "
+                               "r = dequantize(w, s, to=f32) output y = matmul(x, r, transpose_b=true)",
+                               second);
+        };
+        row("a filter with few levels", filters("1, 0, -1, 1"), "warning few-levels at y");
+        row("filters with many", filters("40, 0, -31, 12"), "");
+        const std::string open = "input x: f32[batch, 2, 3] output y = reshape(x, to) ";
+        row("a fixed batch", "const to: i64[2] = [1, -1] " + open, "warning fixed-extent at y");
+        row("an open batch", "const to: i64[2] = [-1, 6] " + open, "");
+    }
+
+    void findsWhatToolsLeaveBehind()
+    {
+        QFETCH(QString, text);
+        QFETCH(QString, expected);
+        const auto analysis = openFile(scratch_.write("model.axir", textOf(graphOf(text.toStdString()))));
+        std::vector<Finding> findings = analysis->findings;
+        for (const auto& more : {scanWeights(*analysis), scanRandomRun(*analysis, 0, {})})
+            findings.insert(findings.end(), more.begin(), more.end());
+        COMPARE_TEXT(describe(*analysis, findings), expected.toStdString());
+    }
+
+    void aNormalizationInTrainingModeIsFound()
+    {
+        for (const int training : {0, 1}) {
+            const auto analysis = openFile(writeModel(
+                scratch_, onnxModel(fmt::format("g (float[n, 2, 4] x) => (float[n, 2, 4] y) <float[2] s = {{1, 2}}> "
+                                                "{{ y = BatchNormalization <training_mode = {}> (x, s, s, s, s) }}",
+                                                training))));
+            COMPARE_TEXT(describe(*analysis, analysis->findings), training == 1 ? "warning training-mode at y" : "");
+        }
+    }
+
     void nanWeightsTakeAScan()
     {
         onnx::ModelProto model = modelOf("float[1,2] x", "y = MatMul(x, w)");

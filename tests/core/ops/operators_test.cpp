@@ -7,6 +7,7 @@
 #include <QRegularExpression>
 
 #include <cmath>
+#include <numeric>
 
 using namespace axiscope;
 using namespace axiscope::testing;
@@ -173,7 +174,8 @@ private Q_SLOTS:
             << x + "y = max_pool(x, size=[3], stride=[2], padding=\"same-upper\", order=NTC)"
             << "batch×floor((T+1)/2)×12";
         const auto inReals = [&](const char* formula) {
-            return x + "r = cast(t, to=f32) const two: f32[] = [2] const three: f32[] = [3] const half: f32[] = [0.5] " +
+            return x +
+                   "r = cast(t, to=f32) const two: f32[] = [2] const three: f32[] = [3] const half: f32[] = [0.5] " +
                    formula + " n = cast(e, to=i64) y = range(zero, n, one)";
         };
         QTest::newRow("a half, rounded up") << inReals("q = div(r, two) e = ceil(q)") << "floor((T+1)/2)";
@@ -244,6 +246,33 @@ private Q_SLOTS:
         QCOMPARE(trace.firstInfinity, variableNamed(graph, "l").id);
         QCOMPARE(trace.firstNaN, variableNamed(graph, "d").id);
         QCOMPARE(trace.valueOf(trace.firstInfinity).reals()[0], -HUGE_VAL);
+    }
+
+    void anInfinityThatIsMeantIsNotTheFirst()
+    {
+        const auto firstIn = [](const std::string& nodes) {
+            const Graph graph = graphOf("input x: f32[1, 1, 2] const low: f32[] = [-inf] const zero: f32[] = [0] "
+                                        "const keep: bool[2] = [1, 0] const pads: i64[6] = [0, 0, 1, 0, 0, 1] " +
+                                        nodes);
+            const VariableId first = traceRun(graph, completeInputs(graph, {}), 0).firstInfinity;
+            return first == VariableId::None ? "none" : graph.variable(first).name;
+        };
+        COMPARE_TEXT(firstIn("m = select(keep, zero, low) s = add(x, m) output y = softmax(s)"), "none");
+        COMPARE_TEXT(firstIn("p = pad(x, pads, low) output y = max_pool(p, size=[2], order=NCT)"), "none");
+        COMPARE_TEXT(firstIn("q = div(x, zero) output y = neg(q)"), "q");
+    }
+
+    void randomNumbersFollowTheSeed()
+    {
+        const Graph graph = graphOf("const n: i64[1] = [4000] output a = random_normal(n, stream=1) "
+                                    "output b = random_normal(n, stream=2)");
+        const auto drawn = [&](std::optional<uint64_t> seed) { return Interpreter(graph).withSeed(seed).run({}); };
+        QVERIFY(drawn(1) == drawn(1) && drawn(1)[0] != drawn(2)[0] && drawn(1)[0] != drawn(1)[1]);
+        const std::vector<double> values = drawn(1)[0].reals();
+        // Five standard errors.
+        QVERIFY(std::abs(std::reduce(values.begin(), values.end())) / 4000 < 0.08);
+        QVERIFY(std::abs(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / 4000 - 1) < 0.12);
+        VERIFY_CONTAINS(messageOf([&] { drawn(std::nullopt); }), "draws random numbers");
     }
 
     void anImageFollowsTheInputsOrder()
