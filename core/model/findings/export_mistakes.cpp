@@ -147,14 +147,10 @@ void findTrainingNormalizations(const Analysis& analysis, std::vector<Finding>& 
     std::set<NodeId> reported;
     std::optional<std::set<NodeId>> needed;
     graph.forEachNode([&](const Node& node) {
-        if (!node.op.is<ops::Reduce>() && !node.problem)
+        if (!node.op.is<ops::Reduce>())
             return;
         const Node* source = analysis.source.find(node.origin.front());
-        if (source == nullptr || ops::isInBranch(graph, node.body))
-            return;
-        const bool isDeclinedForIt = node.problem && node.op.is<SourceOperator>() && isBatchNormalization(*source) &&
-                                     node.problem->cause.find("training") != std::string::npos;
-        if (!isDeclinedForIt && !normalizesOverBatch(analysis, node, *source))
+        if (source == nullptr || ops::isInBranch(graph, node.body) || !normalizesOverBatch(analysis, node, *source))
             return;
         // A graph may keep what only training needs.
         if (!needed) {

@@ -44,7 +44,7 @@ Dims kernelOf(NodeLowering& node, const Term& filter, bool channelsLast = false)
         return node.attribute("kernel_shape", Dims());
     if (!filter || filter.rank() < 3)
         fail("The weights must have at least three axes, but have {}.", filter ? filter.rank() : 0);
-    const auto size = toDims(withoutPositions(filter.shape(), {0, channelsLast ? filter.rank() - 1 : 1}));
+    const auto size = toDims(ops::withoutPositions(filter.shape(), {0, channelsLast ? filter.rank() - 1 : 1}));
     if (!size)
         throw Declined(Problem::Kind::Blocked, "Its meaning depends on the size of its weights, which is unknown.");
     return *size;
