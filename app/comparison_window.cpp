@@ -8,6 +8,7 @@
 #include "views/banner.h"
 #include "views/compare/differences_panel.h"
 #include "views/compare/graph_pair.h"
+#include "views/compare/noise_panel.h"
 #include "views/compare/options_dialog.h"
 #include "views/compare/picture_view.h"
 #include "views/dialogs/dialogs.h"
@@ -21,6 +22,8 @@
 #include <QEvent>
 #include <QLabel>
 #include <QStatusBar>
+#include <QTabBar>
+#include <QTabWidget>
 #include <QToolBar>
 
 namespace axiscope {
@@ -104,6 +107,10 @@ void ComparisonWindow::buildWidgets()
     plot_->setMinimumHeight(110);
     auto* plotFrame = new QWidget;
     (new QVBoxLayout(plotFrame))->addWidget(plot_);
+    figures_ = new QTabWidget;
+    figures_->addTab(plotFrame, tr("Error by Depth"));
+    figures_->addTab(noise_ = new NoisePanel, tr("Noise by Layer"));
+    figures_->tabBar()->hide();
 
     const auto split = [](Qt::Orientation orientation, QWidget* main, QWidget* side, int extent) {
         auto* splitter = new QSplitter(orientation);
@@ -121,7 +128,7 @@ void ComparisonWindow::buildWidgets()
     layout->addWidget(banner_);
     layout->addWidget(verdict_);
     layout->addWidget(provisos_);
-    layout->addWidget(split(Qt::Horizontal, split(Qt::Vertical, graphs_, plotFrame, 170), differences_, 400), 1);
+    layout->addWidget(split(Qt::Horizontal, split(Qt::Vertical, graphs_, figures_, 200), differences_, 400), 1);
     setCentralWidget(page);
     statusBar()->addWidget(legend_ = new QLabel);
     statusBar()->addPermanentWidget(activity_ = new ActivityBar(this));
@@ -131,9 +138,11 @@ void ComparisonWindow::buildWidgets()
     connect(graphs_, &GraphPair::selectedInB, differences_, &DifferencesPanel::follow);
     connect(graphs_, &GraphPair::selectedInB, this, &ComparisonWindow::showPlot);
     connect(plot_, &PictureView::clicked, this, [this](double x) {
-        if (const compare::VariableMatch* match = comparison_ ? matchAt(*comparison_, plot_->width(), x) : nullptr)
-            graphs_->select(match->nodeA, match->nodeB);
+        if (const auto index = compare::pointAt(comparison_ ? comparison_->matches.size() : 0, plot_->width(), x))
+            graphs_->select(comparison_->matches[*index].nodeA, comparison_->matches[*index].nodeB);
     });
+    connect(noise_, &NoisePanel::nodesChosen, graphs_, &GraphPair::select);
+    connect(graphs_, &GraphPair::selectedInB, noise_, &NoisePanel::follow);
 }
 
 void ComparisonWindow::buildActions()
@@ -279,6 +288,12 @@ void ComparisonWindow::showComparison()
                      entry(theme.border, tr("has no twin of its own")));
     graphs_->showComparison(*comparison_);
     showPlot(NodeId::None);
+    const bool hasNoise = comparison_->noise && !comparison_->noise->layers.empty();
+    if (hasNoise)
+        noise_->showComparison(comparison_);
+    if (hasNoise == figures_->tabBar()->isHidden())
+        figures_->setCurrentIndex(hasNoise ? 1 : 0);
+    figures_->tabBar()->setVisible(hasNoise);
     differences_->showComparison(comparison_);
     updateActions();
 }

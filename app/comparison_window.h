@@ -9,6 +9,7 @@
 #include <QUndoStack>
 
 class QLabel;
+class QTabWidget;
 
 namespace axiscope {
 
@@ -18,6 +19,7 @@ class DifferencesPanel;
 class FileWatch;
 class GraphPair;
 class Job;
+class NoisePanel;
 class PictureView;
 
 /// Two models side by side, with their differences and the repairs that the user applies to the second.
@@ -110,7 +112,9 @@ private:
     QLabel* legend_ = nullptr;
     GraphPair* graphs_ = nullptr;
     DifferencesPanel* differences_ = nullptr;
+    QTabWidget* figures_ = nullptr;
     PictureView* plot_ = nullptr;
+    NoisePanel* noise_ = nullptr;
     CommandList commands_{[this] { return b_.analysis != nullptr; }};
 };
 

@@ -1,3 +1,4 @@
+#include "core/compare/report/noise_table.h"
 #include "core/compare/report/pictures.h"
 #include "core/compare/report/report.h"
 #include "core/support/text.h"
@@ -9,13 +10,20 @@ constexpr std::string_view head = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Axiscope comparison</title><style>
-body { font: 15px/1.5 system-ui, sans-serif; color: #1f2430; background: #fff; max-width: 860px; margin: 2em auto; padding: 0 1em }
+:root { color-scheme: light dark; --text: #1f2430; --muted: #667085; --line: #d5d9e2; --surface: #fff; --a: #2563eb; --b: #ea580c; --good: #15803d; --bad: #c81e1e; --unsure: #b45309 }
+@media screen and (prefers-color-scheme: dark) { :root { --text: #e4e7ee; --muted: #98a2b3; --line: #363c49; --surface: #181b22; --a: #6ea0ff; --b: #fb923c; --good: #4ade80; --bad: #f87171; --unsure: #fbbf24 } }
+body { font: 15px/1.5 system-ui, sans-serif; color: var(--text); background: var(--surface); max-width: 860px; margin: 2em auto; padding: 0 1em }
 h1 { font-size: 1.35em } h2 { font-size: 1.1em; margin-top: 1.8em } h3 { font-size: 1em; margin: 0 }
-section { border: 1px solid #d5d9e2; border-left: 4px solid #dc2626; border-radius: 6px; padding: .8em 1em; margin: 1em 0 }
+section { border: 1px solid var(--line); border-left: 4px solid var(--bad); border-radius: 6px; padding: .8em 1em; margin: 1em 0 }
 p, td, h3 { overflow-wrap: anywhere } p { margin: .5em 0 } svg { max-width: 100%; height: auto }
-table { border-collapse: collapse; font-size: .9em } td, th { text-align: left; padding: .2em 1.2em .2em 0; border-bottom: 1px solid #eef0f4 }
-.pictures { display: flex; flex-wrap: wrap; gap: 2em; align-items: flex-start; margin-top: 1em } .muted { color: #667085 }
-.equivalent { color: #15803d } .different { color: #b91c1c } .incomplete { color: #b45309 }
+table { border-collapse: collapse; font-size: .9em } td, th { text-align: left; padding: .2em 1.2em .2em 0; border-bottom: 1px solid var(--line) }
+.pictures { display: flex; flex-wrap: wrap; gap: 2em; align-items: flex-start; margin-top: 1em } .muted { color: var(--muted) }
+.equivalent { color: var(--good) } .different { color: var(--bad) } .incomplete { color: var(--unsure) }
+#noise, #noise tbody { display: flex; flex-direction: column } #noise { max-height: 32em; overflow-y: auto }
+#noise tr { display: grid; grid-template-columns: 1fr 5em repeat(5, 7.5em) } #noise thead { position: sticky; top: 0; background: var(--surface) }
+#noise td + td, #noise th + th { text-align: right; padding-right: .5em; font-variant-numeric: tabular-nums }
+#noise label { cursor: pointer } #noise input { position: absolute; opacity: 0 } #noise label:has(:checked) { color: var(--a) }
+#noise label:has(:focus-visible) { outline: 2px solid var(--a) }
 </style></head><body>
 )";
 
@@ -24,9 +32,9 @@ std::string element(std::string_view tag, std::string_view text)
     return text.empty() ? "" : fmt::format("<{0}>{1}</{0}>\n", tag, escaped(text));
 }
 
-std::string row(const std::vector<std::string>& cells, std::string_view tag = "td")
+std::string row(const std::vector<std::string>& cells, std::string_view tag = "td", const std::string& attributes = {})
 {
-    return "<tr>" +
+    return "<tr" + attributes + ">" +
            join(cells, "", [&](const std::string& cell) { return fmt::format("<{0}>{1}</{0}>", tag, escaped(cell)); }) +
            "</tr>\n";
 }
@@ -54,6 +62,28 @@ std::string sectionOf(const Comparison& comparison, const Difference& difference
     return html + "</section>\n";
 }
 
+/// It sorts without a script: each row knows its rank in every column, and a title's radio button picks the one to use.
+std::string noiseTable(const Comparison& comparison)
+{
+    const std::vector<LayerNoise>& layers = comparison.noise->layers;
+    std::string titles = R"(<th><label title="Sorts in B's sequence"><input type="radio" name="by">Layer</label></th>)";
+    std::string rules;
+    std::vector<std::string> ranks(layers.size());
+    for (size_t place = 0; const NoiseColumn& column : noiseColumns()) {
+        ++place;
+        titles += fmt::format(R"(<th><label title="{}"><input type="radio" name="by" id="by{}"{}>{}</label></th>)",
+                              escaped(column.meaning), place, place == noiseColumns().size() ? " checked" : "",
+                              column.title);
+        rules += fmt::format("#noise:has(#by{0}:checked) tr {{ order: var(--{0}) }}\n", place);
+        for (size_t rank = 0; const size_t index : worstFirst(*comparison.noise, column))
+            ranks[index] += fmt::format("--{}:{};", place, rank++);
+    }
+    std::string html = fmt::format("<style>{}</style><table id=\"noise\"><thead><tr>{}</tr></thead><tbody>\n", rules, titles);
+    for (size_t i = 0; i < layers.size(); ++i)
+        html += row(cellsOf(comparison, layers[i]), "td", " style=\"" + ranks[i] + "\"");
+    return html + "</tbody></table>\n";
+}
+
 } // namespace
 
 std::string htmlReport(const Comparison& comparison)
@@ -78,6 +108,10 @@ std::string htmlReport(const Comparison& comparison)
         html += element("p", "Not compared: " + limit);
     for (size_t i = 0; i < comparison.differences.size(); ++i)
         html += sectionOf(comparison, comparison.differences[i], i < mostPictured);
+    if (comparison.noise && !comparison.noise->layers.empty())
+        html += element("h2", "Noise by layer") + noisePlot(*comparison.noise, {}, 860, 200).toSvg() +
+                "<p class=\"muted\">SNR is the signal-to-noise ratio: own, given exact inputs, and total, with the noise "
+                "of all before it. Click a title to sort.</p>\n" + noiseTable(comparison);
     if (comparison.structure) {
         html +=
             element("h2", "Structure") + element("p", comparison.structure->empty() ? "It is the same." : "") + "<ul>";

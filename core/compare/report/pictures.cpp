@@ -3,6 +3,8 @@
 #include "core/support/text.h"
 
 #include <cmath>
+#include <map>
+#include <set>
 
 namespace axiscope::compare {
 namespace {
@@ -53,10 +55,39 @@ struct SvgSpelling {
     }
 };
 
-double xOfMatch(size_t index, size_t count, double width)
+double xOfPoint(size_t index, size_t count, double width)
 {
     return plotLeft + (width - plotLeft - plotRight) * (static_cast<double>(index) + 0.5) / static_cast<double>(count);
 }
+
+/// Draws a plot's curves, each with its entry in the legend.
+struct Curves {
+    Drawing& drawing;
+    const Palette& palette;
+    size_t count;
+    double width;
+    double legend = plotLeft;
+
+    void add(const std::string& label, const std::string& colour, const std::function<double(size_t)>& yOf,
+             bool isLimit = false)
+    {
+        // Of the many points that share a column, the highest and the lowest are drawn.
+        std::map<double, std::set<double>> columns;
+        for (size_t i = 0; i < count; ++i)
+            columns[std::round(xOfPoint(i, count, width))].insert(yOf(i));
+        std::vector<std::pair<double, double>> points;
+        for (const auto& [x, heights] : columns) {
+            for (const double y : std::set{*heights.begin(), *heights.rbegin()})
+                points.emplace_back(x, y);
+        }
+        drawing.line({points, colour, isLimit ? 1 : 1.6, isLimit});
+        for (size_t i = 0; !isLimit && 10 * static_cast<double>(points.size()) <= width && i < points.size(); ++i)
+            drawing.dot({points[i].first, points[i].second, 2.4, colour});
+        drawing.line({{{legend, 9}, {legend + 14, 9}}, colour, 2, isLimit});
+        drawing.text({legend + 19, 13, label, palette.text});
+        legend += 34 + 6.2 * static_cast<double>(label.size());
+    }
+};
 
 /// The first match at or after a node that may itself have none, as a Pad hasn't.
 size_t matchFrom(const std::vector<VariableMatch>& matches, NodeId node)
@@ -154,46 +185,65 @@ Picture errorPlot(const Comparison& comparison, const Palette& palette, double w
     drawing.text({right, height - 6, fmt::format("{} by depth →", counted(matches.size(), "matched variable")),
                   palette.muted, 1});
     for (const Difference& difference : comparison.differences) {
-        const double x = xOfMatch(matchFrom(matches, difference.nodeB), matches.size(), width);
+        const double x = xOfPoint(matchFrom(matches, difference.nodeB), matches.size(), width);
         drawing.line({{{x, top - 16}, {x, bottom}}, palette.bad, 1.5});
     }
     if (const auto selected = std::ranges::find(matches, selectedInB, &VariableMatch::nodeB); selected != matches.end())
-        drawing.box({xOfMatch(static_cast<size_t>(selected - matches.begin()), matches.size(), width) - 4, top - 16, 8,
+        drawing.box({xOfPoint(static_cast<size_t>(selected - matches.begin()), matches.size(), width) - 4, top - 16, 8,
                      bottom - top + 16, palette.a, 0.25});
 
-    struct Series {
-        double VariableMatch::* error;
-        const std::string& colour;
-        std::string_view label;
+    const auto heights = [&](double VariableMatch::* error) {
+        return [&, error](size_t index) { return yOf(matches[index].*error); };
     };
-    double legend = plotLeft;
-    for (const Series& series : {Series{&VariableMatch::totalError, palette.b, "B as it is"},
-                                 {&VariableMatch::ownError, palette.good, "with the faults taken out"},
-                                 {&VariableMatch::tolerance, palette.muted, "tolerance"}}) {
-        const bool isLimit = series.error == &VariableMatch::tolerance;
-        // Of the many points that share a column, the worst is drawn.
-        std::vector<std::pair<double, double>> points;
-        for (size_t i = 0; i < matches.size(); ++i) {
-            const std::pair point(std::round(xOfMatch(i, matches.size(), width)), yOf(matches[i].*series.error));
-            if (points.empty() || points.back().first != point.first)
-                points.push_back(point);
-            points.back().second = std::min(points.back().second, point.second);
-        }
-        drawing.line({points, series.colour, isLimit ? 1 : 1.6, isLimit});
-        for (size_t i = 0; !isLimit && points.size() <= 60 && i < points.size(); ++i)
-            drawing.dot({points[i].first, points[i].second, 2.4, series.colour});
-        drawing.line({{{legend, 9}, {legend + 14, 9}}, series.colour, 2, isLimit});
-        drawing.text({legend + 19, 13, std::string(series.label), palette.text});
-        legend += 34 + 6.2 * static_cast<double>(series.label.size());
-    }
+    Curves curves{drawing, palette, matches.size(), width};
+    curves.add("B as it is", palette.b, heights(&VariableMatch::totalError));
+    curves.add("with the faults taken out", palette.good, heights(&VariableMatch::ownError));
+    curves.add("tolerance", palette.muted, heights(&VariableMatch::tolerance), true);
     return drawing.finish(width, height);
 }
 
-const VariableMatch* matchAt(const Comparison& comparison, double width, double x)
+Picture noisePlot(const Noise& noise, const Palette& palette, double width, double height,
+                  std::optional<size_t> selected)
 {
-    const auto count = static_cast<double>(comparison.matches.size());
-    const double index = (x - plotLeft) / (width - plotLeft - plotRight) * count;
-    return index >= 0 && index < count ? &comparison.matches[static_cast<size_t>(index)] : nullptr;
+    const std::vector<LayerNoise>& layers = noise.layers;
+    if (layers.empty())
+        return {};
+    constexpr double top = 30;
+    const double bottom = height - 22;
+    const double right = width - plotRight;
+    double best = 60;
+    for (const LayerNoise& layer : layers)
+        best = std::isfinite(layer.totalSnr) && layer.totalSnr > 60 ? 90 : best;
+    const auto yOf = [&](double snr) { return bottom - (bottom - top) * (snr > 0 ? std::min(snr / best, 1.0) : 0); };
+    Drawing drawing;
+    for (int step = 0; step <= 3; ++step) {
+        const double y = yOf(best * step / 3);
+        drawing.line({{{plotLeft, y}, {right, y}}, palette.line});
+        drawing.text({plotLeft - 6, y + 4, fmt::format("{:.0f} dB", best * step / 3), palette.muted, 1});
+    }
+    drawing.text(
+        {right, height - 6, fmt::format("{} by depth →", counted(layers.size(), "rounded tensor")), palette.muted, 1});
+    const double thickness = std::clamp((right - plotLeft) / static_cast<double>(layers.size()) - 1, 2.0, 14.0);
+    for (size_t i = 0; i < layers.size(); ++i) {
+        const double left = xOfPoint(i, layers.size(), width) - thickness / 2;
+        if (const double bar = (bottom - top) * layers[i].errorShare; bar >= 0.5)
+            drawing.box({left, bottom - bar, thickness, bar, palette.bad, 0.55});
+        if (i == selected)
+            drawing.box({left - 2, top - 6, thickness + 4, bottom - top + 6, palette.a, 0.25});
+    }
+    Curves curves{drawing, palette, layers.size(), width};
+    curves.add("own SNR", palette.good, [&](size_t index) { return yOf(layers[index].ownSnr); });
+    curves.add("total SNR", palette.b, [&](size_t index) { return yOf(layers[index].totalSnr); });
+    drawing.box({curves.legend + 6, 3, 8, 11, palette.bad, 0.55});
+    drawing.text({curves.legend + 19, 13, "error share", palette.text});
+    return drawing.finish(width, height);
+}
+
+std::optional<size_t> pointAt(size_t count, double width, double x)
+{
+    const double part = (x - plotLeft) / (width - plotLeft - plotRight);
+    return part >= 0 && part < 1 && count > 0 ? std::optional(static_cast<size_t>(part * static_cast<double>(count)))
+                                              : std::nullopt;
 }
 
 Picture windowOverlay(const Difference& difference, const Palette& palette, double width)

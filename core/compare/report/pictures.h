@@ -7,16 +7,16 @@
 // The pictures of a comparison. The report embeds them as SVG, and the window paints them.
 namespace axiscope::compare {
 
-/// Colours as "#rrggbb".
+/// Colours as "#rrggbb", or by default as the HTML report's variables, which follow the reader's light or dark theme.
 struct Palette {
-    std::string text = "#1f2430";
-    std::string muted = "#667085";
-    std::string line = "#d5d9e2";
-    std::string surface = "#ffffff";
-    std::string a = "#2563eb";
-    std::string b = "#ea580c";
-    std::string good = "#16a34a";
-    std::string bad = "#dc2626";
+    std::string text = "var(--text)";
+    std::string muted = "var(--muted)";
+    std::string line = "var(--line)";
+    std::string surface = "var(--surface)";
+    std::string a = "var(--a)";
+    std::string b = "var(--b)";
+    std::string good = "var(--good)";
+    std::string bad = "var(--bad)";
 };
 
 struct Picture {
@@ -64,8 +64,11 @@ struct Picture {
 /// The matches' errors against their depth, on a logarithmic scale, with the faults marked.
 Picture errorPlot(const Comparison& comparison, const Palette& palette, double width, double height,
                   NodeId selectedInB = NodeId::None);
-/// The match that `errorPlot` draws nearest to `x`.
-const VariableMatch* matchAt(const Comparison& comparison, double width, double x);
+/// The layers' signal-to-noise ratios against their depth, and their shares of the outputs' error as bars.
+Picture noisePlot(const Noise& noise, const Palette& palette, double width, double height,
+                  std::optional<size_t> selected = {});
+/// Which of its `count` matches or layers a plot draws nearest to `x`.
+std::optional<size_t> pointAt(size_t count, double width, double x);
 /// For each axis, the input's first and last cells with both models' padding and windows.
 Picture windowOverlay(const Difference& difference, const Palette& palette, double width);
 Picture heatMapPicture(const ErrorMap& map, const Palette& palette, double width, double height);

@@ -1,10 +1,12 @@
 #include "core/compare/report/report.h"
 
+#include "core/compare/report/noise_table.h"
 #include "core/edits/edit_text.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
 
 #include <cmath>
+#include <fmt/ranges.h>
 
 namespace axiscope::compare {
 namespace {
@@ -52,6 +54,55 @@ Json toJson(const Comparison& comparison, const Difference& difference)
 Json toJson(const NamePair& pair)
 {
     return {{"a", pair.a}, {"b", pair.b}, {"axes", pair.from}};
+}
+
+/// JSON has no infinity, and `null` would make a ratio without noise look like one without signal.
+double finiteSnr(double decibels)
+{
+    constexpr double limit = 999;
+    return decibels > -limit ? std::min(decibels, limit) : -limit;
+}
+
+Json toJson(const Comparison& comparison, const Noise& noise)
+{
+    const auto layer = [&](const LayerNoise& one) {
+        return Json{{"node_a", orNull(comparison.nameInA(one.nodeA))},
+                    {"node_b", orNull(comparison.nameInB(one.nodeB))},
+                    {"variable", one.variable},
+                    {"type", nameOf(one.stored)},
+                    {"weights", one.isWeights},
+                    {"own_snr", finiteSnr(one.ownSnr)},
+                    {"total_snr", finiteSnr(one.totalSnr)},
+                    {"clipped", one.clipped},
+                    {"levels_used", one.levels == 0 ? Json() : Json(one.levelsUsed)},
+                    {"levels", one.levels == 0 ? Json() : Json(one.levels)},
+                    {"error_share", one.errorShare}};
+    };
+    return {{"output_snr", finiteSnr(noise.outputSnr)},
+            {"layers", listOf(noise.layers, layer)},
+            {"keep_in_float", noise.keepInFloat}};
+}
+
+std::string noisiestLayers(const Comparison& comparison)
+{
+    constexpr size_t mostLayers = 10;
+    // The name comes last, since it may be long.
+    const auto line = [](const std::vector<std::string>& cells) {
+        return fmt::format("{:>12}  {}\n", fmt::join(std::span(cells).subspan(1), " "), cells.front());
+    };
+    std::vector<size_t> worst = worstFirst(*comparison.noise, noiseColumns().back());
+    std::string text = worst.size() <= mostLayers
+                           ? "\nNoise by layer:\n"
+                           : fmt::format("\nNoise by layer, the worst {} of {} (--json and --report have all):\n",
+                                         mostLayers, worst.size());
+    worst.resize(std::min(worst.size(), mostLayers));
+    std::vector<std::string> titles{"Layer"};
+    for (const NoiseColumn& column : noiseColumns())
+        titles.emplace_back(column.title);
+    text += line(titles);
+    for (const size_t index : worst)
+        text += line(cellsOf(comparison, comparison.noise->layers[index]));
+    return text;
 }
 
 } // namespace
@@ -120,6 +171,8 @@ std::string textReport(const Comparison& comparison)
         text += remark + "\n";
     for (const std::string& limit : comparison.limits)
         text += "Not compared: " + printable(limit) + "\n";
+    if (comparison.noise && !comparison.noise->layers.empty())
+        text += noisiestLayers(comparison);
     if (comparison.structure) {
         text += comparison.structure->empty() ? "\nThe structure is the same.\n" : "\nStructure:\n";
         for (const StructuralChange& change : *comparison.structure)
@@ -172,6 +225,7 @@ std::string jsonReport(const Comparison& comparison, const std::vector<std::stri
         {"samples", listOf(comparison.samples, sample)},
         {"structure", comparison.structure ? listOf(*comparison.structure, change) : Json()},
         {"repair", repair.analysis ? Json{{"holds", repair.holds}, {"in_place", repair.isInPlace}} : Json()},
+        {"noise", comparison.noise ? toJson(comparison, *comparison.noise) : Json()},
         {"matches", listOf(comparison.matches, match)},
         {"notices", notices}};
     return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

@@ -1,5 +1,6 @@
 // What a comparison says of itself, in the window and in every report.
 #include "core/compare/comparison.h"
+#include "core/compare/report/noise_table.h"
 #include "core/ops/control.h"
 #include "core/support/text.h"
 
@@ -97,6 +98,8 @@ std::vector<std::string> Comparison::remarks() const
     std::vector<std::string> sentences;
     if (a == nullptr)
         sentences.emplace_back("A stands for the dumped tensors, and B for the model.");
+    if (noise)
+        std::ranges::move(describeNoise(*noise), std::back_inserter(sentences));
     bool hasBodies = false;
     b->canonical.forEachNode(
         [&](const Node& node) { hasBodies = hasBodies || node.op.is<ops::If>() || node.op.is<ops::Loop>(); });

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/compare/comparison.h"
+
+#include <span>
+
+// The noise of each layer as a table, which the text, the HTML report and the window share.
+namespace axiscope::compare {
+
+struct NoiseColumn {
+    std::string_view title;
+    std::string_view meaning;
+    /// Sorts the layers: the smaller, the worse.
+    double (*key)(const LayerNoise& layer);
+    std::string (*text)(const LayerNoise& layer);
+};
+
+/// The columns after the layer's name. The last is the share of the outputs' error.
+std::span<const NoiseColumn> noiseColumns();
+/// The indices of the layers, from the worst in that column to the best.
+std::vector<size_t> worstFirst(const Noise& noise, const NoiseColumn& column);
+/// The node of B, as "conv1" or "conv1 (weights)", and then the text of each column.
+std::vector<std::string> cellsOf(const Comparison& comparison, const LayerNoise& layer);
+/// Sentences on the outputs' noise, and on the layers to leave in float32.
+std::vector<std::string> describeNoise(const Noise& noise);
+
+} // namespace axiscope::compare
