@@ -164,7 +164,7 @@ def save(model, route, path):
 
 
 def nodes_of(layer, model, route, path):
-    """TensorFlow names a layer's nodes MODEL_1/LAYER_1/..., and a call puts its own name before that."""
+    """TensorFlow names a layer's nodes MODEL_1/LAYER_1/...."""
     if route != "savedmodel":
         return [layer.name]
     saved = saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes())

@@ -37,23 +37,25 @@ def follow(names, before, after):
     producers = {output: node for node in before.graph.node for output in node.output}
     computed = {output for node in after.graph.node for output in node.output}
     old_nodes = {node.name for node in before.graph.node}
+    claimed = set()
 
-    def absorbed(tensor, seen):
+    def absorbs(tensor):
+        """A constant that was folded may have many readers, and only the first of them stands for it."""
         node = producers.get(tensor)
-        if node is None or tensor in seen:
+        if node is None or tensor in claimed:
             return False
-        seen.add(tensor)
-        return node.name in names or any(absorbed(name, seen) for name in node.input if name not in computed)
+        claimed.add(tensor)
+        return any([node.name in names, *(absorbs(name) for name in node.input if name not in computed)])
 
     found = set()
     for node in after.graph.node:
-        folded = [name for name in node.input if name not in computed]
-        if node.name in names or any(absorbed(name, set()) for name in [*node.output, *folded]):
+        tensors = [*node.output, *(name for name in node.input if name not in computed)]
+        if any([node.name in names, *map(absorbs, tensors)]) and node.name:
             found.add(node.name)
     # A new node with new results, such as a weight's DequantizeLinear, is a part of the node that reads it.
     while True:
         read = {name for node in after.graph.node if node.name in found for name in node.input} - producers.keys()
-        parts = {node.name for node in after.graph.node if read & set(node.output)} - old_nodes - found
+        parts = {node.name for node in after.graph.node if read & set(node.output)} - old_nodes - found - {""}
         if not parts:
             return found
         found |= parts

@@ -46,11 +46,6 @@ def flaw_of_repair(folder, case, report, path):
     return None
 
 
-def is_at(node, case):
-    """A SavedModel's nodes are named after the calls that lead to them, too."""
-    return any(node == name or (node or "").endswith("/" + name) for name in case["first_wrong_in_b"])
-
-
 def judge(folder, program, limit):
     """Returns the case, with what is wrong with Axiscope's answer under `flaws`."""
     case = json.loads((folder / "case.json").read_text())
@@ -70,7 +65,7 @@ def judge(folder, program, limit):
             flaws[INCOMPLETE] = " ".join(report["limits"])
         elif report["equivalent"] != case["equivalent"]:
             flaws[FALSE_ALARM if case["equivalent"] else FALSE_EQUIVALENT] = found if first else report["summary"]
-        elif not case["equivalent"] and not is_at(first.get("node_b"), case):
+        elif not case["equivalent"] and first.get("node_b") not in case["first_wrong_in_b"]:
             flaws[WRONG_NODE] = found
         elif not case["equivalent"] and first["cause"] not in [case["cause"], *case["other_causes"]]:
             flaws[WRONG_CAUSE] = found

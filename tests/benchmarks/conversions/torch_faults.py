@@ -11,10 +11,11 @@ from pairs import Unfit
 from torch import nn
 
 # `stack` has the names of the modules that are running, from the outermost.
-Call = namedtuple("Call", "module stack input")
+Call = namedtuple("Call", "module stack")
 # `part` is "all" of the modules' nodes, their "own" without those of submodules, or the "exit": the nodes on both sides
-# of the place where an operation is missing.
-Site = namedtuple("Site", "calls part", defaults=["all"])
+# of the place where an operation is missing. The `later` calls have the same fault, and count as well where rounding to
+# a lower precision may drown the first.
+Site = namedtuple("Site", "calls part later", defaults=["all", []])
 Fault = namedtuple("Fault", "plant causes is_common")
 FAULTS = {}
 
@@ -31,9 +32,9 @@ class Port(contextlib.ExitStack):
     def trace(self):
         names = {module: name for name, module in self.model.named_modules()}
 
-        def enter(module, arguments):
+        def enter(module, _):
             stack = [*self.running[-1].stack, names[module]] if self.running else []
-            self.running.append(Call(module, stack, arguments[0] if arguments else None))
+            self.running.append(Call(module, stack))
             self.calls.append(self.running[-1])
 
         def leave(*_):
@@ -57,8 +58,9 @@ class Port(contextlib.ExitStack):
         return self.all(where=lambda other: other is module)[0]
 
     def before(self, call):
-        position = next(i for i, other in enumerate(self.calls) if other is call)
-        return next(other for other in reversed(self.calls[:position]) if list(other.module.parameters(False)))
+        """The last layer with weights that runs before this call."""
+        earlier = self.calls[:self.calls.index(call)]
+        return next(other for other in reversed(earlier) if list(other.module.parameters(False)))
 
     def patch(self, name, replace, owner=None):
         """Replaces a function of `owner`, or of the source file of one of the modules, by `replace(function)`."""
@@ -159,7 +161,7 @@ def layer_norm_epsilon(port):
     calls = port.all((nn.LayerNorm, nn.GroupNorm))
     for call in calls:
         call.module.eps = 1e-3
-    return Site(calls[:1])
+    return Site(calls[:1], later=calls)
 
 
 @fault("attribute", "weights")
@@ -167,7 +169,7 @@ def rms_norm_epsilon(port):
     calls = port.all(where=is_named("RMSNorm", "T5LayerNorm"))
     for call in calls:
         call.module.eps = call.module.variance_epsilon = 1e-3
-    return Site(calls[:1])
+    return Site(calls[:1], later=calls)
 
 
 @fault("weights", "attribute")
@@ -175,7 +177,7 @@ def batch_norm_epsilon(port):
     calls = port.all(nn.BatchNorm2d)
     for call in calls:
         call.module.eps = 1e-5 if call.module.eps == 1e-3 else 1e-3
-    return Site([calls[0], port.before(calls[0])])
+    return Site([calls[0], port.before(calls[0])], later=[*calls, *map(port.before, calls)])
 
 
 @fault("attribute", "operator")
@@ -269,7 +271,7 @@ def normalized_twice(port):
 def flattened_channels_last(port):
     call = port.any(nn.Flatten)
     prepend(call.module, lambda x: x.permute(0, 2, 3, 1))
-    return Site([call, port.calls[[other is call for other in port.calls].index(True) + 1]])
+    return Site([call, port.calls[port.calls.index(call) + 1]])
 
 
 @fault("axis-order")

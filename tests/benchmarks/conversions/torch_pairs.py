@@ -93,6 +93,8 @@ class Original:
         fault, precision = FAULTS[name], TOOLS[tool].precision
         with Port(self.model, self.example, self.random) as port:
             site = fault.plant(port)
+            if precision != "float32":
+                site = site._replace(calls=site.calls + site.later)
             with foreign_code(), torch.no_grad():
                 if port.model(*self.example.values()).shape != self.probes[0].outputs[0].shape:
                     raise Unfit("the output has another shape")
@@ -210,5 +212,6 @@ def write_pairs(library, name, index, folder, random, log):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.ERROR)
+    torch._C._jit_set_onnx_log_enabled(False)
     torch.set_num_threads(1)
     write_all(__doc__, list(ARCHITECTURES), write_pairs)
