@@ -1,6 +1,7 @@
 #include "core/compare/comparison.h"
 
 #include "core/compare/diagnosis/structure.h"
+#include "core/compare/precision/precision.h"
 #include "core/compare/repair/verified_repair.h"
 #include "core/support/text.h"
 
@@ -38,6 +39,7 @@ public:
         for (size_t i = 0; feeds.size() > 1 && i < feeds.size(); ++i)
             comparison.sizes.push_back({feeds[i].sizes, pair_.check(pair_.b, feeds[i]).agrees});
         repairForAllSizes(pair_, comparison, faults, feeds);
+        judgePrecision(pair_, feeds.front(), comparison);
         const auto weights = std::ranges::count(comparison.differences, Cause::Weights, &Difference::cause);
         if (pair_.options.listsStructure || !comparison.limits.empty() || weights > 2)
             comparison.structure = compareStructure(pair_.a, pair_.b);

@@ -115,6 +115,8 @@ struct Noise {
     double outputSnr = 0;
     /// In B's sequence.
     std::vector<LayerNoise> layers;
+    /// The model is too large to be run once for each, so neighbours were run together.
+    bool areSharesEstimated = false;
     /// The names of the fewest nodes whose staying in float32 cures the outputs, as the quantizer or converter knows
     /// them. Empty for a healthy conversion.
     std::vector<std::string> keepInFloat;

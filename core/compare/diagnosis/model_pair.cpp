@@ -2,6 +2,8 @@
 
 #include "core/compare/diagnosis/examination.h"
 #include "core/compare/diagnosis/inside_bodies.h"
+#include "core/compare/matching/local_scales.h"
+#include "core/compare/precision/exact_models.h"
 
 #include <cmath>
 
@@ -22,20 +24,36 @@ Dims topClasses(const Tensor& scores)
     return classes;
 }
 
+Execution::Supplier inInputTypes(Values inputs, const Graph& graph)
+{
+    for (auto& [id, value] : inputs) {
+        if (isFloat(value.type()) && isFloat(graph.info(id).type))
+            value = value.cast(graph.info(id).type);
+    }
+    return Execution::supplying(std::move(inputs));
+}
+
 } // namespace
 
 ModelPair::ModelPair(const std::shared_ptr<const Analysis>& first, const std::shared_ptr<const Analysis>& second,
-                     const Dialects& known, const ComparisonOptions& chosen, Progress reporter)
-    : a(first, known, chosen.inputs),
-      b(second, known, chosen.inputs),
+                     const Dialects& known, const ComparisonOptions& chosen, const Progress& reporter)
+    : ModelPair(withoutRounding({first, known, chosen.inputs}, {second, known, chosen.inputs}, reporter),
+                {first, second}, known, chosen, reporter)
+{
+}
+
+ModelPair::ModelPair(std::pair<ComparedModel, ComparedModel> exact, Comparison blank, const Dialects& known,
+                     const ComparisonOptions& chosen, const Progress& reporter)
+    : a(std::move(exact.first)),
+      b(std::move(exact.second)),
       pairing(pairEnds(a, b, chosen.pairs)),
       dialects(known),
       options(chosen),
-      progress(std::move(reporter)),
-      blank_{first, second}
+      progress(reporter),
+      blank_(std::move(blank))
 {
-    blank_.fileA.path = first->model->path;
-    blank_.fileB.path = second->model->path;
+    blank_.fileA.path = a.analysis().model->path;
+    blank_.fileB.path = b.analysis().model->path;
     blank_.inputs = pairing.inputNames;
     blank_.limits = pairing.limits;
     for (const NamePair& names : pairing.outputNames)
@@ -46,20 +64,42 @@ ModelPair::ModelPair(const std::shared_ptr<const Analysis>& first, const std::sh
 
 Outcome ModelPair::check(const ComparedModel& model, const Feed& inputs, TrialChanges changes) const
 {
-    Execution first(a.graph(), Execution::supplying(inputs.a), outputsBudgetBytes, progress);
-    Execution second(model.graph(), Execution::supplying(inputs.b), outputsBudgetBytes, progress, std::move(changes));
+    if (&model == &b || model.exact() != nullptr)
+        return outcomeOf(a, model, inputs, std::move(changes));
+    return outcomeOf(a, withoutRoundingBeside(a, model, progress), inputs, std::move(changes));
+}
+
+Outcome ModelPair::checkAsGiven(const ComparedModel& model, const Feed& inputs) const
+{
+    return outcomeOf(a.asGiven(), model.asGiven(), inputs, {});
+}
+
+Outcome ModelPair::outcomeOf(const ComparedModel& first, const ComparedModel& second, const Feed& inputs,
+                             TrialChanges changes) const
+{
+    Execution runOfA(first.graph(), inInputTypes(inputs.a, first.graph()), outputsBudgetBytes, progress);
+    Execution runOfB(second.graph(), inInputTypes(inputs.b, second.graph()), outputsBudgetBytes, progress,
+                     std::move(changes));
     Outcome outcome;
     for (const VariableLink& link : pairing.outputs) {
-        const Tensor expected = first.tryValueOf(link.inA);
-        const Tensor actual = second.tryValueOf(link.inB);
+        Tensor expected = runOfA.tryValueOf(link.inA);
+        const Tensor actual = runOfB.tryValueOf(link.inB);
         const auto alignment = expected.isPresent() && actual.isPresent()
-                                   ? alignmentOf(link, a, model, expected.dims(), actual.dims())
+                                   ? alignmentOf(link, first, second, expected.dims(), actual.dims())
                                    : std::nullopt;
-        const double error = alignment ? relativeError(alignment->apply(expected), actual) : INFINITY;
-        outcome.agrees = outcome.agrees && error <= outputTolerance(model, link.inB, coarseness_, options.tolerance);
-        outcome.sample.error = std::max(outcome.sample.error, error);
+        Outcome::Output& output = outcome.outputs.emplace_back(Outcome::Output{INFINITY});
+        if (alignment) {
+            Tensor scales = localScalesOf(first, runOfA, link.inA);
+            scales = scales.isPresent() ? alignment->apply(scales) : scales;
+            expected = alignment->apply(expected);
+            output.error = relativeError(expected, actual, scales);
+            output.sums.add(expected, actual, scales);
+        }
+        outcome.agrees =
+            outcome.agrees && output.error <= outputTolerance(second, link.inB, coarseness_, options.tolerance);
+        outcome.sample.error = std::max(outcome.sample.error, output.error);
         if (alignment && &link == &pairing.outputs.front()) {
-            outcome.sample.classesA = topClasses(alignment->apply(expected));
+            outcome.sample.classesA = topClasses(expected);
             outcome.sample.classesB = topClasses(actual);
         }
     }
@@ -82,7 +122,8 @@ std::vector<Fault> ModelPair::examineOn(const ComparedModel& model, const Feed& 
 {
     std::ranges::copy(inputs.limits, std::back_inserter(comparison.limits));
     Reference reference(a, inputs.a, progress);
-    ValueMatcher matcher(reference, model, inputs.b, pairing.outputs, options.tolerance, progress);
+    const ComparedModel exact = &model == &b ? b : withoutRoundingBeside(a, model, progress);
+    ValueMatcher matcher(reference, exact, inputs.b, pairing.outputs, options.tolerance, progress);
     std::vector<Fault> faults = examine(matcher, inputs.b, options.tolerance, comparison, progress);
     examineInsideBodies(matcher, inputs.a, inputs.b, options.tolerance, faults, comparison, progress);
     return faults;

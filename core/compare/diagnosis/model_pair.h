@@ -10,14 +10,20 @@ struct Outcome {
     bool agrees = true;
     /// Has the largest error of the outputs.
     SampleCheck sample;
+    struct Output {
+        double error = 0;
+        SignalAndNoise sums;
+    };
+    std::vector<Output> outputs;
 };
 
 /// The two models of a comparison, and the experiments that can be made on them. Where a function takes a `model`,
-/// that is B or a repaired B, which has the same ids.
+/// that is B or a repaired B, which has the same ids. All run without their roundings, unless a function says
+/// otherwise.
 class ModelPair {
 public:
     ModelPair(const std::shared_ptr<const Analysis>& first, const std::shared_ptr<const Analysis>& second,
-              const Dialects& known, const ComparisonOptions& chosen, Progress reporter);
+              const Dialects& known, const ComparisonOptions& chosen, const Progress& reporter);
 
     /// A comparison of the two that has found nothing yet.
     const Comparison& blank() const { return blank_; }
@@ -26,6 +32,8 @@ public:
     bool runsInA(const Feed& inputs) const;
     /// Runs both without looking inside, and B with the `changes`.
     Outcome check(const ComparedModel& model, const Feed& inputs, TrialChanges changes = {}) const;
+    /// The same with the roundings of both, which `agrees` makes no allowance for.
+    Outcome checkAsGiven(const ComparedModel& model, const Feed& inputs) const;
     /// Looks inside for B's faults, and fills in the comparison's matches, outputs, limits and verdict.
     std::vector<Fault> examineOn(const ComparedModel& model, const Feed& inputs, Comparison& comparison) const;
 
@@ -37,6 +45,11 @@ public:
     const Progress progress;
 
 private:
+    ModelPair(std::pair<ComparedModel, ComparedModel> exact, Comparison blank, const Dialects& known,
+              const ComparisonOptions& chosen, const Progress& reporter);
+    Outcome outcomeOf(const ComparedModel& first, const ComparedModel& second, const Feed& inputs,
+                      TrialChanges changes) const;
+
     Comparison blank_;
     double coarseness_ = 0;
 };

@@ -42,7 +42,7 @@ Sums<T> sumsOf(std::span<const T> values, T floor)
         for (size_t i = 0; i < block && start + i < values.size(); i += lanes) {
             for (size_t lane = 0; lane < lanes; ++lane) {
                 const T given = data[i + lane];
-                const T value = (given > floor) & (given <= std::numeric_limits<T>::max()) ? given : T{0};
+                const T value = ((given > floor) & (given <= std::numeric_limits<T>::max())) ? given : T{0};
                 absolute[lane] += std::abs(value);
                 squares[lane] += value * value;
                 lowest[lane] = value < lowest[lane] ? value : lowest[lane];
@@ -118,24 +118,6 @@ bool fitsFloat(ElementType type)
     return bitsOf(type) <= 16 || type == ElementType::Float32;
 }
 
-/// Tries a few scattered elements, which is enough to reject nearly every wrong alignment.
-bool samplesAgree(std::span<const float> expected, std::span<const float> actual, const Alignment& alignment,
-                  double scale, double tolerance)
-{
-    const Dims dims = permuted(alignment.view, alignment.from);
-    const Dims strides = permuted(rowMajorStrides(alignment.view), alignment.from);
-    for (uint64_t sample = 1; sample <= std::min<uint64_t>(32, actual.size()); ++sample) {
-        const auto position = static_cast<int64_t>((sample * 0x9E3779B97F4A7C15ULL >> 16U) % actual.size());
-        int64_t rest = position;
-        int64_t offset = 0;
-        for (size_t axis = dims.size(); axis-- > 0; rest /= dims[axis])
-            offset += rest % dims[axis] * strides[axis];
-        if (errorOf(expected[offset], actual[position], scale) > tolerance + 1e-6)
-            return false;
-    }
-    return true;
-}
-
 } // namespace
 
 Fingerprint fingerprintOf(const Tensor& tensor)
@@ -146,6 +128,42 @@ Fingerprint fingerprintOf(const Tensor& tensor)
 Tensor Alignment::apply(const Tensor& tensor) const
 {
     return (std::ranges::is_sorted(from) ? tensor : kernels::permute(tensor.reshaped(view), from)).reshaped(dims);
+}
+
+std::vector<std::pair<size_t, size_t>> Alignment::samples() const
+{
+    const Dims extents = permuted(view, from);
+    const Dims strides = permuted(rowMajorStrides(view), from);
+    const auto count = static_cast<uint64_t>(elementCount(view));
+    std::vector<std::pair<size_t, size_t>> positions;
+    for (uint64_t sample = 1; sample <= std::min<uint64_t>(32, count); ++sample) {
+        const auto position = static_cast<int64_t>((sample * 0x9E3779B97F4A7C15ULL >> 16U) % count);
+        int64_t rest = position;
+        int64_t offset = 0;
+        for (size_t axis = extents.size(); axis-- > 0; rest /= extents[axis])
+            offset += rest % extents[axis] * strides[axis];
+        positions.emplace_back(offset, position);
+    }
+    return positions;
+}
+
+std::optional<Alignment> findAlignment(const Dims& from, const Dims& to,
+                                       const std::function<bool(const Alignment&)>& holds)
+{
+    if (Alignment plain = Alignment::reshaping(to); holds(plain))
+        return plain;
+    const Dims own = withoutUnitAxes(from);
+    const Dims other = withoutUnitAxes(to);
+    for (const Dims& axes : permutationsOf(own)) {
+        if (Alignment alignment{own, axes, to}; !std::ranges::is_sorted(axes) && holds(alignment))
+            return alignment;
+    }
+    for (const Dims& axes : std::ranges::is_permutation(own, other) ? std::vector<Dims>() : permutationsOf(other)) {
+        Alignment alignment{permuted(other, axes), passes::inverse(axes), to};
+        if (!std::ranges::is_sorted(axes) && holds(alignment))
+            return alignment;
+    }
+    return std::nullopt;
 }
 
 double relativeError(const Tensor& expected, const Tensor& actual, double scale)
@@ -163,34 +181,78 @@ double relativeError(const Tensor& expected, const Tensor& actual)
     return relativeError(expected, actual, fingerprintOf(expected).scale);
 }
 
+double relativeError(const Tensor& expected, const Tensor& actual, const Tensor& scales)
+{
+    if (!scales.isPresent() || expected.count() != actual.count())
+        return relativeError(expected, actual);
+    const std::array reals{expected.reals(), actual.reals(), scales.reals()};
+    double largest = 0;
+    for (size_t i = 0; i < reals[0].size(); ++i)
+        largest = std::max(largest, errorOf(reals[0][i], reals[1][i], reals[2][i]));
+    return largest;
+}
+
+double decibelsOf(double ratio)
+{
+    return 10 * std::log10(1 / ratio);
+}
+
+double ratioAt(double decibels)
+{
+    return std::pow(10, -decibels / 10);
+}
+
+void SignalAndNoise::add(double exact, double rounded, bool isMasked)
+{
+    // The mildest mask in common use adds -10000.
+    if (!std::isfinite(exact) || (isMasked && exact < -5000 && rounded < -5000) || (exact < -1e30 && rounded < -6e4))
+        return;
+    signal += exact * exact;
+    noise += std::isfinite(rounded) ? (exact - rounded) * (exact - rounded) : HUGE_VAL;
+}
+
+void SignalAndNoise::add(const Tensor& exact, const Tensor& rounded, const Tensor& scales, bool isMasked)
+{
+    if (!exact.isPresent())
+        return;
+    if (!rounded.isPresent() || exact.count() != rounded.count()) {
+        noise = HUGE_VAL;
+        return;
+    }
+    const std::array reals{exact.as<float>(), rounded.as<float>()};
+    const float* first = reals[0].read<float>().data();
+    const float* second = reals[1].read<float>().data();
+    const float* units = scales.isPresent() ? scales.read<float>().data() : nullptr;
+    for (int64_t i = 0, count = exact.count(); i < count; ++i) {
+        const double unit = units == nullptr ? 1 : units[i];
+        add(first[i] / unit, second[i] / unit, isMasked);
+    }
+}
+
+SignalAndNoise& SignalAndNoise::operator+=(const SignalAndNoise& more)
+{
+    signal += more.signal;
+    noise += more.noise;
+    return *this;
+}
+
 std::optional<Agreement> findAgreement(const Tensor& expected, const Tensor& actual, double scale, double tolerance)
 {
     if (expected.count() != actual.count())
         return std::nullopt;
     const Tensor first = expected.as<float>();
     const Tensor second = actual.as<float>();
-    std::optional<Agreement> found;
-    const auto holds = [&](const Alignment& alignment) {
-        if (!samplesAgree(first.read<float>(), second.read<float>(), alignment, scale, tolerance))
-            return false;
-        if (const double error = relativeError(alignment.apply(expected), actual, scale); error <= tolerance)
-            found = {alignment, error};
-        return found.has_value();
+    const auto isFar = [&, x = first.read<float>(), y = second.read<float>()](const auto& sample) {
+        return errorOf(x[sample.first], y[sample.second], scale) > tolerance + 1e-6;
     };
-    if (holds(Alignment::reshaping(actual.dims())))
-        return found;
-    const Dims own = withoutUnitAxes(expected.dims());
-    const Dims other = withoutUnitAxes(actual.dims());
-    const bool sameExtents = std::ranges::is_permutation(own, other);
-    for (const Dims& from : permutationsOf(own)) {
-        if (!std::ranges::is_sorted(from) && holds({own, from, actual.dims()}))
-            return found;
-    }
-    for (const Dims& from : sameExtents ? std::vector<Dims>() : permutationsOf(other)) {
-        if (!std::ranges::is_sorted(from) && holds({permuted(other, from), passes::inverse(from), actual.dims()}))
-            return found;
-    }
-    return std::nullopt;
+    double error = 0;
+    const auto found = findAlignment(expected.dims(), actual.dims(), [&](const Alignment& alignment) {
+        if (std::ranges::any_of(alignment.samples(), isFar))
+            return false;
+        error = relativeError(alignment.apply(expected), actual, scale);
+        return error <= tolerance;
+    });
+    return found ? std::optional(Agreement{*found, error}) : std::nullopt;
 }
 
 double roundingOf(ElementType type)

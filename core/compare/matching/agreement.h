@@ -28,12 +28,39 @@ struct Alignment {
     static Alignment permuting(const Dims& dims, const Dims& from) { return {dims, from, permuted(dims, from)}; }
     static Alignment reshaping(const Dims& dims) { return {{elementCount(dims)}, {0}, dims}; }
     Tensor apply(const Tensor& tensor) const;
+    /// A few scattered elements, each by its position before and after. They suffice to reject nearly every wrong
+    /// alignment.
+    std::vector<std::pair<size_t, size_t>> samples() const;
 };
+/// The first way that `holds` to turn one shape into the other, by permuting the axes of either and reshaping.
+std::optional<Alignment> findAlignment(const Dims& from, const Dims& to,
+                                       const std::function<bool(const Alignment&)>& holds);
 
 /// The largest `|expected - actual| / (|expected| + scale)`, in row-major sequence. Infinite where the counts differ,
 /// or one side has a NaN or an infinity that the other lacks.
 double relativeError(const Tensor& expected, const Tensor& actual, double scale);
 double relativeError(const Tensor& expected, const Tensor& actual);
+/// With a scale for each element, or one for all where `scales` is absent.
+double relativeError(const Tensor& expected, const Tensor& actual, const Tensor& scales);
+
+/// Between a ratio of noise to signal and the signal-to-noise ratio in decibels.
+double decibelsOf(double ratio);
+double ratioAt(double decibels);
+
+/// Sums of squares.
+struct SignalAndNoise {
+    double signal = 0;
+    double noise = 0;
+
+    /// Where `isMasked`, the cells that both hide are left out.
+    void add(double exact, double rounded, bool isMasked = false);
+    /// Each element counts in units of its scale, if there are any.
+    void add(const Tensor& exact, const Tensor& rounded, const Tensor& scales = {}, bool isMasked = false);
+    SignalAndNoise& operator+=(const SignalAndNoise& more);
+    /// Of the noise to the signal.
+    double ratio() const { return noise == 0 ? 0 : noise / signal; }
+    double decibels() const { return decibelsOf(ratio()); }
+};
 
 struct Agreement {
     Alignment alignment;

@@ -2,6 +2,7 @@
 
 #include "core/compare/matching/agreement.h"
 #include "core/compare/matching/unrolling.h"
+#include "core/compare/precision/exact_graph.h"
 #include "core/composites/decompose.h"
 #include "core/ir/traversal.h"
 #include "core/lowering/lowering.h"
@@ -96,6 +97,22 @@ ComparedModel::ComparedModel(const ComparedModel& whole, std::shared_ptr<const U
       graph_(unrolling_->graph()),
       inlined_(whole.inlined_)
 {
+    graph_.forEachVariable([&](const Variable& variable) {
+        const auto room = whole.coarseWeights_.find(unrolling_->originalOf(variable.id));
+        if (variable.isConstant && room != whole.coarseWeights_.end())
+            coarseWeights_[variable.id] = room->second;
+    });
+    classify();
+}
+
+ComparedModel::ComparedModel(const ComparedModel& given, std::shared_ptr<const ExactGraph> exact)
+    : analysis_(given.analysis_),
+      exact_(std::move(exact)),
+      given_(std::make_shared<const ComparedModel>(given)),
+      graph_(exact_->graph),
+      inlined_(given.inlined_),
+      coarseWeights_(exact_->room.begin(), exact_->room.end())
+{
     classify();
 }
 
@@ -126,6 +143,8 @@ void ComparedModel::inlineCalls()
 
 void ComparedModel::classify()
 {
+    for (const auto& [weights, room] : coarseWeights_)
+        weightsRoom_ = std::max(weightsRoom_, graph_.isUsed(weights) ? room : 0);
     live_.insert(graph_.body().inputs.begin(), graph_.body().inputs.end());
     const std::vector<NodeId> neededNodes = nodesNeededFor(graph_, outputVariables(graph_.body()));
     const std::unordered_set<NodeId> needed(neededNodes.begin(), neededNodes.end());
@@ -146,9 +165,9 @@ void ComparedModel::classify()
         for (const VariableId output : node.outputs) {
             if (output == VariableId::None)
                 continue;
-            if (isFixedNode)
+            if (!isLiveNode)
                 coarseWeights_[output] = coarsenessOf(node);
-            else
+            if (!isFixedNode)
                 (isLiveNode ? live_ : measured_).insert(output);
             if (readsSize && !isLiveNode && !graph_.info(output).value.isPresent())
                 sizeDependent_.insert(output);
@@ -213,7 +232,7 @@ TrialChanges ComparedModel::inEveryRun(const TrialChanges& changes) const
 
 double ComparedModel::coarsenessOf(const Node& node) const
 {
-    double coarseness = node.op.is<ops::Quantize>() ? quantizationError : 0;
+    double coarseness = node.op.is<ops::Quantize>() && !dequantizes(&node) ? quantizationError : 0;
     for (const VariableIds* variables : {&node.inputs, &node.outputs}) {
         for (const VariableId id : *variables) {
             if (id == VariableId::None)

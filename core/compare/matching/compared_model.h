@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/edits/trial_change.h"
 #include "core/model/analysis.h"
 #include "core/run/inputs.h"
 
@@ -8,6 +9,7 @@
 namespace axiscope::compare {
 
 class Unrolling;
+struct ExactGraph;
 
 /// One of the two models, made ready for being run node by node.
 class ComparedModel {
@@ -18,7 +20,13 @@ public:
     explicit ComparedModel(Graph recorded);
     /// With some loops and branches written out.
     ComparedModel(const ComparedModel& whole, std::shared_ptr<const Unrolling> unrolling);
+    /// With nothing rounded.
+    ComparedModel(const ComparedModel& given, std::shared_ptr<const ExactGraph> exact);
 
+    /// Null unless roundings were taken out of `graph()`.
+    const ExactGraph* exact() const { return exact_.get(); }
+    /// With its roundings.
+    const ComparedModel& asGiven() const { return given_ ? *given_ : *this; }
     const Analysis& analysis() const { return *analysis_; }
     /// The canonical graph with its calls inlined. Nodes whose shapes clash are kept runnable, and those after them are
     /// lowered, since a repair upstream may make them fit.
@@ -47,6 +55,8 @@ public:
     Order orderOf(VariableId variable) const { return analysis_->axes.of(originOf(variable)); }
     /// The rounding error that narrow types and quantization bring into the node, its weights included.
     double coarsenessOf(const Node& node) const;
+    /// The most that any weights bring in which are rounded, and can't be restored.
+    double weightsRoom() const { return weightsRoom_; }
 
     /// The same changes in each trip of a loop that is written out.
     TrialChanges inEveryRun(const TrialChanges& changes) const;
@@ -63,11 +73,14 @@ private:
 
     std::shared_ptr<const Analysis> analysis_;
     std::shared_ptr<const Unrolling> unrolling_;
+    std::shared_ptr<const ExactGraph> exact_;
+    std::shared_ptr<const ComparedModel> given_;
     Graph graph_;
     /// From the variables that inlining made to those in the calls' bodies.
     std::unordered_map<VariableId, VariableId> inlined_;
     std::vector<NodeId> steps_;
     size_t layerCount_ = 0;
+    double weightsRoom_ = 0;
     std::unordered_map<NodeId, size_t> positions_;
     std::unordered_set<VariableId> live_;
     std::unordered_set<VariableId> measured_;

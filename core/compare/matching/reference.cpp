@@ -1,5 +1,7 @@
 #include "core/compare/matching/reference.h"
 
+#include "core/compare/matching/local_scales.h"
+
 #include <cmath>
 
 namespace axiscope::compare {
@@ -77,8 +79,11 @@ std::optional<Partner> Reference::find(const Tensor& value, double tolerance, bo
         const Entry& entry = entries_.at(candidate);
         const double allowed = toleranceAt(entry.coarseness);
         for (const VariableId form : entry.forms) {
-            const auto agreement =
-                findAgreement(side_.execution.valueOf(form), value, entry.fingerprint.scale, allowed);
+            auto agreement = findAgreement(side_.execution.valueOf(form), value, entry.fingerprint.scale, allowed);
+            if (agreement && agreement->error > 0 && scalesOf(form).isPresent())
+                agreement->error = errorOf({form, agreement->alignment}, value);
+            if (agreement && agreement->error > allowed)
+                continue;
             if (agreement && (!best || agreement->error < best->error))
                 best = {form, agreement->alignment, agreement->error, allowed};
             if (agreement)
@@ -90,9 +95,21 @@ std::optional<Partner> Reference::find(const Tensor& value, double tolerance, bo
     return best;
 }
 
+const Tensor& Reference::scalesOf(VariableId variable)
+{
+    const auto [found, isNew] = scales_.try_emplace(variable);
+    const Node* node = side_.graph().producer(compared().rootOf(variable));
+    // Elsewhere an error in the small values still shows in what is computed from them.
+    if (isNew && node != nullptr && (node->op.name() == "concat" || side_.graph().isOutput(variable)))
+        found->second = localScalesOf(compared(), side_.execution, variable);
+    return found->second;
+}
+
 double Reference::errorOf(const Partner& partner, const Tensor& value)
 {
     const Tensor expected = valueOf(partner);
+    if (const Tensor& scales = scalesOf(partner.variable); scales.isPresent() && expected.dims() == value.dims())
+        return relativeError(expected, value, partner.alignment.apply(scales));
     const auto entry = entries_.find(compared().rootOf(partner.variable));
     const double scale = (entry != entries_.end() ? entry->second.fingerprint : fingerprintOf(expected)).scale;
     return expected.dims() == value.dims() ? relativeError(expected, value, scale) : INFINITY;

@@ -51,8 +51,11 @@ private:
     };
 
     void record(VariableId variable, double coarseness);
+    /// Absent where one scale does for all elements.
+    const Tensor& scalesOf(VariableId variable);
 
     Side side_;
+    std::unordered_map<VariableId, Tensor> scales_;
     std::unordered_map<VariableId, Entry> entries_;
     /// By count and magnitude.
     std::multimap<std::pair<int64_t, double>, VariableId> index_;

@@ -178,6 +178,12 @@ bool ValueMatcher::passesOn(const Node& producer, const Partner& partner) const
 /// neither for the operands, nor for an activation that A doesn't apply there.
 bool ValueMatcher::isChance(const Node& producer, const Tensor& value, const Partner& partner) const
 {
+    // Within the room of rounded weights, a product may pass for the same with its bias, which would be added twice.
+    const std::vector<NodeId>& readers = b_.graph().readers(producer.output());
+    if (!tolerance_ && partner.error > 10 * roundingOf(ElementType::Float32) && readers.size() == 1 &&
+        b_.graph().node(readers[0]).op.name() == "add" &&
+        b_.compared.liveInputs(b_.graph().node(readers[0])).size() == 1)
+        return true;
     const bool followsMiss =
         std::ranges::any_of(producer.inputs, [&](VariableId id) { return stateOf(id).kind == State::Unmatched; });
     if (!followsMiss && producer.op.signature().category != Category::Activation)

@@ -1,6 +1,7 @@
 #include "core/compare/repair/repair.h"
 
 #include "core/compare/diagnosis/diagnosis.h"
+#include "core/compare/precision/exact_models.h"
 #include "core/edits/editor.h"
 #include "core/lowering/lowering.h"
 #include "core/model/rewriting.h"
@@ -228,6 +229,8 @@ std::shared_ptr<const Analysis> analyseAs(const Analysis& original, Graph graph,
 
 std::vector<Edit> editsFor(const Fault& fault, const ComparedModel& b, const Dialects& dialects)
 {
+    if (b.exact() != nullptr)
+        return editsFor(inOwnTypes(fault, b), b.asGiven(), dialects);
     std::vector<Edit> edits;
     Editor editor(b.analysis().bound, b.analysis().source, dialects);
     try {
@@ -249,7 +252,7 @@ std::shared_ptr<const Analysis> edited(const Analysis& analysis, const std::vect
 std::shared_ptr<const Analysis> withCanonicalChanges(const ComparedModel& b, const TrialChanges& changes,
                                                      const Dialects& dialects, const Progress& progress)
 {
-    Graph graph = withTrialChanges(b.graph(), changes);
+    Graph graph = withTrialChanges(b.asGiven().graph(), inOwnTypes(changes, b));
     // The graph stands for a file now, so each node is its own origin, and nothing is inferred yet.
     Patch patch(graph, BodyId::Main);
     graph.forEachNode([&](Node node) {

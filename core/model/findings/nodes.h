@@ -14,6 +14,9 @@ void inspectOrder(const Analysis& analysis, const Node& node, std::vector<Findin
 void findTrainingNormalizations(const Analysis& analysis, std::vector<Finding>& findings);
 void findFixedExtents(const Analysis& analysis, std::vector<Finding>& findings);
 
+/// The axis of a layer's second input along which its filters lie. Each filter gives one output channel.
+std::optional<size_t> filterAxisOf(const Node& layer, size_t rank);
+
 // These read weights.
 void inspectFloat16Weights(const Graph& graph, const Variable& constant, const Tensor& values,
                            std::vector<Finding>& findings);

@@ -68,17 +68,6 @@ void inspectQuantizedMask(const Graph& graph, const Node& node, std::vector<Find
                          range->first, step)});
 }
 
-/// The axis of a layer's second input along which its filters lie. Each filter gives one output channel.
-std::optional<size_t> filterAxisOf(const Node& layer, size_t rank)
-{
-    if (const auto* convolution = layer.op.as<ops::Convolution>())
-        return convolution->filterOrder.find("O");
-    if (const auto* deconvolution = layer.op.as<ops::Deconvolution>())
-        return deconvolution->filterOrder.find(deconvolution->groups == 1 ? "O" : "I");
-    const auto* product = layer.op.as<ops::MatMul>();
-    return product != nullptr && rank >= 2 ? std::optional(rank - (product->transposeB ? 2 : 1)) : std::nullopt;
-}
-
 /// For each filter, how many stored numbers lie from its lowest to its highest.
 Dims levelsOfFilters(const Tensor& stored, size_t axis)
 {
@@ -178,6 +167,16 @@ Finding notRun(const std::string& cause)
 }
 
 } // namespace
+
+std::optional<size_t> filterAxisOf(const Node& layer, size_t rank)
+{
+    if (const auto* convolution = layer.op.as<ops::Convolution>())
+        return convolution->filterOrder.find("O");
+    if (const auto* deconvolution = layer.op.as<ops::Deconvolution>())
+        return deconvolution->filterOrder.find(deconvolution->groups == 1 ? "O" : "I");
+    const auto* product = layer.op.as<ops::MatMul>();
+    return product != nullptr && rank >= 2 ? std::optional(rank - (product->transposeB ? 2 : 1)) : std::nullopt;
+}
 
 void inspectFloat16Weights(const Graph& graph, const Variable& constant, const Tensor& values,
                            std::vector<Finding>& findings)

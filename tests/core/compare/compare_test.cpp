@@ -382,8 +382,9 @@ private Q_SLOTS:
             modelOf("g (float[64] x) => (float[64] y) { t = Tanh(x) h = Cast<to=10>(t) y = Cast<to=1>(h) }");
         QCOMPARE(compared(exact, half).verdict, Verdict::Equivalent);
         QCOMPARE(compared(exact, half, {.tolerance = 1e-6}).verdict, Verdict::Different);
-        COMPARE_TEXT(causesOf(compared(exact, hidden)), "precision at h");
-        QVERIFY(compared(exact, hidden).repair.holds);
+        QCOMPARE(compared(exact, hidden).verdict, Verdict::Equivalent);
+        COMPARE_TEXT(causesOf(compared(exact, hidden, {.tolerance = 1e-6})), "precision at h");
+        QVERIFY(compared(exact, hidden, {.tolerance = 1e-6}).repair.holds);
         QCOMPARE(compared(exact, hidden, {.tolerance = 1e-2}).verdict, Verdict::Equivalent);
     }
 

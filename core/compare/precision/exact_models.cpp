@@ -1,0 +1,128 @@
+#include "core/compare/precision/exact_models.h"
+
+#include "core/compare/matching/unrolling.h"
+#include "core/compare/precision/restoration.h"
+
+namespace axiscope::compare {
+namespace {
+
+ComparedModel onExactGraph(const ComparedModel& given, ExactGraph exact)
+{
+    allowForSteps(exact);
+    return exact.roundings.empty() ? given : ComparedModel(given, std::make_shared<const ExactGraph>(std::move(exact)));
+}
+
+Tensor narrowed(const Tensor& constant, ElementType type)
+{
+    return constant.type() == ElementType::Float32 && isFloat(type) ? constant.cast(type) : constant;
+}
+
+class Retyper {
+public:
+    explicit Retyper(const ComparedModel& model) : exact_(model.graph()), given_(model.asGiven().graph()) {}
+
+    TrialChange retyped(NodeId id, TrialChange change) const
+    {
+        const Node& node = given_.node(id);
+        ElementType type = ElementType::Float32;
+        for (const VariableId end : {node.input(0), node.output()})
+            type = isHalf(typeOf(end)) ? typeOf(end) : type;
+        if (change.op.name() == "cast" && change.op.isIdenticalTo(exact_.node(id).op))
+            change.op = node.op;
+        for (size_t i = 0; i < change.operands.size(); ++i) {
+            const bool staysAlike = change.op.name() == node.op.name() && isFloat(typeOf(node.input(i)));
+            retype(change.operands[i], staysAlike ? typeOf(node.input(i)) : type);
+        }
+        retype(change.steps, type);
+        return change;
+    }
+
+private:
+    ElementType typeOf(VariableId id) const
+    {
+        return id == VariableId::None ? ElementType::Unknown : given_.info(id).type;
+    }
+
+    void retype(TrialChange::Operand& operand, ElementType type) const
+    {
+        if (operand.variable != VariableId::None && given_.find(operand.variable) == nullptr)
+            operand.constant = *exact_.constant(std::exchange(operand.variable, VariableId::None));
+        operand.constant = narrowed(operand.constant, type);
+        retype(operand.steps, type);
+    }
+
+    void retype(std::vector<TrialChange::Step>& steps, ElementType type) const
+    {
+        for (TrialChange::Step& step : steps) {
+            for (Tensor& constant : step.constants)
+                constant = narrowed(constant, type);
+            for (TrialChange::Operand& operand : step.operands)
+                retype(operand, type);
+        }
+    }
+
+    const Graph& exact_;
+    const Graph& given_;
+};
+
+} // namespace
+
+std::pair<ComparedModel, ComparedModel> withoutRounding(const ComparedModel& a, const ComparedModel& b,
+                                                        const Progress& progress)
+{
+    ExactGraph exactA = ExactGraph::of(a.graph());
+    ExactGraph exactB = ExactGraph::of(b.graph());
+    restoreWeights(exactB, exactA, progress);
+    restoreWeights(exactA, exactB, progress);
+    restoreActivations(exactB, b, exactA, a);
+    restoreActivations(exactA, a, exactB, b);
+    return {onExactGraph(a, std::move(exactA)), onExactGraph(b, std::move(exactB))};
+}
+
+ComparedModel withoutRoundingBeside(const ComparedModel& exactA, const ComparedModel& b, const Progress& progress)
+{
+    if (b.exact() != nullptr)
+        return b;
+    ExactGraph other{exactA.graph()};
+    ExactGraph exact = ExactGraph::of(b.graph());
+    restoreWeights(exact, other, progress);
+    restoreActivations(exact, b, other, exactA);
+    return onExactGraph(b, std::move(exact));
+}
+
+TrialChanges inOwnTypes(const TrialChanges& changes, const ComparedModel& model)
+{
+    if (model.exact() == nullptr)
+        return changes;
+    const Graph& given = model.asGiven().graph();
+    TrialChanges all = changes;
+    const auto leaveInFloat = [&](NodeId member) {
+        if (const auto region = model.exact()->regions.find(member); region != model.exact()->regions.end()) {
+            for (const NodeId id : *region->second)
+                all.try_emplace(id, TrialChange::of(model.graph().node(id)));
+        }
+    };
+    for (auto [id, change] : changes) {
+        leaveInFloat(id);
+        forEachRead(change, [&](VariableId& read) {
+            if (const Variable* variable = given.find(read); variable != nullptr && !isFloat(variable->info.type))
+                leaveInFloat(variable->producer);
+        });
+    }
+    for (auto& [id, change] : all)
+        change = Retyper(model).retyped(id, std::move(change));
+    return all;
+}
+
+Fault inOwnTypes(Fault fault, const ComparedModel& model)
+{
+    fault.before = inOwnTypes(fault.before, model);
+    fault.after = inOwnTypes(fault.after, model);
+    for (const auto& [id, change] : fault.after) {
+        if (model.exact()->regions.contains(id) || !fault.before.contains(id))
+            fault.before.insert_or_assign(id, TrialChange::of(model.asGiven().graph().node(id)));
+    }
+    return fault;
+}
+
+} // namespace axiscope::compare

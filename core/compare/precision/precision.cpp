@@ -1,0 +1,225 @@
+#include "core/compare/precision/precision.h"
+
+#include "core/compare/precision/defects.h"
+#include "core/compare/precision/exact_models.h"
+#include "core/compare/precision/noise_study.h"
+#include "core/compare/repair/repair.h"
+#include "core/support/text.h"
+
+namespace axiscope::compare {
+namespace {
+
+std::string spellSnr(double noise)
+{
+    return std::isinf(noise) ? "have no signal left"
+           : noise == 0      ? "have no noise"
+                             : fmt::format("have a signal-to-noise ratio of {:.0f} dB", decibelsOf(noise));
+}
+
+class PrecisionJudge {
+public:
+    PrecisionJudge(const ModelPair& pair, Comparison& comparison) : pair_(pair), comparison_(comparison)
+    {
+        for (const VariableMatch& match : comparison.matches) {
+            inA_.try_emplace(match.nodeB, match.nodeA);
+            inB_.try_emplace(match.nodeA, match.nodeB);
+        }
+    }
+
+    void run(const Feed& feed)
+    {
+        const bool isSound = comparison_.differences.empty();
+        const bool studiesB = pair_.b.exact() != nullptr;
+        const NoiseStudy study(pair_, studiesB ? pair_.b : pair_.a, feed, true);
+        report(study, isSound);
+        if (!isSound)
+            return judgeBesideFaults(study);
+        if (!study.areOutputsApart)
+            return;
+        if (!study.culprits.empty())
+            return blame(study);
+        if (studiesB && pair_.a.exact() != nullptr) {
+            if (const NoiseStudy other(pair_, pair_.a, feed, false); !other.culprits.empty())
+                return blame(other);
+        }
+        if (study.areOutputsUseless)
+            blameNoPlace(study);
+    }
+
+private:
+    /// The nodes of the two files at a step of the model that was studied.
+    std::pair<NodeId, NodeId> nodesAt(const NoiseStudy& study, NodeId step) const
+    {
+        const std::map<NodeId, NodeId>& partners = study.isOfA ? inB_ : inA_;
+        NodeId partner = NodeId::None;
+        // A node that only passes its operand on has no match of its own.
+        for (const Node* node = &study.model.graph().node(step); node != nullptr && partner == NodeId::None;
+             node = isLayout(node->op) ? study.model.graph().producer(node->input(0)) : nullptr) {
+            if (const auto found = partners.find(study.model.originOf(node->id)); found != partners.end())
+                partner = found->second;
+        }
+        const NodeId own = study.model.originOf(step);
+        return study.isOfA ? std::pair(own, partner) : std::pair(partner, own);
+    }
+
+    void report(const NoiseStudy& study, bool isSound)
+    {
+        Noise& noise = comparison_.noise.emplace();
+        noise.outputSnr = decibelsOf(study.outputNoise);
+        noise.areSharesEstimated = study.areSharesEstimated;
+        const double sum = std::reduce(study.shares.begin(), study.shares.end());
+        for (size_t i = 0; i < study.places.size(); ++i) {
+            const auto& [rounding, step, result] = study.places[i];
+            const RoundingFigures& figures = study.figures[i];
+            const Node* producer = study.model.graph().producer(rounding->variable);
+            // Moving 16-bit values rounds nothing.
+            if (figures.count == 0 ||
+                (!rounding->quantization &&
+                 (figures.whole.noise == 0 || (producer != nullptr && passesOnValues(*producer, 0)))))
+                continue;
+            const auto [nodeA, nodeB] = nodesAt(study, step);
+            noise.layers.push_back({nodeA, nodeB, nameOfRounded(study.model, *rounding), rounding->stored,
+                                    !study.model.isLive(rounding->variable), figures.own.decibels(),
+                                    figures.total.decibels(),
+                                    static_cast<double>(figures.clipped) / static_cast<double>(figures.count),
+                                    std::ranges::count(figures.levels, true), std::ssize(figures.levels),
+                                    sum > 0 ? study.shares[i] / sum : 0});
+        }
+        for (size_t i = 0; i < std::min(comparison_.samples.size(), study.outcomes.size()); ++i) {
+            const std::string name = comparison_.samples[i].name;
+            comparison_.samples[i] = study.outcomes[i].sample;
+            comparison_.samples[i].name = name;
+        }
+        const Outcome& outcome = study.outcomes[study.worst];
+        for (size_t i = 0; isSound && i < comparison_.outputs.size(); ++i) {
+            OutputCheck& output = comparison_.outputs[i];
+            if (!output.error)
+                continue;
+            output.error = outcome.outputs[i].error;
+            // An output may be off by what healthy roundings explain.
+            if (!pair_.options.tolerance)
+                output.tolerance += study.isHealthy() ? *output.error : study.judgement.errorWithout;
+        }
+    }
+
+    /// B's ranges were made for the faulty model, and may not suit the repaired one.
+    void judgeBesideFaults(const NoiseStudy& study)
+    {
+        if (pair_.a.exact() == nullptr && !study.culprits.empty())
+            addDifferences(study);
+        Repair& repair = comparison_.repair;
+        if (repair.holds && !isHealthy(repair.analysis, study))
+            repair.holds = false;
+    }
+
+    bool isHealthy(const std::shared_ptr<const Analysis>& repaired, const NoiseStudy& before) const
+    {
+        const ComparedModel model = withoutRoundingBeside(
+            pair_.a, ComparedModel(repaired, pair_.dialects, pair_.options.inputs), pair_.progress);
+        return pair_.check(model, before.feed).agrees && NoiseStudy(pair_, model, before.feed, false).isHealthy();
+    }
+
+    /// One entry for each kind of defect. Returns the position of the first.
+    size_t addDifferences(const NoiseStudy& study)
+    {
+        std::map<RoundingDefect, size_t> counts;
+        for (const Culprit& culprit : study.culprits)
+            ++counts[defectOf(*culprit.place.rounding, culprit.figures)];
+        if (counts.size() > 1)
+            counts.erase(RoundingDefect::None);
+        const size_t first = comparison_.differences.size();
+        for (const Culprit& culprit : study.culprits) {
+            const auto kind = counts.extract(defectOf(*culprit.place.rounding, culprit.figures));
+            if (!kind)
+                continue;
+            const DefectWords words = describeDefect(study.model, culprit.place, culprit.figures);
+            Difference difference{.cause = words.cause, .isConfirmed = true};
+            std::tie(difference.nodeA, difference.nodeB) = nodesAt(study, culprit.place.step);
+            difference.explanation = (study.isOfA ? "In A: " : "") + words.explanation;
+            if (kind.mapped() > 1)
+                difference.explanation +=
+                    fmt::format(" The like holds in {}.", counted(kind.mapped() - 1, "more place"));
+            if (comparison_.differences.size() == first)
+                difference.explanation += fmt::format(
+                    " The outputs {}. With {} undone, they {}.", spellSnr(study.judgement.noise),
+                    study.culprits.size() == 1 ? "this rounding" : counted(study.culprits.size(), "rounding"),
+                    spellSnr(study.judgement.noiseWithout));
+            difference.proposal = words.proposal;
+            study.measure(culprit.place, difference);
+            comparison_.differences.push_back(std::move(difference));
+        }
+        comparison_.verdict = Comparison::Verdict::Different;
+        if (!study.isOfA)
+            comparison_.noise.value().keepInFloat = nodesToKeepInFloat(study.model, study.culprits, comparison_);
+        return first;
+    }
+
+    void blame(const NoiseStudy& study)
+    {
+        Difference& first = comparison_.differences[addDifferences(study)];
+        if (study.isOfA)
+            return;
+        // A range that is fitted to a few inputs would clip the next ones.
+        constexpr size_t fewestSamples = 4;
+        const ComparedModel& given = pair_.b.asGiven();
+        std::string tried;
+        for (const bool requantizes : {true, false}) {
+            const Remedy remedy =
+                remedyFor(pair_.b, study.culprits, requantizes, pair_.options.samples.names.size() >= fewestSamples);
+            if (std::exchange(tried, remedy.description) == remedy.description)
+                break;
+            Fault fault{.after = remedy.changes};
+            for (const auto& entry : fault.after)
+                fault.before[entry.first] = TrialChange::of(given.graph().node(entry.first));
+            first.edits = editsFor(fault, given, pair_.dialects);
+            Repair repair{nullptr, true, true};
+            if (!first.edits.empty())
+                repair.analysis = edited(*comparison_.b, first.edits, pair_.dialects, pair_.progress);
+            if (repair.analysis == nullptr || !isHealthy(repair.analysis, study)) {
+                first.edits.clear();
+                repair = {withCanonicalChanges(given, remedy.changes, pair_.dialects, pair_.progress), false, true};
+                if (!isHealthy(repair.analysis, study))
+                    continue;
+            }
+            comparison_.repair = repair;
+            first.proposal += " " + remedy.description;
+            for (Difference& difference : comparison_.differences)
+                difference.isRepaired = true;
+            return;
+        }
+    }
+
+    void blameNoPlace(const NoiseStudy& study)
+    {
+        const VariableLink& output = pair_.pairing.outputs.front();
+        Difference difference{.cause = Cause::Precision};
+        difference.nodeA = pair_.a.originOf(pair_.a.graph().variable(output.inA).producer);
+        difference.nodeB = pair_.b.originOf(pair_.b.graph().variable(output.inB).producer);
+        difference.error = study.outcomes[study.worst].sample.error;
+        difference.explanation = fmt::format(
+            "Each layer agrees with A's within its rounding, but the outputs {}. The cause lies in roundings that "
+            "can't be undone one by one: inside a loop or a branch, or of weights that A doesn't have in that form.",
+            spellSnr(study.outputNoise));
+        difference.proposal = "Convert it with more bits.";
+        comparison_.differences.push_back(std::move(difference));
+        comparison_.verdict = Comparison::Verdict::Different;
+    }
+
+    const ModelPair& pair_;
+    Comparison& comparison_;
+    /// From the nodes of one file to their matches in the other.
+    std::map<NodeId, NodeId> inA_;
+    std::map<NodeId, NodeId> inB_;
+};
+
+} // namespace
+
+void judgePrecision(const ModelPair& pair, const Feed& feed, Comparison& comparison)
+{
+    const auto wasComputed = [](const OutputCheck& output) { return output.error.has_value(); };
+    if ((pair.a.exact() != nullptr || pair.b.exact() != nullptr) &&
+        std::ranges::any_of(comparison.outputs, wasComputed))
+        PrecisionJudge(pair, comparison).run(feed);
+}
+
+} // namespace axiscope::compare
