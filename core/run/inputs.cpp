@@ -1,22 +1,19 @@
 #include "core/run/inputs.h"
 
 #include "core/ir/input_defaults.h"
+#include "core/run/input_space.h"
 #include "core/support/text.h"
-
-#include <random>
 
 namespace axiscope {
 namespace {
 
-Tensor conformed(const Variable& input, const Tensor& tensor, SymbolValues& symbols)
+Tensor conformed(const Variable& input, const Tensor& tensor)
 {
     const TensorInfo& info = input.info;
     bool fits = !info.shape || info.shape->size() == tensor.rank();
     for (size_t i = 0; fits && info.shape && i < tensor.rank(); ++i) {
         const Extent& extent = (*info.shape)[i];
         fits = !extent.isNumber() || extent == tensor.dims()[i];
-        if (const auto name = extent.symbolName())
-            symbols.try_emplace(*name, tensor.dims()[i]);
     }
     if (!fits)
         throw Diagnostic(
@@ -32,26 +29,6 @@ Tensor conformed(const Variable& input, const Tensor& tensor, SymbolValues& symb
                                      quote(input.name), nameOf(info.type), nameOf(tensor.type())),
                          "Give a tensor of the input's type.");
     return converted;
-}
-
-Dims chooseDims(const Variable& input, SymbolValues& symbols)
-{
-    if (!input.info.shape || input.info.type == ElementType::Unknown)
-        throw Diagnostic(
-            fmt::format("The input {} has no type or rank, so no random values can be made for it.", quote(input.name)),
-            "Give a tensor for it.");
-    const Shape& shape = *input.info.shape;
-    Dims dims;
-    for (const Extent& extent : shape) {
-        const int64_t usual = dims.empty() ? 1 : (shape.size() >= 4 ? 64 : 8);
-        std::set<std::string> names;
-        extent.collectSymbols(names);
-        for (const std::string& name : names)
-            symbols.try_emplace(name, usual);
-        const Extent chosen = extent.substituted(symbols);
-        dims.push_back(chosen.isNumber() ? chosen.number() : usual);
-    }
-    return dims;
 }
 
 } // namespace
@@ -87,36 +64,35 @@ const Variable& inputNamed(const Graph& graph, const std::string& name)
     return *found;
 }
 
-Tensor randomTensor(ElementType type, const Dims& dims, uint64_t seed)
+Values givenInputs(const Graph& graph, const NamedTensors& given)
 {
-    // The standard fixes this engine's numbers, but not those of its distributions.
-    std::mt19937_64 engine(seed);
-    Tensor tensor = Tensor::uninitialized(ElementType::Float32, dims);
-    for (float& value : tensor.write<float>())
-        value =
-            isFloat(type) ? static_cast<float>(engine() >> 40U) * 0x1p-23F - 1 : static_cast<float>(engine() >> 63U);
-    return tensor.cast(type);
+    Values values;
+    for (const auto& [name, tensor] : given) {
+        const Variable& input = inputNamed(graph, name);
+        values[input.id] = conformed(input, tensor);
+    }
+    return values;
 }
 
 Values completeInputs(const Graph& graph, const NamedTensors& given, uint64_t seed)
 {
-    Values values;
-    SymbolValues symbols;
-    for (const auto& [name, tensor] : given) {
-        const Variable& input = inputNamed(graph, name);
-        values[input.id] = conformed(input, tensor, symbols);
-    }
+    Values values = givenInputs(graph, given);
+    std::vector<InputSpace::Input> required;
     for (const VariableId id : graph.body().inputs) {
-        const Tensor* usual = defaultOf(graph.variable(id));
-        if (usual != nullptr) {
+        const Variable& input = graph.variable(id);
+        if (const Tensor* usual = defaultOf(input))
             values.try_emplace(id, *usual);
-            continue;
-        }
-        ++seed;
-        if (!values.contains(id))
-            values[id] = randomTensor(graph.info(id).type, chooseDims(graph.variable(id), symbols), seed);
+        else if (values.contains(id) || (input.info.shape && input.info.type != ElementType::Unknown))
+            required.push_back({id, input.info.shape ? *input.info.shape : toShape(values[id].dims())});
+        else
+            throw Diagnostic(fmt::format("The input {} has no type or rank, so no random values can be made for it.",
+                                         quote(input.name)),
+                             "Give a tensor for it.");
     }
-    return values;
+    if (values.size() == graph.body().inputs.size())
+        return values;
+    const InputSpace space(graph, std::move(required));
+    return space.completed(values, space.extentsNear({1, 64, 8, 8}, values), {seed});
 }
 
 } // namespace axiscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/run/input_roles.h"
 #include "core/run/interpreter.h"
 
 namespace axiscope {
@@ -15,11 +16,11 @@ const Variable* findInput(const Graph& graph, const std::string& name);
 /// As `findInput`, but throws a list of the inputs if there is none.
 const Variable& inputNamed(const Graph& graph, const std::string& name);
 
-/// Reals from -1 to 1. Integers and booleans are 0 or 1, which are valid as indices and masks.
-Tensor randomTensor(ElementType type, const Dims& dims, uint64_t seed);
+/// The given tensors by their inputs, checked, and converted where nothing is lost.
+Values givenInputs(const Graph& graph, const NamedTensors& given);
 
-/// A value for every input: the given ones, checked and converted where nothing is lost, then the defaults, and seeded
-/// random ones for the rest. An extent that nothing fixes is 1 on the first axis, 64 in images and 8 elsewhere.
+/// A value for every input: the given ones, then the defaults, and seeded random ones that suit their roles. Where the
+/// model allows it, an extent that nothing fixes is 1 on the first axis, 64 in images and 8 elsewhere.
 Values completeInputs(const Graph& graph, const NamedTensors& given, uint64_t seed = 0);
 
 } // namespace axiscope
