@@ -188,6 +188,13 @@ void ComparisonWindow::buildActions()
             askForPath(tr("Save the Report"), "-comparison.html", [this](const Path& path) { saveReport(path); });
         },
         [this] { return hasVerdict_; });
+    commands_.add(
+        bar, "witness", tr("Save Witness…"), {},
+        [this] {
+            askForPath(tr("Save Inputs on Which the Outputs Differ"), "-witness.npz",
+                       [this](const Path& path) { saveWitness(path); });
+        },
+        [this] { return hasVerdict_ && !comparison_->witness.empty(); });
     bar->addSeparator();
     QAction* linked = bar->addAction(tr("Linked Views"));
     linked->setCheckable(true);

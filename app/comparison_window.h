@@ -44,6 +44,7 @@ public:
     /// From then on, B is the saved file, unless `then` has something else to do.
     void saveModel(const Path& path, const std::function<void()>& then = {});
     void saveReport(const Path& path);
+    void saveWitness(const Path& path);
 
 Q_SIGNALS:
     /// The window shows the message too.
@@ -81,6 +82,7 @@ private:
     void whenSafeToLeave(const std::function<void()>& proceed);
     /// Proposes B's name with this ending.
     void askForPath(const QString& title, const std::string& ending, const std::function<void(const Path&)>& chosen);
+    void saveBy(const Path& path, const std::function<void()>& write);
     void askAndSaveModel(const std::function<void()>& then);
     void updateActions();
 

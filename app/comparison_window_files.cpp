@@ -1,4 +1,4 @@
-// The comparison window's dealings with files: reading the two models, and saving the repaired one or the report.
+// The comparison window's dealings with files: reading the two models, and saving the repaired one and the results.
 #include "app/commands/file_commands.h"
 #include "app/comparison_window.h"
 #include "app/document/document.h"
@@ -6,6 +6,7 @@
 #include "core/compare/dump.h"
 #include "core/compare/repair/repair.h"
 #include "core/compare/report/report.h"
+#include "core/formats/arrays/tensor_files.h"
 #include "core/formats/open.h"
 #include "core/support/text.h"
 #include "views/banner.h"
@@ -139,9 +140,19 @@ void ComparisonWindow::saveModel(const Path& path, const std::function<void()>& 
 
 void ComparisonWindow::saveReport(const Path& path)
 {
+    saveBy(path, [comparison = withFiles(), path] { writeFile(path, htmlReport(comparison)); });
+}
+
+void ComparisonWindow::saveWitness(const Path& path)
+{
+    saveBy(path, [comparison = comparison_, path] { writeNpz(path, comparison->witness); });
+}
+
+void ComparisonWindow::saveBy(const Path& path, const std::function<void()>& write)
+{
     saving_->start(
-        [comparison = withFiles(), path](const Progress&) {
-            writeFile(path, htmlReport(comparison));
+        [write, path](const Progress&) {
+            write();
             return path;
         },
         [this](const Path& written) { banner_->showNotice(tr("Saved as %1.").arg(fromPath(written))); });

@@ -257,6 +257,8 @@ private:
         diff.add_flag("--structure", options_.structure, "Also list the nodes that are added, removed or changed");
         diff.add_option("--fix", options_.fix, "Save B with the confirmed changes")->type_name("PATH");
         diff.add_option("--report", options_.report, "Write a report that needs no other file")->type_name("F.html");
+        diff.add_option("--witness", options_.witness, "Save inputs on which the outputs differ, for --input")
+            ->type_name("F.npz");
         addList(diff, "--inputs-b", options_.readingB.inputs, "As --inputs, for B");
         addList(diff, "--outputs-b", options_.readingB.outputs, "As --outputs, for B");
         diff.add_option("--signature-b", options_.readingB.signature, "As --signature, for B")->type_name("NAME");

@@ -42,6 +42,7 @@ struct Options {
     bool structure = false;
     std::string fix;
     std::string report;
+    std::string witness;
 
     // For the window.
     std::string screenshot;

@@ -3,6 +3,7 @@
 #include "core/compare/dump.h"
 #include "core/compare/repair/repair.h"
 #include "core/compare/report/report.h"
+#include "core/formats/arrays/tensor_files.h"
 #include "core/formats/open.h"
 #include "core/support/text.h"
 #include "views/compare/request.h"
@@ -15,7 +16,9 @@ compare::ComparisonOptions comparisonOptions(const Options& options, const std::
     ComparisonRequest request{
         inputChoiceOf(options, model->canonical), options.samples, {}, options.tolerance, options.structure};
     std::ranges::transform(options.pairs, std::back_inserter(request.pairs), compare::NamePair::parse);
-    return request.load(model);
+    compare::ComparisonOptions chosen = request.load(model);
+    chosen.seeksPlainWitness = !options.witness.empty();
+    return chosen;
 }
 
 std::shared_ptr<const Analysis> optimized(std::shared_ptr<const Analysis> model, const Options& options,
@@ -84,8 +87,11 @@ compare::Comparison compareAsAsked(const Options& options, const Toolbox& toolbo
     };
     if (const bool isFirst = compare::isDump(options.model, toolbox.formats);
         isFirst || compare::isDump(options.other, toolbox.formats)) {
-        if (!options.fix.empty() || !options.samples.empty())
-            throw Diagnostic("Dumped tensors can't be repaired, or run on samples.", "Leave out --fix and --samples.");
+        if (!options.samples.empty() || !options.witness.empty())
+            throw Diagnostic("Dumped tensors can't be run on other inputs.", "Leave out --samples and --witness.");
+        if (!options.fix.empty() && !bindingsOf(options).empty())
+            throw Diagnostic("The repaired model would keep these shapes, and the dump's tensors tell them anyway.",
+                             "Leave out --bind and --shape.");
         const auto model = optimized(open(isFirst ? options.other : options.model), options, toolbox);
         const ProgressLine line("Comparing");
         const Path dump = isFirst ? options.model : options.other;
@@ -104,11 +110,12 @@ compare::Comparison compareAsAsked(const Options& options, const Toolbox& toolbo
 
 int diff(const Options& options, const Toolbox& toolbox)
 {
-    if (!options.fix.empty() && !options.report.empty() &&
-        std::filesystem::weakly_canonical(std::filesystem::absolute(options.fix)) ==
-            std::filesystem::weakly_canonical(std::filesystem::absolute(options.report)))
-        throw Diagnostic("The report would replace the repaired model.", "Give --fix and --report different names.")
-            .inFile(options.report);
+    std::set<Path> written;
+    for (const std::string& path : {options.fix, options.report, options.witness}) {
+        if (!path.empty() && !written.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path))).second)
+            throw Diagnostic("One result would replace another.", "Give --fix, --report and --witness different names.")
+                .inFile(path);
+    }
     compare::Comparison comparison = compareAsAsked(options, toolbox);
     comparison.fileB.isOptimized = !toolbox.choosePasses(options.passes.value_or("none")).empty();
     // The report is begun first, so that B is left as it is if the report's name is refused.
@@ -118,12 +125,20 @@ int diff(const Options& options, const Toolbox& toolbox)
         report.emplace(options.report).write(compare::htmlReport(comparison));
     }
     const bool isEquivalent = comparison.verdict == compare::Comparison::Verdict::Equivalent;
+    if (!options.witness.empty() && !comparison.witness.empty())
+        writeNpz(options.witness, comparison.witness);
     std::vector<std::string> notices;
     if (!options.fix.empty() && (comparison.repair.analysis || isEquivalent))
         notices = compare::saveRepair(isEquivalent ? compare::Repair{comparison.b, true, true} : comparison.repair,
                                       toolbox, options.fix, ProgressLine("Writing").progress());
     if (!options.fix.empty())
         notices.push_back(compare::describeSaving(comparison, options.fix));
+    if (!options.witness.empty())
+        notices.push_back(
+            fmt::format(fmt::runtime(comparison.witness.empty()
+                                         ? "No inputs were found that show a difference, so {} was not written."
+                                         : "Wrote {}, with inputs on which the outputs differ."),
+                        printable(options.witness)));
     if (report)
         report->commit();
     fmt::print("{}", options.json ? compare::jsonReport(comparison, notices) : compare::textReport(comparison));

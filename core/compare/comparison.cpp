@@ -1,6 +1,10 @@
 #include "core/compare/comparison.h"
 
+#include "core/compare/diagnosis/kinship.h"
 #include "core/compare/diagnosis/structure.h"
+#include "core/compare/evidence/bounds.h"
+#include "core/compare/evidence/other_sizes.h"
+#include "core/compare/evidence/witness.h"
 #include "core/compare/precision/precision.h"
 #include "core/compare/repair/verified_repair.h"
 #include "core/support/text.h"
@@ -10,78 +14,226 @@ namespace {
 
 using enum Comparison::Verdict;
 
+std::string describeParts(const PartTests& tests)
+{
+    std::vector<std::string> clauses;
+    if (tests.same > 0)
+        clauses.push_back(fmt::format("{} with the same operators and weights in both", counted(tests.same, "part")));
+    if (tests.probed > 0)
+        clauses.push_back(
+            fmt::format("{} run alone on {}", counted(tests.probed, "other part"),
+                        tests.keepsMagnitudes ? "other values of the same magnitude" : "values of several magnitudes"));
+    return join(clauses, ", and ");
+}
+
 class Comparer {
 public:
     explicit Comparer(const ModelPair& pair) : pair_(pair), blank_(pair.blank()) {}
 
-    Comparison run()
+    Comparison run() &&
     {
-        std::string kind = pair_.options.inputs.empty() ? "seeded random inputs" : "the given inputs";
-        NamedTensors given = pair_.options.inputs;
-        if (!pair_.options.samples.names.empty()) {
-            const size_t worst = checkSamples();
-            given = pair_.options.samples.load(worst);
-            kind = "the sample that differs most, " + quote(pair_.options.samples.names[worst]);
+        const Feed first = firstFeed();
+        if (!mayShareWeights(pair_.a, pair_.b, pair_.progress) && !pair_.check(pair_.b, first).agrees)
+            return unrelated(first);
+        comparison_ = blank_;
+        feeds_ = {first};
+        std::optional<PartTests> tests;
+        faults_ = examineAndTest(first, comparison_, tests);
+        tryOtherSizes(first);
+        if (tests && comparison_.verdict != Different)
+            settleDoubts(first, *tests);
+
+        repair();
+        // Values that match by chance at one size, as two masks do on a short text, may have misled the repair.
+        if (!comparison_.repair.holds && !faults_.empty() && feeds_.size() > 1) {
+            Comparer other = *this;
+            if (other.adopt(feeds_.back(), kindAtOtherSize(first)) && other.repair())
+                return std::move(other).finish(first, false);
         }
-        std::vector<Feed> feeds = feedsFor(given);
-        Comparison comparison = blank_;
-        std::vector<Fault> faults = pair_.examineOn(pair_.b, feeds.front(), comparison);
-        // Inputs that the user gave are what the verdict is about; other sizes are then only remarked on.
-        for (size_t i = 1; i < feeds.size() && given.empty() && comparison.verdict == Equivalent; ++i) {
-            if (!pair_.check(pair_.b, feeds[i]).agrees) {
-                std::swap(feeds.front(), feeds[i]);
-                comparison = blank_;
-                faults = pair_.examineOn(pair_.b, feeds.front(), comparison);
-            }
-        }
-        const std::string& sizes = feeds.front().sizes;
-        comparison.basis = sizes.empty() ? "no inputs" : fmt::format("{} ({})", kind, sizes);
-        for (size_t i = 0; feeds.size() > 1 && i < feeds.size(); ++i)
-            comparison.sizes.push_back({feeds[i].sizes, pair_.check(pair_.b, feeds[i]).agrees});
-        repairForAllSizes(pair_, comparison, faults, feeds);
-        judgePrecision(pair_, feeds.front(), comparison);
-        const auto weights = std::ranges::count(comparison.differences, Cause::Weights, &Difference::cause);
-        if (pair_.options.listsStructure || !comparison.limits.empty() || weights > 2)
-            comparison.structure = compareStructure(pair_.a, pair_.b);
-        return comparison;
+        return std::move(*this).finish(first, tests.has_value());
     }
 
 private:
-    size_t checkSamples()
+    /// True if the repair holds.
+    bool repair()
     {
-        std::vector<SampleCheck>& samples = blank_.samples;
-        for (const std::string& name : pair_.options.samples.names) {
-            pair_.progress.report(samples.size(), pair_.options.samples.names.size());
-            samples.push_back(inFile(name, [&] {
-                return pair_.check(pair_.b, pair_.feed(pair_.options.samples.load(samples.size()), evenSizes[0]))
-                    .sample;
-            }));
-            samples.back().name = name;
-        }
-        return static_cast<size_t>(std::ranges::max_element(samples, {}, &SampleCheck::error) - samples.begin());
+        for (size_t i = 0; feeds_.size() > 1 && i < feeds_.size(); ++i)
+            comparison_.sizes.push_back(
+                {feeds_[i].sizes, i == 0 ? outputsAgree() : agreeing_.contains(feeds_[i].sizes)});
+        repairForAllSizes(pair_, comparison_, faults_, feeds_);
+        return comparison_.repair.holds;
     }
 
-    /// SAME pads otherwise for odd and even extents, so where the models leave them open, both are tried.
-    std::vector<Feed> feedsFor(const NamedTensors& given) const
+    Comparison finish(const Feed& first, bool hasTestedParts) &&
     {
-        std::vector<Feed> feeds;
-        if (!given.empty())
-            feeds.push_back(pair_.feed(given, evenSizes[0]));
-        if (pair_.feed({}, evenSizes[0]).hasOpenSize) {
-            const auto* even =
-                std::ranges::find_if(evenSizes, [&](int64_t size) { return pair_.runsInA(pair_.feed({}, size)); });
-            if (even != evenSizes.end())
-                feeds.push_back(pair_.feed({}, *even));
-            if (even != evenSizes.end() && pair_.runsInA(pair_.feed({}, *even + 1)))
-                feeds.push_back(pair_.feed({}, *even + 1));
+        const Feed& shown = feeds_.front();
+        comparison_.basis = shown.sizes.empty() ? "no inputs" : fmt::format("{} ({})", kind_, shown.sizes);
+        if (comparison_.verdict == Different) {
+            const bool seeks = pair_.options.seeksPlainWitness && shown.given.empty();
+            comparison_.witness = pair_.a.asInFile(seeks ? WitnessSearch(pair_, shown).plainest().a : shown.a);
         }
-        if (feeds.empty())
-            feeds.push_back(pair_.feed({}, evenSizes[0]));
-        return feeds;
+        judgePrecision(pair_, first, comparison_);
+        if (comparison_.verdict != Different)
+            comparison_.witness.clear();
+        const auto weights =
+            std::ranges::count(faults_, Cause::Weights, [](const Fault& one) { return one.difference.cause; });
+        if (pair_.options.listsStructure || (!hasTestedParts && !comparison_.limits.empty()) || weights > 2)
+            comparison_.structure = compareStructure(pair_.a, pair_.b);
+        return std::move(comparison_);
+    }
+
+    std::string kindAtOtherSize(const Feed& first) const
+    {
+        return first.given.empty() ? kind_ : "the given inputs at another size";
+    }
+
+    bool outputsAgree() const { return std::ranges::all_of(comparison_.outputs, &OutputCheck::agrees); }
+
+    Feed firstFeed()
+    {
+        const Samples& samples = pair_.options.samples;
+        kind_ = pair_.options.inputs.empty() ? "seeded random inputs" : "the given inputs";
+        if (samples.names.empty())
+            return pair_.feed(pair_.options.inputs);
+        std::vector<SampleCheck>& checks = blank_.samples;
+        for (const std::string& name : samples.names) {
+            pair_.progress.report(checks.size(), samples.names.size());
+            checks.push_back(
+                inFile(name, [&] { return pair_.check(pair_.b, pair_.feed(samples.load(checks.size()))).sample; }));
+            checks.back().name = name;
+        }
+        const auto worst =
+            static_cast<size_t>(std::ranges::max_element(checks, {}, &SampleCheck::error) - checks.begin());
+        kind_ = "the sample that differs most, " + quote(samples.names[worst]);
+        return pair_.feed(samples.load(worst));
+    }
+
+    Comparison unrelated(const Feed& feed)
+    {
+        Comparison comparison = blank_;
+        comparison.verdict = Different;
+        comparison.areUnrelated = true;
+        comparison.outputs.clear();
+        comparison.witness = pair_.a.asInFile(feed.a);
+        comparison.structure = compareStructure(pair_.a, pair_.b);
+        const auto firstLayerOf = [](const ComparedModel& model) {
+            return model.originOf(
+                *std::ranges::find_if(model.steps(), [&](NodeId id) { return isLayer(model.graph().node(id).op); }));
+        };
+        const bool areAlike = comparison.structure->empty();
+        comparison.differences.push_back(
+            {.cause = areAlike ? Cause::Weights : Cause::Unknown,
+             .nodeA = firstLayerOf(pair_.a),
+             .nodeB = firstLayerOf(pair_.b),
+             .explanation = areAlike ? "The structure is the same, but no layer has A's weights. B may come from "
+                                       "another checkpoint, or its weights were never loaded."
+                                     : "No layer has A's weights, and the structure differs too. Check that these are "
+                                       "the files that you meant."});
+        return comparison;
+    }
+
+    /// `tests` stays empty unless all agrees.
+    std::vector<Fault> examineAndTest(const Feed& feed, Comparison& comparison, std::optional<PartTests>& tests) const
+    {
+        return pair_.examineOn(pair_.b, feed, comparison,
+                               [&](ValueMatcher& matcher) { tests = testParts(pair_, feed, matcher); });
+    }
+
+    /// Makes this the feed that the comparison is about, if it shows a fault.
+    bool adopt(const Feed& feed, const std::string& kind)
+    {
+        Comparison comparison = blank_;
+        std::vector<Fault> faults = pair_.examineOn(pair_.b, feed, comparison);
+        if (std::ranges::all_of(faults, [](const Fault& one) { return one.difference.cause == Cause::Precision; }))
+            return false;
+        comparison_ = std::move(comparison);
+        faults_ = std::move(faults);
+        kind_ = kind;
+        std::erase_if(feeds_, [&](const Feed& other) { return other.sizes == feed.sizes; });
+        feeds_.insert(feeds_.begin(), feed);
+        return true;
+    }
+
+    void tryOtherSizes(const Feed& first)
+    {
+        if (outputsAgree())
+            agreeing_.insert(first.sizes);
+        std::vector<Feed> others =
+            comparison_.verdict == Incomplete ? std::vector<Feed>() : otherSizesThan(pair_, first);
+        const LongFeed longer = comparison_.verdict == Incomplete ? LongFeed() : longFeedLike(pair_, first);
+        if (longer.feed && std::ranges::count(others, longer.feed->sizes, &Feed::sizes) == 0)
+            others.push_back(*longer.feed);
+        if (!longer.limit.empty() && comparison_.verdict == Equivalent)
+            leaveOpen(longer.limit);
+        for (const Feed& feed : others) {
+            const Outcome outcome = pair_.check(pair_.b, feed);
+            if (!outcome.runsInA)
+                continue;
+            feeds_.push_back(feed);
+            const bool isNews = !outcome.agrees && comparison_.verdict != Different;
+            if (outcome.agrees || (isNews && !WitnessSearch(pair_, feed).differsOn(feed)))
+                agreeing_.insert(feed.sizes);
+            else if (isNews && !adopt(feed, kindAtOtherSize(first)))
+                leaveOpen(fmt::format("For {}, the outputs are off by {:.2g} of their size, and no node is at fault.",
+                                      feed.sizes, outcome.sample.error));
+        }
+    }
+
+    bool findsWitness(const Feed& feed, const PartTests& tests)
+    {
+        const auto judge = [&](const Feed& found) {
+            const VariableIds reals = found.reals();
+            const Interval range = reals.empty() ? Interval() : finiteRangeOf(found.a.at(reals.front()));
+            return adopt(found, reals.empty() ? "inputs that were sought to show it"
+                                              : fmt::format("inputs from {:.2g} to {:.3g} that were sought to show it",
+                                                            range.lowest, range.highest));
+        };
+        return std::ranges::any_of(tests.doubts,
+                                   [&](const Doubt& doubt) { return WitnessSearch(pair_, feed).pursue(doubt, judge); });
+    }
+
+    void settleDoubts(const Feed& first, PartTests tests)
+    {
+        if (findsWitness(first, tests))
+            return;
+        // At another size, a part may give more than zeros, as x - mean(x) does. And labels say little about a size.
+        const bool hasLabels = std::ranges::any_of(pair_.pairing.outputs, [&](const VariableLink& link) {
+            return !isFloat(pair_.a.graph().info(link.inA).type);
+        });
+        for (size_t i = 1; i < feeds_.size() && (hasLabels || !tests.doubts.empty()); ++i) {
+            const Feed feed = feeds_[i];
+            Comparison unused = blank_;
+            std::optional<PartTests> again;
+            examineAndTest(feed, unused, again);
+            if (again && findsWitness(feed, *again))
+                return;
+            if (again && std::ranges::all_of(tests.doubts, [](const Doubt& doubt) { return doubt.values.empty(); }))
+                tests = std::move(*again);
+        }
+        for (const Doubt& doubt : tests.doubts)
+            leaveOpen(doubt.sentence);
+        const std::string parts = describeParts(tests);
+        comparison_.tested =
+            fmt::format("Tested: the outputs for {}{}{}.",
+                        first.sizes.empty() ? "no inputs" : join(feeds_, " and for ", std::mem_fn(&Feed::sizes)),
+                        parts.empty() ? "" : "; ", parts);
+    }
+
+    void leaveOpen(const std::string& sentence)
+    {
+        comparison_.limits.push_back(sentence);
+        comparison_.verdict = Incomplete;
     }
 
     const ModelPair& pair_;
     Comparison blank_;
+    Comparison comparison_;
+    std::vector<Fault> faults_;
+    /// The one that the comparison is about, in words too, and then one for each other size.
+    std::vector<Feed> feeds_;
+    std::string kind_;
+    /// The sizes at which the outputs agree.
+    std::set<std::string> agreeing_;
 };
 
 } // namespace

@@ -34,6 +34,8 @@ struct ComparisonOptions {
     std::optional<double> tolerance;
     /// Lists the changes of structure even where the values could be compared.
     bool listsStructure = false;
+    /// Searches on for a witness whose outputs differ plainly, where those of the first differ only a little.
+    bool seeksPlainWitness = false;
 };
 
 /// Where in a tensor two values differ: the largest absolute difference over all other axes.
@@ -53,6 +55,8 @@ struct Difference {
     bool isConfirmed = false;
     NodeId nodeA = NodeId::None;
     NodeId nodeB = NodeId::None;
+    /// The later nodes of B that have the same fault.
+    std::vector<NodeId> repeats;
     std::string explanation;
     std::string proposal;
     /// The proposal is a part of the comparison's repair.
@@ -163,6 +167,8 @@ struct Repair {
     bool isInPlace = false;
     /// Its outputs were seen to agree with A's, at every size that was tried.
     bool holds = false;
+    /// What it was run on, by B's names. The saved file is run on these too.
+    NamedTensors inputs;
 };
 
 /// One of the two files, and how what was compared departs from what is on disk.
@@ -191,6 +197,12 @@ struct Comparison {
     Verdict verdict = Verdict::Incomplete;
     /// What the differences and matches were found on: "seeded random inputs (image 1×32×32×3)".
     std::string basis;
+    /// One sentence on all that was tried. Empty for a dump, and where the first run showed a difference.
+    std::string tested;
+    /// The two have neither weights nor values in common, so no faults were sought.
+    bool areUnrelated = false;
+    /// Inputs on which the outputs differ, by A's names and in A's layout. Empty unless the verdict is `Different`.
+    NamedTensors witness;
     std::vector<NamePair> inputs;
     std::vector<OutputCheck> outputs;
     /// In B's sequence, as are the matches.

@@ -1,6 +1,9 @@
 #include "core/compare/dump.h"
 
 #include "core/compare/diagnosis/examination.h"
+#include "core/compare/diagnosis/size_dependence.h"
+#include "core/compare/repair/repair.h"
+#include "core/compare/repair/verified_repair.h"
 #include "core/formats/arrays/input_arrays.h"
 #include "core/formats/model_folder.h"
 #include "core/support/platform/names.h"
@@ -85,13 +88,24 @@ public:
             matcher.advance();
             if (round == 0 && adoptMatches(matcher))
                 continue;
-            for (const Fault& fault : examine(matcher, inputs_, options_.tolerance, comparison, progress_))
-                comparison.differences.push_back(fault.difference);
+            faults_ = examine(matcher, inputs_, options_.tolerance, comparison, progress_);
             if (round < mostRounds && (adoptMatches(matcher) || pairNextByLikeness(matcher)))
                 continue;
             conclude(comparison);
             return comparison;
         }
+    }
+
+    /// For the faults that `run` has found.
+    void repair(Comparison& comparison, const RepairTest& holds)
+    {
+        while (!changesOf(faults_).empty()) {
+            const ComparedModel changed(withCanonicalChanges(b_, changesOf(faults_), b_.dialects(), progress_),
+                                        b_.dialects());
+            if (!withdrawRepairs(faults_, nodesWithFixedExtents(faults_, b_, changed, false), "the dump's inputs"))
+                break;
+        }
+        repairFaults(comparison, faults_, b_, inputs_, holds, progress_);
     }
 
 private:
@@ -154,6 +168,11 @@ private:
                 goals_.erase(named);
         }
         inputs_ = completeInputs(b_.graph(), given);
+        // The dump may hold an input that was also given.
+        for (const auto& [id, value] : values_) {
+            if (std::ranges::count(inputs_, value, &Values::value_type::second) > 0)
+                paired_.insert(id);
+        }
     }
 
     /// Makes goals of the tensors that were found by value. True if there were any.
@@ -244,9 +263,6 @@ private:
     {
         constexpr size_t mostNames = 5;
         comparison.inputs = inputNames_;
-        // It is the other runtime that departs from the model, so the model is not to be changed.
-        for (Difference& difference : comparison.differences)
-            difference.proposal.clear();
         comparison.basis = fmt::format("{} of {}", paired_.size(), counted(values_.size(), "dumped tensor"));
         std::vector<std::string> left;
         for (const VariableId id : recorded_.body().inputs) {
@@ -285,6 +301,7 @@ private:
     Values inputs_;
     std::vector<NamePair> inputNames_;
     std::vector<VariableLink> goals_;
+    std::vector<Fault> faults_;
     std::set<VariableId> paired_;
     std::set<VariableId> hopeless_;
     bool namesAllOutputs_ = false;
@@ -322,8 +339,14 @@ Comparison compareWithDump(const NamedTensors& dump, const std::shared_ptr<const
                            const Dialects& dialects, const ComparisonOptions& options, const Progress& progress)
 {
     model->model->verifyChecksums(progress);
-    return DumpComparer(dump, model, dialects, options, progress)
-        .run({.b = model, .fileA = {"the dump"}, .fileB = {model->model->path}});
+    DumpComparer comparer(dump, model, dialects, options, progress);
+    Comparison comparison = comparer.run({.b = model, .fileA = {"the dump"}, .fileB = {model->model->path}});
+    comparer.repair(comparison, [&](const std::shared_ptr<const Analysis>& repaired) {
+        const Comparison again = DumpComparer(dump, repaired, dialects, options, progress).run({.b = repaired});
+        return again.verdict != Comparison::Verdict::Different && !again.outputs.empty() &&
+               std::ranges::all_of(again.outputs, &OutputCheck::agrees);
+    });
+    return comparison;
 }
 
 } // namespace axiscope::compare

@@ -6,6 +6,19 @@ namespace axiscope {
 
 class SourceGraphEditor;
 
+/// The nodes of another graph that compute `result` from `inputs`, with the constants that they read.
+struct Excerpt {
+    Graph graph;
+    /// `VariableId::None` stands for a value that is given but not needed.
+    VariableIds inputs;
+    VariableId result = VariableId::None;
+    /// The same part in the operators of its own file, where that has these variables too.
+    std::optional<Graph> source;
+
+    /// In a sequence that can be run.
+    std::vector<NodeId> nodes() const;
+};
+
 /// A node's operator and operands as a repair would make them, with further operators before and after. It reads only
 /// variables that come before its node, so a comparison can evaluate it without changing the graph.
 struct TrialChange {
@@ -15,6 +28,10 @@ struct TrialChange {
         Operator op;
         std::vector<Tensor> constants;
         std::vector<Operand> operands;
+        /// Takes the place of the operator.
+        std::shared_ptr<const Excerpt> excerpt;
+        /// For a step after a node, the result that it applies to.
+        size_t result = 0;
     };
     struct Operand {
         VariableId variable = VariableId::None;
@@ -25,8 +42,10 @@ struct TrialChange {
 
     Operator op;
     std::vector<Operand> operands;
-    /// Applied to the first result.
+    /// Applied to the results.
     std::vector<Step> steps;
+    /// The node loses all results but its first. Nothing may read those.
+    bool keepsOneResult = false;
 
     /// The node as it is.
     static TrialChange of(const Node& node);
@@ -37,5 +56,7 @@ struct TrialChange {
 using TrialChanges = std::map<NodeId, TrialChange>;
 
 Graph withTrialChanges(Graph graph, const TrialChanges& changes);
+/// Removes the nodes that the outputs needed in `original`, and no longer do in `changed`.
+Graph withoutReplacedNodes(Graph changed, const Graph& original);
 
 } // namespace axiscope

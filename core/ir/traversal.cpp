@@ -30,7 +30,7 @@ Schedule sortFrom(const Graph& graph, const std::vector<NodeId>& roots, const st
             }
             const VariableId input = visit.node->inputs[visit.nextInput++];
             const Node* producer = graph.producer(input);
-            if (producer == nullptr || (given && given(input)))
+            if (input == VariableId::None || (given && given(input)) || producer == nullptr)
                 continue;
             const auto [state, isNew] = finished.try_emplace(producer->id, false);
             if (isNew)
@@ -65,7 +65,7 @@ std::vector<NodeId> nodesNeededFor(const Graph& graph, const VariableIds& wanted
     std::vector<NodeId> roots;
     for (const VariableId variable : wanted) {
         const Node* producer = graph.producer(variable);
-        if (producer != nullptr && !(given && given(variable)))
+        if (variable != VariableId::None && !(given && given(variable)) && producer != nullptr)
             roots.push_back(producer->id);
     }
     return sortFrom(graph, roots, given).nodes;

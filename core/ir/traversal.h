@@ -13,7 +13,8 @@ struct Schedule {
 };
 
 Schedule schedule(const Graph& graph, BodyId body = BodyId::Main);
-/// The nodes that `wanted` depends on, in a sequence that can be run. The search stops at `given` variables.
+/// The nodes that `wanted` depends on, in a sequence that can be run. The search asks `given` about each
+/// variable that it comes to, inputs too, and stops at those that are.
 std::vector<NodeId> nodesNeededFor(const Graph& graph, const VariableIds& wanted,
                                    const std::function<bool(VariableId)>& given = {});
 /// All nodes in a sequence that can be run, each followed by those in its bodies.

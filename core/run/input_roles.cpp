@@ -5,6 +5,7 @@
 #include "core/run/masks.h"
 #include "core/support/text.h"
 
+#include <cmath>
 #include <random>
 
 namespace axiscope {
@@ -35,6 +36,7 @@ struct InputUses {
     int64_t rows = 0;
     bool areLengths = false;
     bool becomeReals = false;
+    std::optional<Interval> calibrated;
 };
 
 InputUses usesOf(const Graph& graph, VariableId input)
@@ -52,6 +54,12 @@ InputUses usesOf(const Graph& graph, VariableId input)
         const ElementType result = graph.info(node.output()).type;
         uses.becomeReals = uses.becomeReals || (index == 0 && isFloat(result));
         offsets[node.output()] = offset;
+        if (index == 0 && node.op.is<ops::Quantize>() && !dequantizes(&node)) {
+            const auto quantization = quantizationOf(graph, node.output());
+            const auto reals = quantization ? quantization->realRange(graph) : std::nullopt;
+            if (reals && std::isfinite(static_cast<float>(reals->second - reals->first)))
+                uses.calibrated = {reals->first, reals->second};
+        }
         if (node.op.name() == "add" && isInteger(result)) {
             const auto added = graph.info(node.input(1 - index)).integers();
             if (!added || added->size() != 1)
@@ -103,7 +111,7 @@ InputRole roleOf(const Graph& graph, VariableId input)
     if (uses.areLengths || (isInteger(info.type) && mentions("len") && rank == 1))
         return {Lengths};
     if (isFloat(info.type) || info.type == ElementType::Unknown)
-        return {mentions("mask") && rank == 2 ? Mask : Reals};
+        return {mentions("mask") && rank == 2 ? Mask : Reals, 0, uses.calibrated};
     if (rank >= 2 && (mentions("mask") || (rank == 2 && isMask(graph, input, false))))
         return {Mask};
     return {isInteger(info.type) && uses.becomeReals && (bitsOf(info.type) <= 16 || rank >= 4) ? Levels : Other};
@@ -141,8 +149,10 @@ Tensor inventedTensor(const InputRole& role, ElementType type, const Dims& dims,
         return Tensor::of(dims, values).cast(type);
     };
     switch (role.kind) {
-    case Reals:
-        return randomReals(dims, draw.reals, draw.seed).cast(type);
+    case Reals: {
+        const Interval range = draw.reals.value_or(role.calibrated.value_or(Interval{-1, 1}));
+        return randomReals(dims, {draw.scale * range.lowest, draw.scale * range.highest}, draw.seed).cast(type);
+    }
     case Levels:
         return randomReals(dims, bitsOf(type) <= 16 ? storedRange(type) : Interval{0, 255}, draw.seed).cast(type);
     case Indices: {

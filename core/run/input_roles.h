@@ -24,6 +24,8 @@ struct InputRole {
     Kind kind = Kind::Other;
     /// Of the shortest table that it indexes, or 0.
     int64_t rows = 0;
+    /// The range of reals that a quantizer was calibrated for, if one comes before all else.
+    std::optional<Interval> calibrated;
 
     bool isContinuous() const { return kind == Kind::Reals || kind == Kind::Levels; }
 };
@@ -34,7 +36,9 @@ InputRole roleOf(const Graph& graph, VariableId input);
 /// One choice among the values that inputs may take.
 struct Draw {
     uint64_t seed = 0;
-    Interval reals{-1, 1};
+    /// In place of each input's usual range, and a factor for either.
+    std::optional<Interval> reals;
+    double scale = 1;
     /// With this, indices and positions count up from `page` times the tensor's size, so that successive pages go
     /// through a whole table.
     std::optional<int64_t> page;

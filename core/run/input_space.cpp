@@ -18,9 +18,8 @@ OpenExtent::Kind kindOfAxis(const InputSpace::Input& input, size_t axis, bool ta
         return OpenExtent::Batch;
     if (!input.role.isContinuous())
         return OpenExtent::Tokens;
-    const auto open = std::ranges::count_if(sequence(0, rank), [&](size_t i) {
-        return i != input.batchAxis && !input.shape[i].isNumber();
-    });
+    const auto open = std::ranges::count_if(
+        sequence(0, rank), [&](size_t i) { return i != input.batchAxis && !input.shape[i].isNumber(); });
     // Beside token ids, reals with one open axis are a cache or an encoder's result.
     if (takesTokens && rank > 2 && open == 1)
         return OpenExtent::Tokens;
@@ -50,7 +49,6 @@ void addCost(const Graph& graph, const Node& node, const TensorInfo& result, Inp
 InputSpace::InputSpace(Graph graph, std::vector<Input> inputs) : graph_(std::move(graph)), inputs_(std::move(inputs))
 {
     for (Input& input : inputs_) {
-        input.role = roleOf(graph_, input.id);
         for (size_t i = 0; i < input.shape.size(); ++i) {
             if (!input.shape[i].isKnown())
                 input.shape[i] = Extent::symbol(fmt::format("{}[{}]", static_cast<uint32_t>(input.id), i));
@@ -240,7 +238,8 @@ int64_t InputSpace::stepsFor(const Input& input, const SymbolValues& extents) co
 {
     if (input.role.kind == InputRole::Kind::Positions) {
         const Input* mask = firstWith(InputRole::Kind::Mask);
-        return mask == nullptr ? 0 : std::max<int64_t>(dimsOf(*mask, extents).back() - dimsOf(input, extents).back(), 0);
+        return mask == nullptr ? 0
+                               : std::max<int64_t>(dimsOf(*mask, extents).back() - dimsOf(input, extents).back(), 0);
     }
     const auto open = std::ranges::find_if(open_, [](const OpenExtent& one) { return one.kind != OpenExtent::Batch; });
     if (open != open_.end())

@@ -11,9 +11,8 @@ public:
     struct Input {
         VariableId id = VariableId::None;
         Shape shape;
-        size_t batchAxis = 0;
-        /// The constructor fills this in.
         InputRole role;
+        size_t batchAxis = 0;
     };
     /// An extent that the model leaves to its user.
     struct OpenExtent {

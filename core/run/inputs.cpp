@@ -83,7 +83,8 @@ Values completeInputs(const Graph& graph, const NamedTensors& given, uint64_t se
         if (const Tensor* usual = defaultOf(input))
             values.try_emplace(id, *usual);
         else if (values.contains(id) || (input.info.shape && input.info.type != ElementType::Unknown))
-            required.push_back({id, input.info.shape ? *input.info.shape : toShape(values[id].dims())});
+            required.push_back(
+                {id, input.info.shape ? *input.info.shape : toShape(values[id].dims()), roleOf(graph, id)});
         else
             throw Diagnostic(fmt::format("The input {} has no type or rank, so no random values can be made for it.",
                                          quote(input.name)),

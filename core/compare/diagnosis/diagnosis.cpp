@@ -1,6 +1,11 @@
 #include "core/compare/diagnosis/diagnosis.h"
 
+#include "core/compare/diagnosis/baked_shapes.h"
+#include "core/compare/diagnosis/confirmation.h"
+#include "core/compare/diagnosis/crossings.h"
 #include "core/compare/diagnosis/heat_map.h"
+#include "core/compare/diagnosis/usual_names.h"
+#include "core/ir/traversal.h"
 #include "core/ops/rearrange.h"
 #include "core/support/text.h"
 
@@ -41,8 +46,11 @@ Hypotheses compoundHypotheses(const Neighbourhood& nearby)
 
 /// The smallest changes first. Of two that cure as much, the earlier one is the cause.
 constexpr std::array generators{
-    windowHypotheses,   attributeHypotheses, axisOrderHypotheses,  preprocessingHypotheses, weightHypotheses,
-    operatorHypotheses, shortcutHypotheses,  activationHypotheses, usualWindowHypotheses,   compoundHypotheses};
+    swappedInputHypotheses, windowHypotheses,     fileSettingHypotheses,   computedOperandHypotheses,
+    attributeHypotheses,    axisOrderHypotheses,  preprocessingHypotheses, weightHypotheses,
+    operatorHypotheses,     activationHypotheses, missingPartHypotheses,   usualWindowHypotheses,
+    compoundHypotheses,
+};
 
 class Diagnoser {
 public:
@@ -67,12 +75,15 @@ public:
                 isFinished = matcher_.advance(lookahead);
                 continue;
             }
-            if (isFinished && !any(&Diagnoser::bridge, 2))
+            if (isFinished && !any(&Diagnoser::bridge, 2) && !any(&Diagnoser::bridge, 4))
                 giveUp(suspects.front());
             isFinished = matcher_.advance();
         }
-        std::ranges::stable_sort(result_.faults, {},
-                                 [&](const Fault& fault) { return b_.compared.positionOf(fault.node); });
+        if (result_.faults.empty())
+            return std::move(result_);
+        confirmer_.judgeByOutputs(result_.faults, bridges_);
+        const auto places = placesInSchedule(b_.graph());
+        std::ranges::stable_sort(result_.faults, {}, [&](const Fault& fault) { return places.at(fault.node); });
         return std::move(result_);
     }
 
@@ -85,6 +96,10 @@ private:
         if (nearby.region.empty() || obstacleIn(nearby.region, nearby.region.size()) != nullptr)
             return false;
         std::optional<std::pair<Hypothesis, ValueMatcher::Trial>> best;
+        // Many a change sets a label right.
+        const auto rankOf = [&](const ValueMatcher::Trial& trial) {
+            return std::pair(isFloat(a_.graph().info(trial.partner.variable).type), trial.reach);
+        };
         for (const auto generate : generators) {
             Hypotheses hypotheses;
             try {
@@ -93,14 +108,80 @@ private:
                 continue; // The operands don't fit the node in a way that these can't even describe.
             }
             for (Hypothesis& hypothesis : hypotheses) {
-                const auto trial = matcher_.tryOut(changesIn(nearby, hypothesis), {}, nearby.region);
-                if (trial && (!best || trial->reach > best->second.reach))
+                const TrialChanges changes = changesIn(nearby, hypothesis);
+                const auto trial = matcher_.tryOut(changes, {}, nearby.region);
+                if (trial && (!best || rankOf(*trial) > rankOf(best->second)) && isConfirmed(changes, *trial))
                     best.emplace(std::move(hypothesis), *trial);
-                if (best && best->second.isComplete)
-                    return accept(best->first, best->second);
+                if (best && best->second.isComplete && rankOf(best->second).first)
+                    return acceptForAllSizes(best->first, best->second);
             }
         }
-        return best && !isOnlyAPart(nearby, best->first, best->second) && accept(best->first, best->second);
+        return best &&
+               (replaceWholeFormula(suspect, best->first, best->second) ||
+                (!isOnlyAPart(nearby, best->first, best->second) && acceptForAllSizes(best->first, best->second)));
+    }
+
+    /// An earlier trip of a loop may have hidden the fault only on the first inputs.
+    bool isConfirmed(const TrialChanges& changes, const ValueMatcher::Trial& trial)
+    {
+        const TrialChanges all = b_.compared.inEveryRun(changes);
+        return confirmer_.cure(changes, trial.cured, trial.partner) ||
+               (all.size() > changes.size() && confirmer_.cure(all, trial.cured, trial.partner));
+    }
+
+    /// A small change cures a baked size only on these inputs, and A's part on all.
+    bool acceptForAllSizes(const Hypothesis& hypothesis, const ValueMatcher::Trial& trial)
+    {
+        return (!hypothesis.window && findBakedShape(matcher_, confirmer_, trial.cured, trial.partner) &&
+                transplant({0, trial.cured, NodeId::None, trial.partner})) ||
+               accept(hypothesis, trial.cured, trial.partner);
+    }
+
+    /// In a formula that is written out, many a change gives one of A's intermediate results and no more.
+    bool replaceWholeFormula(NodeId suspect, const Hypothesis& hypothesis, const ValueMatcher::Trial& trial)
+    {
+        // The formula might span the trips of a loop.
+        const bool isInLoop = b_.compared.inEveryRun(hypothesis.changes).size() > hypothesis.changes.size();
+        if (isInLoop || hypothesis.window || hypothesis.cause == Cause::Preprocessing)
+            return false;
+        const Neighbourhood nearby = Neighbourhood::around(matcher_, suspect, 1);
+        const auto end = endOfFault(nearby);
+        if (!end)
+            return false;
+        const auto isGiven = [&](VariableId id) {
+            return !b_.compared.isLive(id) || matcher_.stateOf(id).kind == State::Matched;
+        };
+        const std::vector<NodeId> part = nodesNeededFor(b_.graph(), {end->inB}, isGiven);
+        const auto hasOnly = [&](bool (*isAllowed)(const Operator&)) {
+            return std::ranges::all_of(part, [&](NodeId id) { return isAllowed(b_.graph().node(id).op); });
+        };
+        // Where the change gives A's final result early, the rest of B's formula would pass for a second fault.
+        const bool isOneFormula =
+            trial.reach < a_.compared.depthOf(end->partner.variable)
+                ? hasOnly(isElementary)
+                : b_.compared.rootOf(end->inB) != b_.compared.rootOf(trial.cured) &&
+                      a_.compared.rootOf(end->partner.variable) == a_.compared.rootOf(trial.partner.variable) &&
+                      hasOnly([](const Operator& op) { return !isLayer(op); });
+        return (isOneFormula || b_.compared.isInTraining(part)) && transplant(*end);
+    }
+
+    /// Puts the smallest part of A that cures the crossing in place of B's.
+    bool transplant(const Crossing& crossing)
+    {
+        const Tensor value = b_.execution.tryValueOf(crossing.inB);
+        const bool mayBeRounding = value.isPresent() && matcher_.reference().errorOf(crossing.partner, value) <
+                                                            nearMiss * matcher_.toleranceAt(crossing.inB);
+        if (mayBeRounding || a_.compared.steps().empty())
+            return false;
+        for (const Hypothesis& hypothesis : transplantHypotheses(matcher_, crossing.inB, crossing.partner)) {
+            if (!confirmer_.cure(hypothesis.changes, crossing.inB, crossing.partner))
+                continue;
+            accept(hypothesis, crossing.inB, crossing.partner);
+            // What is left of B's own part may not even run.
+            matcher_.inject(crossing.inB, crossing.partner);
+            return true;
+        }
+        return false;
     }
 
     /// The region may reach into a loop's next trip, which has the same fault.
@@ -120,28 +201,33 @@ private:
         return hypothesis.cause == Cause::Operator &&
                std::ranges::any_of(crossingsOf(nearby), [&](const Crossing& crossing) {
                    return crossing.inB == trial.cured && a_.compared.depthOf(crossing.partner.variable) > trial.reach &&
-                          leadsOn(crossing);
+                          reachAfter(matcher_, crossing);
                });
     }
 
-    bool accept(const Hypothesis& first, const ValueMatcher::Trial& trial)
+    bool accept(const Hypothesis& first, VariableId cured, const Partner& inA)
     {
         Fault fault;
-        measure(fault.difference, trial.cured, trial.partner);
+        measure(fault.difference, cured, inA);
         for (const Hypothesis* hypothesis = &first; hypothesis != nullptr; hypothesis = hypothesis->next.get()) {
-            const NodeId partner = a_.graph().variable(trial.partner.variable).producer;
+            const NodeId partner = a_.graph().variable(inA.variable).producer;
             Difference& difference = fault.difference;
             difference.cause = hypothesis->cause;
             difference.isConfirmed = true;
             difference.nodeA =
                 a_.compared.originOf(hypothesis->counterpart != NodeId::None ? hypothesis->counterpart : partner);
             difference.nodeB = b_.compared.originOf(hypothesis->blamed);
-            difference.explanation = hypothesis->explanation;
+            const std::string name = usualNameOf(matcher_, confirmer_, *hypothesis, cured, inA);
+            difference.explanation = name + (name.empty() ? "" : " ") + hypothesis->explanation;
+            if (const auto baked = hypothesis->window ? std::nullopt : findBakedShape(matcher_, confirmer_, cured, inA))
+                baked->explain(b_.compared, difference);
+            difference.edits = hypothesis->edits;
             difference.proposal = hypothesis->proposal;
             difference.windowA = hypothesis->windowA;
             difference.windowB = hypothesis->windowB;
             fault.node = hypothesis->blamed;
             fault.after = hypothesis->changes;
+            fault.hasOwnEdits = !hypothesis->edits.empty();
             fault.window = hypothesis->window;
             fault.rearrangement = hypothesis->rearrangement;
             fault.before.clear();
@@ -178,59 +264,16 @@ private:
         return nullptr;
     }
 
-    struct Crossing {
-        size_t index;
-        VariableId inB;
-        NodeId nodeA;
-        Partner partner;
-    };
-
-    /// The pairs of variables just after the suspect at which A's values could be fed into B, the earliest first.
-    std::vector<Crossing> crossingsOf(const Neighbourhood& nearby)
-    {
-        constexpr size_t most = 160;
-        std::vector<Crossing> crossings;
-        for (size_t i = 0; i < nearby.region.size() && crossings.size() < most; ++i) {
-            const Node& node = b_.graph().node(nearby.region[i]);
-            const VariableId inB = node.output();
-            if (!b_.compared.isLive(inB) || isLayout(node.op) || matcher_.goalAt(inB) != nullptr)
-                continue;
-            const Tensor value = matcher_.stateOf(inB).kind == State::Failed ? Tensor() : b_.execution.tryValueOf(inB);
-            for (const NodeId id : nearby.regionInA) {
-                const Node& other = a_.graph().node(id);
-                if (isLayout(other.op) || !matcher_.reference().isComputed(other.output()))
-                    continue;
-                const VariableLink link{other.output(), inB, {}};
-                auto partner = value.isPresent() ? matcher_.partnerFor(link, value.dims()) : std::nullopt;
-                if (!partner && (!value.isPresent() || other.op.name() == node.op.name()))
-                    partner = matcher_.partnerFor(link, std::nullopt);
-                if (partner)
-                    crossings.push_back({i, inB, id, *partner});
-            }
-        }
-        return crossings;
-    }
-
-    /// Whether B goes on to agree with A once it has A's values there.
-    bool leadsOn(const Crossing& crossing)
-    {
-        const std::vector<NodeId> after = b_.regionAfter({crossing.inB}, 1, [](const Node&) { return true; });
-        Tensor value = matcher_.reference().valueOf(crossing.partner);
-        if (const ElementType type = b_.graph().info(crossing.inB).type; isComputable(type))
-            value = value.cast(type);
-        const auto trial = after.empty() ? std::nullopt : matcher_.tryOut({}, {{crossing.inB, value}}, after);
-        return trial && (trial->reach > a_.compared.depthOf(crossing.partner.variable) ||
-                         matcher_.goalAt(trial->cured) != nullptr);
-    }
-
     bool bridge(NodeId suspect, int layers)
     {
         const Neighbourhood nearby = Neighbourhood::around(matcher_, suspect, layers);
-        const std::vector<Crossing> crossings = crossingsOf(nearby);
-        const auto first = std::ranges::find_if(crossings, [&](const Crossing& crossing) { return leadsOn(crossing); });
-        if (first != crossings.end())
-            cross(nearby, *first);
-        return first != crossings.end();
+        const auto crossAtEnd = [&](const Neighbourhood& searched) {
+            const auto end = endOfFault(searched);
+            if (end)
+                cross(searched, *end);
+            return end.has_value();
+        };
+        return crossAtEnd(nearby) || crossAtEnd(nearby.widened(layers));
     }
 
     /// The next node has a fault too, or there is none: takes the likeliest place, or else the nearest goal.
@@ -279,6 +322,9 @@ private:
     void cross(const Neighbourhood& nearby, const Crossing& crossing)
     {
         const Node* obstacle = obstacleIn(nearby.region, crossing.index + 1);
+        if (obstacle == nullptr && transplant(crossing))
+            return;
+        bridges_[crossing.inB] = crossing.partner;
         if (obstacle == nullptr)
             result_.faults.push_back(guess(nearby, crossing));
         else
@@ -331,13 +377,18 @@ private:
         } else {
             difference.explanation += " No change that was tried cures it.";
         }
+        if (const auto baked = findBakedShape(matcher_, confirmer_, crossing.inB, crossing.partner))
+            baked->explain(b_.compared, difference);
         return fault;
     }
 
     ValueMatcher& matcher_;
     Side& a_;
     Side& b_;
+    Confirmer confirmer_{matcher_};
     Diagnosis result_;
+    /// Where B gets A's values, since nothing cures it.
+    std::map<VariableId, Partner> bridges_;
     std::set<std::pair<NodeId, int>> tried_;
     std::set<NodeId> abandoned_;
 };

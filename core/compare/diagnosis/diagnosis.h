@@ -14,6 +14,8 @@ struct Fault {
     TrialChanges after;
     std::optional<RepairedWindow> window;
     std::optional<Rearrangement> rearrangement;
+    /// The difference's edits are the cure itself, and are not to be worked out from `after`.
+    bool hasOwnEdits = false;
 };
 
 struct Diagnosis {
@@ -24,8 +26,8 @@ struct Diagnosis {
     std::vector<std::string> limits;
 };
 
-/// Runs the matcher up to its goals. Each fault on the way is explained if a hypothesis cures it, and else bridged with
-/// A's values, so that its echoes are not reported.
+/// Runs the matcher up to its goals. Each fault on the way is explained if a hypothesis or a part of A cures it, and
+/// else bridged with A's values, so that its echoes are not reported.
 Diagnosis diagnose(ValueMatcher& matcher);
 
 } // namespace axiscope::compare

@@ -165,7 +165,7 @@ double outputTolerance(const ComparedModel& b, VariableId output, double coarsen
         return 0;
     // Rounding errors add up like a random walk.
     const double depth = std::sqrt(1 + static_cast<double>(b.layerCount()) / 16);
-    return 5 * std::max({coarsenessOfA, b.weightsRoom(), roundingOf(type)}) * depth;
+    return 5 * std::max({coarsenessOfA, b.room(), roundingOf(type)}) * depth;
 }
 
 std::vector<Fault> examine(ValueMatcher& matcher, const Values& inputsOfB, std::optional<double> tolerance,

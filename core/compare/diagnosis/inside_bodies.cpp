@@ -23,17 +23,16 @@ std::optional<size_t> tripsAt(const ComparedModel& compared, const Unrolling& un
 /// A shortcut's source is named as one trip has it, which for an input of the body is another one on each trip.
 void nameBodyInput(Fault& fault, const Graph& graph)
 {
-    const auto changed = fault.after.find(fault.node);
-    if (changed == fault.after.end())
-        return;
-    const Node& node = graph.node(fault.node);
-    const VariableIds& inputs = graph.body(node.body).inputs;
-    forEachRead(changed->second, [&](VariableId& read) {
-        if (node.body != BodyId::Main && std::ranges::count(inputs, read) > 0 &&
-            std::ranges::count(node.inputs, read) == 0)
-            fault.difference.proposal +=
-                fmt::format(" Inside the body, that is its input {}.", quote(graph.variable(read).name));
-    });
+    for (auto& [id, change] : fault.after) {
+        const Node& node = graph.node(id);
+        VariableIds reads;
+        forEachRead(change, [&](VariableId& read) { reads.push_back(read); });
+        for (const VariableId input : node.body == BodyId::Main ? VariableIds() : graph.body(node.body).inputs) {
+            if (std::ranges::count(reads, input) > std::ranges::count(node.inputs, input))
+                fault.difference.proposal +=
+                    fmt::format(" Inside the body, that is its input {}.", quote(graph.variable(input).name));
+        }
+    }
 }
 
 template <class Item, class Key>
@@ -85,6 +84,9 @@ void examineInsideBodies(ValueMatcher& matcher, const Values& inputsOfA, const V
         fault.node = unrolledB->originalOf(fault.node);
         fault.before = unrolledB->inOriginal(fault.before);
         fault.after = unrolledB->inOriginal(fault.after);
+        // The change may read what only one trip has.
+        if (fault.after.empty())
+            fault.difference.proposal.clear();
         if (fault.window) {
             fault.window->node = unrolledB->originalOf(fault.window->node);
             fault.window->pad = unrolledB->originalOf(fault.window->pad);

@@ -2,8 +2,9 @@
 
 #include "core/compare/diagnosis/examination.h"
 #include "core/compare/diagnosis/inside_bodies.h"
+#include "core/compare/diagnosis/obstacles.h"
 #include "core/compare/matching/local_scales.h"
-#include "core/compare/precision/exact_models.h"
+#include "core/compare/restoration/exact_models.h"
 
 #include <cmath>
 
@@ -87,7 +88,9 @@ Outcome ModelPair::outcomeOf(const ComparedModel& first, const ComparedModel& se
         const auto alignment = expected.isPresent() && actual.isPresent()
                                    ? alignmentOf(link, first, second, expected.dims(), actual.dims())
                                    : std::nullopt;
-        Outcome::Output& output = outcome.outputs.emplace_back(Outcome::Output{INFINITY});
+        outcome.runsInA = outcome.runsInA && expected.isPresent();
+        Outcome::Output& output = outcome.outputs.emplace_back(
+            Outcome::Output{INFINITY, {0, expected.isPresent() && !alignment ? HUGE_VAL : 0}});
         if (alignment) {
             Tensor scales = localScalesOf(first, runOfA, link.inA);
             scales = scales.isPresent() ? alignment->apply(scales) : scales;
@@ -106,19 +109,8 @@ Outcome ModelPair::outcomeOf(const ComparedModel& first, const ComparedModel& se
     return outcome;
 }
 
-Feed ModelPair::feed(const NamedTensors& given, int64_t size, int64_t batchSize) const
-{
-    return feedFor(a, b, pairing, given, size, options.seed, batchSize);
-}
-
-bool ModelPair::runsInA(const Feed& inputs) const
-{
-    Execution execution(a.graph(), Execution::supplying(inputs.a), outputsBudgetBytes, progress);
-    return std::ranges::all_of(pairing.outputs,
-                               [&](const VariableLink& link) { return execution.tryValueOf(link.inA).isPresent(); });
-}
-
-std::vector<Fault> ModelPair::examineOn(const ComparedModel& model, const Feed& inputs, Comparison& comparison) const
+std::vector<Fault> ModelPair::examineOn(const ComparedModel& model, const Feed& inputs, Comparison& comparison,
+                                        const std::function<void(ValueMatcher&)>& goOn) const
 {
     std::ranges::copy(inputs.limits, std::back_inserter(comparison.limits));
     Reference reference(a, inputs.a, progress);
@@ -126,6 +118,9 @@ std::vector<Fault> ModelPair::examineOn(const ComparedModel& model, const Feed& 
     ValueMatcher matcher(reference, exact, inputs.b, pairing.outputs, options.tolerance, progress);
     std::vector<Fault> faults = examine(matcher, inputs.b, options.tolerance, comparison, progress);
     examineInsideBodies(matcher, inputs.a, inputs.b, options.tolerance, faults, comparison, progress);
+    dropFaultsBesideObstacles(matcher, faults, comparison);
+    if (goOn && comparison.verdict == Comparison::Verdict::Equivalent)
+        goOn(matcher);
     return faults;
 }
 

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "core/compare/diagnosis/diagnosis.h"
-#include "core/compare/diagnosis/pairing.h"
+#include "core/compare/diagnosis/feed.h"
 
 namespace axiscope::compare {
 
 /// How B's outputs fare beside A's on one feed.
 struct Outcome {
     bool agrees = true;
+    bool runsInA = true;
     /// Has the largest error of the outputs.
     SampleCheck sample;
     struct Output {
@@ -24,22 +25,25 @@ class ModelPair {
 public:
     ModelPair(const std::shared_ptr<const Analysis>& first, const std::shared_ptr<const Analysis>& second,
               const Dialects& known, const ComparisonOptions& chosen, const Progress& reporter);
+    ModelPair(const ModelPair&) = delete;
+    ModelPair& operator=(const ModelPair&) = delete;
 
     /// A comparison of the two that has found nothing yet.
     const Comparison& blank() const { return blank_; }
-    /// Inputs that are not `given` are invented. An extent that neither model fixes is `size`, or `batchSize`.
-    Feed feed(const NamedTensors& given, int64_t size, int64_t batchSize = 1) const;
-    bool runsInA(const Feed& inputs) const;
+    Feed feed(const NamedTensors& given) const { return feeder.feed(given, options.seed); }
     /// Runs both without looking inside, and B with the `changes`.
     Outcome check(const ComparedModel& model, const Feed& inputs, TrialChanges changes = {}) const;
     /// The same with the roundings of both, which `agrees` makes no allowance for.
     Outcome checkAsGiven(const ComparedModel& model, const Feed& inputs) const;
-    /// Looks inside for B's faults, and fills in the comparison's matches, outputs, limits and verdict.
-    std::vector<Fault> examineOn(const ComparedModel& model, const Feed& inputs, Comparison& comparison) const;
+    /// Looks inside for B's faults, and fills in the comparison's matches, outputs, limits and verdict. If all agrees,
+    /// `goOn` gets the matcher.
+    std::vector<Fault> examineOn(const ComparedModel& model, const Feed& inputs, Comparison& comparison,
+                                 const std::function<void(ValueMatcher&)>& goOn = {}) const;
 
     const ComparedModel a;
     const ComparedModel b;
     const Pairing pairing;
+    const Feeder feeder{a, b, pairing};
     const Dialects& dialects;
     const ComparisonOptions& options;
     const Progress progress;
@@ -53,8 +57,5 @@ private:
     Comparison blank_;
     double coarseness_ = 0;
 };
-
-/// Each stays even through five halvings or more, and one more than each stays odd. The first that A can run is taken.
-constexpr std::array<int64_t, 3> evenSizes{64, 224, 32};
 
 } // namespace axiscope::compare

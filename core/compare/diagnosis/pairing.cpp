@@ -117,57 +117,6 @@ private:
     std::map<ptrdiff_t, std::pair<VariableLink, NamePair>> pairs_;
 };
 
-/// A's shape, with the extents that only B fixes.
-MaybeShape jointShape(const ComparedModel& a, const ComparedModel& b, VariableId input, const Pairing& pairing)
-{
-    MaybeShape shape = a.graph().info(input).shape;
-    const auto link = std::ranges::find(pairing.inputs, input, &VariableLink::inA);
-    const MaybeShape other = link == pairing.inputs.end() ? std::nullopt : b.graph().info(link->inB).shape;
-    if (!shape)
-        return other;
-    for (size_t i = 0; other && other->size() == shape->size() && i < link->from.size(); ++i) {
-        if (!(*shape)[link->from[i]].isNumber() && (*other)[i].isNumber())
-            (*shape)[link->from[i]] = (*other)[i];
-    }
-    return shape;
-}
-
-/// Why no values can be made for an input; empty if they can.
-std::string obstacleTo(const Variable& input, bool hasRank, std::string_view model)
-{
-    const bool isNumeric = isComputable(input.info.type) || input.info.type == ElementType::Unknown;
-    if (isNumeric && hasRank)
-        return {};
-    return fmt::format(
-        "The input {} of {} {}. Nothing that depends on it was run.", quote(input.name), model,
-        isNumeric ? "has no known rank: give a tensor for it, or its shape"
-                  : fmt::format("has the type {}, which Axiscope doesn't compute with", nameOf(input.info.type)));
-}
-
-void feedB(const ComparedModel& b, const Pairing& pairing, uint64_t seed, Feed& feed)
-{
-    for (const VariableId input : b.graph().body().inputs) {
-        const TensorInfo& info = b.graph().info(input);
-        const auto link = std::ranges::find(pairing.inputs, input, &VariableLink::inB);
-        const bool isPaired = link != pairing.inputs.end();
-        if (isPaired && !feed.a.contains(link->inA))
-            continue;
-        if (std::string why = obstacleTo(b.graph().variable(input), isPaired || info.shape, "B"); !why.empty()) {
-            feed.limits.push_back(std::move(why));
-            continue;
-        }
-        Dims dims;
-        for (const Extent& extent : info.shape.value_or(Shape()))
-            dims.push_back(extent.isNumber() ? extent.number() : 1);
-        Tensor value = isPaired ? feed.a.at(link->inA) : randomTensor(ElementType::Float32, dims, ++seed);
-        if (isPaired && link->from.size() == value.rank())
-            value = Alignment::permuting(value.dims(), link->from).apply(value);
-        else if (info.shape && elementCount(dims) == value.count())
-            value = value.reshaped(dims);
-        feed.b[input] = isComputable(info.type) ? value.cast(info.type) : value;
-    }
-}
-
 } // namespace
 
 NamePair NamePair::parse(const std::string& text)
@@ -217,62 +166,6 @@ Pairing pairEnds(const ComparedModel& a, const ComparedModel& b, const std::vect
         pairing.inputNames[i].from = link.from;
     }
     return pairing;
-}
-
-Feed feedFor(const ComparedModel& a, const ComparedModel& b, const Pairing& pairing, const NamedTensors& given,
-             int64_t size, uint64_t seed, int64_t batchSize)
-{
-    Feed feed;
-    NamedTensors values = given;
-    SymbolValues symbols;
-    Body fed = a.graph().body();
-    std::erase_if(fed.inputs, [&](VariableId id) {
-        const Variable& input = a.graph().variable(id);
-        const std::string why =
-            given.contains(input.name) ? "" : obstacleTo(input, jointShape(a, b, id, pairing).has_value(), "A");
-        if (!why.empty())
-            feed.limits.push_back(why);
-        return !why.empty();
-    });
-    const VariableIds& inputs = fed.inputs;
-    for (const VariableId input : inputs) {
-        const auto found = given.find(a.graph().variable(input).name);
-        const Shape own = a.graph().info(input).shape.value_or(Shape());
-        const Shape known = found != given.end() ? toShape(found->second.dims()) : *jointShape(a, b, input, pairing);
-        for (size_t i = 0; i < std::min(own.size(), known.size()); ++i) {
-            if (const auto name = own[i].symbolName(); name && known[i].isNumber())
-                symbols.try_emplace(*name, known[i].number());
-        }
-    }
-    for (const VariableId input : inputs) {
-        const Variable& variable = a.graph().variable(input);
-        ++seed;
-        if (given.contains(variable.name))
-            continue;
-        const Shape shape = *jointShape(a, b, input, pairing);
-        const size_t batch = a.orderOf(input).find("N").value_or(0);
-        Dims dims;
-        for (const Extent& extent : shape) {
-            // Sequences of tokens are kept short, since their positions are limited.
-            const int64_t chosen = dims.size() == batch ? batchSize : shape.size() > 2 ? size : size / 8 + size % 2;
-            feed.hasOpenSize = feed.hasOpenSize || (dims.size() != batch && !extent.substituted(symbols).isNumber());
-            std::set<std::string> names;
-            extent.collectSymbols(names);
-            for (const std::string& name : names)
-                symbols.try_emplace(name, chosen);
-            dims.push_back(extent.substituted(symbols).isNumber() ? extent.substituted(symbols).number() : chosen);
-        }
-        values[variable.name] =
-            randomTensor(isComputable(variable.info.type) ? variable.info.type : ElementType::Float32, dims, seed);
-    }
-    Graph withFed = a.graph();
-    withFed.put(fed);
-    feed.a = completeInputs(withFed, values, seed);
-    feed.sizes = join(inputs, ", ", [&](VariableId id) {
-        return printable(a.graph().variable(id).name) + " " + toString(feed.a.at(id).dims());
-    });
-    feedB(b, pairing, seed, feed);
-    return feed;
 }
 
 } // namespace axiscope::compare

@@ -8,7 +8,8 @@ namespace {
 bool hasTensorConstant(const std::vector<TrialChange::Step>& steps)
 {
     return std::ranges::any_of(steps, [](const TrialChange::Step& step) {
-        return std::ranges::any_of(step.constants,
+        return step.excerpt != nullptr ||
+               std::ranges::any_of(step.constants,
                                    [](const Tensor& value) { return value.isPresent() && value.count() > 1; }) ||
                std::ranges::any_of(step.operands, hasTensorConstant, &TrialChange::Operand::steps);
     });
@@ -56,8 +57,10 @@ std::set<NodeId> nodesWithFixedExtents(const std::vector<Fault>& faults, const C
             const bool addsTensor =
                 hasTensorConstant(change.steps) ||
                 std::ranges::any_of(change.operands, hasTensorConstant, &TrialChange::Operand::steps);
+            if (node.output() == VariableId::None)
+                continue;
             const TensorInfo& result = b.graph().info(node.output());
-            const bool closesExtent = result.count().isKnown() &&
+            const bool closesExtent = result.count().isKnown() && repaired.graph().find(node.output()) != nullptr &&
                                       openExtentCount(repaired.graph().info(node.output())) < openExtentCount(result);
             if ((addsTensor && closesExtent) || (!isCheckedByRunning && replacesComputedOperand(b, node, change)))
                 nodes.insert(id);

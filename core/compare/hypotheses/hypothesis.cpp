@@ -1,5 +1,7 @@
 #include "core/compare/hypotheses/hypothesis.h"
 
+#include "core/ir/traversal.h"
+#include "core/ops/binary.h"
 #include "core/ops/rearrange.h"
 #include "core/support/text.h"
 
@@ -19,6 +21,14 @@ std::vector<NodeSite> sitesOf(Side& side, const std::vector<NodeId>& nodes,
     return sites;
 }
 
+std::vector<NodeId> openRegionAfter(ValueMatcher& matcher, const VariableIds& starts, int mostLayers)
+{
+    return matcher.a().regionAfter(starts, mostLayers, [&](const Node& node) {
+        return isLayout(node.op) ||
+               std::ranges::any_of(node.outputs, [&](VariableId id) { return matcher.isOpen(id); });
+    });
+}
+
 } // namespace
 
 Neighbourhood Neighbourhood::around(ValueMatcher& matcher, NodeId suspect, int mostLayers)
@@ -26,6 +36,14 @@ Neighbourhood Neighbourhood::around(ValueMatcher& matcher, NodeId suspect, int m
     using State = ValueMatcher::State;
     Side& a = matcher.a();
     Side& b = matcher.b();
+    // A bias of zeros or a division by 1 agrees with the value before it, and may yet be the fault.
+    if (const VariableIds live = b.compared.liveInputs(b.graph().node(suspect)); !live.empty()) {
+        const State& state = matcher.stateOf(live.front());
+        const Node* earlier = b.graph().producer(live.front());
+        if (state.kind == State::Matched && !state.isReplaced && earlier != nullptr && earlier->op.is<ops::Binary>() &&
+            b.compared.liveInputs(*earlier).size() == 1)
+            suspect = earlier->id;
+    }
     const VariableIds inputs = b.compared.liveInputs(b.graph().node(suspect));
     std::unordered_set<VariableId> reached;
     Neighbourhood nearby{matcher};
@@ -45,13 +63,33 @@ Neighbourhood Neighbourhood::around(ValueMatcher& matcher, NodeId suspect, int m
         if (const VariableId partner = matcher.stateOf(input).partner.variable; partner != VariableId::None)
             starts.push_back(a.compared.rootOf(partner));
     }
-    nearby.regionInA = a.regionAfter(starts, mostLayers, [&](const Node& node) {
-        return isLayout(node.op) ||
-               std::ranges::any_of(node.outputs, [&](VariableId id) { return matcher.isOpen(id); });
-    });
+    nearby.regionInA = openRegionAfter(matcher, starts, mostLayers);
     nearby.counterparts =
         sitesOf(a, nearby.regionInA, [&](VariableId id) { return matcher.reference().isComputed(id); });
     return nearby;
+}
+
+Neighbourhood Neighbourhood::widened(int mostLayers) const
+{
+    const ComparedModel& compared = a().compared;
+    const auto isOpen = [&](VariableId id) { return matcher.isOpen(id); };
+    VariableIds starts;
+    for (const NodeId id : compared.steps()) {
+        const VariableIds inputs = compared.liveInputs(a().graph().node(id));
+        if (std::ranges::any_of(a().graph().node(id).outputs, isOpen) && std::ranges::none_of(inputs, isOpen))
+            starts.insert(starts.end(), inputs.begin(), inputs.end());
+    }
+    Neighbourhood wider = *this;
+    wider.regionInA = openRegionAfter(matcher, starts, mostLayers);
+    return wider;
+}
+
+std::unordered_map<NodeId, size_t> placesInSchedule(const Graph& graph)
+{
+    std::unordered_map<NodeId, size_t> places;
+    for (const NodeId id : schedule(graph).nodes)
+        places.emplace(id, places.size());
+    return places;
 }
 
 std::string Neighbourhood::nameOf(const NodeSite& site) const

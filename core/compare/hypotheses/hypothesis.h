@@ -2,6 +2,7 @@
 
 #include "core/compare/cause.h"
 #include "core/compare/matching/value_matcher.h"
+#include "core/edits/edit.h"
 
 // Candidate changes to B. None is believed until `ValueMatcher::tryOut` has seen it cure the difference.
 namespace axiscope::compare {
@@ -35,6 +36,8 @@ struct Hypothesis {
     std::optional<Rearrangement> rearrangement;
     /// A second fault in the same place, whose changes include these.
     std::shared_ptr<const Hypothesis> next;
+    /// The same change to the file, where it is not to be worked out from the canonical one.
+    std::vector<Edit> edits;
 
     const TrialChanges& allChanges() const { return next ? next->changes : changes; }
 };
@@ -52,6 +55,8 @@ struct Neighbourhood {
     std::vector<NodeSite> counterparts;
 
     static Neighbourhood around(ValueMatcher& matcher, NodeId suspect, int mostLayers);
+    /// With all nodes at which A goes on unmatched, for a suspect that reads other values than its counterpart.
+    Neighbourhood widened(int mostLayers) const;
 
     Side& a() const { return matcher.a(); }
     Side& b() const { return matcher.b(); }
@@ -67,16 +72,35 @@ struct Neighbourhood {
 Hypotheses windowHypotheses(const Neighbourhood& nearby);
 /// The usual mistakes, for when A spells its window in a way that teaches nothing, or is only a dump.
 Hypotheses usualWindowHypotheses(const Neighbourhood& nearby);
+Hypotheses swappedInputHypotheses(const Neighbourhood& nearby);
+/// Other attributes for a node of the file that is lowered to several.
+Hypotheses fileSettingHypotheses(const Neighbourhood& nearby);
+/// A fault in what both models work out from shapes and constants alone: a mask, positions, angles.
+Hypotheses computedOperandHypotheses(const Neighbourhood& nearby);
 Hypotheses attributeHypotheses(const Neighbourhood& nearby);
 Hypotheses axisOrderHypotheses(const Neighbourhood& nearby);
 Hypotheses preprocessingHypotheses(const Neighbourhood& nearby);
 Hypotheses weightHypotheses(const Neighbourhood& nearby);
 Hypotheses operatorHypotheses(const Neighbourhood& nearby);
-/// A path that only one of the models joins to another, or that B takes from elsewhere.
-Hypotheses shortcutHypotheses(const Neighbourhood& nearby);
 /// The usual activations, for when either model spells its own out in elementary operators.
 Hypotheses activationHypotheses(const Neighbourhood& nearby);
+/// A does more before the suspect, such as adding a shortcut.
+Hypotheses missingPartHypotheses(const Neighbourhood& nearby);
 
+/// Parts of A that give B's variable the partner's values, the smallest first.
+Hypotheses transplantHypotheses(ValueMatcher& matcher, VariableId inB, const Partner& partner);
+
+constexpr std::string_view inTraining =
+    "That is training mode, in which a normalization uses the statistics of the batch, not the stored ones.";
+/// What frameworks take by default.
+constexpr std::array usualEpsilons{1e-3, 1e-5, 1.001e-5, 2e-5, 1e-4, 1e-6, 1e-12};
+/// The names of those that only one has, or that have two values.
+std::vector<std::string> differingAttributes(const Attributes& first, const Attributes& second);
+/// Says that an attribute of the file differs, and what that means. Null stands for one that is not set.
+std::string describeSetting(const std::string& node, const std::string& attribute, const AttributeValue* inA,
+                            const AttributeValue* inB);
+/// For every node of the main body, not only the steps.
+std::unordered_map<NodeId, size_t> placesInSchedule(const Graph& graph);
 /// Whether the node scales, shifts or reorders the channels of an input before any layer has read it.
 bool isPreprocessing(const Side& side, const Node& node);
 

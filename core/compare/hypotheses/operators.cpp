@@ -1,4 +1,6 @@
+#include "core/compare/hypotheses/formulas.h"
 #include "core/compare/hypotheses/hypothesis.h"
+#include "core/lowering/edit_support.h"
 #include "core/ops/binary.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/normalization.h"
@@ -28,30 +30,90 @@ std::vector<AttributeValue> usualValues(const NodeSite& site, const Attribute& a
 {
     std::vector<AttributeValue> values;
     if (attribute.name == "epsilon")
-        values = {1e-3, 1e-5, 1.001e-5, 2e-5, 1e-4, 1e-6, 1e-12};
+        values.assign(usualEpsilons.begin(), usualEpsilons.end());
     if (attribute.name == "alpha" && site.op().is<ops::Unary>())
         values = {0.01, 0.1, 0.2, 0.3, 1.0 / 6, 1.0};
     for (size_t axis = 0; attribute.name == "axis" && axis < site.value(0).rank(); ++axis)
         values.emplace_back(static_cast<int64_t>(axis));
     if (attribute.name == "coordinates")
         values = {std::string("half_pixel"), std::string("align_corners"), std::string("asymmetric")};
+    if (attribute.name == "cubic_coefficient")
+        values = {-0.5, -0.75};
+    const bool isTrue = attribute.value == AttributeValue("true");
+    if ((isTrue || attribute.value == AttributeValue("false")) && isCopied(attribute.name) &&
+        !site.op().is<ops::BlockShuffle>())
+        values = {std::string(isTrue ? "false" : "true")};
     return values;
+}
+
+/// As B's file would state it.
+Attribute inFileWords(const Side& b, const Node& node, const Attribute& canonical)
+{
+    const auto* op = b.compared.analysis().source.node(b.compared.originOf(node.id)).op.as<SourceOperator>();
+    const Dialect* dialect = op != nullptr ? findDialect(b.compared.dialects(), op->dialect) : nullptr;
+    try {
+        if (dialect != nullptr && dialect->editSupport && dialect->editSupport->ownAttribute)
+            return dialect->editSupport->ownAttribute(*op, canonical);
+    } catch (const Diagnostic&) { // NOLINT(bugprone-empty-catch)
+        // The format has no word for it.
+    }
+    return canonical;
 }
 
 void proposeAttribute(const Neighbourhood& nearby, const NodeSite& site, const Attribute& present,
                       const AttributeValue& wanted, Hypotheses& into)
 {
-    const std::string shown = displayAttribute(wanted);
     const auto* real = std::get_if<double>(&wanted);
     if (real != nullptr ? static_cast<float>(*real) == static_cast<float>(std::get<double>(present.value))
                         : wanted == present.value)
         return;
     TrialChange change = site.change;
     change.op = site.op().with({{present.name, wanted}});
+    const Attribute inA = inFileWords(nearby.b(), *site.node, {present.name, wanted});
+    const Attribute inB = inFileWords(nearby.b(), *site.node, present);
     into.push_back(nearby.propose(Cause::Attribute, site, change,
-                                  fmt::format("The {} of {} is {} in A and {} in B.", present.name, nearby.nameOf(site),
-                                              shown, displayAttribute(present.value)),
-                                  fmt::format("Set B's {} to {}.", present.name, shown)));
+                                  describeSetting(nearby.nameOf(site), inA.name, &inA.value, &inB.value),
+                                  fmt::format("Set B's {} to {}.", inA.name, displayAttribute(inA.value))));
+}
+
+/// A dump has no node to learn from, and an exporter may get two attributes of one node wrong.
+void proposeInPairs(const NodeSite& site, const Hypotheses& singles, Hypotheses& into)
+{
+    const Attributes present = site.op().attributes();
+    for (auto first = singles.begin(); first != singles.end(); ++first) {
+        for (auto second = first + 1; second != singles.end(); ++second) {
+            Hypothesis both = *first;
+            Operator& op = both.changes.begin()->second.op;
+            const Attributes other = second->changes.begin()->second.op.attributes();
+            const std::vector<std::string> names = differingAttributes(present, other);
+            if (names.size() != 1 || names == differingAttributes(present, op.attributes()))
+                continue;
+            op = op.with({{names.front(), *findAttribute(other, names.front())}});
+            both.explanation += " " + second->explanation;
+            both.proposal += " " + second->proposal;
+            into.push_back(std::move(both));
+        }
+    }
+}
+
+void proposeOtherBlockOrder(const Neighbourhood& nearby, const NodeSite& site, Hypotheses& into)
+{
+    ops::BlockShuffle op = *site.op().as<ops::BlockShuffle>();
+    const Attribute present =
+        op.channelMajor ? Attribute{"channel_major", "true"} : Attribute{"channel_major", "false"};
+    if (op.toSpace)
+        return proposeAttribute(nearby, site, present, std::string(op.channelMajor ? "false" : "true"), into);
+    const auto describeOrder = [](bool channelMajor) {
+        return channelMajor ? "channel, row, column" : "row, column, channel";
+    };
+    op.channelMajor = !op.channelMajor;
+    TrialChange change = site.change;
+    change.op = op;
+    into.push_back(
+        nearby.propose(Cause::AxisOrder, site, change,
+                       fmt::format("{} orders the new channels by {} in A, and by {} in B.", nearby.nameOf(site),
+                                   describeOrder(op.channelMajor), describeOrder(!op.channelMajor)),
+                       "Put them in A's order."));
 }
 
 /// Operands that are settings rather than weights: bounds, axes, scales, amounts.
@@ -264,6 +326,17 @@ void proposeOtherSequence(const Neighbourhood& nearby, const NodeSite& site, Hyp
     }
 }
 
+void proposeDropping(const Neighbourhood& nearby, const NodeSite& site, Hypotheses& into)
+{
+    for (const size_t kept : site.live) {
+        const VariableId dropped = nearby.b().compared.rootOf(site.change.operands[1 - kept].variable);
+        into.push_back(nearby.propose(Cause::Operator, site, {ops::Identity(), {site.change.operands[kept]}},
+                                      fmt::format("{} joins {} in B, and A has no such shortcut.", nearby.nameOf(site),
+                                                  describeSource(nearby.b(), dropped)),
+                                      "Remove it from B."));
+    }
+}
+
 } // namespace
 
 Hypotheses attributeHypotheses(const Neighbourhood& nearby)
@@ -276,10 +349,16 @@ Hypotheses attributeHypotheses(const Neighbourhood& nearby)
             if (other.op().name() == site.op().name())
                 proposeFromCounterpart(nearby, site, other, hypotheses);
         }
+        Hypotheses usual;
         for (const Attribute& attribute : site.op().attributes()) {
             for (const AttributeValue& value : usualValues(site, attribute))
-                proposeAttribute(nearby, site, attribute, value, hypotheses);
+                proposeAttribute(nearby, site, attribute, value, usual);
         }
+        hypotheses.insert(hypotheses.end(), usual.begin(), usual.end());
+        if (nearby.a().compared.steps().empty())
+            proposeInPairs(site, usual, hypotheses);
+        if (site.op().is<ops::BlockShuffle>())
+            proposeOtherBlockOrder(nearby, site, hypotheses);
         if (site.op().is<ops::Reduce>())
             proposeReducedAxes(nearby, site, hypotheses);
     }
@@ -310,6 +389,8 @@ Hypotheses operatorHypotheses(const Neighbourhood& nearby)
                 nearby.propose(Cause::Operator, site, {ops::Identity(), {site.change.operands[site.live[0]]}},
                                fmt::format("{} applies {} in B, and A doesn't.", nearby.nameOf(site), describe(site)),
                                "Remove it from B."));
+        if (site.live.size() == 2 && site.op().is<ops::Binary>())
+            proposeDropping(nearby, site, hypotheses);
     }
     for (const NodeSite& other : nearby.counterparts) {
         if (isUnary(other) && !nearby.sites.empty())

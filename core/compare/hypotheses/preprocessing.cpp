@@ -32,8 +32,8 @@ bool actsOnChannels(const Side& side, const Node& node)
     if (const auto* binary = node.op.as<ops::Binary>())
         return binary->function <= ops::Binary::Function::Div && side.compared.liveInputs(node).size() == 1 &&
                std::ranges::all_of(node.inputs, isSmall);
-    const bool picks =
-        node.op.is<ops::Gather>() || node.op.is<ops::Slice>() || node.op.is<ops::Split>() || node.op.is<ops::Concat>();
+    const bool picks = node.op.is<ops::Gather>() || node.op.is<ops::GatherBlocks>() || node.op.is<ops::Slice>() ||
+                       node.op.is<ops::Split>() || node.op.is<ops::Concat>();
     if (!picks || !side.compared.isLive(node.input(0)))
         return false;
     const MaybeShape& from = side.graph().info(node.input(0)).shape;

@@ -4,6 +4,7 @@
 #include "core/ops/kernels/strided.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalization.h"
+#include "core/ops/recurrent.h"
 #include "core/ops/window_layout.h"
 #include "core/passes/matching.h"
 #include "core/support/text.h"
@@ -293,39 +294,48 @@ void proposeConstants(const Neighbourhood& nearby, const NodeSite& b, const Node
                                       "Take them from A."));
 }
 
-/// The nodes that make an operand of `site` from stored weights and the inputs' extents, as a slice of a table of
-/// positions does. Each lists only its stored operands as constant.
-std::vector<NodeSite> sitesBehindOperands(Side& side, const NodeSite& site)
+/// Frameworks disagree on the order of the gates, and a port easily keeps that of its source.
+void proposeOtherGateOrder(const Neighbourhood& nearby, const NodeSite& site, Hypotheses& into)
 {
-    constexpr size_t most = 16;
-    std::vector<NodeSite> sites{site};
-    for (size_t i = 0; i < std::min(sites.size(), most); ++i) {
-        for (const size_t index : std::exchange(sites[i].constant, {})) {
-            const VariableId operand = sites[i].change.operands[index].variable;
-            if (side.compared.isFixed(operand))
-                sites[i].constant.push_back(index);
-            else if (auto earlier = isFloat(sites[i].values[index].type())
-                                        ? side.siteOf(side.graph().variable(operand).producer)
-                                        : std::nullopt)
-                sites.push_back(std::move(*earlier));
+    const int64_t gates = site.op().as<ops::Recurrent>()->gates();
+    for (Dims from = sequence(0, static_cast<size_t>(gates)); std::ranges::next_permutation(from).found;) {
+        TrialChange change = site.change;
+        for (const size_t index : site.constant) {
+            // The weights, the recurrence, and the bias, which has the gates twice.
+            const Tensor& value = site.values[index];
+            if (index == 0 || index > 3 || value.rank() == 0)
+                continue;
+            const int64_t runs = value.dims()[0] * (index == 3 ? 2 : 1);
+            if (runs > 0 && value.count() % (runs * gates) == 0)
+                change.setConstant(index,
+                                   kernels::take(value.reshaped({runs, gates, value.count() / runs / gates}), 1, from)
+                                       .reshaped(value.dims()));
         }
+        into.push_back(nearby.propose(Cause::Weights, site, change,
+                                      fmt::format("The weights of {} are not in B's order.", nearby.nameOf(site)),
+                                      "Reorder the gates in its weights and its bias."));
     }
-    return {sites.begin() + 1, sites.begin() + static_cast<ptrdiff_t>(std::min(sites.size(), most))};
 }
 
-/// Such an operand has other values at each size, so it is the stored weights that are taken from A.
-void proposeStoredWeights(const Neighbourhood& nearby, const NodeSite& b, const NodeSite& a, Hypotheses& into)
+/// A filter that was reshaped where it had to be transposed, as happens to depthwise ones.
+void proposeOtherLayout(const Neighbourhood& nearby, const StandardLayer& layer, Hypotheses& into)
 {
-    const size_t first = into.size();
-    for (const NodeSite& inB :
-         b.op().name() == a.op().name() ? sitesBehindOperands(nearby.b(), b) : std::vector<NodeSite>()) {
-        for (const NodeSite& inA : sitesBehindOperands(nearby.a(), a))
-            proposeConstants(nearby, inB, inA, into);
-    }
-    for (Hypothesis& hypothesis : std::span(into).subspan(first)) {
-        hypothesis.changes[b.node->id] = b.change;
-        hypothesis.blamed = b.node->id;
-        hypothesis.counterpart = a.node->id;
+    const auto* op = layer.site->op().as<ops::Convolution>();
+    const Tensor weights = layer.weights();
+    if (op == nullptr || op->groups < 2 || weights.dims()[1] != 1 || weights.dims()[0] % op->groups != 0)
+        return;
+    const Dims dims{op->groups, weights.dims()[0] / op->groups, weights.count() / weights.dims()[0]};
+    for (const Dims& from : permutationsOf(dims)) {
+        const Tensor changed =
+            kernels::permute(weights.reshaped(permuted(dims, from)), passes::inverse(from)).reshaped(weights.dims());
+        if (changed == weights)
+            continue;
+        TrialChange change = layer.site->change;
+        change.setConstant(weightsIndex, layer.stored(changed));
+        into.push_back(nearby.propose(
+            Cause::Weights, *layer.site, change,
+            fmt::format("The weights of {} were reshaped where they had to be transposed.", nearby.nameOf(*layer.site)),
+            "Transpose them."));
     }
 }
 
@@ -333,17 +343,19 @@ void proposeStoredWeights(const Neighbourhood& nearby, const NodeSite& b, const 
 
 Hypotheses weightHypotheses(const Neighbourhood& nearby)
 {
-    Hypotheses stored;
     Hypotheses rearranged;
     Hypotheses copied;
     Hypotheses folded;
     for (const NodeSite& site : nearby.sites) {
         const auto b = StandardLayer::at(site);
-        if (b)
+        if (b) {
             proposeRearranged(nearby, *b, rearranged);
+            proposeOtherLayout(nearby, *b, rearranged);
+        }
+        if (site.op().is<ops::Recurrent>())
+            proposeOtherGateOrder(nearby, site, rearranged);
         for (const NodeSite& other : nearby.counterparts) {
             const auto a = StandardLayer::at(other);
-            proposeStoredWeights(nearby, site, other, stored);
             if (a && b)
                 proposeFromCounterpart(nearby, *a, *b, folded);
             else if (!b)
@@ -351,9 +363,9 @@ Hypotheses weightHypotheses(const Neighbourhood& nearby)
         }
     }
     // Folding can make up for a mistake in a later node, so that node is tried first.
-    for (Hypotheses* later : {&rearranged, &copied, &folded})
-        std::ranges::move(*later, std::back_inserter(stored));
-    return stored;
+    for (Hypotheses* later : {&copied, &folded})
+        std::ranges::move(*later, std::back_inserter(rearranged));
+    return rearranged;
 }
 
 } // namespace axiscope::compare

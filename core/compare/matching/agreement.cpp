@@ -166,6 +166,17 @@ std::optional<Alignment> findAlignment(const Dims& from, const Dims& to,
     return std::nullopt;
 }
 
+std::optional<Alignment> alignmentBySigns(const Tensor& from, const Tensor& to)
+{
+    const std::array reals{from.as<float>(), to.as<float>()};
+    const auto isOpposed = [&](const auto& sample) {
+        return reals[0].read<float>()[sample.first] * reals[1].read<float>()[sample.second] < 0;
+    };
+    return findAlignment(from.dims(), to.dims(), [&](const Alignment& alignment) {
+        return std::ranges::count_if(alignment.samples(), isOpposed) <= 2;
+    });
+}
+
 double relativeError(const Tensor& expected, const Tensor& actual, double scale)
 {
     if (expected.count() != actual.count())

@@ -35,6 +35,8 @@ struct Alignment {
 /// The first way that `holds` to turn one shape into the other, by permuting the axes of either and reshaping.
 std::optional<Alignment> findAlignment(const Dims& from, const Dims& to,
                                        const std::function<bool(const Alignment&)>& holds);
+/// How to turn one tensor of weights into another that has nearly all of its signs. Rounding and scaling keep those.
+std::optional<Alignment> alignmentBySigns(const Tensor& from, const Tensor& to);
 
 /// The largest `|expected - actual| / (|expected| + scale)`, in row-major sequence. Infinite where the counts differ,
 /// or one side has a NaN or an infinity that the other lacks.

@@ -1,8 +1,8 @@
 #include "core/compare/matching/compared_model.h"
 
 #include "core/compare/matching/agreement.h"
+#include "core/compare/matching/exact_graph.h"
 #include "core/compare/matching/unrolling.h"
-#include "core/compare/precision/exact_graph.h"
 #include "core/composites/decompose.h"
 #include "core/ir/traversal.h"
 #include "core/lowering/lowering.h"
@@ -11,6 +11,7 @@
 #include "core/ops/random.h"
 #include "core/ops/rearrange.h"
 #include "core/ops/reshape.h"
+#include "core/passes/matching.h"
 #include "core/passes/rules/rules.h"
 
 namespace axiscope::compare {
@@ -74,12 +75,15 @@ void lowerPastClashes(Graph& graph, const Analysis& analysis, const Dialects& di
 
 ComparedModel::ComparedModel(std::shared_ptr<const Analysis> analysis, const Dialects& dialects,
                              const NamedTensors& given)
-    : analysis_(std::move(analysis)), graph_(withDefaultsAsConstants(analysis_->canonical, [&](const Variable& input) {
-          return given.contains(input.name);
-      }))
+    : analysis_(std::move(analysis)),
+      graph_(withDefaultsAsConstants(analysis_->canonical,
+                                     [&](const Variable& input) { return given.contains(input.name); })),
+      dialects_(&dialects)
 {
     inlineCalls();
     lowerPastClashes(graph_, *analysis_, dialects);
+    // TensorFlow writes a dilation as a convolution between two shuffles.
+    runPass(graph_, {.rule = passes::firstOf({passes::recogniseDilation})});
     // A fault is then found at the part of a composite where it arises.
     graph_ = decomposed(graph_, hasKernel);
     classify();
@@ -95,7 +99,8 @@ ComparedModel::ComparedModel(const ComparedModel& whole, std::shared_ptr<const U
     : analysis_(whole.analysis_),
       unrolling_(std::move(unrolling)),
       graph_(unrolling_->graph()),
-      inlined_(whole.inlined_)
+      inlined_(whole.inlined_),
+      dialects_(whole.dialects_)
 {
     graph_.forEachVariable([&](const Variable& variable) {
         const auto room = whole.coarseWeights_.find(unrolling_->originalOf(variable.id));
@@ -111,6 +116,7 @@ ComparedModel::ComparedModel(const ComparedModel& given, std::shared_ptr<const E
       given_(std::make_shared<const ComparedModel>(given)),
       graph_(exact_->graph),
       inlined_(given.inlined_),
+      dialects_(given.dialects_),
       coarseWeights_(exact_->room.begin(), exact_->room.end())
 {
     classify();
@@ -144,7 +150,7 @@ void ComparedModel::inlineCalls()
 void ComparedModel::classify()
 {
     for (const auto& [weights, room] : coarseWeights_)
-        weightsRoom_ = std::max(weightsRoom_, graph_.isUsed(weights) ? room : 0);
+        room_ = std::max(room_, graph_.isUsed(weights) ? room : 0);
     live_.insert(graph_.body().inputs.begin(), graph_.body().inputs.end());
     const std::vector<NodeId> neededNodes = nodesNeededFor(graph_, outputVariables(graph_.body()));
     const std::unordered_set<NodeId> needed(neededNodes.begin(), neededNodes.end());
@@ -161,6 +167,7 @@ void ComparedModel::classify()
             positions_[id] = steps_.size();
             steps_.push_back(id);
             layerCount_ += isLayer(node.op) ? 1 : 0;
+            room_ = std::max(room_, node.op.is<ops::Quantize>() ? coarsenessOf(node) : 0);
         }
         for (const VariableId output : node.outputs) {
             if (output == VariableId::None)
@@ -219,10 +226,28 @@ bool ComparedModel::applies(std::string_view op, VariableId variable) const
     return false;
 }
 
+bool ComparedModel::isInTraining(const std::vector<NodeId>& nodes) const
+{
+    return std::ranges::any_of(analysis_->findings, [&](const Finding& finding) {
+        return finding.kind == "training-mode" &&
+               std::ranges::count(nodes, finding.node, [&](NodeId id) { return originOf(id); }) > 0;
+    });
+}
+
 VariableId ComparedModel::originOf(VariableId variable) const
 {
     const VariableId original = unrolling_ ? unrolling_->originalOf(variable) : variable;
     return inlined_.contains(original) ? inlined_.at(original) : original;
+}
+
+NamedTensors ComparedModel::asInFile(const Values& inputs) const
+{
+    NamedTensors named;
+    for (const auto& [id, value] : inputs) {
+        const Variable& input = asGiven().graph().variable(id);
+        named[input.name] = isComputable(input.info.type) ? value.cast(input.info.type) : value;
+    }
+    return named;
 }
 
 TrialChanges ComparedModel::inEveryRun(const TrialChanges& changes) const

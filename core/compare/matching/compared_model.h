@@ -28,6 +28,8 @@ public:
     /// With its roundings.
     const ComparedModel& asGiven() const { return given_ ? *given_ : *this; }
     const Analysis& analysis() const { return *analysis_; }
+    /// Those that it was lowered with. A dump has none.
+    const Dialects& dialects() const { return *dialects_; }
     /// The canonical graph with its calls inlined. Nodes whose shapes clash are kept runnable, and those after them are
     /// lowered, since a repair upstream may make them fit.
     const Graph& graph() const { return graph_; }
@@ -52,11 +54,16 @@ public:
     VariableId rootOf(VariableId variable) const;
     /// Whether such an operator reads the variable, in any arrangement.
     bool applies(std::string_view op, VariableId variable) const;
+    /// Whether one of the nodes is a normalization in training mode, or a part of one.
+    bool isInTraining(const std::vector<NodeId>& nodes) const;
     Order orderOf(VariableId variable) const { return analysis_->axes.of(originOf(variable)); }
     /// The rounding error that narrow types and quantization bring into the node, its weights included.
     double coarsenessOf(const Node& node) const;
-    /// The most that any weights bring in which are rounded, and can't be restored.
-    double weightsRoom() const { return weightsRoom_; }
+    /// The most that any rounding brings in which the exact graph still has, as that of weights which A lacks.
+    double room() const { return room_; }
+
+    /// Values of the inputs by their names, in the types that the file takes.
+    NamedTensors asInFile(const Values& inputs) const;
 
     /// The same changes in each trip of a loop that is written out.
     TrialChanges inEveryRun(const TrialChanges& changes) const;
@@ -78,9 +85,10 @@ private:
     Graph graph_;
     /// From the variables that inlining made to those in the calls' bodies.
     std::unordered_map<VariableId, VariableId> inlined_;
+    const Dialects* dialects_ = nullptr;
     std::vector<NodeId> steps_;
     size_t layerCount_ = 0;
-    double weightsRoom_ = 0;
+    double room_ = 0;
     std::unordered_map<NodeId, size_t> positions_;
     std::unordered_set<VariableId> live_;
     std::unordered_set<VariableId> measured_;

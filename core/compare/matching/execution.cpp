@@ -8,6 +8,8 @@
 
 namespace axiscope::compare {
 
+constexpr int64_t excerptBudgetBytes = 96'000'000;
+
 Execution::Execution(Graph graph, Supplier supplier, int64_t budgetBytes, Progress progress, TrialChanges changes)
     : graph_(std::move(graph)),
       supplier_(std::move(supplier)),
@@ -123,14 +125,20 @@ Tensor Execution::known(VariableId variable)
     return constant != nullptr ? *constant : supplier_(variable);
 }
 
-Tensor Execution::applied(const std::vector<TrialChange::Step>& steps, Tensor value)
+Tensor Execution::applied(std::span<const TrialChange::Step> steps, Tensor value)
 {
     for (const TrialChange::Step& step : steps) {
         std::vector<Tensor> inputs{std::move(value)};
         for (const TrialChange::Operand& operand : step.operands)
             inputs.push_back(valueOf(operand));
         inputs.insert(inputs.end(), step.constants.begin(), step.constants.end());
-        value = step.op.evaluate(inputs, 1, progress_).front();
+        Values given;
+        for (size_t i = 0; step.excerpt && i < inputs.size(); ++i)
+            given[step.excerpt->inputs[i]] = inputs[i];
+        value = step.excerpt
+                    ? Execution(step.excerpt->graph, supplying(std::move(given)), excerptBudgetBytes, progress_)
+                          .valueOf(step.excerpt->result)
+                    : step.op.evaluate(inputs, 1, progress_).front();
     }
     return value;
 }
@@ -145,7 +153,8 @@ std::vector<Tensor> Execution::evaluate(const Node& node, const TrialChange& cha
             inputs[i] = applied(change.operands[i].steps, std::move(inputs[i]));
         std::vector<Tensor> results =
             Interpreter(graph_, progress_).withSeed(std::nullopt).evaluate(node, change.op, inputs);
-        results.front() = applied(change.steps, std::move(results.front()));
+        for (const TrialChange::Step& step : change.steps)
+            results[step.result] = applied({&step, 1}, std::move(results[step.result]));
         return results;
     } catch (Diagnostic& diagnostic) {
         diagnostic.at(placeOf(node));

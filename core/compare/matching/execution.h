@@ -32,7 +32,7 @@ public:
 
 private:
     Tensor known(VariableId variable);
-    Tensor applied(const std::vector<TrialChange::Step>& steps, Tensor value);
+    Tensor applied(std::span<const TrialChange::Step> steps, Tensor value);
     std::vector<Tensor> evaluate(const Node& node, const TrialChange& change, std::vector<Tensor> inputs);
 
     Graph graph_;

@@ -293,8 +293,23 @@ std::optional<ValueMatcher::Trial> ValueMatcher::tryOut(const TrialChanges& chan
     }
     for (const auto& entry : injected)
         outdate(entry.first);
+    // A change may also be to a mask or a table that no input's values go into.
+    VariableIds computed;
+    for (const auto& entry : changes) {
+        if (!compared.isStep(entry.first))
+            std::ranges::copy(b_.graph().node(entry.first).outputs, std::back_inserter(computed));
+    }
+    for (size_t i = 0; i < computed.size(); ++i) {
+        if (computed[i] == VariableId::None || stale.contains(computed[i]))
+            continue;
+        outdate(computed[i]);
+        for (const NodeId reader : b_.graph().readers(computed[i])) {
+            if (!compared.isStep(reader))
+                std::ranges::copy(b_.graph().node(reader).outputs, std::back_inserter(computed));
+        }
+    }
     const auto supply = [&, given = Execution::supplying(injected)](VariableId id) {
-        const bool stands = compared.isFixed(id) || (compared.isLive(id) && !stale.contains(id));
+        const bool stands = (compared.isFixed(id) || compared.isLive(id)) && !stale.contains(id);
         if (stands && compared.isLive(id) && stateOf(id).kind != State::Matched && stateOf(id).kind != State::Unmatched)
             fail("It lies behind another fault.");
         return stands ? b_.execution.valueOf(id) : given(id);

@@ -60,8 +60,10 @@ public:
     Reference& reference() { return reference_; }
     Side& a() { return reference_.side(); }
     Side& b() { return b_; }
+    const Progress& progress() const { return progress_; }
     const std::vector<VariableLink>& goals() const { return goals_; }
     const State& stateOf(VariableId variable) const;
+    bool isInjected(VariableId variable) const { return injected_.contains(variable); }
     const VariableLink* goalAt(VariableId inB) const;
     /// The error that a variable of B may have, given the types and the layers since the last match.
     double toleranceAt(VariableId inB) const { return toleranceOf(stateOf(inB)); }

@@ -36,7 +36,7 @@ ElementType coarsestOf(const ComparedModel& model)
     ElementType coarsest = ElementType::Float16;
     if (model.exact() == nullptr)
         return coarsest;
-    for (const Rounding& rounding : model.exact()->roundings) {
+    for (const RoundedTensor& rounding : model.exact()->roundings) {
         if (usualNoiseOf(rounding.stored).goodOutput < usualNoiseOf(coarsest).goodOutput)
             coarsest = rounding.stored;
     }

@@ -69,6 +69,12 @@ public:
                                 "left of the others at {}.",
                                 name_, range_, step(), node_),
                     "Calibrate by a percentile, give it more bits, or leave it in float."};
+        case RoundingDefect::LostActivation:
+            return {Cause::Quantization,
+                    fmt::format("The quantizer has dropped the activation that gives {}, whose work the range was to "
+                                "do. But that range is {}.",
+                                name_, range_),
+                    "Give it a range within the activation's bounds."};
         case RoundingDefect::None:
             break;
         }
@@ -107,9 +113,9 @@ private:
                                         fixedValueOf(model_.graph(), step_.input(1)).reals()[0] == 2
                                   : binary->function == ops::Binary::Function::Mul && step_.input(0) == step_.input(1));
         return {Cause::Overflow,
-                fmt::format("The {} of {} reaches {:.3g}, but {} ends at 65504. It becomes infinite, and what follows "
+                fmt::format("The {} {} reaches {:.3g}, but {} ends at 65504. It becomes infinite, and what follows "
                             "from it infinite, NaN or zero.",
-                            squares ? "square" : "result", node_, peakOf(figures_), type_),
+                            squares ? "square at" : "result of", node_, peakOf(figures_), type_),
                 "Keep it and the nodes after it in float32, until the values are small again."};
     }
 
@@ -151,7 +157,7 @@ private:
     }
 
     const ComparedModel& model_;
-    const Rounding& rounding_;
+    const RoundedTensor& rounding_;
     const RoundingFigures& figures_;
     const Node& step_;
     std::string node_;
@@ -175,7 +181,7 @@ UsualNoise usualNoiseOf(ElementType stored)
                        : UsualNoise{2, 1, 10, 0};
 }
 
-RoundingDefect defectOf(const Rounding& rounding, const RoundingFigures& figures)
+RoundingDefect defectOf(const RoundedTensor& rounding, const RoundingFigures& figures)
 {
     const UsualNoise usual = usualNoiseOf(rounding.stored);
     // Weights matter only through their result, except where they are all that there is to it.
@@ -190,7 +196,7 @@ RoundingDefect defectOf(const Rounding& rounding, const RoundingFigures& figures
     if (figures.isMask && figures.range.first < -5000 && bitsOf(rounding.stored) <= 16)
         return RoundingDefect::Mask;
     if (!isNoisy && !losesChannels)
-        return RoundingDefect::None;
+        return rounding.losesActivation ? RoundingDefect::LostActivation : RoundingDefect::None;
     const double needed = std::max(figures.highest, 0.0) - std::min(figures.lowest, 0.0);
     const double beyond = std::max(figures.range.first - figures.lowest, figures.highest - figures.range.second);
     if (figures.clipped > 0 && beyond > width / 10)
@@ -202,12 +208,22 @@ RoundingDefect defectOf(const Rounding& rounding, const RoundingFigures& figures
                : RoundingDefect::Outliers;
 }
 
+bool misfitsRange(const RoundedTensor& rounding, const RoundingFigures& figures)
+{
+    const RoundingDefect defect = defectOf(rounding, figures);
+    const double needed = std::max(figures.highest, 0.0) - std::min(figures.lowest, 0.0);
+    const bool clipsMany = figures.count >= 64 && 3 * figures.clipped > figures.count;
+    return defect == RoundingDefect::Overflow || defect == RoundingDefect::WideRange ||
+           (defect == RoundingDefect::NarrowRange &&
+            (needed > 3 * (figures.range.second - figures.range.first) || clipsMany));
+}
+
 DefectWords describeDefect(const ComparedModel& model, const RoundingPlace& place, const RoundingFigures& figures)
 {
     return DefectWriter(model, place, figures).words();
 }
 
-std::string nameOfRounded(const ComparedModel& model, const Rounding& rounding)
+std::string nameOfRounded(const ComparedModel& model, const RoundedTensor& rounding)
 {
     const Graph& graph = model.graph();
     const bool quantizes = rounding.quantization && !rounding.isWeights();

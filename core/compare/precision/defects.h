@@ -17,9 +17,12 @@ enum class RoundingDefect : uint8_t {
     WideRange,
     OutlierChannel,
     Outliers,
+    LostActivation,
 };
 
-RoundingDefect defectOf(const Rounding& rounding, const RoundingFigures& figures);
+RoundingDefect defectOf(const RoundedTensor& rounding, const RoundingFigures& figures);
+/// The values go far beyond the range, or a third of them go beyond it, or they use only a small part of it.
+bool misfitsRange(const RoundedTensor& rounding, const RoundingFigures& figures);
 
 /// Signal-to-noise ratios in decibels that go with a type.
 struct UsualNoise {
@@ -41,6 +44,6 @@ struct DefectWords {
 DefectWords describeDefect(const ComparedModel& model, const RoundingPlace& place, const RoundingFigures& figures);
 
 /// The name of the values that are rounded.
-std::string nameOfRounded(const ComparedModel& model, const Rounding& rounding);
+std::string nameOfRounded(const ComparedModel& model, const RoundedTensor& rounding);
 
 } // namespace axiscope::compare

@@ -2,47 +2,23 @@
 
 #include "core/compare/diagnosis/heat_map.h"
 #include "core/compare/precision/defects.h"
-#include "core/ops/binary.h"
 
 namespace axiscope::compare {
-namespace {
-
-/// Gives both models `x * factor + offset` in place of an input.
-void rescaleInput(Feed& feed, const VariableLink& input, double factor, double offset)
-{
-    using enum ops::Binary::Function;
-    for (Tensor* value : {&feed.a.at(input.inA), &feed.b.at(input.inB)}) {
-        const Tensor scaled = ops::Binary{Mul}.apply(*value, Tensor::scalar(value->type(), factor));
-        *value = ops::Binary{Add}.apply(scaled, Tensor::scalar(value->type(), offset));
-    }
-}
-
-/// The range of the node that quantizes an input before anything computes with it.
-std::optional<std::pair<double, double>> rangeOfInput(const ComparedModel& model,
-                                                      const std::vector<RoundingPlace>& places, VariableId input)
-{
-    for (const RoundingPlace& place : places) {
-        const auto& quantization = place.rounding->quantization;
-        if (quantization && model.rootOf(place.rounding->variable) == input)
-            return quantization->realRange(model.asGiven().graph());
-    }
-    return std::nullopt;
-}
-
-} // namespace
 
 /// The measurements on one feed.
 struct NoiseStudy::Sitting {
     Feed feed;
     std::vector<RoundingFigures> figures;
     RoundingJudgement judgement;
+    /// The noise comes from inputs that the model wasn't made for.
+    bool isExcused = false;
 };
 
-NoiseStudy::NoiseStudy(const ModelPair& pair, const ComparedModel& studied, Feed tried, bool measuresShares)
+NoiseStudy::NoiseStudy(const ModelPair& pair, const ComparedModel& studied, const Feed& tried, bool measuresShares)
     : model(studied), isOfA(&studied == &pair.a), places(roundingPlacesOf(studied)), shares(places.size()), pair_(pair)
 {
     const Samples& samples = pair.options.samples;
-    const auto feedOf = [&](size_t sample) { return pair.feed(samples.load(sample), evenSizes[0]); };
+    const auto feedOf = [&](size_t sample) { return pair.feed(samples.load(sample)); };
     const ComparedModel& b = isOfA ? pair.b : model;
     for (size_t i = 0; i < samples.names.size(); ++i) {
         pair.progress.report(i, samples.names.size());
@@ -50,7 +26,7 @@ NoiseStudy::NoiseStudy(const ModelPair& pair, const ComparedModel& studied, Feed
     }
     const auto badness = [&](const Outcome& one) { return noiseIn({&one, 1}).value_or(one.sample.error); };
     worst = static_cast<size_t>(std::ranges::max_element(outcomes, {}, badness) - outcomes.begin());
-    Sitting sitting = samples.names.empty() ? sitOnInvented(std::move(tried)) : sitOn(feedOf(worst), true);
+    Sitting sitting = samples.names.empty() ? sitOnInvented(tried) : sitOn(feedOf(worst), true);
     feed = std::move(sitting.feed);
     judgement = sitting.judgement;
     if (samples.names.empty())
@@ -65,7 +41,7 @@ NoiseStudy::NoiseStudy(const ModelPair& pair, const ComparedModel& studied, Feed
         areOutputsApart = areOutputsUseless = error > *tolerance;
     } else {
         areOutputsApart = noise ? *noise > ratioAt(usual.goodOutput) : pair.a.exact() == nullptr || error > 0;
-        areOutputsUseless = noise > ratioAt(usual.uselessOutput);
+        areOutputsUseless = !sitting.isExcused && noise > ratioAt(usual.uselessOutput);
     }
 
     figures = sitting.figures;
@@ -111,43 +87,52 @@ NoiseStudy::Sitting NoiseStudy::sitOn(Feed inputs, bool judges) const
     return sitting;
 }
 
-/// Nobody knows what magnitude such inputs should have. So a fault stands only if no other magnitude does away with it.
-NoiseStudy::Sitting NoiseStudy::sitOnInvented(Feed inputs) const
+Dims NoiseStudy::misfitsIn(const Sitting& sitting) const
 {
-    std::vector<VariableLink> invented;
-    bool areRangesKnown = true;
-    for (const VariableLink& link : pair_.pairing.inputs) {
-        if (!inputs.a.contains(link.inA) || !inputs.b.contains(link.inB) || !isFloat(inputs.a.at(link.inA).type()) ||
-            !isFloat(inputs.b.at(link.inB).type()) || inputs.a.at(link.inA).count() == 0 ||
-            pair_.options.inputs.contains(pair_.a.graph().variable(link.inA).name))
-            continue;
-        invented.push_back(link);
-        const auto range = rangeOfInput(model, places, isOfA ? link.inA : link.inB);
-        const auto [lowest, highest] = std::ranges::minmax(inputs.a.at(link.inA).reals());
-        areRangesKnown = areRangesKnown && range;
-        if (const double factor = range ? (range->second - range->first) / (highest - lowest) : 0;
-            factor > 0 && std::isfinite(factor))
-            rescaleInput(inputs, link, factor, range.value().first - lowest * factor);
-    }
+    Dims misfits = sequence(0, places.size());
+    std::erase_if(misfits, [&](size_t i) {
+        return places[i].rounding->isWeights() || !misfitsRange(*places[i].rounding, sitting.figures[i]);
+    });
+    return misfits;
+}
+
+/// Nobody knows what magnitude such inputs should have. So the one counts that suits the most ranges, and a fault
+/// stands only if no other does away with it.
+NoiseStudy::Sitting NoiseStudy::sitOnInvented(const Feed& inputs) const
+{
     Sitting best = sitOn(inputs, true);
-    if (invented.empty())
+    if (inputs.reals().empty() || inputs.hasGivenReals())
         return best;
-    for (const double factor :
-         areRangesKnown ? std::vector{0.5, 0.25, 0.125} : std::vector{0.25, 0.0625, 0.004, 16.0, 256.0}) {
-        if (best.judgement.culprits.empty())
-            break;
-        Feed scaled = inputs;
-        for (const VariableLink& link : invented)
-            rescaleInput(scaled, link, factor, 0);
-        Sitting other = sitOn(std::move(scaled), true);
+    std::vector<Draw> draws;
+    for (const double scale : {0.5, 0.35, 0.25, 0.125, 1.0 / 64})
+        draws.push_back({.seed = inputs.draw.seed, .scale = scale});
+    for (const Interval range : {Interval{-2, 2}, {0, 1}, {-16, 16}, {0, 255}})
+        draws.push_back({inputs.draw.seed, range});
+    for (auto draw = draws.begin(); draw != draws.end() && !best.judgement.culprits.empty(); ++draw) {
+        const Feed scaled = pair_.feeder.redrawn(inputs, *draw);
+        if (misfitsIn(sitOn(scaled, false)).size() > misfitsIn(best).size())
+            continue;
+        Sitting other = sitOn(scaled, true);
         // Outputs may also stop showing a defect, as they do where they saturate.
         const bool isHidden = std::ranges::any_of(best.judgement.culprits, [&](size_t index) {
             return defectOf(*places[index].rounding, other.figures[index]) != RoundingDefect::None;
         });
-        if (other.judgement.culprits.empty() ? !isHidden
-                                             : other.judgement.culprits.size() < best.judgement.culprits.size())
+        const auto rankOf = [&](const Sitting& one) {
+            return std::pair(misfitsIn(one).size(), one.judgement.culprits.size());
+        };
+        if (other.judgement.culprits.empty() ? !isHidden && std::ranges::includes(misfitsIn(best), misfitsIn(other))
+                                             : rankOf(other) < rankOf(best))
             best = std::move(other);
     }
+    // Noise is not what a model is calibrated on, so it may well go somewhat beyond a range.
+    const auto onlyClipsALittle = [&](size_t index) {
+        const RoundedTensor& rounding = *places[index].rounding;
+        return !rounding.isWeights() && defectOf(rounding, best.figures[index]) == RoundingDefect::NarrowRange &&
+               !misfitsRange(rounding, best.figures[index]);
+    };
+    best.isExcused = !best.judgement.culprits.empty() && std::ranges::all_of(best.judgement.culprits, onlyClipsALittle);
+    if (best.isExcused)
+        best.judgement.culprits.clear();
     return best;
 }
 

@@ -6,12 +6,11 @@
 
 namespace axiscope::compare {
 
-/// The roundings of one model of a pair, measured on the user's samples or else on one feed. Inputs that are invented
-/// are first brought into the range that the model was made for.
+/// The roundings of one model of a pair, measured on the user's samples or else on one feed.
 class NoiseStudy {
 public:
     /// `studied` is the pair's A, its B, or a repaired B without rounding.
-    NoiseStudy(const ModelPair& pair, const ComparedModel& studied, Feed tried, bool measuresShares);
+    NoiseStudy(const ModelPair& pair, const ComparedModel& studied, const Feed& tried, bool measuresShares);
 
     bool isHealthy() const { return !areOutputsApart || (culprits.empty() && !areOutputsUseless); }
     /// Fills in the shapes, the error and the heat map of what this rounding alone does.
@@ -41,7 +40,8 @@ private:
     struct Sitting;
 
     Sitting sitOn(Feed inputs, bool judges) const;
-    Sitting sitOnInvented(Feed inputs) const;
+    Sitting sitOnInvented(const Feed& inputs) const;
+    Dims misfitsIn(const Sitting& sitting) const;
     NoiseTrials trialsOn(const Feed& inputs) const;
     /// Empty if all outputs are choices.
     std::optional<double> noiseIn(std::span<const Outcome> some) const;

@@ -3,6 +3,7 @@
 #include "core/compare/matching/local_scales.h"
 #include "core/ir/traversal.h"
 #include "core/ops/elementwise.h"
+#include "core/ops/reshape.h"
 
 #include <cmath>
 #include <ranges>
@@ -49,7 +50,7 @@ std::vector<RoundingPlace> roundingPlacesOf(const ComparedModel& model)
     if (model.exact() == nullptr)
         return places;
     const Graph& graph = model.graph();
-    for (const Rounding& rounding : model.exact()->roundings) {
+    for (const RoundedTensor& rounding : model.exact()->roundings) {
         const Node* node = graph.producer(rounding.variable);
         // A run can change only a node's first result, and no node in a body.
         if (rounding.isWeights() ? !rounding.isRestored
@@ -112,15 +113,18 @@ Execution NoiseTrials::with(const Places& rounded)
     Values inputs = inputs_;
     TrialChanges changes;
     for (const size_t index : rounded) {
-        const Rounding& rounding = *places[index].rounding;
+        const RoundedTensor& rounding = *places[index].rounding;
         if (rounding.isWeights()) {
             graph.setInfo(rounding.variable, TensorInfo::of(rounding.reals));
         } else if (rounding.node == NodeId::None) {
             if (const auto input = inputs.find(rounding.variable); input != inputs.end())
                 input->second = input->second.cast(rounding.stored).as<float>();
         } else {
-            auto& steps =
-                changes.try_emplace(rounding.node, TrialChange::of(graph.node(rounding.node))).first->second.steps;
+            TrialChange& change =
+                changes.try_emplace(rounding.node, TrialChange::of(graph.node(rounding.node))).first->second;
+            if (rounding.losesActivation)
+                change = {ops::Identity(), {change.operands.front()}};
+            auto& steps = change.steps;
             if (const auto& quantization = rounding.quantization) {
                 for (const bool inverse : {false, true})
                     steps.push_back({.op = ops::Quantize{inverse, inverse ? ElementType::Float32 : rounding.stored,

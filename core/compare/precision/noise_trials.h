@@ -2,14 +2,14 @@
 
 #include "core/compare/matching/agreement.h"
 #include "core/compare/matching/compared_model.h"
+#include "core/compare/matching/exact_graph.h"
 #include "core/compare/matching/execution.h"
-#include "core/compare/precision/exact_graph.h"
 
 namespace axiscope::compare {
 
 /// A rounding that the outputs depend on.
 struct RoundingPlace {
-    const Rounding* rounding;
+    const RoundedTensor* rounding;
     /// The first step that it affects, and the result in which that shows.
     NodeId step;
     VariableId result;

@@ -1,9 +1,9 @@
 #include "core/compare/precision/precision.h"
 
 #include "core/compare/precision/defects.h"
-#include "core/compare/precision/exact_models.h"
 #include "core/compare/precision/noise_study.h"
 #include "core/compare/repair/repair.h"
+#include "core/compare/restoration/exact_models.h"
 #include "core/support/text.h"
 
 namespace axiscope::compare {
@@ -32,6 +32,8 @@ public:
         const bool studiesB = pair_.b.exact() != nullptr;
         const NoiseStudy study(pair_, studiesB ? pair_.b : pair_.a, feed, true);
         report(study, isSound);
+        if (isSound)
+            comparison_.witness = pair_.a.asInFile(study.feed.a);
         if (!isSound)
             return judgeBesideFaults(study);
         if (!study.areOutputsApart)
@@ -102,21 +104,70 @@ private:
         }
     }
 
+    ComparedModel exactModelOf(const std::shared_ptr<const Analysis>& repaired) const
+    {
+        return withoutRoundingBeside(pair_.a, ComparedModel(repaired, pair_.dialects, pair_.options.inputs),
+                                     pair_.progress);
+    }
+
     /// B's ranges were made for the faulty model, and may not suit the repaired one.
     void judgeBesideFaults(const NoiseStudy& study)
     {
         if (pair_.a.exact() == nullptr && !study.culprits.empty())
             addDifferences(study);
         Repair& repair = comparison_.repair;
-        if (repair.holds && !isHealthy(repair.analysis, study))
-            repair.holds = false;
+        if (!repair.holds)
+            return;
+        const ComparedModel repaired = exactModelOf(repair.analysis);
+        const NoiseStudy after(pair_, repaired, study.feed, false);
+        if (after.isHealthy() && after.outputNoise <= study.outputNoise)
+            return;
+        const std::optional<Cure> cure = cureFor(after, repair.analysis);
+        repair.holds = cure || after.isHealthy();
+        if (!cure)
+            return;
+        repair.analysis = cure->analysis;
+        repair.isInPlace = repair.isInPlace && !cure->edits.empty();
+        Difference& last = comparison_.differences.back();
+        last.proposal += " " + cure->description;
+        last.isRepaired = true;
     }
 
-    bool isHealthy(const std::shared_ptr<const Analysis>& repaired, const NoiseStudy& before) const
+    struct Cure {
+        std::shared_ptr<const Analysis> analysis;
+        /// Empty where the file can't take it in place.
+        std::vector<Edit> edits;
+        std::string description;
+    };
+
+    /// For the culprits of a study of B, as `analysis` has it. Empty unless it leaves the outputs healthy.
+    std::optional<Cure> cureFor(const NoiseStudy& study, const std::shared_ptr<const Analysis>& analysis) const
     {
-        const ComparedModel model = withoutRoundingBeside(
-            pair_.a, ComparedModel(repaired, pair_.dialects, pair_.options.inputs), pair_.progress);
-        return pair_.check(model, before.feed).agrees && NoiseStudy(pair_, model, before.feed, false).isHealthy();
+        // A range that is fitted to a few inputs would clip the next ones.
+        constexpr size_t fewestSamples = 4;
+        const auto isHealthy = [&](const std::shared_ptr<const Analysis>& cured) {
+            const ComparedModel model = exactModelOf(cured);
+            return pair_.check(model, study.feed).agrees && NoiseStudy(pair_, model, study.feed, false).isHealthy();
+        };
+        const ComparedModel& given = study.model.asGiven();
+        std::string tried;
+        for (const bool requantizes : {true, false}) {
+            const Remedy remedy = remedyFor(study.model, study.culprits, requantizes,
+                                            pair_.options.samples.names.size() >= fewestSamples);
+            if (study.culprits.empty() || std::exchange(tried, remedy.description) == remedy.description)
+                break;
+            Fault fault{.after = remedy.changes};
+            for (const auto& entry : fault.after)
+                fault.before[entry.first] = TrialChange::of(given.graph().node(entry.first));
+            Cure cure{nullptr, editsFor(fault, given, pair_.dialects), remedy.description};
+            if (!cure.edits.empty() &&
+                isHealthy(cure.analysis = edited(*analysis, cure.edits, pair_.dialects, pair_.progress)))
+                return cure;
+            cure.edits.clear();
+            if (isHealthy(cure.analysis = withCanonicalChanges(given, remedy.changes, pair_.dialects, pair_.progress)))
+                return cure;
+        }
+        return std::nullopt;
     }
 
     /// One entry for each kind of defect. Returns the position of the first.
@@ -156,37 +207,17 @@ private:
 
     void blame(const NoiseStudy& study)
     {
+        // They were about the models without their roundings.
+        comparison_.sizes.clear();
         Difference& first = comparison_.differences[addDifferences(study)];
-        if (study.isOfA)
+        const std::optional<Cure> cure = study.isOfA ? std::nullopt : cureFor(study, comparison_.b);
+        if (!cure)
             return;
-        // A range that is fitted to a few inputs would clip the next ones.
-        constexpr size_t fewestSamples = 4;
-        const ComparedModel& given = pair_.b.asGiven();
-        std::string tried;
-        for (const bool requantizes : {true, false}) {
-            const Remedy remedy =
-                remedyFor(pair_.b, study.culprits, requantizes, pair_.options.samples.names.size() >= fewestSamples);
-            if (std::exchange(tried, remedy.description) == remedy.description)
-                break;
-            Fault fault{.after = remedy.changes};
-            for (const auto& entry : fault.after)
-                fault.before[entry.first] = TrialChange::of(given.graph().node(entry.first));
-            first.edits = editsFor(fault, given, pair_.dialects);
-            Repair repair{nullptr, true, true};
-            if (!first.edits.empty())
-                repair.analysis = edited(*comparison_.b, first.edits, pair_.dialects, pair_.progress);
-            if (repair.analysis == nullptr || !isHealthy(repair.analysis, study)) {
-                first.edits.clear();
-                repair = {withCanonicalChanges(given, remedy.changes, pair_.dialects, pair_.progress), false, true};
-                if (!isHealthy(repair.analysis, study))
-                    continue;
-            }
-            comparison_.repair = repair;
-            first.proposal += " " + remedy.description;
-            for (Difference& difference : comparison_.differences)
-                difference.isRepaired = true;
-            return;
-        }
+        comparison_.repair = {cure->analysis, !cure->edits.empty(), true, pair_.b.asInFile(study.feed.b)};
+        first.edits = cure->edits;
+        first.proposal += " " + cure->description;
+        for (Difference& difference : comparison_.differences)
+            difference.isRepaired = true;
     }
 
     void blameNoPlace(const NoiseStudy& study)

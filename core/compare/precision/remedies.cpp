@@ -1,7 +1,7 @@
 #include "core/compare/precision/remedies.h"
 
 #include "core/compare/precision/defects.h"
-#include "core/compare/precision/exact_models.h"
+#include "core/compare/restoration/exact_models.h"
 #include "core/ir/low_bit_types.h"
 #include "core/ops/all.h"
 #include "core/ops/kernels/strided.h"
@@ -28,7 +28,7 @@ class RemedyMaker {
 public:
     explicit RemedyMaker(const ComparedModel& model) : model_(model), given_(model.asGiven().graph()) {}
 
-    void leaveInFloat(const Rounding& rounding)
+    void leaveInFloat(const RoundedTensor& rounding)
     {
         if (rounding.quantization)
             floats_.try_emplace(rounding.node, TrialChange::of(model_.graph().node(rounding.node)));
@@ -38,7 +38,7 @@ public:
 
     bool scaleEachFilter(const Culprit& culprit)
     {
-        const Rounding& rounding = *culprit.place.rounding;
+        const RoundedTensor& rounding = *culprit.place.rounding;
         const auto axis = culprit.figures.channelAxis;
         if (!rounding.isWeights() || !rounding.quantization || !axis || !isInteger(rounding.stored) ||
             !dequantizes(&given_.node(rounding.node)) || centres(&given_.node(rounding.node)) ||
@@ -68,7 +68,7 @@ public:
     {
         // Other inputs will go a little beyond those that were seen.
         constexpr double headroom = 1.25;
-        const Rounding& rounding = *culprit.place.rounding;
+        const RoundedTensor& rounding = *culprit.place.rounding;
         const RoundingDefect defect = defectOf(rounding, culprit.figures);
         if ((defect != RoundingDefect::NarrowRange && defect != RoundingDefect::WideRange) || rounding.isWeights() ||
             !isInteger(rounding.stored) || !(culprit.seen.first < culprit.seen.second) ||
@@ -118,7 +118,7 @@ private:
     }
 
     /// Runtimes take a quantized bias to be in steps of the product of its layer's scales, one of which has changed.
-    void leaveBiasesInFloat(const Rounding& rounding)
+    void leaveBiasesInFloat(const RoundedTensor& rounding)
     {
         for (const NodeId id : usersOf(model_, rounding.variable)) {
             const Node& layer = given_.node(id);
@@ -214,7 +214,7 @@ std::vector<std::string> nodesToKeepInFloat(const ComparedModel& model, const st
     };
     const Graph& graph = model.graph();
     for (const Culprit& culprit : culprits) {
-        const Rounding& rounding = *culprit.place.rounding;
+        const RoundedTensor& rounding = *culprit.place.rounding;
         // A tensor stays in float only if neither the node that gives it nor any that reads it is converted.
         const Node* producer = rounding.isWeights() ? nullptr : graph.producer(rounding.variable);
         while (producer != nullptr && model.asGiven().graph().node(producer->id).op.is<ops::Quantize>())

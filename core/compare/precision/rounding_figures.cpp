@@ -16,7 +16,7 @@ struct RoundedValues {
     Tensor steps;
 };
 
-RoundedValues valuesAt(const Rounding& rounding, Execution& run, RoundingFigures& figures)
+RoundedValues valuesAt(const RoundedTensor& rounding, Execution& run, RoundingFigures& figures)
 {
     const Tensor exact = run.valueOf(rounding.variable).as<float>();
     if (!rounding.quantization)
@@ -36,7 +36,7 @@ RoundedValues valuesAt(const Rounding& rounding, Execution& run, RoundingFigures
 
 std::optional<size_t> channelAxisOf(const ComparedModel& model, const RoundingPlace& place, const Dims& dims)
 {
-    const Rounding& rounding = *place.rounding;
+    const RoundedTensor& rounding = *place.rounding;
     if (dims.size() < 2)
         return std::nullopt;
     if (model.isLive(rounding.variable))
@@ -50,7 +50,7 @@ std::optional<size_t> channelAxisOf(const ComparedModel& model, const RoundingPl
     return weights == VariableId::None ? std::nullopt : filterAxisOf(layer, dims.size());
 }
 
-void measureValues(const Rounding& rounding, const RoundedValues& values, RoundingFigures& figures)
+void measureValues(const RoundedTensor& rounding, const RoundedValues& values, RoundingFigures& figures)
 {
     // A lone value may be small by chance.
     constexpr int64_t fewestInChannel = 4;
@@ -92,7 +92,7 @@ void measureValues(const Rounding& rounding, const RoundedValues& values, Roundi
 RoundingFigures figuresAt(NoiseTrials& trials, size_t index, Execution& rounded)
 {
     const RoundingPlace& place = trials.places[index];
-    const Rounding& rounding = *place.rounding;
+    const RoundedTensor& rounding = *place.rounding;
     const Graph& graph = trials.model.graph();
     const auto isHidden = [](float value) { return value < -5000; };
     RoundingFigures figures;

@@ -1,11 +1,10 @@
 #include "core/compare/repair/repair.h"
 
 #include "core/compare/diagnosis/diagnosis.h"
-#include "core/compare/precision/exact_models.h"
+#include "core/compare/matching/exact_graph.h"
+#include "core/compare/restoration/exact_models.h"
 #include "core/edits/editor.h"
 #include "core/lowering/lowering.h"
-#include "core/model/rewriting.h"
-#include "core/model/saving.h"
 #include "core/ops/rearrange.h"
 
 namespace axiscope::compare {
@@ -66,6 +65,13 @@ public:
         if (op_ == nullptr)
             return rewire(std::move(after), true);
         const bool isReplaced = before.op.name() != after.op.name() || after.op.name() == "cast";
+        if (isReplaced && b_.originOf(node_.output()) != source_.output())
+            fail("It is only a part of the file's node.");
+        const auto leavesNode = [](const TrialChange::Step& step) {
+            return step.result > 0 || (step.excerpt && step.excerpt->inputs.front() == VariableId::None);
+        };
+        if (std::ranges::any_of(after.steps, leavesNode))
+            fail("Only a node's first result can be followed by others.");
         if (!isReplaced)
             editAttributes(SplitAttributes(before.op), SplitAttributes(after.op));
         if (!isReplaced && before.steps.size() == after.steps.size() &&
@@ -85,7 +91,7 @@ public:
         translateSteps(after.steps);
         for (TrialChange::Operand& operand : after.operands)
             translateSteps(operand.steps);
-        after.op = isReplaced ? ownOperator(after.op) : source_.op;
+        after.op = isReplaced ? ownOperator(after.op, after.operands.size()) : source_.op;
         rewire(std::move(after), isReplaced);
     }
 
@@ -104,18 +110,48 @@ private:
         editor_.apply(edits_.back());
     }
 
-    Operator ownOperator(const Operator& op) const
+    Operator ownOperator(const Operator& op, size_t operands) const
     {
         const auto own = support().ownOperator(op, *op_);
-        if (!own)
+        if (!own || operands > support().inputLimit(*own))
             fail("The file's version has no such operator.");
         return *own;
+    }
+
+    /// A's own nodes if B's file can hold them, and else B's spelling of each canonical one.
+    Excerpt inOwnOperators(const Excerpt& canonical) const
+    {
+        const auto fits = [&](const Excerpt& excerpt) {
+            return std::ranges::all_of(excerpt.nodes(), [&](NodeId id) {
+                const Node& node = excerpt.graph.node(id);
+                const auto* op = node.op.as<SourceOperator>();
+                const auto isGiven = [&](VariableId input) {
+                    return input == VariableId::None || std::ranges::count(excerpt.inputs, input) > 0 ||
+                           excerpt.graph.producer(input) != nullptr || excerpt.graph.constant(input) != nullptr;
+                };
+                return op != nullptr && op->dialect == op_->dialect && op->version == op_->version && !op->isAbridged &&
+                       node.bodies.empty() && op->type.find(':') == std::string::npos &&
+                       std::ranges::all_of(node.inputs, isGiven);
+            });
+        };
+        if (canonical.source && fits({*canonical.source, canonical.inputs, canonical.result}))
+            return {*canonical.source, canonical.inputs, canonical.result};
+        Excerpt own{canonical.graph, canonical.inputs, canonical.result};
+        for (const NodeId id : canonical.nodes()) {
+            Node node = canonical.graph.node(id);
+            node.op = ownOperator(node.op, node.inputs.size());
+            own.graph.put(std::move(node));
+        }
+        return own;
     }
 
     void translateSteps(std::vector<TrialChange::Step>& steps) const
     {
         for (TrialChange::Step& step : steps) {
-            step.op = ownOperator(step.op);
+            if (step.excerpt)
+                step.excerpt = std::make_shared<const Excerpt>(inOwnOperators(*step.excerpt));
+            else
+                step.op = ownOperator(step.op, 1 + step.operands.size() + step.constants.size());
             for (TrialChange::Operand& operand : step.operands) {
                 operand.variable = variableInFile(operand.variable);
                 translateSteps(operand.steps);
@@ -137,7 +173,8 @@ private:
             if (operand.variable == VariableId::None)
                 continue;
             const auto own = std::ranges::find(node_.inputs, operand.variable);
-            operand.variable = own != node_.inputs.end()
+            const bool isInFile = b_.analysis().source.find(operand.variable) != nullptr;
+            operand.variable = own != node_.inputs.end() && !(replacesOperator && isInFile)
                                    ? source_.input(static_cast<size_t>(own - node_.inputs.begin()))
                                    : variableInFile(operand.variable);
         }
@@ -217,6 +254,17 @@ private:
     std::vector<Edit>& edits_;
 };
 
+Fault withOwnTypes(Fault fault, const ComparedModel& model)
+{
+    fault.before = inOwnTypes(fault.before, model);
+    fault.after = inOwnTypes(fault.after, model);
+    for (const auto& [id, change] : fault.after) {
+        if (model.exact()->regions.contains(id) || !fault.before.contains(id))
+            fault.before.insert_or_assign(id, TrialChange::of(model.asGiven().graph().node(id)));
+    }
+    return fault;
+}
+
 std::shared_ptr<const Analysis> analyseAs(const Analysis& original, Graph graph, const Dialects& dialects,
                                           const Progress& progress)
 {
@@ -229,8 +277,10 @@ std::shared_ptr<const Analysis> analyseAs(const Analysis& original, Graph graph,
 
 std::vector<Edit> editsFor(const Fault& fault, const ComparedModel& b, const Dialects& dialects)
 {
+    if (fault.hasOwnEdits && !fault.after.empty())
+        return fault.difference.edits;
     if (b.exact() != nullptr)
-        return editsFor(inOwnTypes(fault, b), b.asGiven(), dialects);
+        return editsFor(withOwnTypes(fault, b), b.asGiven(), dialects);
     std::vector<Edit> edits;
     Editor editor(b.analysis().bound, b.analysis().source, dialects);
     try {
@@ -252,7 +302,8 @@ std::shared_ptr<const Analysis> edited(const Analysis& analysis, const std::vect
 std::shared_ptr<const Analysis> withCanonicalChanges(const ComparedModel& b, const TrialChanges& changes,
                                                      const Dialects& dialects, const Progress& progress)
 {
-    Graph graph = withTrialChanges(b.asGiven().graph(), inOwnTypes(changes, b));
+    const Graph& own = b.asGiven().graph();
+    Graph graph = withoutReplacedNodes(withTrialChanges(own, inOwnTypes(changes, b)), own);
     // The graph stands for a file now, so each node is its own origin, and nothing is inferred yet.
     Patch patch(graph, BodyId::Main);
     graph.forEachNode([&](Node node) {
@@ -270,29 +321,6 @@ std::shared_ptr<const Analysis> withCanonicalChanges(const ComparedModel& b, con
     });
     std::move(patch).applyTo(graph);
     return analyseAs(b.analysis(), std::move(graph), dialects, progress);
-}
-
-std::vector<std::string> saveRepair(const Repair& repair, const Toolbox& toolbox, const Path& path,
-                                    const Progress& progress)
-{
-    const Model& model = *repair.analysis->model;
-    refuseNewErrorsInPlace(*repair.analysis, path, toolbox, progress);
-    auto target = std::ranges::find_if(toolbox.targets, [&](const Target& one) {
-        return !one.extension.empty() && one.extension == path.extension() &&
-               path.extension() != model.path.extension();
-    });
-    if (repair.isInPlace && model.save && (target == toolbox.targets.end() || target->name == model.format.name))
-        return saveModel(*repair.analysis, path, progress);
-    if (target == toolbox.targets.end())
-        target = std::ranges::find(toolbox.targets, model.format.name, &Target::name);
-    if (target == toolbox.targets.end() || target->onlySaves)
-        throw Diagnostic("This repair can't be saved in the model's own format.", "Give a name that ends in .onnx.")
-            .inFile(utf8(path));
-    const auto inPlace = allowInPlace(model, path, *target);
-    std::vector<std::string> notices = target->write(repair.analysis->canonical, path, {}, progress);
-    if (!repair.isInPlace)
-        notices.emplace_back("The repair could not be made in place, so the whole model was written anew.");
-    return notices;
 }
 
 } // namespace axiscope::compare

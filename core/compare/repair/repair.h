@@ -17,7 +17,8 @@ std::shared_ptr<const Analysis> edited(const Analysis& analysis, const std::vect
 std::shared_ptr<const Analysis> withCanonicalChanges(const ComparedModel& b, const TrialChanges& changes,
                                                      const Dialects& dialects, const Progress& progress);
 
-/// In the format that the path's extension names, or else in the model's own. Returns notices for the user.
+/// In the format that the path's extension names, or else in the model's own. The file is read back and run, and
+/// this throws unless it computes what the repair does. Returns notices for the user.
 std::vector<std::string> saveRepair(const Repair& repair, const Toolbox& toolbox, const Path& path,
                                     const Progress& progress = {});
 

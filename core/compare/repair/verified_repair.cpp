@@ -1,11 +1,22 @@
 #include "core/compare/repair/verified_repair.h"
 
+#include "core/compare/diagnosis/repeats.h"
 #include "core/compare/diagnosis/size_dependence.h"
 #include "core/compare/repair/advice.h"
 #include "core/compare/repair/repair.h"
 
 namespace axiscope::compare {
 namespace {
+
+void repairOn(const ModelPair& pair, Comparison& comparison, const std::vector<Fault>& faults, const Feed& inputs)
+{
+    const auto holds = [&](const std::shared_ptr<const Analysis>& repaired) {
+        return pair.check(ComparedModel(repaired, pair.dialects, pair.options.inputs), inputs).agrees;
+    };
+    repairFaults(comparison, faults, pair.b, inputs.b, holds, pair.progress);
+}
+
+} // namespace
 
 TrialChanges changesOf(const std::vector<Fault>& faults)
 {
@@ -17,22 +28,8 @@ TrialChanges changesOf(const std::vector<Fault>& faults)
     return changes;
 }
 
-/// A constant can only hold the batch's size if A computes with it. Empty unless both take a larger batch.
-std::optional<Feed> otherBatchThan(const ModelPair& pair, const Feed& tried)
-{
-    if (!pair.a.computesWithSizes() || pair.feed({}, evenSizes[0], 2).sizes == pair.feed({}, evenSizes[0]).sizes)
-        return std::nullopt;
-    for (const int64_t size : evenSizes) {
-        const Feed larger = pair.feed({}, size, pair.feed({}, size, 2).sizes == tried.sizes ? 3 : 2);
-        if (pair.runsInA(larger))
-            return larger;
-    }
-    return std::nullopt;
-}
-
-/// Lists the differences too. Edits keep the rest of the file as it is, so they are tried first. Either way, the
-/// result is run before it is said to hold.
-void repairOn(const ModelPair& pair, Comparison& comparison, std::vector<Fault> faults, const Feed& inputs)
+void repairFaults(Comparison& comparison, std::vector<Fault> faults, const ComparedModel& b, const Values& inputs,
+                  const RepairTest& holds, const Progress& progress)
 {
     comparison.differences.clear();
     comparison.repair = {};
@@ -41,8 +38,8 @@ void repairOn(const ModelPair& pair, Comparison& comparison, std::vector<Fault> 
     for (Fault& fault : faults) {
         Difference& difference = fault.difference;
         difference.isRepaired = !fault.after.empty();
-        difference.edits = editsFor(fault, pair.b, pair.dialects);
-        difference.advice = adviceFor(fault, pair.b);
+        difference.edits = editsFor(fault, b, b.dialects());
+        difference.advice = adviceFor(fault, b);
         for (const Edit& edit : difference.edits) {
             // A later rewiring of a node includes the earlier one.
             if (std::holds_alternative<Rewire>(edit.action))
@@ -54,29 +51,29 @@ void repairOn(const ModelPair& pair, Comparison& comparison, std::vector<Fault> 
         areAllEdits = areAllEdits && (!difference.isRepaired || !difference.edits.empty());
         comparison.differences.push_back(difference);
     }
+    mergeRepeats(comparison);
     const TrialChanges changes = changesOf(faults);
     if (changes.empty())
         return;
     const auto tried = [&](const std::shared_ptr<const Analysis>& analysis, bool isInPlace) {
-        return Repair{analysis, isInPlace,
-                      pair.check(ComparedModel(analysis, pair.dialects, pair.options.inputs), inputs).agrees};
+        Repair repair{analysis, isInPlace, holds(analysis)};
+        repair.inputs = b.asInFile(inputs);
+        return repair;
     };
     if (areAllEdits)
-        comparison.repair = tried(edited(*comparison.b, edits, pair.dialects, pair.progress), true);
+        comparison.repair = tried(edited(*comparison.b, edits, b.dialects(), progress), true);
     if (comparison.repair.holds)
         return;
-    const Repair rewritten = tried(withCanonicalChanges(pair.b, changes, pair.dialects, pair.progress), false);
+    const Repair rewritten = tried(withCanonicalChanges(b, changes, b.dialects(), progress), false);
     if (areAllEdits && !rewritten.holds)
         return;
     comparison.repair = rewritten;
-    for (size_t i = 0; areAllEdits && i < faults.size(); ++i)
+    for (size_t i = 0; areAllEdits && i < comparison.differences.size(); ++i)
         comparison.differences[i].edits.clear();
 }
 
-} // namespace
-
 void repairForAllSizes(const ModelPair& pair, Comparison& comparison, std::vector<Fault>& faults,
-                       std::vector<Feed> feeds)
+                       const std::vector<Feed>& feeds)
 {
     const auto isOpenInB = [&](const VariableLink& link) { return openExtentCount(pair.b.graph().info(link.inB)) > 0; };
     if (changesOf(faults).empty() || std::ranges::none_of(pair.pairing.inputs, isOpenInB))
@@ -84,8 +81,6 @@ void repairForAllSizes(const ModelPair& pair, Comparison& comparison, std::vecto
     const bool isAsOpenInA = std::ranges::all_of(pair.pairing.inputs, [&](const VariableLink& link) {
         return openExtentCount(pair.a.graph().info(link.inA)) >= openExtentCount(pair.b.graph().info(link.inB));
     });
-    if (auto larger = otherBatchThan(pair, feeds.front()))
-        feeds.push_back(std::move(*larger));
     std::vector<bool> agree;
     for (bool isSettled = false; !isSettled;) {
         const ComparedModel changed(withCanonicalChanges(pair.b, changesOf(faults), pair.dialects, pair.progress),
@@ -110,8 +105,6 @@ void repairForAllSizes(const ModelPair& pair, Comparison& comparison, std::vecto
     comparison.repair.holds = std::ranges::count(agree, false) == 0;
     for (size_t i = 0; i < comparison.sizes.size(); ++i)
         comparison.sizes[i].agreesRepaired = agree[i];
-    if (feeds.size() > std::max<size_t>(comparison.sizes.size(), 1) && agree.front() && !agree.back())
-        comparison.sizes.push_back({feeds.back().sizes, pair.check(pair.b, feeds.back()).agrees, false});
 }
 
 } // namespace axiscope::compare

@@ -71,14 +71,15 @@ std::string noiseTable(const Comparison& comparison)
     std::vector<std::string> ranks(layers.size());
     for (size_t place = 0; const NoiseColumn& column : noiseColumns()) {
         ++place;
-        titles += fmt::format(R"(<th><label title="{}"><input type="radio" name="by" id="by{}"{}>{}</label></th>)",
-                              escaped(column.meaning), place, place == noiseColumns().size() ? " checked" : "",
-                              column.title);
+        titles +=
+            fmt::format(R"(<th><label title="{}"><input type="radio" name="by" id="by{}"{}>{}</label></th>)",
+                        escaped(column.meaning), place, place == noiseColumns().size() ? " checked" : "", column.title);
         rules += fmt::format("#noise:has(#by{0}:checked) tr {{ order: var(--{0}) }}\n", place);
         for (size_t rank = 0; const size_t index : worstFirst(*comparison.noise, column))
             ranks[index] += fmt::format("--{}:{};", place, rank++);
     }
-    std::string html = fmt::format("<style>{}</style><table id=\"noise\"><thead><tr>{}</tr></thead><tbody>\n", rules, titles);
+    std::string html =
+        fmt::format("<style>{}</style><table id=\"noise\"><thead><tr>{}</tr></thead><tbody>\n", rules, titles);
     for (size_t i = 0; i < layers.size(); ++i)
         html += row(cellsOf(comparison, layers[i]), "td", " style=\"" + ranks[i] + "\"");
     return html + "</tbody></table>\n";
@@ -109,9 +110,11 @@ std::string htmlReport(const Comparison& comparison)
     for (size_t i = 0; i < comparison.differences.size(); ++i)
         html += sectionOf(comparison, comparison.differences[i], i < mostPictured);
     if (comparison.noise && !comparison.noise->layers.empty())
-        html += element("h2", "Noise by layer") + noisePlot(*comparison.noise, {}, 860, 200).toSvg() +
-                "<p class=\"muted\">SNR is the signal-to-noise ratio: own, given exact inputs, and total, with the noise "
-                "of all before it. Click a title to sort.</p>\n" + noiseTable(comparison);
+        html +=
+            element("h2", "Noise by layer") + noisePlot(*comparison.noise, {}, 860, 200).toSvg() +
+            "<p class=\"muted\">SNR is the signal-to-noise ratio: own, given exact inputs, and total, with the noise "
+            "of all before it. Click a title to sort.</p>\n" +
+            noiseTable(comparison);
     if (comparison.structure) {
         html +=
             element("h2", "Structure") + element("p", comparison.structure->empty() ? "It is the same." : "") + "<ul>";

@@ -81,6 +81,8 @@ std::vector<std::string> describeNoise(const Noise& noise)
                           describeSnr(noise.outputSnr), describeShare(std::pow(10, -noise.outputSnr / 20)))
         : noise.outputSnr > 0 ? "Rounding adds no noise to the outputs."
                               : "Nothing of A's signal is left in B's outputs."};
+    if (noise.areSharesEstimated)
+        sentences.emplace_back("The layers' shares of that error are estimates: neighbours were measured together.");
     if (!noise.keepInFloat.empty())
         sentences.push_back(fmt::format("To cure the outputs, have the quantizer or converter leave in float32: {}.",
                                         join(noise.keepInFloat, ", ", quote)));

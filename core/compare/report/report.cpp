@@ -40,6 +40,7 @@ Json toJson(const Comparison& comparison, const Difference& difference)
     };
     return {{"node_a", orNull(comparison.nameInA(difference.nodeA))},
             {"node_b", orNull(comparison.nameInB(difference.nodeB))},
+            {"repeats_b", listOf(difference.repeats, [&](NodeId id) { return comparison.nameInB(id); })},
             {"cause", nameOf(difference.cause)},
             {"explanation", difference.explanation},
             {"confirmed", difference.isConfirmed},
@@ -80,6 +81,7 @@ Json toJson(const Comparison& comparison, const Noise& noise)
     };
     return {{"output_snr", finiteSnr(noise.outputSnr)},
             {"layers", listOf(noise.layers, layer)},
+            {"shares_estimated", noise.areSharesEstimated},
             {"keep_in_float", noise.keepInFloat}};
 }
 
@@ -217,6 +219,8 @@ std::string jsonReport(const Comparison& comparison, const std::vector<std::stri
         {"first_difference", differences.empty() ? Json() : differences.front()},
         {"verdict", Comparison::verdictNames[static_cast<size_t>(comparison.verdict)]},
         {"summary", comparison.summary()},
+        {"tested", orNull(comparison.tested)},
+        {"unrelated", comparison.areUnrelated},
         {"differences", differences},
         {"limits", comparison.limits},
         {"inputs", listOf(comparison.inputs, [](const NamePair& pair) { return toJson(pair); })},

@@ -59,6 +59,8 @@ std::string Comparison::summary() const
         return text + fmt::format("Only with {} would {} be equivalent, on {}.", repairs, both, basis);
     if (verdict == Verdict::Equivalent)
         return text + fmt::format("{} are equivalent on {}.", subject, basis);
+    if (areUnrelated)
+        return text + fmt::format("{} are unrelated: they have no weights in common, and give other outputs.", subject);
     if (verdict == Verdict::Different)
         return text + fmt::format("{} differ in {}, on {}.", subject, counted(differences.size(), "place"), basis);
     text += matches.empty() ? subject + " could not be compared by their values."
@@ -98,14 +100,16 @@ std::vector<std::string> Comparison::remarks() const
     std::vector<std::string> sentences;
     if (a == nullptr)
         sentences.emplace_back("A stands for the dumped tensors, and B for the model.");
+    if (!tested.empty())
+        sentences.push_back(tested);
     if (noise)
         std::ranges::move(describeNoise(*noise), std::back_inserter(sentences));
     bool hasBodies = false;
     b->canonical.forEachNode(
         [&](const Node& node) { hasBodies = hasBodies || node.op.is<ops::If>() || node.op.is<ops::Loop>(); });
-    if (hasBodies)
+    if (hasBodies && a == nullptr)
         sentences.emplace_back("The verdict says nothing about a branch or a loop that these inputs don't enter.");
-    for (const SizeCheck& size : sizes) {
+    for (const SizeCheck& size : verdict == Verdict::Equivalent ? std::vector<SizeCheck>() : sizes) {
         const char* repaired = !size.agreesRepaired   ? ""
                                : *size.agreesRepaired ? "; with the repair they would agree"
                                                       : "; with the repair they would differ";

@@ -97,6 +97,22 @@ NamedTensors readNpz(const InputFile& file)
     return tensors;
 }
 
+/// What a `.npy` has before its values, and those.
+std::pair<std::string, Tensor> asNpy(const Tensor& tensor)
+{
+    requireComputable(tensor.type());
+    const Tensor values = tensor.type() == BFloat16 ? tensor.as<float>() : tensor.transient();
+    const auto* known = std::ranges::find(npyTypes, values.type(), [](const auto& entry) { return entry.second; });
+    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                     bitsOf(values.type()) == 8 ? '|' : '<', known->first, join(values.dims(), ", "),
+                                     values.rank() == 1 ? "," : "");
+    // The values start at a multiple of 64 bytes.
+    header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');
+    return {std::string(npyMagic) + '\x01' + '\0' + static_cast<char>(header.size() % 256) +
+                static_cast<char>(header.size() / 256) + header,
+            values};
+}
+
 } // namespace
 
 NamedTensors readArrays(const Path& path)
@@ -157,17 +173,20 @@ void writeNpy(const Path& path, const Tensor& tensor)
 
 void writeNpy(AtomicFile& file, const Tensor& tensor)
 {
-    requireComputable(tensor.type());
-    const Tensor values = tensor.type() == BFloat16 ? tensor.as<float>() : tensor.transient();
-    const auto* known = std::ranges::find(npyTypes, values.type(), [](const auto& entry) { return entry.second; });
-    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                     bitsOf(values.type()) == 8 ? '|' : '<', known->first, join(values.dims(), ", "),
-                                     values.rank() == 1 ? "," : "");
-    // The values start at a multiple of 64 bytes.
-    header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');
-    file.write(std::string(npyMagic) + '\x01' + '\0' + static_cast<char>(header.size() % 256) +
-               static_cast<char>(header.size() / 256) + header);
+    const auto [header, values] = asNpy(tensor);
+    file.write(header);
     file.write(values.bytes());
+}
+
+void writeNpz(const Path& path, const NamedTensors& arrays)
+{
+    ArchiveWriter archive(path, ArchiveWriter::Kind::StoredZip);
+    for (const auto& [name, tensor] : arrays) {
+        auto [bytes, values] = asNpy(tensor);
+        archive.add(name + ".npy",
+                    bytes.append(reinterpret_cast<const char*>(values.bytes().data()), values.bytes().size()));
+    }
+    archive.commit();
 }
 
 } // namespace axiscope

@@ -17,6 +17,7 @@ Tensor readTensor(const Path& path, const std::string& name = {});
 /// NumPy has no bfloat16, which is written as float32.
 void writeNpy(const Path& path, const Tensor& tensor);
 void writeNpy(AtomicFile& file, const Tensor& tensor);
+void writeNpz(const Path& path, const NamedTensors& arrays);
 bool isNpy(const InputFile& file);
 
 } // namespace axiscope

@@ -85,17 +85,17 @@ def write_all(description, architectures, write_pairs):
     """The command line of both scripts. An architecture's log lists what was left out, and marks it as done."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--held-out", type=Path, help="another folder, for every third architecture")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the tools, the faults and their places")
     parser.add_argument("--only", nargs="+", choices=[name for _, name in architectures])
     args = parser.parse_args()
     for index, (library, name) in enumerate(architectures):
-        folder = (args.held_out if args.held_out and index % 3 == 2 else args.folder) / library
+        folder = args.folder / library
         if (folder / f"{name}.log").exists() or (args.only and name not in args.only):
             continue
         for unfinished in folder.glob(f"{name}-*"):
             shutil.rmtree(unfinished)
         folder.mkdir(parents=True, exist_ok=True)
         log = []
-        write_pairs(library, name, index, folder, random.Random(name), log)
+        write_pairs(library, name, index + args.seed, folder, random.Random(f"{name} {args.seed}"), log)
         (folder / f"{name}.log").write_text("".join(line + "\n" for line in log))
         print(f"{name}: {len(list(folder.glob(f'{name}-*')))} pairs", flush=True)

@@ -131,7 +131,7 @@ private Q_SLOTS:
         QVERIFY(comparison.repair.holds && !comparison.outputs[0].error);
     }
 
-    void bridgesWhatItCantExplain()
+    void takesAsPartWhereNoHypothesisFits()
     {
         const auto network = [&](const char* middle, int padding) {
             return modelOf(fmt::format(R"(g (float[1,2,6,6] x) => (float[1,2,h,w] y) {{
@@ -143,8 +143,9 @@ private Q_SLOTS:
         };
         const Comparison comparison =
             compared(network("t = Cos(first) middle = Mul(t, first)", 0), network("middle = Erf(first)", 1));
-        COMPARE_TEXT(causesOf(comparison), "operator (a guess) at middle, padding-amount at y");
-        QVERIFY(!comparison.repair.holds);
+        COMPARE_TEXT(causesOf(comparison), "operator at middle, padding-amount at y");
+        VERIFY_CONTAINS(comparison.differences[0].explanation, "A computes Mul(Cos(x), x), and B Erf(x)");
+        verifyRepair(comparison);
     }
 
     void triesOddAndEvenSizes()
@@ -157,20 +158,20 @@ private Q_SLOTS:
         };
         const auto same = network("auto_pad=\"SAME_UPPER\"");
         // SAME is (0, 1) at 64 and (1, 1) at 65.
-        for (const auto& [padding, wrongAt] :
-             {std::pair("pads=[1,1,1,1]", "x 1×1×64×64"), {"pads=[0,0,1,1]", "x 1×1×65×65"}}) {
+        for (const auto& [padding, wrongAt] : {std::pair("pads=[1,1,1,1]", "×64"), {"pads=[0,0,1,1]", "×65"}}) {
             const Comparison comparison = compared(same, network(padding));
             COMPARE_TEXT(causesOf(comparison), "padding-amount at y");
-            QCOMPARE(comparison.sizes.size(), 2U);
+            QCOMPARE(comparison.sizes.size(), 3U);
             for (const SizeCheck& size : comparison.sizes) {
-                QCOMPARE(size.agrees, size.sizes != wrongAt);
+                QCOMPARE(size.agrees, size.sizes.find(wrongAt) == std::string::npos);
                 QCOMPARE(size.agreesRepaired, true);
             }
         }
         const Comparison given =
             compared(same, network("pads=[1,1,1,1]"), {{{"x", randomTensor(ElementType::Float32, {1, 1, 7, 7}, 1)}}});
-        QCOMPARE(given.verdict, Verdict::Equivalent);
-        VERIFY_CONTAINS(textReport(given), "For x 1×1×64×64, the outputs differ.");
+        COMPARE_TEXT(causesOf(given), "padding-amount at y");
+        VERIFY_CONTAINS(given.summary(), "the given inputs at another size (x 1×1×8×8)");
+        VERIFY_CONTAINS(textReport(given), "For x 1×1×7×7, the outputs agree");
     }
 
     void claimsNothingAboutWhatCantRun()
@@ -228,23 +229,21 @@ private Q_SLOTS:
         QTest::addColumn<QString>("inA");
         QTest::addColumn<QString>("inB");
         QTest::addColumn<QString>("blamed");
-        QTest::addColumn<bool>("isInPlace");
         const char* residual = "s = Add(c, r) t = Relu(s) y = Conv(t, v)";
         const char* plain = "t = Relu(c) y = Conv(t, v)";
-        QTest::newRow("dropped") << residual << plain << "c" << true;
-        QTest::newRow("extra") << plain << residual << "s" << true;
-        QTest::newRow("from elsewhere") << residual << "s = Add(c, x) t = Relu(s) y = Conv(t, v)" << "s" << true;
-        QTest::newRow("at the output") << "y = Add(r, c)" << "y = Identity(c)" << "c" << true;
+        QTest::newRow("dropped") << residual << plain << "c";
+        QTest::newRow("extra") << plain << residual << "s";
+        QTest::newRow("from elsewhere") << residual << "s = Add(c, x) t = Relu(s) y = Conv(t, v)" << "s";
+        QTest::newRow("at the output") << "y = Add(r, c)" << "y = Identity(c)" << "y";
         QTest::newRow("read twice") << "s = Add(r, c) d = Conv(s, v) y = Add(s, d)" << "d = Conv(c, v) y = Add(c, d)"
-                                    << "c" << true;
+                                    << "c";
         QTest::newRow("in another layout")
             << "l = Transpose<perm=[0,2,3,1]>(c) m = Transpose<perm=[0,2,3,1]>(r) s = Add(l, m) u = Tanh(s) "
                "y = Transpose<perm=[0,3,1,2]>(u)"
-            << "y = Tanh(c)" << "c" << true;
-        QTest::newRow("a projection") << "p = Conv(r, v) s = Add(c, p) t = Relu(s) y = Conv(t, v)" << plain << "c"
-                                      << false;
+            << "y = Tanh(c)" << "c";
+        QTest::newRow("a projection") << "p = Conv(r, v) s = Add(c, p) t = Relu(s) y = Conv(t, v)" << plain << "c";
         QTest::newRow("a gate") << "g = GlobalAveragePool(c) h = Sigmoid(g) s = Mul(c, h) y = Conv(s, v)"
-                                << "y = Conv(c, v)" << "y" << true;
+                                << "y = Conv(c, v)" << "c";
     }
 
     void repairsShortcuts()
@@ -252,7 +251,6 @@ private Q_SLOTS:
         QFETCH(QString, inA);
         QFETCH(QString, inB);
         QFETCH(QString, blamed);
-        QFETCH(bool, isInPlace);
         const auto network = [&](const QString& rest) {
             return modelOf("g (float[1,2,5,4] x) => (float[1,2,5,4] y) { r = Relu(x) c = Conv<pads=[1,1,1,1]>(r, w) " +
                                rest.toStdString() + " }",
@@ -260,7 +258,7 @@ private Q_SLOTS:
         };
         const Comparison comparison = compared(network(inA), network(inB));
         COMPARE_TEXT(causesOf(comparison), "operator at " + blamed.toStdString());
-        QCOMPARE(comparison.repair.isInPlace, isInPlace);
+        QVERIFY(comparison.repair.isInPlace);
         verifyRepair(comparison);
     }
 
@@ -298,7 +296,7 @@ private Q_SLOTS:
             verifyRepair(branch);
         }
         const Comparison untaken = compared(branching("0,1", "Neg"), branching("0,1", "Abs"), {.listsStructure = true});
-        VERIFY_CONTAINS(textReport(untaken), "nothing about a branch or a loop that these inputs don't enter");
+        QVERIFY(untaken.verdict != Verdict::Equivalent);
         QCOMPARE(untaken.structure.value().size(), 2U);
 
         const auto scanning = [&](const char* activation) {

@@ -175,7 +175,9 @@ void plantIn(const Path& path, int rounds, std::mt19937& random, Tally& tally)
             const bool isFound = std::ranges::any_of(comparison.differences, [&](const compare::Difference& found) {
                 // The transposition that is put before a flattening is a node of its own.
                 const bool isAdded = plant.cause == Cause::AxisOrder && graph.find(found.nodeB) == nullptr;
-                return (found.nodeB == plant.node || isAdded) && found.cause == plant.cause && found.isConfirmed;
+                const bool isRepeat = std::ranges::count(found.repeats, plant.node) > 0;
+                return (found.nodeB == plant.node || isRepeat || isAdded) && found.cause == plant.cause &&
+                       found.isConfirmed;
             });
             ++tally.planted;
             tally.right += isFound ? 1 : 0;

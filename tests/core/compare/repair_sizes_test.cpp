@@ -67,6 +67,11 @@ private Q_SLOTS:
             << "n,t,6"
             << "k = Constant<value_ints=[0,0,3,2]>() r = Reshape(x, k) s = Transpose<perm=[0,1,3,2]>(r) y = Softmax(s)"
             << "n,t,6" << "k = Constant<value_ints=[0,0,2,3]>() r = Reshape(x, k) y = Softmax(r)" << Dims{2, 5, 6};
+        const QString divided = "s = Shape<start=%1, end=%2>(x) f = Cast<to=1>(s) y = Div(x, f)";
+        const char* byThree = "f = Constant<value_floats=[3.0]>() y = Div(x, f)";
+        QTest::newRow("the length as a value")
+            << "n,t,4" << divided.arg(1).arg(2) << "n,t,4" << byThree << Dims{3, 5, 4};
+        QTest::newRow("the batch as a value") << "n,4" << divided.arg(0).arg(1) << "n,4" << byThree << Dims{5, 4};
     }
 
     void holdsAtOtherSizes()
@@ -88,13 +93,9 @@ private Q_SLOTS:
     void isRefusedWhereItWouldFixASize_data()
     {
         addColumns();
-        const QString divided = "s = Shape<start=%1, end=%2>(x) f = Cast<to=1>(s) y = Div(x, f)";
-        const char* byThree = "f = Constant<value_floats=[3.0]>() y = Div(x, f)";
         QTest::newRow("positions that B lacks") << "n,t,4" << positionsFrom("table") << "n,t,4" << "y = Identity(x)";
         QTest::newRow("the rows of a fixed A") << "1,64,4" << "y = Add(x, rows)" << "n,t,4" << positionsFrom("changed");
         QTest::newRow("rows that B lacks") << "1,64,4" << "y = Add(x, rows)" << "n,t,4" << "y = Identity(x)";
-        QTest::newRow("the length as a value") << "n,t,4" << divided.arg(1).arg(2) << "n,t,4" << byThree;
-        QTest::newRow("the batch as a value") << "n,4" << divided.arg(0).arg(1) << "n,4" << byThree;
     }
 
     void isRefusedWhereItWouldFixASize()

@@ -2,6 +2,7 @@
 
 #include "core/formats/onnx/onnx.h"
 #include "core/formats/onnx/save/respell.h"
+#include "core/formats/onnx/type_codes.h"
 #include "core/formats/onnx/windows.h"
 #include "core/formats/onnx/wire.h"
 #include "core/ir/input_defaults.h"
@@ -36,8 +37,11 @@ public:
         renameVariables(proto, body);
         const bool nodesChanged = updateNodes(*proto.mutable_node(), body);
         std::unordered_map<std::string, const Variable*> changed;
+        std::unordered_map<std::string, ElementType> types;
         const auto note = [&](const VariableIds& ids) {
             for (const VariableId id : ids) {
+                if (nodesChanged && id != VariableId::None && isFloat(edited_.info(id).type))
+                    types[edited_.variable(id).name] = edited_.info(id).type;
                 if (original_.find(id) != nullptr && edited_.variable(id).declared != original_.variable(id).declared)
                     changed[edited_.variable(id).name] = &edited_.variable(id);
             }
@@ -45,6 +49,11 @@ public:
         note(edited_.body(body).inputs);
         for (const NodeId id : edited_.nodesOf(body))
             note(edited_.node(id).outputs);
+        // A repair may leave a result in float32, and runtimes refuse a file that says otherwise.
+        for (onnx::ValueInfoProto& value : *proto.mutable_value_info()) {
+            if (types.contains(value.name()) && value.type().has_tensor_type())
+                value.mutable_type()->mutable_tensor_type()->set_elem_type(codeOfType(types.at(value.name())));
+        }
         for (auto* values : {proto.mutable_input(), proto.mutable_output(), proto.mutable_value_info()}) {
             for (onnx::ValueInfoProto& value : *values) {
                 const auto found = changed.find(value.name());
@@ -199,10 +208,13 @@ private:
             writeTensor(*storedValues(edited_.variable(id)), *initializer);
             initializer->set_name(old.name);
             for (auto* values : {proto.mutable_input(), proto.mutable_value_info()}) {
-                if (const auto value = std::ranges::find(*values, old.name, &onnx::ValueInfoProto::name);
-                    value != values->end() && value->type().tensor_type().has_shape())
-                    writeShape(edited_.info(id).shape.value(),
-                               *value->mutable_type()->mutable_tensor_type()->mutable_shape());
+                const auto value = std::ranges::find(*values, old.name, &onnx::ValueInfoProto::name);
+                if (value == values->end())
+                    continue;
+                auto& declared = *value->mutable_type()->mutable_tensor_type();
+                declared.set_elem_type(initializer->data_type());
+                if (declared.has_shape())
+                    writeShape(edited_.info(id).shape.value(), *declared.mutable_shape());
             }
             changed = true;
         }

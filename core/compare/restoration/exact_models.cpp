@@ -1,7 +1,8 @@
-#include "core/compare/precision/exact_models.h"
+#include "core/compare/restoration/exact_models.h"
 
 #include "core/compare/matching/unrolling.h"
-#include "core/compare/precision/restoration.h"
+#include "core/compare/restoration/restoration.h"
+#include "core/ops/elementwise.h"
 
 namespace axiscope::compare {
 namespace {
@@ -27,20 +28,48 @@ public:
         ElementType type = ElementType::Float32;
         for (const VariableId end : {node.input(0), node.output()})
             type = isHalf(typeOf(end)) ? typeOf(end) : type;
-        if (change.op.name() == "cast" && change.op.isIdenticalTo(exact_.node(id).op))
+        if (node.op.is<ops::Cast>() && change.op.isIdenticalTo(exact_.node(id).op) &&
+            change.operands.front().variable == node.input(0))
             change.op = node.op;
         for (size_t i = 0; i < change.operands.size(); ++i) {
             const bool staysAlike = change.op.name() == node.op.name() && isFloat(typeOf(node.input(i)));
-            retype(change.operands[i], staysAlike ? typeOf(node.input(i)) : type);
+            TrialChange::Operand& operand = change.operands[i];
+            if (hasExcerpt(operand.steps))
+                computeWide(operand.steps, typeOf(operand.variable),
+                            typeOf(staysAlike ? node.input(i) : node.output()));
+            else
+                retype(operand, staysAlike ? typeOf(node.input(i)) : type);
         }
-        retype(change.steps, type);
+        if (hasExcerpt(change.steps))
+            computeWide(change.steps, typeOf(node.output()), typeOf(node.output()));
+        else
+            retype(change.steps, type);
         return change;
     }
 
 private:
     ElementType typeOf(VariableId id) const
     {
-        return id == VariableId::None ? ElementType::Unknown : given_.info(id).type;
+        return given_.find(id) == nullptr ? ElementType::Unknown : given_.info(id).type;
+    }
+
+    static bool hasExcerpt(const std::vector<TrialChange::Step>& steps)
+    {
+        return std::ranges::any_of(steps, [](const TrialChange::Step& step) { return step.excerpt != nullptr; });
+    }
+
+    /// A part of the other model's exact graph takes float32, and gives it.
+    void computeWide(std::vector<TrialChange::Step>& steps, ElementType from, ElementType to) const
+    {
+        const size_t result = steps.empty() ? 0 : steps.front().result;
+        for (TrialChange::Step& step : steps) {
+            for (TrialChange::Operand& operand : step.operands)
+                computeWide(operand.steps, typeOf(operand.variable), ElementType::Unknown);
+        }
+        if (isHalf(from))
+            steps.insert(steps.begin(), {.op = ops::Cast{ElementType::Float32}, .result = result});
+        if (isHalf(to))
+            steps.push_back({.op = ops::Cast{to}, .result = result});
     }
 
     void retype(TrialChange::Operand& operand, ElementType type) const
@@ -112,17 +141,6 @@ TrialChanges inOwnTypes(const TrialChanges& changes, const ComparedModel& model)
     for (auto& [id, change] : all)
         change = Retyper(model).retyped(id, std::move(change));
     return all;
-}
-
-Fault inOwnTypes(Fault fault, const ComparedModel& model)
-{
-    fault.before = inOwnTypes(fault.before, model);
-    fault.after = inOwnTypes(fault.after, model);
-    for (const auto& [id, change] : fault.after) {
-        if (model.exact()->regions.contains(id) || !fault.before.contains(id))
-            fault.before.insert_or_assign(id, TrialChange::of(model.asGiven().graph().node(id)));
-    }
-    return fault;
 }
 
 } // namespace axiscope::compare

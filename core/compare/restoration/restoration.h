@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/compare/matching/compared_model.h"
-#include "core/compare/precision/exact_graph.h"
+#include "core/compare/matching/exact_graph.h"
 
 // What a quantizer or a converter lost of one model, and the other model still has.
 namespace axiscope::compare {

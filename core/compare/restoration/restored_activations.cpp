@@ -1,4 +1,4 @@
-#include "core/compare/precision/restoration.h"
+#include "core/compare/restoration/restoration.h"
 #include "core/ir/low_bit_types.h"
 #include "core/ops/all.h"
 
@@ -56,13 +56,21 @@ std::optional<BoundedActivation> boundedActivationAt(const Graph& graph, const N
 void restoreActivations(ExactGraph& model, const ComparedModel& given, const ExactGraph& other,
                         const ComparedModel& givenOther)
 {
-    std::map<size_t, Rounding*> quantizers;
-    for (Rounding& rounding : model.roundings) {
+    std::map<size_t, RoundedTensor*> quantizers;
+    for (RoundedTensor& rounding : model.roundings) {
         if (rounding.quantization && !rounding.isWeights() && given.isStep(rounding.node))
             quantizers[given.positionOf(rounding.node)] = &rounding;
     }
     if (quantizers.empty())
         return;
+    // A quantizer gives the activation's name to the result before it.
+    const auto nameBefore = [&](const RoundedTensor& rounding) {
+        return model.graph.variable(model.graph.node(rounding.node).input(0)).name;
+    };
+    std::set<std::string> names;
+    for (const auto& entry : quantizers)
+        names.insert(nameBefore(*entry.second));
+    names.erase("");
     std::multimap<std::pair<std::string_view, int64_t>, BoundedActivation> activations;
     for (const NodeId id : givenOther.steps()) {
         const Node& node = other.graph.node(id);
@@ -78,13 +86,14 @@ void restoreActivations(ExactGraph& model, const ComparedModel& given, const Exa
             continue;
         const auto [lowest, highest] = limitsOf(rounding->stored);
         const double step = (range->second - range->first) / (highest - lowest);
-        const std::string& name = model.graph.variable(node.input(0)).name;
         const BoundedActivation* found = nullptr;
+        const auto holdsRange = [&](const BoundedActivation& activation) {
+            return range->first >= activation.bounds[0] - 0.51 * step && range->second <= activation.bounds[1] + step;
+        };
         const auto [first, last] = activations.equal_range(*before);
         for (const auto& [predecessor, activation] : std::ranges::subrange(first, last)) {
-            // A quantizer gives the activation's name to the result before it.
-            if (range->first >= activation.bounds[0] - 0.51 * step && range->second <= activation.bounds[1] + step &&
-                (found == nullptr || other.graph.variable(activation.node->output()).name == name))
+            const std::string& name = other.graph.variable(activation.node->output()).name;
+            if (names.contains(name) ? name == nameBefore(*rounding) : found == nullptr && holdsRange(activation))
                 found = &activation;
         }
         if (found == nullptr)
@@ -96,6 +105,7 @@ void restoreActivations(ExactGraph& model, const ComparedModel& given, const Exa
                     ? VariableId::None
                     : model.addConstant(Tensor::scalar(ElementType::Float32, found->bounds[i - 1]), node.body));
         model.graph.put(std::move(node));
+        rounding->losesActivation = !holdsRange(*found);
         rounding->activation = givenOther.originOf(found->node->id);
     }
 }

@@ -1,6 +1,7 @@
 #include "core/compare/matching/agreement.h"
-#include "core/compare/precision/restoration.h"
+#include "core/compare/restoration/restoration.h"
 #include "core/ir/low_bit_types.h"
+#include "core/ops/kernels/strided.h"
 #include "core/passes/matching.h"
 #include "core/passes/rules/rules.h"
 
@@ -24,7 +25,7 @@ double halfUnitOf(ElementType type)
 /// Tells what may have been rounded to some weights.
 class RoundedWeights {
 public:
-    RoundedWeights(const Rounding& rounding, ElementType scaleType)
+    RoundedWeights(const RoundedTensor& rounding, ElementType scaleType)
         : type_(rounding.stored),
           reals_(rounding.reals.transient()),
           steps_(rounding.steps.isPresent() ? rounding.steps.transient() : Tensor()),
@@ -140,7 +141,7 @@ WeightsByCount foldedWeightsIn(Graph graph, const Progress& progress)
 }
 
 /// Null if none fits. A few values fit many, so names and users decide first.
-const OriginalWeights* restore(ExactGraph& model, const Rounding& rounding, const WeightsByCount& originals)
+const OriginalWeights* restore(ExactGraph& model, const RoundedTensor& rounding, const WeightsByCount& originals)
 {
     const auto [first, last] = originals.equal_range(rounding.reals.count());
     if (first == last)
@@ -175,11 +176,52 @@ const OriginalWeights* restore(ExactGraph& model, const Rounding& rounding, cons
     return best;
 }
 
+/// Whether one factor for each slice along the axis explains far more of the error than it would by chance.
+bool differsByFactors(const Tensor& original, const Tensor& reals, size_t axis, double error)
+{
+    const kernels::AxisSplit split(reals.dims(), axis);
+    std::vector<std::pair<double, double>> sums(static_cast<size_t>(split.length));
+    const std::span<const float> x = original.read<float>();
+    const std::span<const float> y = reals.read<float>();
+    for (int64_t i = 0; i < reals.count(); ++i) {
+        auto& [along, power] = sums[i / split.inner % split.length];
+        along += (y[i] - x[i]) * x[i];
+        power += x[i] * x[i];
+    }
+    double explained = 0;
+    for (const auto& [along, power] : sums)
+        explained += power > 0 ? along * along / power : 0;
+    return explained * static_cast<double>(split.lines() - 1) > 10 * (error - explained) && split.lines() > 1;
+}
+
+/// Quantizers that choose the direction of each rounding stay within a step, and scale no filter. Those that even out
+/// the channels of neighbouring layers change the weights by far more than a quarter.
+bool isAmiss(const RoundedTensor& rounding, const WeightsByCount& originals)
+{
+    constexpr int64_t fewestValues = 32;
+    if (!rounding.steps.isPresent() || rounding.reals.count() < fewestValues)
+        return false;
+    const Tensor reals = rounding.reals.transient();
+    const auto [first, last] = originals.equal_range(reals.count());
+    for (const auto& [count, original] : std::ranges::subrange(first, last)) {
+        const auto alignment = alignmentBySigns(original.values, reals);
+        const Tensor arranged = alignment ? alignment->apply(original.values.as<float>()) : Tensor();
+        SignalAndNoise sums;
+        sums.add(arranged, reals);
+        if (alignment && std::sqrt(sums.ratio()) < 0.25)
+            return std::sqrt(sums.noise / static_cast<double>(count)) >
+                       fingerprintOf(rounding.steps.transient()).scale ||
+                   differsByFactors(arranged, reals, 0, sums.noise) ||
+                   differsByFactors(arranged, reals, reals.rank() - 1, sums.noise);
+    }
+    return false;
+}
+
 } // namespace
 
 void restoreWeights(ExactGraph& model, ExactGraph& other, const Progress& progress)
 {
-    const auto isWanted = [&](const Rounding& rounding) {
+    const auto isWanted = [&](const RoundedTensor& rounding) {
         return rounding.isWeights() && !rounding.isRestored && rounding.reals.count() > 0 &&
                model.graph.isUsed(rounding.variable);
     };
@@ -188,19 +230,21 @@ void restoreWeights(ExactGraph& model, ExactGraph& other, const Progress& progre
         if (std::ranges::none_of(model.roundings, isWanted))
             break;
         const WeightsByCount originals = folds ? foldedWeightsIn(other.graph, progress) : weightsIn(other.graph);
-        for (Rounding& rounding : model.roundings) {
+        for (RoundedTensor& rounding : model.roundings) {
             progress.check();
             try {
                 if (const auto* original = isWanted(rounding) ? restore(model, rounding, originals) : nullptr) {
                     rounding.isRestored = true;
                     taken.insert(original->variable);
+                } else if (folds && isWanted(rounding)) {
+                    rounding.isAmiss = isAmiss(rounding, originals);
                 }
             } catch (const Diagnostic&) { // NOLINT(bugprone-empty-catch)
                 // A run reports the weights that can't be read.
             }
         }
     }
-    for (Rounding& rounding : other.roundings)
+    for (RoundedTensor& rounding : other.roundings)
         rounding.isRestored = rounding.isRestored || (rounding.isWeights() && taken.contains(rounding.variable));
 }
 
@@ -209,8 +253,8 @@ void allowForSteps(ExactGraph& model)
     // A result's largest error is several times the typical one, and relative to the result as that of the weights is
     // to them.
     constexpr double peak = 8;
-    for (const Rounding& rounding : model.roundings) {
-        if (!rounding.isWeights() || rounding.isRestored)
+    for (const RoundedTensor& rounding : model.roundings) {
+        if (!rounding.isWeights() || rounding.isRestored || rounding.isAmiss)
             continue;
         double noise = halfUnitOf(rounding.stored) / std::sqrt(3);
         try {

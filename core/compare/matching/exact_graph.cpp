@@ -1,4 +1,4 @@
-#include "core/compare/precision/exact_graph.h"
+#include "core/compare/matching/exact_graph.h"
 
 #include "core/composites/quantized_recurrent.h"
 #include "core/ops/all.h"
@@ -21,6 +21,26 @@ Quantization quantizationAt(const Graph& graph, const Node& node)
             op.block};
 }
 
+/// The node does to stored numbers what it would to their reals, but for rounding.
+bool carriesNumbers(const Node& node, size_t input)
+{
+    return passesOnValues(node, input) || (node.op.is<ops::Resize>() && input == 0);
+}
+
+/// Keras writes its dynamic quantization as `round(x * scale) / scale`, with a bound in between.
+bool roundsToComputedSteps(const Graph& graph, const Node& node)
+{
+    const Node* product = node.op.name() == "round" ? graph.producer(node.input(0)) : nullptr;
+    if (product == nullptr || product->op.name() != "mul" || fixedValueOf(graph, product->input(1)).isPresent())
+        return false;
+    const Node* next = &node;
+    do {
+        const std::vector<NodeId>& readers = graph.readers(next->output());
+        next = readers.size() == 1 ? &graph.node(readers.front()) : nullptr;
+    } while (next != nullptr && next->op.name() == "max");
+    return next != nullptr && next->op.name() == "div" && next->input(1) == product->input(1);
+}
+
 /// The nodes that handle one tensor's stored numbers, from those that quantize it to those that dequantize it.
 struct StoredRegion {
     std::vector<const Node*> quantizers;
@@ -39,6 +59,8 @@ public:
         given_.forEachNode([&](const Node& node) {
             if (const auto* lstm = node.op.as<composites::DynamicallyQuantizedLstm>()) {
                 become(node, lstm->layer, node.inputs);
+            } else if (roundsToComputedSteps(given_, node)) {
+                become(node, ops::Identity(), node.inputs);
             } else if (dequantizes(&node) && !exact_.regions.contains(node.id)) {
                 ExactGraph before{exact_.graph};
                 const size_t count = exact_.roundings.size();
@@ -54,6 +76,11 @@ public:
         Graph(exact_.graph).forEachVariable([&](const Variable& variable) {
             if (isHalf(variable.info.type))
                 widen(variable);
+        });
+        Graph(exact_.graph).forEachNode([&](const Node& node) {
+            const auto isReal = [&](VariableId id) { return exact_.graph.info(id).type == ElementType::Float32; };
+            if (node.op.is<ops::Cast>() && !node.problem && isReal(node.input(0)) && isReal(node.output()))
+                become(node, ops::Identity(), node.inputs);
         });
         return std::move(exact_);
     }
@@ -107,7 +134,7 @@ private:
             const bool padsWithZero =
                 pad != nullptr && pad->border == Border::Constant && node->input(2) == VariableId::None;
             if (dequantizes(node) ? !addDequantizer(*node, region)
-                                  : padsWithZero || (!node->op.is<ops::Quantize>() && !passesOnValues(*node, 0)))
+                                  : padsWithZero || (!node->op.is<ops::Quantize>() && !carriesNumbers(*node, 0)))
                 return std::nullopt;
             for (size_t i = 0; i < node->inputs.size(); ++i) {
                 if (readsStored(*node, i) && given_.constant(node->input(i)) == nullptr)
@@ -126,7 +153,7 @@ private:
 
     static bool readsStored(const Node& node, size_t input)
     {
-        return node.input(input) != VariableId::None && (dequantizes(&node) ? input == 0 : passesOnValues(node, input));
+        return node.input(input) != VariableId::None && (dequantizes(&node) ? input == 0 : carriesNumbers(node, input));
     }
 
     bool addReaders(VariableId stored, std::vector<const Node*>& pending) const
@@ -261,7 +288,7 @@ private:
 
     void widen(const Variable& variable)
     {
-        Rounding rounding{variable.id, variable.producer, variable.info.type};
+        RoundedTensor rounding{variable.id, variable.producer, variable.info.type};
         TensorInfo info{ElementType::Float32, variable.info.shape};
         if (variable.isConstant && variable.info.value.isPresent()) {
             rounding.numbers = variable.info.value;

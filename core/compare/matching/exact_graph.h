@@ -9,7 +9,7 @@
 namespace axiscope::compare {
 
 /// A place where a model rounds: it quantizes a result or holds it in 16 bits, or it stores weights so.
-struct Rounding {
+struct RoundedTensor {
     /// Holds the values that are not rounded, in the exact graph.
     VariableId variable = VariableId::None;
     /// The node that quantizes, that dequantizes the weights, or that gives the 16 bits. `None` for an input or a
@@ -25,18 +25,22 @@ struct Rounding {
     Tensor steps;
     /// The other model has these weights too, so the exact graph knows them as they were before the rounding.
     bool isRestored = false;
+    /// The other model has nearly these weights, but further off than any rounding explains.
+    bool isAmiss = false;
 
     /// The other model's ReLU or clip whose work the range does, as a node of its file.
     NodeId activation = NodeId::None;
+    /// The quantizer has dropped that activation, but the range goes beyond its bounds.
+    bool losesActivation = false;
 
     bool isWeights() const { return reals.isPresent(); }
 };
 
 struct ExactGraph {
-    /// It has all the ids of the graph that it was made from. Its reals have 32 bits or more, and nodes that quantized
-    /// or dequantized pass their operand on.
+    /// It has all the ids of the graph that it was made from. Its reals have 32 bits or more, and nodes that quantized,
+    /// dequantized or cast between reals pass their operand on.
     Graph graph;
-    std::vector<Rounding> roundings;
+    std::vector<RoundedTensor> roundings;
     /// For each node that handled quantized numbers, all that handled the same ones. They go to float together.
     std::map<NodeId, std::shared_ptr<const std::vector<NodeId>>> regions;
     /// For weights that are not restored, the relative error that their steps explain in a layer's result.

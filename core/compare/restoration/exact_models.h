@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/compare/diagnosis/diagnosis.h"
+#include "core/compare/matching/compared_model.h"
 
 namespace axiscope::compare {
 
@@ -14,6 +14,5 @@ ComparedModel withoutRoundingBeside(const ComparedModel& exactA, const ComparedM
 /// Changes to a model's exact graph, as changes to `asGiven()`: constants get the file's types, and where a change
 /// touches quantized numbers, those become reals.
 TrialChanges inOwnTypes(const TrialChanges& changes, const ComparedModel& model);
-Fault inOwnTypes(Fault fault, const ComparedModel& model);
 
 } // namespace axiscope::compare
