@@ -1,4 +1,5 @@
 #include "app/comparison_window.h"
+#include "tests/support/onnx_fixtures.h"
 #include "tests/support/window_driver.h"
 #include "views/compare/picture_view.h"
 #include "views/theme.h"
@@ -6,6 +7,7 @@
 #include <QAction>
 #include <QMessageBox>
 #include <QSignalSpy>
+#include <QTreeWidget>
 
 using namespace axiscope;
 using namespace axiscope::testing;
@@ -219,6 +221,27 @@ private Q_SLOTS:
         partOf<QDialog>(window)->accept();
         QVERIFY(settles(window));
         QCOMPARE(window.comparison()->verdict, Verdict::Equivalent);
+    }
+
+    void windowShowsTheNoiseOfEachLayer()
+    {
+        const auto write = [&](const char* name, const char* middle) {
+            const char* text = "g (float[8,8] x) => (float[8,8] y) {{ first = Tanh(x) {} y = Sin(middle) }}";
+            return writeModel(scratch_, onnxModel(fmt::format(fmt::runtime(text), middle)), name);
+        };
+        ComparisonWindow window(toolbox(), write("reals.onnx", "middle = Identity(first)"),
+                                write("int8.onnx", "step = Constant<value_float=0.01>() "
+                                                   "zero = Constant<value=int8 {0}>() "
+                                                   "q = QuantizeLinear(first, step, zero) "
+                                                   "middle = DequantizeLinear(q, step, zero)"));
+        window.show();
+        QVERIFY(settles(window) && isGreen(window));
+        auto* table = partOf<QTreeWidget>(window, "noiseTable");
+        QVERIFY(table->isVisible() && !partOf<PictureView>(window, "noisePlot")->isEmpty());
+        QCOMPARE(table->topLevelItemCount(), 1);
+        table->setCurrentItem(table->topLevelItem(0));
+        QVERIFY(settles(window));
+        COMPARE_TEXT(selectedIn(window, "canvasA"), "first");
     }
 
     void windowSaysWhatItCantOpen()

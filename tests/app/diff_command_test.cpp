@@ -78,6 +78,30 @@ private Q_SLOTS:
         QCOMPARE(diff({pair("faithful/a.onnx"), pair("slope/b_dump.npz")}).status, 1);
     }
 
+    void repairsAgainstADump()
+    {
+        const Path fixed = scratch_ / "by-dump.onnx";
+        QCOMPARE(diff({pair("slope/b_dump.npz"), pair("faithful/a.onnx"), "--fix", fixed}).status, 1);
+        QCOMPARE(diff({pair("slope/b.onnx"), fixed}).status, 0);
+    }
+
+    void aWitnessIsAnInput()
+    {
+        const auto write = [&](const char* name, const char* nodes) {
+            return writeModel(scratch_, onnxModel(fmt::format("g (float[1,8] x) => (float[1,8] y) {{ {} }}", nodes)),
+                              name);
+        };
+        const Path a = write("relu.onnx", "y = Relu(x)");
+        const Path b = write("relu6.onnx", "six = Constant<value_float=6.0>() r = Relu(x) y = Min(r, six)");
+        const Path witness = scratch_ / "witness.npz";
+        const Outcome same = diff({a, a, "--witness", witness});
+        QVERIFY(same.status == 0 && !std::filesystem::exists(witness));
+        VERIFY_CONTAINS(same.report["tested"].toString().toStdString(), "the outputs for x 1×8");
+        QCOMPARE(diff({a, b, "--witness", witness}).status, 1);
+        QVERIFY(std::ranges::max(readTensor(witness, "x").reals()) > 6);
+        QCOMPARE(diff({a, b, "--input", witness}).status, 1);
+    }
+
     void aRepairKeepsNoBoundShape()
     {
         const auto write = [&](const char* name, const char* padding) {

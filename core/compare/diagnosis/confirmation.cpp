@@ -15,18 +15,21 @@ constexpr int64_t variationBudgetBytes = 96'000'000;
 constexpr double worstDeviation = 1e6;
 /// The variation with larger values, which tell a ReLU from a ReLU6.
 constexpr size_t magnified = 100;
+/// The variation that stays so near that a label which differs on the matcher's inputs still does.
+constexpr size_t nudged = 101;
 
-/// Reals change by up to a third, and by the factor. Whole numbers may be ids, so those that are not 0 only change
-/// places.
-Tensor varied(const Tensor& tensor, uint64_t seed, double factor)
+/// Reals change by up to a third. Whole numbers may be ids, so those that are not 0 only change places.
+Tensor varied(const Tensor& tensor, size_t variation)
 {
+    const double factor = variation == magnified ? 16 : 1;
+    const double spread = variation == nudged ? 1e-3 : 0.5;
     if (!tensor.isPresent() || !isComputable(tensor.type()))
         return tensor;
-    std::mt19937_64 random(seed);
+    std::mt19937_64 random(variation + 1);
     std::vector<double> values = tensor.reals();
     if (std::ranges::any_of(values, [](double value) { return value != std::round(value); })) {
         for (double& value : values)
-            value *= factor * (0.67 + 0.5 * std::ldexp(static_cast<double>(random() >> 11U), -53));
+            value *= factor * (1 + spread * (std::ldexp(static_cast<double>(random() >> 11U), -53) - 0.66));
         return Tensor::of(tensor.dims(), values).cast(tensor.type());
     }
     Dims from = sequence(0, values.size());
@@ -84,7 +87,7 @@ Confirmer::Variation& Confirmer::variation(size_t index)
     const auto make = [&](bool varies) {
         Values inputsOfA;
         for (const VariableId id : a.graph().body().inputs)
-            inputsOfA[id] = varies ? varied(a.execution.tryValueOf(id), index + 1, index == magnified ? 16 : 1)
+            inputsOfA[id] = varies ? varied(a.execution.tryValueOf(id), index)
                                    : a.execution.tryValueOf(id);
         Variation result{{a.graph(), Execution::supplying(inputsOfA), variationBudgetBytes, matcher_.progress()}};
         for (const VariableId id : b.graph().body().inputs) {
@@ -171,8 +174,6 @@ double Confirmer::errorOfOutputs(Variation& inputs, const TrialChanges& changes,
 
 void Confirmer::judgeByOutputs(std::vector<Fault>& faults, const std::map<VariableId, Partner>& bridges)
 {
-    // A label may well be the same with and without a change, on one input.
-    constexpr size_t mostVariations = 3;
     Side& b = matcher_.b();
     std::map<std::string, TrialChanges> doubted;
     for (const Fault& fault : faults) {
@@ -184,7 +185,10 @@ void Confirmer::judgeByOutputs(std::vector<Fault>& faults, const std::map<Variab
         return std::ranges::any_of(downstreamOf(b.graph(), resultsOf(b.graph(), entry.second)),
                                    [&](VariableId id) { return bridges.contains(id); });
     });
-    for (size_t i = 0; i < mostVariations && !doubted.empty(); ++i) {
+    // A label may well be the same with and without a change, on one input.
+    for (const size_t i : std::array<size_t, 4>{0, 1, 2, nudged}) {
+        if (doubted.empty())
+            break;
         const double withAll = errorOfOutputs(variation(i), b.execution.changes(), bridges);
         std::erase_if(doubted, [&](const auto& entry) {
             TrialChanges others = b.execution.changes();

@@ -44,6 +44,7 @@ void mergeRepeats(Comparison& comparison)
             first.advice += " " + difference.advice;
     }
     for (Difference& difference : merged) {
+        std::ranges::sort(difference.repeats);
         const std::span repeats(difference.repeats);
         if (repeats.empty())
             continue;

@@ -93,7 +93,7 @@ Hypotheses transplantHypotheses(ValueMatcher& matcher, VariableId inB, const Par
 constexpr std::string_view inTraining =
     "That is training mode, in which a normalization uses the statistics of the batch, not the stored ones.";
 /// What frameworks take by default.
-constexpr std::array usualEpsilons{1e-3, 1e-5, 1.001e-5, 2e-5, 1e-4, 1e-6, 1e-12};
+inline constexpr std::array usualEpsilons{1e-3, 1e-5, 1.001e-5, 2e-5, 1e-4, 1e-6, 1e-12};
 /// The names of those that only one has, or that have two values.
 std::vector<std::string> differingAttributes(const Attributes& first, const Attributes& second);
 /// Says that an attribute of the file differs, and what that means. Null stands for one that is not set.

@@ -1,10 +1,7 @@
 #include "core/compare/dump.h"
-#include "core/compare/repair/repair.h"
-#include "core/compare/report/report.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "core/ops/kernels/strided.h"
-#include "core/support/text.h"
-#include "tests/support/onnx_fixtures.h"
+#include "tests/support/compared_models.h"
 
 #include <QJsonArray>
 #include <QJsonDocument>
@@ -13,54 +10,11 @@
 using namespace axiscope;
 using namespace axiscope::compare;
 using namespace axiscope::testing;
-using Verdict = Comparison::Verdict;
 
-class CompareTest : public QObject {
+class CompareTest : public QObject, ComparedModels {
     Q_OBJECT
 
-    Scratch scratch_;
-    int files_ = 0;
-
-    /// Weights are random, and the same for the same name and shape.
-    std::shared_ptr<const Analysis> modelOf(const std::string& text, const std::map<std::string, Dims>& weights = {},
-                                            int opset = 17)
-    {
-        onnx::ModelProto model = onnxModel(text, opset);
-        for (const auto& [name, dims] : weights)
-            addWeights(model, name, dims);
-        for (onnx::NodeProto& owner : *model.mutable_graph()->mutable_node()) {
-            for (onnx::AttributeProto& attribute : *owner.mutable_attribute()) {
-                for (int i = 0; i < attribute.g().node_size(); ++i)
-                    attribute.mutable_g()->mutable_node(i)->set_name(attribute.g().node(i).output(0));
-            }
-        }
-        return openFile(writeModel(scratch_, model, fmt::format("{}.onnx", ++files_)));
-    }
-
-    static Comparison compared(const std::shared_ptr<const Analysis>& a, const std::shared_ptr<const Analysis>& b,
-                               const ComparisonOptions& options = {})
-    {
-        return compareModels(a, b, toolbox().dialects, options);
-    }
-
-    /// "stride at pool, weights at head (a guess)"
-    static std::string causesOf(const Comparison& comparison)
-    {
-        return join(comparison.differences, ", ", [&](const Difference& difference) {
-            return describeCause(difference) + " at " + comparison.nameInB(difference.nodeB);
-        });
-    }
-
     static Path pair(const std::string& file) { return sourcePath("tests/data/pairs") / file; }
-
-    void verifyRepair(const Comparison& comparison)
-    {
-        QVERIFY2(comparison.repair.holds, textReport(comparison).c_str());
-        saveRepair(comparison.repair, toolbox(), scratch_ / "repaired.onnx");
-        COMPARE_TEXT(
-            differences(runGraph(openFile(scratch_ / "repaired.onnx")->canonical), runGraph(comparison.a->canonical)),
-            "");
-    }
 
 private Q_SLOTS:
     void frameworkPairs_data()
@@ -214,7 +168,7 @@ private Q_SLOTS:
             onnx::ModelProto model =
                 onnxModel(fmt::format("g (float[2] x) => (float[2] y) {{ y = LeakyRelu<alpha={}>(x) }}", slope));
             model.mutable_graph()->mutable_input(0)->mutable_type()->mutable_tensor_type()->clear_shape();
-            return openFile(writeModel(scratch_, model, fmt::format("{}.onnx", ++files_)));
+            return opened(model);
         };
         const Comparison open = compared(shapeless("0.5"), shapeless("0.25"));
         VERIFY_CONTAINS(open.summary(), "could not be compared by their values. Their structure differs in 1 place.");
@@ -459,7 +413,7 @@ private Q_SLOTS:
                 "g (float[1,1,4,4] x) => (float[1,1,4,4] y) {{ y = MaxPool<kernel_shape=[2,2], pads=[{}]>(x) }}",
                 pads));
             model.mutable_graph()->mutable_node(0)->set_name("<script>alert(1)</script>");
-            return openFile(writeModel(scratch_, model, fmt::format("{}.onnx", ++files_)));
+            return opened(model);
         };
         const std::string html = htmlReport(compared(network("0,0,1,1"), network("1,1,0,0")));
         VERIFY_CONTAINS(html.c_str(), "padding-side at &lt;script&gt;");

@@ -1,0 +1,181 @@
+// "Equivalent" must be earned: these pairs agree on one run with inputs from -1 to 1.
+#include "tests/support/compared_models.h"
+
+using namespace axiscope;
+using namespace axiscope::compare;
+using namespace axiscope::testing;
+
+class EvidenceTest : public QObject, ComparedModels {
+    Q_OBJECT
+
+    static void verifyWitness(const Comparison& comparison)
+    {
+        QVERIFY2(comparison.verdict == Verdict::Different, textReport(comparison).c_str());
+        QVERIFY(!differences(runGraph(comparison.b->canonical, comparison.witness),
+                             runGraph(comparison.a->canonical, comparison.witness), 1e-3, 1e-4)
+                     .empty());
+    }
+
+private Q_SLOTS:
+    void findsWhatOneRunHides_data()
+    {
+        QTest::addColumn<QString>("inA");
+        QTest::addColumn<QString>("inB");
+        QTest::newRow("a bound that is not reached") << "y = Clip(c, zero, six)" << "y = Relu(c)";
+        QTest::newRow("a branch that is not taken")
+            << "m = ReduceMax<keepdims=0>(c) big = Greater(m, six) y = If<then_branch=t () => (float[1,4] p) "
+               "{ p = Neg(c) }, else_branch=e () => (float[1,4] q) { q = Abs(c) }>(big)"
+            << "m = ReduceMax<keepdims=0>(c) big = Greater(m, six) y = If<then_branch=t () => (float[1,4] p) "
+               "{ p = Sign(c) }, else_branch=e () => (float[1,4] q) { q = Abs(c) }>(big)";
+        QTest::newRow("behind a result of zeros") << "s = Sub(c, six) r = Relu(s) y = Tanh(r)"
+                                                  << "s = Sub(c, six) r = Relu(s) y = Sin(r)";
+        QTest::newRow("small values beside large ones")
+            << "k = Constant<value=float[4] {1e6, 0, 0, 0}>() t = Tanh(c) y = Add(t, k)"
+            << "k = Constant<value=float[4] {1e6, 0, 0, 0}>() t = Softsign(c) y = Add(t, k)";
+    }
+
+    void findsWhatOneRunHides()
+    {
+        QFETCH(QString, inA);
+        QFETCH(QString, inB);
+        const auto network = [&](const QString& rest) {
+            return modelOf("g (float[1,4] x) => (float[1,4] y) { zero = Constant<value_float=0.0>() "
+                           "six = Constant<value_float=6.0>() c = MatMul(x, w) " +
+                               rest.toStdString() + " }",
+                           {{"w", {4, 4}}});
+        };
+        verifyWitness(compared(network(inA), network(inB)));
+    }
+
+    void findsOneChangedRowOfATable()
+    {
+        const Tensor table = randomTensor(ElementType::Float32, {1000, 4}, 1);
+        std::vector<double> changed = table.reals();
+        changed[4 * 617] += 1;
+        const auto network = [&](const Tensor& rows) {
+            return modelOf("g (int64[1,6] ids) => (float[1,6,4] y) { e = Gather(table, ids) y = Tanh(e) }", {}, 17,
+                           {{"table", rows}});
+        };
+        const Comparison comparison = compared(network(table), network(Tensor::of({1000, 4}, changed).as<float>()));
+        verifyWitness(comparison);
+        COMPARE_TEXT(causesOf(comparison), "weights at e");
+        VERIFY_CONTAINS(comparison.differences[0].explanation, "only row 617 differs");
+    }
+
+    void aLabelIsWeakEvidence()
+    {
+        const auto network = [&](const char* bias) {
+            return modelOf(fmt::format("g (float[1,8] x) => (int64[1] y) {{ k = Constant<value=float[3] {{{}}}>() "
+                                       "c = MatMul(x, w) s = Add(c, k) y = ArgMax<axis=1, keepdims=0>(s) }}",
+                                       bias),
+                           {{"w", {8, 3}}});
+        };
+        const Comparison comparison = compared(network("0.5, 0.5, 0.5"), network("0.5, 0.55, 0.5"));
+        verifyWitness(comparison);
+        COMPARE_TEXT(causesOf(comparison), "weights at s");
+    }
+
+    void acceptsOtherStructureThatComputesTheSame_data()
+    {
+        QTest::addColumn<QString>("inA");
+        QTest::addColumn<QString>("inB");
+        QTest::newRow("a ReLU as a maximum") << "y = Relu(c)" << "y = Max(c, zero)";
+        QTest::newRow("a clip that can't act") << "y = Sigmoid(c)" << "s = Sigmoid(c) y = Clip(s, zero, six)";
+        QTest::newRow("a factor moved") << "m = Mul(c, six) y = Relu(m)" << "r = Relu(c) y = Mul(r, six)";
+    }
+
+    void acceptsOtherStructureThatComputesTheSame()
+    {
+        QFETCH(QString, inA);
+        QFETCH(QString, inB);
+        const auto network = [&](const QString& rest) {
+            return modelOf("g (float[n,4] x) => (float[n,4] y) { zero = Constant<value_float=0.0>() "
+                           "six = Constant<value_float=6.0>() c = MatMul(x, w) " +
+                               rest.toStdString() + " }",
+                           {{"w", {4, 4}}});
+        };
+        const Comparison comparison = compared(network(inA), network(inB));
+        QVERIFY2(comparison.verdict == Verdict::Equivalent, textReport(comparison).c_str());
+        VERIFY_CONTAINS(comparison.tested, "x 1×4 and for x 2×4");
+        QVERIFY(comparison.witness.empty());
+    }
+
+    void givenInputsFixTheMagnitudes()
+    {
+        const auto network = [&](const char* node) {
+            return modelOf(fmt::format("g (float[1,8] x) => (float[1,8] y) {{ zero = Constant<value_float=0.0>() "
+                                       "six = Constant<value_float=6.0>() y = {} }}",
+                                       node));
+        };
+        const ComparisonOptions small{{{"x", randomTensor(ElementType::Float32, {1, 8}, 1)}}};
+        QVERIFY(compared(network("Relu(x)"), network("Clip(x, zero, six)"), small).differences.empty());
+        verifyWitness(compared(network("Relu(x)"), network("Clip(x, zero, six)")));
+    }
+
+    void findsABakedSize_data()
+    {
+        QTest::addColumn<QString>("inA");
+        QTest::addColumn<QString>("inB");
+        QTest::newRow("the batch in a reshape")
+            << "k = Constant<value_ints=[0,-1]>() y = Reshape(r, k)"
+            << "k = Constant<value_ints=[1,-1]>() y = Reshape(r, k)";
+        QTest::newRow("a length as a divisor")
+            << "a = Constant<value_ints=[1]>() s = ReduceSum<keepdims=0>(r, a) l = Shape<start=1, end=2>(r) "
+               "k = Cast<to=1>(l) y = Div(s, k)"
+            << "a = Constant<value_ints=[1]>() s = ReduceSum<keepdims=0>(r, a) k = Constant<value_float=7.0>() "
+               "y = Div(s, k)";
+    }
+
+    void findsABakedSize()
+    {
+        QFETCH(QString, inA);
+        QFETCH(QString, inB);
+        const auto network = [&](const QString& rest) {
+            return modelOf("g (float[n,t,4] x) => (float[p,q] y) { r = Tanh(x) " + rest.toStdString() + " }");
+        };
+        const Comparison comparison =
+            compared(network(inA), network(inB), {{{"x", randomTensor(ElementType::Float32, {1, 7, 4}, 1)}}});
+        verifyWitness(comparison);
+        COMPARE_TEXT(causesOf(comparison), "baked-shape at y");
+        verifyRepair(comparison, {{"x", randomTensor(ElementType::Float32, {3, 11, 4}, 2)}});
+    }
+
+    void inventsValidInputs()
+    {
+        const Graph graph = modelOf(R"(g (int64[2,12] ids, int64[2,12] attention_mask, int64[2,12] position_ids)
+            => (int64[2,12] i, int64[2,12] m, int64[2,12] p, float[2,12,4] y) {
+            i = Identity(ids) m = Identity(attention_mask) p = Identity(position_ids) y = Gather(table, ids) })",
+                                    {{"table", {500, 4}}})
+                                ->canonical;
+        const std::vector<Tensor> inputs = runGraph(graph);
+        const Dims ids = inputs[0].integers();
+        QCOMPARE(std::ranges::min(ids), 0);
+        QCOMPARE(std::ranges::max(ids), 499);
+        const Dims mask = inputs[1].integers();
+        const Dims positions = inputs[2].integers();
+        for (const size_t start : {0, 12}) {
+            const auto row = std::span(mask).subspan(start, 12);
+            QVERIFY(row.front() == 1 && row.back() == 0 && std::ranges::is_sorted(row, std::greater()));
+            QVERIFY(std::ranges::equal(std::span(positions).subspan(start, 12), sequence(0, 12)));
+        }
+    }
+
+    void callsUnrelatedModelsUnrelated()
+    {
+        const auto network = [&](uint64_t seed) {
+            NamedTensors weights;
+            for (const char* name : {"u", "v", "w", "z"})
+                weights[name] = randomTensor(ElementType::Float32, {16, 16}, ++seed);
+            return modelOf(R"(g (float[1,16] x) => (float[1,16] y) { a = MatMul(x, u) b = Tanh(a) c = MatMul(b, v)
+                d = Tanh(c) e = MatMul(d, w) f = Tanh(e) y = MatMul(f, z) })",
+                           {}, 17, weights);
+        };
+        const Comparison comparison = compared(network(0), network(10));
+        QVERIFY(comparison.areUnrelated && comparison.repair.analysis == nullptr);
+        QCOMPARE(comparison.differences.size(), 1U);
+        verifyWitness(comparison);
+    }
+};
+
+QTEST_GUILESS_MAIN(EvidenceTest)
+#include "evidence_test.moc"
