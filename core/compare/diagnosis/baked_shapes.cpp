@@ -24,6 +24,9 @@ public:
                                  (matcher.stateOf(id).isReplaced || b_.graph().producer(id) == nullptr);
             if (isStart)
                 addOpenExtentsOf(id);
+            // A sum no longer has the extent that it is to be divided by.
+            if (const Node* sum = isStart ? b_.graph().producer(id) : nullptr; sum && sum->op.name() == "reduce_sum")
+                addOpenExtentsOf(sum->input(0));
             return isStart;
         });
         addEarlierReshapes();

@@ -87,8 +87,7 @@ Confirmer::Variation& Confirmer::variation(size_t index)
     const auto make = [&](bool varies) {
         Values inputsOfA;
         for (const VariableId id : a.graph().body().inputs)
-            inputsOfA[id] = varies ? varied(a.execution.tryValueOf(id), index)
-                                   : a.execution.tryValueOf(id);
+            inputsOfA[id] = varies ? varied(a.execution.tryValueOf(id), index) : a.execution.tryValueOf(id);
         Variation result{{a.graph(), Execution::supplying(inputsOfA), variationBudgetBytes, matcher_.progress()}};
         for (const VariableId id : b.graph().body().inputs) {
             const Tensor own = b.execution.tryValueOf(id);

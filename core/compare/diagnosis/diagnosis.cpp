@@ -59,8 +59,7 @@ public:
     Diagnosis run() &&
     {
         for (bool isFinished = matcher_.advance();;) {
-            std::vector<NodeId> suspects = matcher_.suspects();
-            std::erase_if(suspects, [&](NodeId id) { return abandoned_.contains(id); });
+            const std::vector<NodeId> suspects = openSuspects();
             if (suspects.empty() && isFinished)
                 break;
             if (result_.faults.size() >= mostFaults) {
@@ -88,6 +87,19 @@ public:
     }
 
 private:
+    std::vector<NodeId> openSuspects() const
+    {
+        // What the first trips of a loop don't explain, the others won't either.
+        constexpr int mostTrips = 3;
+        std::map<NodeId, int> trips;
+        std::vector<NodeId> suspects;
+        for (const NodeId id : matcher_.suspects()) {
+            if (!abandoned_.contains(id) && ++trips[b_.compared.originalOf(id)] <= mostTrips)
+                suspects.push_back(id);
+        }
+        return suspects;
+    }
+
     bool explain(NodeId suspect, int layers)
     {
         if (!tried_.emplace(suspect, layers).second)

@@ -52,9 +52,10 @@ void examineInsideBodies(ValueMatcher& matcher, const Values& inputsOfA, const V
     const ComparedModel& b = matcher.b().compared;
     const std::vector<NodeId> ownersInA = loopsAndBranchesOf(a);
     const std::vector<NodeId> ownersInB = loopsAndBranchesOf(b);
-    const auto isExplained = [&](const Fault& fault) {
-        return fault.difference.isConfirmed && b.graph().node(fault.node).bodies.empty();
+    const auto isAtOwner = [&](const Fault& fault) {
+        return std::ranges::any_of(ownersInB, [&](NodeId id) { return id == fault.node || fault.after.contains(id); });
     };
+    const auto isExplained = [&](const Fault& fault) { return fault.difference.isConfirmed && !isAtOwner(fault); };
     const auto hasNoNode = [](const Fault& fault) { return fault.node == NodeId::None; };
     if ((ownersInA.empty() && ownersInB.empty()) || std::ranges::any_of(faults, hasNoNode) ||
         std::ranges::all_of(faults, isExplained))
@@ -96,8 +97,7 @@ void examineInsideBodies(ValueMatcher& matcher, const Values& inputsOfA, const V
     keepFirstOfEach(found, [](const Fault& fault) { return std::pair(fault.node, fault.difference.cause); });
     // A condition is no longer needed once its branch is written out, but a fault in it remains one.
     std::erase_if(faults, [&](const Fault& fault) {
-        return flatB.isStep(fault.node) || !b.graph().node(fault.node).bodies.empty() ||
-               (ownersInA.empty() && !isConfirmed(fault));
+        return flatB.isStep(fault.node) || isAtOwner(fault) || (ownersInA.empty() && !isConfirmed(fault));
     });
     std::ranges::move(found, std::back_inserter(faults));
     // So the conditions' matches stay too, and come first.

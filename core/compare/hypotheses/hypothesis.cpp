@@ -36,12 +36,13 @@ Neighbourhood Neighbourhood::around(ValueMatcher& matcher, NodeId suspect, int m
     using State = ValueMatcher::State;
     Side& a = matcher.a();
     Side& b = matcher.b();
-    // A bias of zeros or a division by 1 agrees with the value before it, and may yet be the fault.
+    // A bias of zeros or a division by 1 agrees with the value before it, and may yet be the fault. In a loop, those
+    // zeros may only be the first state.
     if (const VariableIds live = b.compared.liveInputs(b.graph().node(suspect)); !live.empty()) {
         const State& state = matcher.stateOf(live.front());
         const Node* earlier = b.graph().producer(live.front());
         if (state.kind == State::Matched && !state.isReplaced && earlier != nullptr && earlier->op.is<ops::Binary>() &&
-            b.compared.liveInputs(*earlier).size() == 1)
+            b.compared.liveInputs(*earlier).size() == 1 && b.compared.originalOf(earlier->id) == earlier->id)
             suspect = earlier->id;
     }
     const VariableIds inputs = b.compared.liveInputs(b.graph().node(suspect));

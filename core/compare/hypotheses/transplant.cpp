@@ -61,7 +61,9 @@ public:
         result_.partA = nodesNeededFor(a_.graph(), {at_.partner.variable}, [&](VariableId id) { return isStart(id); });
         const bool readsItself = std::ranges::count(result_.starts, at_.inB, &Start::second) > 0;
         findPartOfB(readsItself);
-        if (!isBounded(a_, result_.partA) || !isBounded(b_, result_.partB))
+        const auto hasBodies = [&](NodeId id) { return !a_.graph().node(id).bodies.empty(); };
+        if (!isBounded(a_, result_.partA) || !isBounded(b_, result_.partB) ||
+            std::ranges::any_of(result_.partA, hasBodies))
             return std::nullopt;
         TrialChange::Operand operand = isFixed ? fixedOperand() : computedOperand();
         // The other readers of a variable that A has too go on needing it.
@@ -71,7 +73,7 @@ public:
         change = changes_.contains(result_.node) ? changes_.at(result_.node) : b_.execution.changeOf(result_.node);
         if (result_.node == at_.reader)
             change.operands[at_.operand] = std::move(operand);
-        else if (readsItself || producer->outputs.size() > 1)
+        else if (readsItself || producer->outputs.size() > 1 || !producer->bodies.empty())
             return followBy(*producer, std::move(operand));
         else
             change = {ops::Identity(), {std::move(operand)}};
@@ -83,9 +85,8 @@ private:
 
     static bool isBounded(const Side& side, const std::vector<NodeId>& part)
     {
-        const auto hasBodies = [&](NodeId id) { return !side.graph().node(id).bodies.empty(); };
         const auto countsAsLayer = [&](NodeId id) { return isLayer(side.graph().node(id).op); };
-        return part.size() <= mostTransplantedNodes && std::ranges::none_of(part, hasBodies) &&
+        return part.size() <= mostTransplantedNodes &&
                std::ranges::count_if(part, countsAsLayer) <= mostTransplantedLayers;
     }
 

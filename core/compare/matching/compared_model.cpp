@@ -250,6 +250,11 @@ NamedTensors ComparedModel::asInFile(const Values& inputs) const
     return named;
 }
 
+NodeId ComparedModel::originalOf(NodeId node) const
+{
+    return unrolling_ ? unrolling_->originalOf(node) : node;
+}
+
 TrialChanges ComparedModel::inEveryRun(const TrialChanges& changes) const
 {
     return unrolling_ ? unrolling_->inEveryRun(changes) : changes;

@@ -65,6 +65,8 @@ public:
     /// Values of the inputs by their names, in the types that the file takes.
     NamedTensors asInFile(const Values& inputs) const;
 
+    /// The node of a loop's body that this one is a copy of, for one trip. Otherwise the node itself.
+    NodeId originalOf(NodeId node) const;
     /// The same changes in each trip of a loop that is written out.
     TrialChanges inEveryRun(const TrialChanges& changes) const;
 

@@ -180,7 +180,8 @@ private:
             if (!areSame(first, quantizationAt(given_, *node)))
                 fail("Numbers with different scales are joined.");
             passOn(*node, node->input(0));
-            exact_.roundings.push_back({node->output(), node->id, first.stored, quantizationAt(given_, *node)});
+            exact_.roundings.push_back({node->output(), node->id, first.stored, quantizationAt(given_, *node),
+                                        given_.constant(node->input(0)) != nullptr});
             nodes.push_back(node->id);
         }
         for (const Node* node : region.movers) {
@@ -260,7 +261,7 @@ private:
                                       scales, {});
         });
         const VariableId constant = exact_.addConstant(reals, reader.body, given_.variable(stored).name);
-        exact_.roundings.push_back({constant, reader.id, numbers.type(), quantization, numbers, reals, steps});
+        exact_.roundings.push_back({constant, reader.id, numbers.type(), quantization, false, numbers, reals, steps});
         return constant;
     }
 

@@ -19,7 +19,10 @@ struct RoundedTensor {
     /// Empty for 16 bits.
     std::optional<Quantization> quantization;
 
-    /// Only for weights: the file's numbers, the reals that those stand for, and the step at each quantized one.
+    /// The file holds weights as reals and quantizes them on each run, as after quantization-aware training.
+    bool quantizesWeights = false;
+
+    /// Only for stored weights: the file's numbers, the reals that those stand for, and the step at each quantized one.
     Tensor numbers;
     Tensor reals;
     Tensor steps;
@@ -33,7 +36,8 @@ struct RoundedTensor {
     /// The quantizer has dropped that activation, but the range goes beyond its bounds.
     bool losesActivation = false;
 
-    bool isWeights() const { return reals.isPresent(); }
+    bool isStored() const { return reals.isPresent(); }
+    bool isWeights() const { return isStored() || quantizesWeights; }
 };
 
 struct ExactGraph {

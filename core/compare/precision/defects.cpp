@@ -226,7 +226,7 @@ DefectWords describeDefect(const ComparedModel& model, const RoundingPlace& plac
 std::string nameOfRounded(const ComparedModel& model, const RoundedTensor& rounding)
 {
     const Graph& graph = model.graph();
-    const bool quantizes = rounding.quantization && !rounding.isWeights();
+    const bool quantizes = rounding.quantization && !rounding.isStored();
     const std::string& own = graph.variable(rounding.variable).name;
     const std::string& before = quantizes ? graph.variable(graph.node(rounding.node).input(0)).name : own;
     const bool isInFile = !quantizes || model.analysis().source.find(graph.node(rounding.node).input(0)) != nullptr;

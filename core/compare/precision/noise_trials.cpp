@@ -53,9 +53,9 @@ std::vector<RoundingPlace> roundingPlacesOf(const ComparedModel& model)
     for (const RoundedTensor& rounding : model.exact()->roundings) {
         const Node* node = graph.producer(rounding.variable);
         // A run can change only a node's first result, and no node in a body.
-        if (rounding.isWeights() ? !rounding.isRestored
-                                 : graph.variable(rounding.variable).body != BodyId::Main ||
-                                       (node != nullptr && node->output() != rounding.variable))
+        if (rounding.isStored() ? !rounding.isRestored
+                                : graph.variable(rounding.variable).body != BodyId::Main ||
+                                      (node != nullptr && node->output() != rounding.variable))
             continue;
         const bool isLive = model.isLive(rounding.variable);
         const NodeId step = isLive && node != nullptr ? node->id : firstStepAfter(model, rounding.variable);
@@ -114,7 +114,7 @@ Execution NoiseTrials::with(const Places& rounded)
     TrialChanges changes;
     for (const size_t index : rounded) {
         const RoundedTensor& rounding = *places[index].rounding;
-        if (rounding.isWeights()) {
+        if (rounding.isStored()) {
             graph.setInfo(rounding.variable, TensorInfo::of(rounding.reals));
         } else if (rounding.node == NodeId::None) {
             if (const auto input = inputs.find(rounding.variable); input != inputs.end())

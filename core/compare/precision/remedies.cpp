@@ -41,10 +41,10 @@ public:
         const RoundedTensor& rounding = *culprit.place.rounding;
         const auto axis = culprit.figures.channelAxis;
         if (!rounding.isWeights() || !rounding.quantization || !axis || !isInteger(rounding.stored) ||
-            !dequantizes(&given_.node(rounding.node)) || centres(&given_.node(rounding.node)) ||
+            !isOnlyQuantized(rounding) || centres(&given_.node(rounding.node)) ||
             given_.info(rounding.quantization->scale).count() != 1)
             return false;
-        const Tensor weights = model_.graph().constant(rounding.variable)->as<float>();
+        const Tensor weights = fixedValueOf(model_.graph(), rounding.variable).as<float>();
         const kernels::AxisSplit split(weights.dims(), *axis);
         const auto [lowest, highest] = limitsOf(rounding.stored);
         const double zero = lowest < 0 ? 0 : (highest + 1) / 2;
@@ -57,9 +57,12 @@ public:
         const Tensor scale = Tensor::of({split.length}, scales).cast(given_.info(rounding.quantization->scale).type);
         const Tensor zeros = kernels::broadcastTo(Tensor::scalar(rounding.stored, zero), {split.length});
         const Operator quantize = ops::Quantize{false, rounding.stored, static_cast<int64_t>(*axis)};
-        TrialChange& change = setParameters(rounding.node, scale, zeros);
-        change.op = change.op.with({{"axis", static_cast<int64_t>(*axis)}});
-        change.setConstant(0, quantize.evaluate({weights, scale, zeros}, 1).front());
+        for (const NodeId id : regionOf(rounding)) {
+            TrialChange& change = setParameters(id, scale, zeros);
+            change.op = change.op.with({{"axis", static_cast<int64_t>(*axis)}});
+            if (rounding.isStored())
+                change.setConstant(0, quantize.evaluate({weights, scale, zeros}, 1).front());
+        }
         leaveBiasesInFloat(rounding);
         return true;
     }
@@ -72,10 +75,7 @@ public:
         const RoundingDefect defect = defectOf(rounding, culprit.figures);
         if ((defect != RoundingDefect::NarrowRange && defect != RoundingDefect::WideRange) || rounding.isWeights() ||
             !isInteger(rounding.stored) || !(culprit.seen.first < culprit.seen.second) ||
-            fixedValueOf(given_, rounding.quantization.value().scale).count() != 1)
-            return false;
-        const std::vector<NodeId>& region = *model_.exact()->regions.at(rounding.node);
-        if (!std::ranges::all_of(region, [&](NodeId id) { return given_.node(id).op.is<ops::Quantize>(); }))
+            fixedValueOf(given_, rounding.quantization.value().scale).count() != 1 || !isOnlyQuantized(rounding))
             return false;
         const auto [lowest, highest] = limitsOf(rounding.stored);
         const double from = headroom * std::min(culprit.seen.first, 0.0);
@@ -88,7 +88,7 @@ public:
             to = bound.isPresent() ? std::min(to, bound.reals().front()) : to;
         }
         const double step = (to - from) / (highest - lowest);
-        for (const NodeId id : region)
+        for (const NodeId id : regionOf(rounding))
             setParameters(id, Tensor::scalar(given_.info(given_.node(id).input(1)).type, step),
                           Tensor::scalar(rounding.stored, lowest - std::round(from / step)));
         leaveBiasesInFloat(rounding);
@@ -109,6 +109,18 @@ public:
     }
 
 private:
+    const std::vector<NodeId>& regionOf(const RoundedTensor& rounding) const
+    {
+        return *model_.exact()->regions.at(rounding.node);
+    }
+
+    /// No node moves the stored numbers or computes with them.
+    bool isOnlyQuantized(const RoundedTensor& rounding) const
+    {
+        return std::ranges::all_of(regionOf(rounding),
+                                   [&](NodeId id) { return given_.node(id).op.is<ops::Quantize>(); });
+    }
+
     TrialChange& setParameters(NodeId node, const Tensor& scale, const Tensor& zero)
     {
         TrialChange& change = changes_[node] = TrialChange::of(given_.node(node));

@@ -20,12 +20,12 @@ RoundedValues valuesAt(const RoundedTensor& rounding, Execution& run, RoundingFi
 {
     const Tensor exact = run.valueOf(rounding.variable).as<float>();
     if (!rounding.quantization)
-        return {exact, rounding.isWeights() ? rounding.reals.transient() : exact.cast(rounding.stored).as<float>()};
+        return {exact, rounding.isStored() ? rounding.reals.transient() : exact.cast(rounding.stored).as<float>()};
     const Quantization& quantization = *rounding.quantization;
     const Tensor scales = run.valueOf(quantization.scale);
     const Tensor zeros = quantization.zero == VariableId::None ? Tensor() : run.valueOf(quantization.zero);
     figures.range = quantization.realRange(scales, zeros);
-    if (rounding.isWeights())
+    if (rounding.isStored())
         return {exact, rounding.reals.transient(), rounding.numbers.transient().as<float>(),
                 rounding.steps.transient()};
     const Operator quantize = ops::Quantize{false, rounding.stored, quantization.axis, quantization.block};

@@ -222,7 +222,7 @@ bool isAmiss(const RoundedTensor& rounding, const WeightsByCount& originals)
 void restoreWeights(ExactGraph& model, ExactGraph& other, const Progress& progress)
 {
     const auto isWanted = [&](const RoundedTensor& rounding) {
-        return rounding.isWeights() && !rounding.isRestored && rounding.reals.count() > 0 &&
+        return rounding.isStored() && !rounding.isRestored && rounding.reals.count() > 0 &&
                model.graph.isUsed(rounding.variable);
     };
     std::set<VariableId> taken;
@@ -245,7 +245,7 @@ void restoreWeights(ExactGraph& model, ExactGraph& other, const Progress& progre
         }
     }
     for (RoundedTensor& rounding : other.roundings)
-        rounding.isRestored = rounding.isRestored || (rounding.isWeights() && taken.contains(rounding.variable));
+        rounding.isRestored = rounding.isRestored || (rounding.isStored() && taken.contains(rounding.variable));
 }
 
 void allowForSteps(ExactGraph& model)
@@ -254,7 +254,7 @@ void allowForSteps(ExactGraph& model)
     // to them.
     constexpr double peak = 8;
     for (const RoundedTensor& rounding : model.roundings) {
-        if (!rounding.isWeights() || rounding.isRestored || rounding.isAmiss)
+        if (!rounding.isStored() || rounding.isRestored || rounding.isAmiss)
             continue;
         double noise = halfUnitOf(rounding.stored) / std::sqrt(3);
         try {

@@ -122,7 +122,8 @@ private Q_SLOTS:
     {
         const auto network = [&](const Dims& gates) {
             const auto weights = [&](uint64_t seed) {
-                return kernels::take(randomTensor(ElementType::Float32, {4, 3, 3}, seed), 0, gates).reshaped({1, 12, 3});
+                return kernels::take(randomTensor(ElementType::Float32, {4, 3, 3}, seed), 0, gates)
+                    .reshaped({1, 12, 3});
             };
             return modelOf("g (float[5,1,3] x) => (float[5,1,1,3] y) { y = LSTM<hidden_size=3>(x, w, r) }", {}, 17,
                            {{"w", weights(1)}, {"r", weights(2)}});
@@ -140,6 +141,19 @@ private Q_SLOTS:
         };
         verifyCause(compared(network(filter), network(kernels::permute(filter, {2, 3, 0, 1}).reshaped(filter.dims()))),
                     "depthwise");
+    }
+
+    void putsALayerInPlaceOfAWrongLoop()
+    {
+        const std::map<std::string, Dims> weights{{"r", {1, 3, 3}}, {"w", {1, 3, 3}}};
+        const auto layer =
+            modelOf("g (float[t,1,3] x) => (float[1,1,3] y) { all, y = RNN<hidden_size=3>(x, w, r) }", weights);
+        const auto loop = modelOf(R"(g (float[t,1,3] x) => (float[1,1,3] y) {
+            zero = Constant<value=float[1,1,3] {0, 0, 0}>()
+            y = Scan(zero, x) <num_scan_inputs=1, body = b (float[1,1,3] h, float[1,3] item) => (float[1,1,3] k) {
+                fresh = MatMul(item, w) kept = MatMul(h, r) sum = Add(fresh, kept) k = Softsign(sum) }> })",
+                                  weights);
+        verifyCause(compared(layer, loop), "A computes RNN(");
     }
 
     void oneCauseInManyLayersIsOneEntry()

@@ -116,9 +116,8 @@ private Q_SLOTS:
     {
         QTest::addColumn<QString>("inA");
         QTest::addColumn<QString>("inB");
-        QTest::newRow("the batch in a reshape")
-            << "k = Constant<value_ints=[0,-1]>() y = Reshape(r, k)"
-            << "k = Constant<value_ints=[1,-1]>() y = Reshape(r, k)";
+        QTest::newRow("the batch in a reshape") << "k = Constant<value_ints=[0,-1]>() y = Reshape(r, k)"
+                                                << "k = Constant<value_ints=[1,-1]>() y = Reshape(r, k)";
         QTest::newRow("a length as a divisor")
             << "a = Constant<value_ints=[1]>() s = ReduceSum<keepdims=0>(r, a) l = Shape<start=1, end=2>(r) "
                "k = Cast<to=1>(l) y = Div(s, k)"

@@ -82,8 +82,8 @@ private Q_SLOTS:
 
     void findsAPaddingBeneathTheNoise()
     {
-        const Comparison comparison =
-            compared(inFloat(), twoLayers(quantized("x", "in", 1.0 / 127), quantized("r", "mid", 8.0 / 127), "1,1,0,0"));
+        const Comparison comparison = compared(
+            inFloat(), twoLayers(quantized("x", "in", 1.0 / 127), quantized("r", "mid", 8.0 / 127), "1,1,0,0"));
         COMPARE_TEXT(causesOf(comparison), "padding-side at c");
         QVERIFY(comparison.repair.holds);
     }
