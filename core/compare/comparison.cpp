@@ -44,10 +44,14 @@ public:
             settleDoubts(first, *tests);
 
         repair();
-        // Values that match by chance at one size, as two masks do on a short text, may have misled the repair.
+        // What matches by chance at one size may have misled the repair: two masks on a short text, or two orders of
+        // axes in a batch of one.
         if (!comparison_.repair.holds && !faults_.empty() && feeds_.size() > 1) {
+            const std::vector<SizeCheck>& sizes = comparison_.sizes;
+            const auto failed = std::ranges::find(sizes, false, &SizeCheck::agreesRepaired) - sizes.begin();
+            const Feed& telling = failed > 0 && failed < std::ssize(sizes) ? feeds_[failed] : feeds_.back();
             Comparer other = *this;
-            if (other.adopt(feeds_.back(), kindAtOtherSize(first)) && other.repair())
+            if (other.adopt(telling, kindAtOtherSize(first)) && other.repair())
                 return std::move(other).finish(first, false);
         }
         return std::move(*this).finish(first, tests.has_value());
