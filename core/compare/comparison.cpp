@@ -217,10 +217,9 @@ private:
         for (const Doubt& doubt : tests.doubts)
             leaveOpen(doubt.sentence);
         const std::string parts = describeParts(tests);
-        comparison_.tested =
-            fmt::format("Tested: the outputs for {}{}{}.",
-                        first.sizes.empty() ? "no inputs" : join(feeds_, " and for ", std::mem_fn(&Feed::sizes)),
-                        parts.empty() ? "" : "; ", parts);
+        const std::string sizes = first.sizes.empty() ? "no inputs" : join(feeds_, "; ", std::mem_fn(&Feed::sizes));
+        comparison_.tested = fmt::format("Tested: the outputs at {} ({}){}{}.", counted(feeds_.size(), "size"), sizes,
+                                         parts.empty() ? "" : ", ", parts);
     }
 
     void leaveOpen(const std::string& sentence)

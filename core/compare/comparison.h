@@ -131,6 +131,8 @@ struct OutputCheck {
     /// Empty where one of the two can't be computed.
     std::optional<double> error;
     double tolerance = 0;
+    /// The tolerance includes the noise that was measured, so it is no limit worth showing.
+    bool includesNoise = false;
 
     bool agrees() const { return error && *error <= tolerance; }
 };

@@ -96,7 +96,7 @@ private Q_SLOTS:
         const Path witness = scratch_ / "witness.npz";
         const Outcome same = diff({a, a, "--witness", witness});
         QVERIFY(same.status == 0 && !std::filesystem::exists(witness));
-        VERIFY_CONTAINS(same.report["tested"].toString().toStdString(), "the outputs for x 1×8");
+        VERIFY_CONTAINS(same.report["tested"].toString().toStdString(), "the outputs at 1 size (x 1×8)");
         QCOMPARE(diff({a, b, "--witness", witness}).status, 1);
         QVERIFY(std::ranges::max(readTensor(witness, "x").reals()) > 6);
         QCOMPARE(diff({a, b, "--input", witness}).status, 1);

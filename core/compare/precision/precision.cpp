@@ -99,7 +99,8 @@ private:
                 continue;
             output.error = outcome.outputs[i].error;
             // An output may be off by what healthy roundings explain.
-            if (!pair_.options.tolerance)
+            output.includesNoise = !pair_.options.tolerance;
+            if (output.includesNoise)
                 output.tolerance += study.isHealthy() ? *output.error : study.judgement.errorWithout;
         }
     }

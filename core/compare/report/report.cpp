@@ -140,6 +140,8 @@ std::string describeError(const OutputCheck& output)
 {
     if (!output.error || std::isinf(*output.error))
         return output.error ? "another shape, or values that are not finite" : "not computed";
+    if (output.includesNoise)
+        return fmt::format("off by up to {:.2g}, from rounding", *output.error);
     return fmt::format("off by {:.2g} (tolerance {:.2g})", *output.error, output.tolerance);
 }
 

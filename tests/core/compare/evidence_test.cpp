@@ -96,7 +96,7 @@ private Q_SLOTS:
         };
         const Comparison comparison = compared(network(inA), network(inB));
         QVERIFY2(comparison.verdict == Verdict::Equivalent, textReport(comparison).c_str());
-        VERIFY_CONTAINS(comparison.tested, "x 1×4 and for x 2×4");
+        VERIFY_CONTAINS(comparison.tested, "at 2 sizes (x 1×4; x 2×4)");
         QVERIFY(comparison.witness.empty());
     }
 
