@@ -162,25 +162,33 @@ private:
     {
         if (outputsAgree())
             agreeing_.insert(first.sizes);
-        std::vector<Feed> others =
-            comparison_.verdict == Incomplete ? std::vector<Feed>() : otherSizesThan(pair_, first);
-        const LongFeed longer = comparison_.verdict == Incomplete ? LongFeed() : longFeedLike(pair_, first);
-        if (longer.feed && std::ranges::count(others, longer.feed->sizes, &Feed::sizes) == 0)
-            others.push_back(*longer.feed);
-        if (!longer.limit.empty() && comparison_.verdict == Equivalent)
-            leaveOpen(longer.limit);
-        for (const Feed& feed : others) {
-            const Outcome outcome = pair_.check(pair_.b, feed);
-            if (!outcome.runsInA)
-                continue;
-            feeds_.push_back(feed);
-            const bool isNews = !outcome.agrees && comparison_.verdict != Different;
-            if (outcome.agrees || (isNews && !WitnessSearch(pair_, feed).differsOn(feed)))
-                agreeing_.insert(feed.sizes);
-            else if (isNews && !adopt(feed, kindAtOtherSize(first)))
-                leaveOpen(fmt::format("For {}, the outputs are off by {:.2g} of their size, and no node is at fault.",
-                                      feed.sizes, outcome.sample.error));
+        if (comparison_.verdict == Incomplete)
+            return;
+        for (const Feed& feed : otherSizesThan(pair_, first))
+            trySize(feed, first);
+        for (const bool reachesAll : {false, true}) {
+            if (reachesAll && comparison_.verdict == Different)
+                break;
+            const LongFeed longer = longFeedLike(pair_, first, reachesAll);
+            if (longer.feed && std::ranges::count(feeds_, longer.feed->sizes, &Feed::sizes) == 0)
+                trySize(*longer.feed, first);
+            if (reachesAll && !longer.limit.empty() && comparison_.verdict == Equivalent)
+                leaveOpen(longer.limit);
         }
+    }
+
+    void trySize(const Feed& feed, const Feed& first)
+    {
+        const Outcome outcome = pair_.check(pair_.b, feed);
+        if (!outcome.runsInA)
+            return;
+        feeds_.push_back(feed);
+        const bool isNews = !outcome.agrees && comparison_.verdict != Different;
+        if (outcome.agrees || (isNews && !WitnessSearch(pair_, feed).differsOn(feed)))
+            agreeing_.insert(feed.sizes);
+        else if (isNews && !adopt(feed, kindAtOtherSize(first)))
+            leaveOpen(fmt::format("For {}, the outputs are off by {:.2g} of their size, and no node is at fault.",
+                                  feed.sizes, outcome.sample.error));
     }
 
     bool findsWitness(const Feed& feed, const PartTests& tests)

@@ -65,7 +65,7 @@ NoisePanel::NoisePanel(QWidget* parent) : QWidget(parent), table_(new QTreeWidge
     chart_->setAccessibleName(tr("Noise against depth"));
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
-    layout->addWidget(table_, 3);
+    layout->addWidget(table_, 5);
     layout->addWidget(chart_, 2);
 
     connect(table_, &QTreeWidget::currentItemChanged, this, [this] {

@@ -16,6 +16,8 @@ constexpr double sameSlice = 1e-4;
 /// What the queries of an attention see, as far as the weights that are exactly 0 tell.
 struct Visibility {
     std::vector<bool> isSeen;
+    /// For each key of each head, whether any query sees it.
+    std::vector<bool> isEverSeen;
     /// The most keys from the first to the last that one query sees.
     int64_t span = 0;
     bool seesLaterKeys = false;
@@ -24,26 +26,26 @@ struct Visibility {
     {
         const int64_t keys = weights.dims().back();
         const int64_t queries = weights.dims()[weights.rank() - 2];
-        for (const double weight : weights.reals())
+        const std::vector<double> values = weights.reals();
+        for (const double weight : values)
             isSeen.push_back(weight != 0);
-        for (int64_t row = 0; row * keys < weights.count(); ++row) {
+        isEverSeen.resize(static_cast<size_t>(weights.count() / queries));
+        for (int64_t row = 0, seenBefore = 0; row * keys < weights.count(); ++row) {
             Dims seen = sequence(0, static_cast<size_t>(keys));
             std::erase_if(seen, [&](int64_t key) { return !isSeen[row * keys + key]; });
-            // A row that is hidden whole sees all keys alike.
-            const bool isHidden = std::ssize(seen) == keys && keys > 1 && isEven(weights, row);
-            if (seen.empty() || isHidden)
+            const auto isLikeFirst = [&](int64_t key) {
+                return values[row * keys + key] == values[row * keys + seen[0]];
+            };
+            // A query from which every key is hidden sees some of them alike, or is suddenly let see all.
+            const bool isUnmasked = std::ssize(seen) == keys && row % queries > 0 && seenBefore < keys - 1;
+            if (seen.empty() || isUnmasked || (seen.size() > 1 && std::ranges::all_of(seen, isLikeFirst)))
                 continue;
+            seenBefore = std::ssize(seen);
+            for (const int64_t key : seen)
+                isEverSeen[row / queries * keys + key] = true;
             span = std::max(span, seen.back() - seen.front() + 1);
             seesLaterKeys = seesLaterKeys || seen.back() > row % queries + keys - queries;
         }
-    }
-
-    static bool isEven(const Tensor& weights, int64_t row)
-    {
-        const int64_t keys = weights.dims().back();
-        const std::vector<double> values =
-            kernels::take(weights.reshaped({weights.count() / keys, keys}), 0, {row}).reals();
-        return std::ranges::min(values) == std::ranges::max(values);
     }
 };
 
@@ -133,15 +135,7 @@ std::string describeMasks(const Tensor& inA, const Tensor& inB)
         return fmt::format("The attention's mask is causal only in {}: in {}, a query also sees later keys.",
                            a.seesLaterKeys ? "B" : "A", a.seesLaterKeys ? "A" : "B");
     // Padding hides a key from all queries, and a window only from those that are far from it.
-    const auto keys = static_cast<size_t>(inA.dims().back());
-    const size_t block = keys * static_cast<size_t>(inA.dims()[inA.rank() - 2]);
-    const auto keysEverSeen = [&](const Visibility& one) {
-        std::vector<bool> seen(one.isSeen.size() / block * keys);
-        for (size_t i = 0; i < one.isSeen.size(); ++i)
-            seen[i / block * keys + i % keys] = seen[i / block * keys + i % keys] || one.isSeen[i];
-        return seen;
-    };
-    if (a.span != b.span && keysEverSeen(a) == keysEverSeen(b))
+    if (a.span != b.span && a.isEverSeen == b.isEverSeen)
         return fmt::format(
             "The attention window differs: on these inputs, a query sees up to {} keys in A, and {} in B.", a.span,
             b.span);

@@ -125,7 +125,7 @@ std::vector<Feed> otherSizesThan(const ModelPair& pair, const Feed& first)
     return feeds;
 }
 
-LongFeed longFeedLike(const ModelPair& pair, const Feed& first)
+LongFeed longFeedLike(const ModelPair& pair, const Feed& first, bool reachesAll)
 {
     constexpr int64_t usualLength = 130;
     const std::vector<OpenExtent>& opens = first.space->openExtents();
@@ -138,7 +138,8 @@ LongFeed longFeedLike(const ModelPair& pair, const Feed& first)
         return {};
     const Landmarks inA = landmarksOf(pair, pair.a);
     const Landmarks inB = landmarksOf(pair, pair.b);
-    const int64_t needed = std::max(lengthToReach(inA, inB), lengthToReach(inB, inA));
+    const auto [shorter, longer] = std::minmax({lengthToReach(inA, inB), lengthToReach(inB, inA)});
+    const int64_t needed = reachesAll ? longer : shorter;
     int64_t steps = std::max(needed, usualLength);
     for (const auto& table : inA.tables)
         steps = std::min(steps, table.first);

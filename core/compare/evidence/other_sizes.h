@@ -13,7 +13,8 @@ struct LongFeed {
     std::string limit;
 };
 /// A sequence long enough to reach the tables of positions and the thresholds, such as an attention's window, in which
-/// the models differ. Where they differ in none, it is only as long as is cheap.
-LongFeed longFeedLike(const ModelPair& pair, const Feed& first);
+/// the models differ. Where they differ in none, it is only as long as is cheap. Without `reachesAll`, it reaches those
+/// of one model, which is quicker and mostly shows the fault.
+LongFeed longFeedLike(const ModelPair& pair, const Feed& first, bool reachesAll);
 
 } // namespace axiscope::compare

@@ -66,7 +66,9 @@ std::vector<size_t> worstFirst(const Noise& noise, const NoiseColumn& column)
 
 std::vector<std::string> cellsOf(const Comparison& comparison, const LayerNoise& layer)
 {
-    const std::string node = comparison.nameInB(layer.nodeB);
+    // A quantizer's own names are long, and all end alike.
+    const std::string node =
+        layer.nodeA != NodeId::None ? comparison.nameInA(layer.nodeA) : comparison.nameInB(layer.nodeB);
     std::vector cells{printable(node.empty() ? layer.variable : node) + (layer.isWeights ? " (weights)" : "")};
     for (const NoiseColumn& column : noiseColumns())
         cells.push_back(column.text(layer));

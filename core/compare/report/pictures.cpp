@@ -232,8 +232,8 @@ Picture noisePlot(const Noise& noise, const Palette& palette, double width, doub
             drawing.box({left - 2, top - 6, thickness + 4, bottom - top + 6, palette.a, 0.25});
     }
     Curves curves{drawing, palette, layers.size(), width};
-    curves.add("own SNR", palette.good, [&](size_t index) { return yOf(layers[index].ownSnr); });
-    curves.add("total SNR", palette.b, [&](size_t index) { return yOf(layers[index].totalSnr); });
+    curves.add("own", palette.good, [&](size_t index) { return yOf(layers[index].ownSnr); });
+    curves.add("total", palette.b, [&](size_t index) { return yOf(layers[index].totalSnr); });
     drawing.box({curves.legend + 6, 3, 8, 11, palette.bad, 0.55});
     drawing.text({curves.legend + 19, 13, "error share", palette.text});
     return drawing.finish(width, height);

@@ -139,6 +139,28 @@ private Q_SLOTS:
         verifyRepair(comparison, {{"x", randomTensor(ElementType::Float32, {3, 11, 4}, 2)}});
     }
 
+    /// Beyond the window, a query in the padding sees no key at all.
+    void reachesAnAttentionWindow()
+    {
+        const auto network = [&](int window) {
+            return modelOf(fmt::format(R"(g (int64[n,t] ids, int64[n,t] attention_mask) => (float[n,t,4] y) {{
+                x = Gather(table, ids) k = Transpose<perm=[0,2,1]>(x) s = MatMul(x, k)
+                zero = Constant<value_int=0>() one = Constant<value_int=1>() second = Constant<value_ints=[1]>()
+                shape = Shape(ids) t = Gather(shape, one) keys = Range(zero, t, one) queries = Unsqueeze(keys, second)
+                window = Constant<value_int={}>() oldest = Sub(queries, window) old = LessOrEqual(keys, oldest)
+                later = Greater(keys, queries) outside = Or(old, later) low = Constant<value_float=-1e30>()
+                near = Where(outside, low, s) row = Unsqueeze(attention_mask, second) padded = Equal(row, zero)
+                hidden = Cast<to=1>(padded) penalty = Mul(hidden, low) m = Add(near, penalty)
+                p = Softmax<axis=-1>(m) y = MatMul(p, x) }})",
+                                       window),
+                           {{"table", {50, 4}}});
+        };
+        const Comparison comparison = compared(network(10), network(4096));
+        verifyWitness(comparison);
+        VERIFY_CONTAINS(comparison.differences.at(0).explanation, "a query sees up to 10 keys in A");
+        QVERIFY(comparison.witness.at("ids").count() < 1000);
+    }
+
     void inventsValidInputs()
     {
         const Graph graph = modelOf(R"(g (int64[2,12] ids, int64[2,12] attention_mask, int64[2,12] position_ids)
