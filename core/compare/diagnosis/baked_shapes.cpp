@@ -119,11 +119,15 @@ private:
             for (size_t i = 0; present.count() <= (scales ? 1 : 8) && std::cmp_less(i, present.count()); ++i) {
                 for (const int64_t extent : extents_) {
                     std::vector<double> values = present.reals();
-                    const double own = std::exchange(values[i], static_cast<double>(extent));
+                    const double own = values[i];
                     const bool isReciprocal = scales && own < 1;
-                    values[i] = isReciprocal ? 1 / values[i] : values[i];
-                    if (own > 0 && own != values[i] &&
-                        cures(node, operand, Tensor::of(present.dims(), values).cast(present.type())))
+                    const auto curesWith = [&](int64_t number) {
+                        values[i] = isReciprocal ? 1 / static_cast<double>(number) : static_cast<double>(number);
+                        return own != values[i] &&
+                               cures(node, operand, Tensor::of(present.dims(), values).cast(present.type()));
+                    };
+                    // Before a normalization, any large factor hides a wrong epsilon.
+                    if (own > 0 && curesWith(extent) && !(scales && curesWith(2 * extent)))
                         return fmt::format("it has the constant {:g} for an extent that is {} on these inputs",
                                            isReciprocal ? 1 / own : own, extent);
                 }

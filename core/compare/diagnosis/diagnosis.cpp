@@ -224,7 +224,9 @@ private:
         for (const Hypothesis* hypothesis = &first; hypothesis != nullptr; hypothesis = hypothesis->next.get()) {
             const NodeId partner = a_.graph().variable(inA.variable).producer;
             Difference& difference = fault.difference;
-            difference.cause = hypothesis->cause;
+            const bool scalesInput =
+                hypothesis->cause == Cause::Weights && isPreprocessing(b_, b_.graph().node(hypothesis->blamed));
+            difference.cause = scalesInput ? Cause::Preprocessing : hypothesis->cause;
             difference.isConfirmed = true;
             difference.nodeA =
                 a_.compared.originOf(hypothesis->counterpart != NodeId::None ? hypothesis->counterpart : partner);

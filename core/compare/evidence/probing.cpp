@@ -70,17 +70,14 @@ class PartProbe {
 public:
     PartProbe(const ModelPair& pair, const Feed& feed, ValueMatcher& matcher, const Partition& partition, Part part,
               double rounding, bool keepsMagnitudes)
-        : pair_(pair),
-          feed_(feed),
-          a_(matcher.a()),
-          b_(matcher.b()),
-          part_(std::move(part)),
-          keepsMagnitudes_(keepsMagnitudes)
+        : pair_(pair), feed_(feed), a_(matcher.a()), b_(matcher.b()), part_(std::move(part))
     {
         for (const NodeId id : part_.nodesA)
             traits_.add(a_, a_.graph().node(id));
         for (const NodeId id : part_.nodesB)
             traits_.add(b_, b_.graph().node(id));
+        // A linear part is the same at any magnitude, and values of one sign would hide the order of its weights.
+        keepsMagnitudes_ = keepsMagnitudes && !traits_.isLinear;
         trial_.observe = [this](Values values) { return observe(std::move(values)); };
         trial_.rounding = rounding;
         trial_.tolerance = std::max({10 * rounding, 2 * traits_.coarseness, 4 * part_.end.partner.error,
@@ -90,7 +87,7 @@ public:
             if (!partition.isContinuous(start))
                 continue;
             trial_.reals.push_back(start);
-            bounds_[start] = keepsMagnitudes ? finiteRangeOf(value) : boundsOf(a_, start);
+            bounds_[start] = keepsMagnitudes_ ? finiteRangeOf(value) : boundsOf(a_, start);
             count_ += value.count();
         }
     }
@@ -297,7 +294,7 @@ private:
     Side& a_;
     Side& b_;
     Part part_;
-    bool keepsMagnitudes_;
+    bool keepsMagnitudes_ = false;
     PartTraits traits_;
     PairedTrial trial_;
     /// The starts' values in the matcher's run, and the bounds of those that are reals.

@@ -227,7 +227,10 @@ void proposeAttributesAsConstants(const Neighbourhood& nearby, const NodeSite& s
     for (const Attribute& attribute : other.op().attributes()) {
         const auto* wanted = std::get_if<double>(&attribute.value);
         for (const size_t index : wanted != nullptr ? site.constant : std::vector<size_t>()) {
-            for (const Departure& own : constantsBehind(b, site.node->input(index))) {
+            std::vector<Departure> constants = constantsBehind(b, site.node->input(index));
+            if (constants.empty() && site.op().name() == "add")
+                constants.push_back({site.node->input(index), {}, site.node->id, index});
+            for (const Departure& own : constants) {
                 const Tensor present = b.execution.valueOf(own.inB);
                 if (present.count() != 1 || !isFloat(present.type()))
                     continue;
@@ -308,7 +311,7 @@ Hypotheses computedOperandHypotheses(const Neighbourhood& nearby)
     Hypotheses hypotheses;
     for (const NodeSite& site : nearby.sites) {
         for (const NodeSite& other : nearby.counterparts) {
-            if (other.op().signature().category == Category::Normalization && hasComputedOperand(nearby.b(), site))
+            if (other.op().signature().category == Category::Normalization && !isLayer(site.op()))
                 proposeAttributesAsConstants(nearby, site, other, hypotheses);
             const bool readsSize = std::ranges::any_of(
                 other.node->inputs, [&](VariableId input) { return nearby.a().compared.dependsOnSize(input); });

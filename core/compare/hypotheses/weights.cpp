@@ -278,11 +278,8 @@ void proposeConstants(const Neighbourhood& nearby, const NodeSite& b, const Node
             all.setConstant(index, wanted);
             ++changed;
             const std::string role = b.op().is<ops::Binary>() ? "constant" : b.op().inputRole(index);
-            const Cause cause = wanted.count() > 1 && isRounded(wanted, present) ? Cause::Precision
-                                : isPreprocessing(nearby.b(), *b.node)           ? Cause::Preprocessing
-                                                                                 : Cause::Weights;
             into.push_back(nearby.propose(
-                cause, b, change,
+                wanted.count() > 1 && isRounded(wanted, present) ? Cause::Precision : Cause::Weights, b, change,
                 wanted.count() == 1
                     ? fmt::format("The {} of {} is {} in A and {} in B.", role, nearby.nameOf(b), displayValues(wanted),
                                   displayValues(present))

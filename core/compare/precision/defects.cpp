@@ -212,10 +212,11 @@ bool misfitsRange(const RoundedTensor& rounding, const RoundingFigures& figures)
 {
     const RoundingDefect defect = defectOf(rounding, figures);
     const double needed = std::max(figures.highest, 0.0) - std::min(figures.lowest, 0.0);
+    const bool goesFarBeyond = needed > 3 * (figures.range.second - figures.range.first) ||
+                               peakOf(figures) > 4 * std::max(-figures.range.first, figures.range.second);
     const bool clipsMany = figures.count >= 64 && 3 * figures.clipped > figures.count;
     return defect == RoundingDefect::Overflow || defect == RoundingDefect::WideRange ||
-           (defect == RoundingDefect::NarrowRange &&
-            (needed > 3 * (figures.range.second - figures.range.first) || clipsMany));
+           (defect == RoundingDefect::NarrowRange && (goesFarBeyond || clipsMany));
 }
 
 DefectWords describeDefect(const ComparedModel& model, const RoundingPlace& place, const RoundingFigures& figures)

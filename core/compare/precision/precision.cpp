@@ -120,7 +120,10 @@ private:
         if (!repair.holds)
             return;
         const ComparedModel repaired = exactModelOf(repair.analysis);
-        const NoiseStudy after(pair_, repaired, study.feed, false);
+        // This magnitude suited B, so it excuses no clipping.
+        Feed feed = study.feed;
+        feed.given = feed.a;
+        const NoiseStudy after(pair_, repaired, feed, false);
         if (after.isHealthy() && after.outputNoise <= study.outputNoise)
             return;
         const std::optional<Cure> cure = cureFor(after, repair.analysis);

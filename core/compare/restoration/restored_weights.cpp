@@ -140,6 +140,30 @@ WeightsByCount foldedWeightsIn(Graph graph, const Progress& progress)
     return weightsIn(graph);
 }
 
+/// The filters with this many values, each mirrored along some of its short axes.
+WeightsByCount flipped(const WeightsByCount& originals, int64_t count)
+{
+    constexpr int64_t widestWindow = 11;
+    WeightsByCount all;
+    const auto [first, last] = originals.equal_range(count);
+    for (const auto& entry : std::ranges::subrange(first, last)) {
+        std::vector forms{entry.second};
+        const Dims& dims = entry.second.values.dims();
+        for (size_t axis = 0; dims.size() >= 3 && dims.size() <= 5 && axis < dims.size(); ++axis) {
+            if (dims[axis] < 2 || dims[axis] > widestWindow)
+                continue;
+            Dims backwards = sequence(0, static_cast<size_t>(dims[axis]));
+            std::ranges::reverse(backwards);
+            for (size_t i = forms.size(); i-- > 0;) {
+                forms.push_back(forms[i]);
+                forms.back().values = kernels::take(forms[i].values, axis, backwards);
+                all.emplace(count, forms.back());
+            }
+        }
+    }
+    return all;
+}
+
 /// Null if none fits. A few values fit many, so names and users decide first.
 const OriginalWeights* restore(ExactGraph& model, const RoundedTensor& rounding, const WeightsByCount& originals)
 {
@@ -196,12 +220,15 @@ bool differsByFactors(const Tensor& original, const Tensor& reals, size_t axis, 
 
 /// Quantizers that choose the direction of each rounding stay within a step, and scale no filter. Those that even out
 /// the channels of neighbouring layers change the weights by far more than a quarter.
-bool isAmiss(const RoundedTensor& rounding, const WeightsByCount& originals)
+/// None of them changes the signs, so weights are also amiss if only the name of their node is left.
+bool isAmiss(const ExactGraph& model, const RoundedTensor& rounding, const WeightsByCount& originals)
 {
     constexpr int64_t fewestValues = 32;
     if (!rounding.steps.isPresent() || rounding.reals.count() < fewestValues)
         return false;
     const Tensor reals = rounding.reals.transient();
+    const auto user = userOf(model.graph, rounding.variable);
+    std::optional<bool> resemblesNamesake;
     const auto [first, last] = originals.equal_range(reals.count());
     for (const auto& [count, original] : std::ranges::subrange(first, last)) {
         const auto alignment = alignmentBySigns(original.values, reals);
@@ -213,8 +240,10 @@ bool isAmiss(const RoundedTensor& rounding, const WeightsByCount& originals)
                        fingerprintOf(rounding.steps.transient()).scale ||
                    differsByFactors(arranged, reals, 0, sums.noise) ||
                    differsByFactors(arranged, reals, reals.rank() - 1, sums.noise);
+        if (!user.first.empty() && original.user == user)
+            resemblesNamesake = resemblesNamesake.value_or(false) || alignment.has_value();
     }
-    return false;
+    return resemblesNamesake == false;
 }
 
 } // namespace
@@ -226,24 +255,32 @@ void restoreWeights(ExactGraph& model, ExactGraph& other, const Progress& progre
                model.graph.isUsed(rounding.variable);
     };
     std::set<VariableId> taken;
-    for (const bool folds : {false, true}) {
-        if (std::ranges::none_of(model.roundings, isWanted))
-            break;
-        const WeightsByCount originals = folds ? foldedWeightsIn(other.graph, progress) : weightsIn(other.graph);
+    const auto forEachWanted = [&](const std::function<void(RoundedTensor&)>& visit) {
         for (RoundedTensor& rounding : model.roundings) {
             progress.check();
             try {
-                if (const auto* original = isWanted(rounding) ? restore(model, rounding, originals) : nullptr) {
-                    rounding.isRestored = true;
-                    taken.insert(original->variable);
-                } else if (folds && isWanted(rounding)) {
-                    rounding.isAmiss = isAmiss(rounding, originals);
-                }
+                if (isWanted(rounding))
+                    visit(rounding);
             } catch (const Diagnostic&) { // NOLINT(bugprone-empty-catch)
                 // A run reports the weights that can't be read.
             }
         }
+    };
+    const auto restoreFrom = [&](const WeightsByCount& some, RoundedTensor& rounding) {
+        if (const auto* original = restore(model, rounding, some)) {
+            rounding.isRestored = true;
+            taken.insert(original->variable);
+        }
+    };
+    WeightsByCount originals;
+    for (const bool folds : {false, true}) {
+        if (std::ranges::any_of(model.roundings, isWanted))
+            originals.merge(folds ? foldedWeightsIn(other.graph, progress) : weightsIn(other.graph));
+        forEachWanted([&](RoundedTensor& rounding) { restoreFrom(originals, rounding); });
     }
+    // On smooth inputs, a flipped filter is off by less than its steps explain.
+    forEachWanted([&](RoundedTensor& rounding) { restoreFrom(flipped(originals, rounding.reals.count()), rounding); });
+    forEachWanted([&](RoundedTensor& rounding) { rounding.isAmiss = isAmiss(model, rounding, originals); });
     for (RoundedTensor& rounding : other.roundings)
         rounding.isRestored = rounding.isRestored || (rounding.isStored() && taken.contains(rounding.variable));
 }

@@ -1,4 +1,5 @@
 // Rounding is measured, and is a fault only where its undoing cures the outputs.
+#include "core/ops/kernels/strided.h"
 #include "tests/support/compared_models.h"
 
 #include <cmath>
@@ -86,6 +87,33 @@ private Q_SLOTS:
             inFloat(), twoLayers(quantized("x", "in", 1.0 / 127), quantized("r", "mid", 8.0 / 127), "1,1,0,0"));
         COMPARE_TEXT(causesOf(comparison), "padding-side at c");
         QVERIFY(comparison.repair.holds);
+    }
+
+    /// The smooth input makes the wrong filter's result look like noise.
+    void findsWrongWeightsBeneathTheNoise_data()
+    {
+        QTest::addColumn<Dims>("taps");
+        QTest::newRow("flipped") << Dims{8, 7, 6, 5, 4, 3, 2, 1, 0};
+        QTest::newRow("other weights") << Dims{3, 7, 0, 5, 8, 1, 2, 6, 4};
+    }
+
+    void findsWrongWeightsBeneathTheNoise()
+    {
+        QFETCH(Dims, taps);
+        const Tensor filter = randomTensor(ElementType::Float32, {8, 1, 3, 3}, 1);
+        const char* text =
+            R"(g (float[1,8,8,8] x) => (float[1,8,6,6] y) {{ {} s = Sigmoid(x) t = Sigmoid(s) y = Conv<group=8>(t, w) }})";
+        std::vector<double> steps = kernels::take(filter.reshaped({8, 9}), 1, taps).reals();
+        for (double& step : steps)
+            step = std::round(step * 15);
+        const std::string stored =
+            fmt::format("q = Constant<value=int8[8,1,3,3] {{{}}}>() step = Constant<value_float={:e}>() "
+                        "w = DequantizeLinear(q, step)",
+                        join(steps, ", ", [](double step) { return fmt::format("{}", step); }), 1.0 / 15);
+        const Comparison comparison = compared(modelOf(fmt::format(fmt::runtime(text), ""), {}, 17, {{"w", filter}}),
+                                               modelOf(fmt::format(fmt::runtime(text), stored)));
+        COMPARE_TEXT(causesOf(comparison), "weights at y");
+        VERIFY_CONTAINS(comparison.differences[0].explanation, QTest::currentDataTag());
     }
 
     void blamesACalibrationOnAnotherScale()
