@@ -1,5 +1,6 @@
 #include "core/compare/matching/exact_graph.h"
 
+#include "core/compare/matching/agreement.h"
 #include "core/composites/quantized_recurrent.h"
 #include "core/ops/all.h"
 #include "core/ops/kernels/strided.h"
@@ -257,8 +258,12 @@ private:
         };
         const Tensor reals = lazily([=] { return quantization.reals(numbers.transient(), scales, zeros); });
         const Tensor steps = lazily([=] {
+            // Quantizers give weights that are all 0 the scale 1, which would pass any small ones for their originals.
+            std::vector<double> sizes = scales.reals();
+            if (sizes.size() > 1 || fingerprintOf(reals.transient()).magnitude == 0)
+                std::ranges::replace(sizes, 1.0, 0.0);
             return quantization.reals(kernels::broadcastTo(Tensor::scalar(ElementType::Int8, 1), numbers.dims()),
-                                      scales, {});
+                                      Tensor::of(scales.dims(), sizes).cast(scales.type()), {});
         });
         const VariableId constant = exact_.addConstant(reals, reader.body, given_.variable(stored).name);
         exact_.roundings.push_back({constant, reader.id, numbers.type(), quantization, false, numbers, reals, steps});

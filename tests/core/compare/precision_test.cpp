@@ -116,6 +116,20 @@ private Q_SLOTS:
         VERIFY_CONTAINS(comparison.differences[0].explanation, QTest::currentDataTag());
     }
 
+    /// onnxruntime's quantizer stores a bias of zeros so.
+    void findsALostBias()
+    {
+        const auto network = [&](const char* bias) {
+            return modelOf(
+                fmt::format("g (float[4,3] x) => (float[4,3] y) {{ {} c = MatMul(x, w) y = Add(c, b) }}", bias),
+                {{"w", {3, 3}}});
+        };
+        COMPARE_TEXT(causesOf(compared(network("b = Constant<value=float[3] {0.02, -0.05, 0.03}>()"),
+                                       network("q = Constant<value=int8[3] {0, 0, 0}>() "
+                                               "one = Constant<value_float=1.0>() b = DequantizeLinear(q, one)"))),
+                     "weights at y");
+    }
+
     void blamesACalibrationOnAnotherScale()
     {
         const auto forPixels = twoLayers(quantized("x", "in", 255.0 / 127), quantized("r", "mid", 8.0 / 127));
