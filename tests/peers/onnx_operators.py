@@ -1,7 +1,7 @@
 """Holds ONNX's rarer operators, with random attributes, against onnxruntime and PyTorch.
 
     onnx_operators.py build/axiscope [FAMILY...]       in a Python that has onnx, onnxruntime and torchvision
-    onnx_operators.py --store                          writes a few cases of each family, with the answers, for the suite
+    onnx_operators.py --store                          writes a few cases of each family, with answers, for the suite
 
 Each family is one model. It is run with fixed and with open extents, with and without passes, and exported at several
 opsets for onnxruntime. Where PyTorch has the operator, the answer is PyTorch's.
@@ -41,7 +41,7 @@ def numbers(least, most, count):
 
 
 class Case:
-    """Arrays among the operands become inputs, and lists and numbers constants. Without an answer, onnxruntime's counts."""
+    """Arrays become inputs, and lists and numbers constants. Without an answer, onnxruntime's counts."""
 
     def __init__(self, op, operands, answer=None, outputs=1, **attributes):
         self.op, self.operands, self.attributes = op, operands, attributes
@@ -56,7 +56,8 @@ def grid_samples():
                                                         ["zeros", "border", "reflection"], [0, 1], [2, 3]):
         if (mode, rank) != ("cubic", 3):
             x, grid = reals(2, 2, *numbers(1, 4, rank)), reals(2, *numbers(2, 3, rank), rank, spread=3)
-            answer = F.grid_sample(tensor(x), tensor(grid), mode if mode == "nearest" else "bi" + mode, outside, align == 1)
+            answer = F.grid_sample(tensor(x), tensor(grid), mode if mode == "nearest" else "bi" + mode,
+                                   outside, align == 1)
             yield Case("GridSample", [x, grid], answer, mode=mode, padding_mode=outside, align_corners=align)
 
 
@@ -130,7 +131,8 @@ def spectrograms():
         length, step, parts = number(2, 9), number(1, 5), 2 if rank == 3 and not onesided else 1
         x, window = reals(2, 19, parts), reals(length) if windowed else np.ones(length, "f4")
         signal = torch.view_as_complex(tensor(x)) if parts == 2 else tensor(x[..., 0])
-        answer = torch.stft(signal, length, step, None, tensor(window), False, onesided=onesided == 1, return_complex=True)
+        answer = torch.stft(signal, length, step, None, tensor(window), False,
+                            onesided=onesided == 1, return_complex=True)
         yield Case("STFT", [x if rank == 3 else x[..., 0], step, *([window] if windowed else [None, length])],
                    torch.view_as_real(answer).transpose(1, 2), onesided=onesided)
     for op, periodic in itertools.product(["HannWindow", "HammingWindow", "BlackmanWindow"], [0, 1]):
@@ -140,11 +142,13 @@ def spectrograms():
 
 
 def losses():
-    for reduction, weighted, ignored, rank in itertools.product(["none", "sum", "mean"], [0, 1], [None, -100, 1], [0, 2]):
+    for reduction, weighted, ignored, rank in itertools.product(["none", "sum", "mean"], [0, 1],
+                                                                [None, -100, 1], [0, 2]):
         cells = numbers(1, 3, rank)
         x, labels, weights = reals(3, 4, *cells, spread=3), random.integers(0, 4, (3, *cells)), reals(4) + 2
         labels.flat[:2] = [ignored or 0, 2]
-        op, function = [("NegativeLogLikelihoodLoss", F.nll_loss), ("SoftmaxCrossEntropyLoss", F.cross_entropy)][number(0, 1)]
+        op, function = [("NegativeLogLikelihoodLoss", F.nll_loss),
+                        ("SoftmaxCrossEntropyLoss", F.cross_entropy)][number(0, 1)]
         answer = function(tensor(x), tensor(labels), tensor(weights) if weighted else None, reduction=reduction,
                           ignore_index=ignored or -100)
         yield Case(op, [x, labels, *[weights] * weighted], answer, reduction=reduction, ignore_index=ignored)
@@ -177,7 +181,8 @@ def selections():
     pool = [0, 1, 2, 0, 1, 1, 1, 2, 0, 0, 1, 2, 1, 1, 0]
     for mode, shape in itertools.product(["TF", "IDF", "TFIDF"], [(9,), (2, 8), (2, 2)]):
         least = number(1, 2)
-        yield Case("TfIdfVectorizer", [random.integers(0, 3, shape)], mode=mode, pool_int64s=pool, ngram_counts=[0, 3, 9],
+        yield Case("TfIdfVectorizer", [random.integers(0, 3, shape)], mode=mode, pool_int64s=pool,
+                   ngram_counts=[0, 3, 9],
                    ngram_indexes=random.permutation(8).tolist(), weights=(reals(8) + 2).tolist(), min_gram_length=least,
                    max_gram_length=number(least, 3), max_skip_count=number(0, 3))
 

@@ -99,7 +99,8 @@ def convolution():
         attributes |= dict(activation=name, activation_params=[0.3, 0.6][:count] or None)
         inputs.append(maybe(reals(*run("FusedConv", *inputs, **attributes).shape)))
     if op == "FusedConv":
-        return Trial(op, [Fed(inputs[0], "B")] + inputs[1:3] + [inputs[3] if inputs[3] is None else Fed(inputs[3], "B")],
+        return Trial(op, [Fed(inputs[0], "B")] + inputs[1:3]
+                     + [inputs[3] if inputs[3] is None else Fed(inputs[3], "B")],
                      attributes)
     last = [x if x is None or x.ndim < 4 or (i == 1 and op != "NhwcConv") else x.transpose(0, 2, 3, 1).copy()
             for i, x in enumerate(inputs)]
@@ -156,7 +157,8 @@ def embedding():
     segments = maybe(Fed(integers(0, 2, 2, 3), "BT"))
     positions = pick([None, Fed(integers(0, 5, 2, 3), "BT"), Fed(integers(0, 5, 1, 3), ".T")])
     return Trial("EmbedLayerNormalization",
-                 [Fed(integers(0, 7, 2, 3), "BT"), segments, reals(7, 4), reals(5, 4), segments and reals(2, 4), reals(4),
+                 [Fed(integers(0, 7, 2, 3), "BT"), segments, reals(7, 4), reals(5, 4),
+                  segments and reals(2, 4), reals(4),
                   reals(4), maybe(Fed(integers(0, 2, 2, 3), "BT")), positions],
                  dict(epsilon=maybe(0.1)), pick([(0, 1), (0, 1, 2)]))
 
@@ -220,7 +222,8 @@ def attention_for_gpus():
         return [run("MultiHeadAttention", query, key, value, **causal)]
 
     def megatron(x, weights, bias, mask, past):
-        return Trial("Attention", [x, weights, bias, mask[:, 0, 2:5, :5].copy(), past], dict(num_heads=2), (0, 1)).results()
+        return Trial("Attention", [x, weights, bias, mask[:, 0, 2:5, :5].copy(), past],
+                     dict(num_heads=2), (0, 1)).results()
 
     causal, first = dict(num_heads=2, unidirectional=1), [Fed(x, "BT"), weights, bias]
     return pick([
@@ -235,13 +238,15 @@ def multi_head():
     fresh, symbol = (steps, "T") if form in ("self", "past", "qkv") else (4, "L")
     cached = 2 if form == "past" else 0
     masks, score_bias, attributes = key_filters(steps, fresh + cached, "S" if cached else symbol)
-    query, key, value = Fed(reals(2, steps, 4), "BT"), Fed(reals(2, fresh, 4), "B" + symbol), Fed(reals(2, fresh, 4), "B" + symbol)
+    query = Fed(reals(2, steps, 4), "BT")
+    key, value = Fed(reals(2, fresh, 4), "B" + symbol), Fed(reals(2, fresh, 4), "B" + symbol)
     rest = [maybe(reals(12)), pick(masks[:4]), score_bias]
     if form in ("qkv", "kv"):
         parts = [query, key, value][form == "kv":]
         packed = Fed(np.stack([x.array.reshape(2, -1, 2, 2) for x in parts], 3), "B" + symbol)
         return Trial("MultiHeadAttention", ([packed, None, None] if form == "qkv" else [query, packed, None]) + rest,
-                     attributes, answer=lambda *_: Trial("MultiHeadAttention", [query, key, value] + rest, attributes).results())
+                     attributes,
+                     answer=lambda *_: Trial("MultiHeadAttention", [query, key, value] + rest, attributes).results())
     if form == "heads":
         key, value = (Fed(reals(2, 2, fresh, 2), "B.L") for _ in "kv")
     rest += [Fed(reals(2, 2, cached, 2), "B.P") for _ in "kv" if cached]
@@ -303,7 +308,8 @@ def position_bias():
         Trial("RelativePositionBias", [Fed(reals(8, 2)), np.array(9), np.array(9)],
               dict(max_distance=7, is_bidirectional=both), answer=relative),
         Trial("GatedRelativePositionBias", [Fed(reals(2, 3, 4), "BT"), reals(4), Fed(reals(1, 2, 3, 3), "..TT"),
-                                            reals(2, 6), reals(6), reals(1, 2, 1, 1)], dict(num_heads=2), answer=gated)])
+                                            reals(2, 6), reals(6), reals(1, 2, 1, 1)], dict(num_heads=2),
+              answer=gated)])
 
 
 def experts():
@@ -311,7 +317,8 @@ def experts():
     inner = 12 if name == "swiglu" else 6
     attributes = dict(activation_type=name, k=pick([1, 2]), normalize_routing_weights=pick([0, 1]))
     if name == "swiglu":
-        attributes |= dict(swiglu_fusion=1, swiglu_limit=maybe(0.7), activation_alpha=maybe(1.7), activation_beta=maybe(1.0))
+        attributes |= dict(swiglu_fusion=1, swiglu_limit=maybe(0.7), activation_alpha=maybe(1.7),
+                           activation_beta=maybe(1.0))
     return Trial("MoE", [pick([Fed(reals(2, 3, 4), "BT"), Fed(reals(6, 4), "R")]), Fed(reals(6, 3), "R"),
                          reals(3, inner, 4), maybe(reals(3, inner)), reals(3, 4, 6), maybe(reals(3, 4))], attributes)
 

@@ -1,5 +1,5 @@
-"""Writes pairs from Keras' networks: a .keras file beside a SavedModel, an .h5 file, a float16 or an int8 copy, healthy or
-with a fault in one layer's arguments. It needs keras and tensorflow.
+"""Writes pairs from Keras' networks: a .keras file beside a SavedModel, an .h5 file, a float16 or an int8 copy,
+healthy or with a fault in one layer's arguments. It needs keras and tensorflow.
 """
 import contextlib
 import io
@@ -85,7 +85,8 @@ def build(name):
     for weight in model.trainable_weights:
         spread = {"bias": 0.1, "beta": 0.1, "embeddings": 0.3}.get(weight.name)
         if spread or weight.name == "gamma":
-            weight.assign(np.random.normal(0, spread, weight.shape) if spread else np.random.uniform(0.6, 1.2, weight.shape))
+            weight.assign(np.random.normal(0, spread, weight.shape)
+                          if spread else np.random.uniform(0.6, 1.2, weight.shape))
     for layer in model.layers:
         if isinstance(layer, layers.BatchNormalization):
             layer.momentum = 0.0
@@ -93,7 +94,7 @@ def build(name):
     return model
 
 
-# `changes(config)` gives a layer's wrong arguments, or nothing where the fault doesn't apply. `load` spoils its weights.
+# `changes(config)` gives a layer's wrong arguments, or nothing where they don't apply. `load` spoils its weights.
 Fault = namedtuple("Fault", "causes kinds changes load", defaults=[lambda weights: weights])
 
 
@@ -111,16 +112,19 @@ def setting(key, right, wrong):
 
 CONVOLUTIONS = (layers.Conv1D, layers.Conv2D, layers.DepthwiseConv2D, layers.SeparableConv2D)
 FAULTS = {
-    "even_padding": Fault(["padding-side"], layers.ZeroPadding2D, setting("padding", ((0, 1), (0, 1)), ((1, 0), (1, 0)))),
+    "even_padding": Fault(["padding-side"], layers.ZeroPadding2D,
+                          setting("padding", ((0, 1), (0, 1)), ((1, 0), (1, 0)))),
     "not_causal": Fault(["padding-side"], layers.Conv1D, setting("padding", "causal", "same")),
     "dilated": Fault(["dilation"], CONVOLUTIONS, lambda config: {"dilation_rate": 2}
-                     if (config["kernel_size"], config["strides"], config["padding"]) == ((3, 3), (1, 1), "same") else None),
+                     if (config["kernel_size"], config["strides"], config["padding"]) == ((3, 3), (1, 1), "same")
+                     else None),
     "batch_norm_epsilon": Fault(["attribute", "weights"], layers.BatchNormalization, setting("epsilon", 1e-3, 1e-5)),
     "layer_norm_epsilon": Fault(["attribute", "weights"], layers.LayerNormalization, setting("epsilon", 1e-6, 1e-3)),
     "relu_for_relu6": Fault(["operator", "attribute"], layers.ReLU, setting("max_value", 6, None)),
     "other_activation": Fault(["operator"], (layers.Activation, layers.Dense, *CONVOLUTIONS), lambda config:
                               {"activation": "elu"} if config["activation"] in ("relu", "gelu", "silu") else None),
-    "hard_gates": Fault(["attribute", "operator"], layers.RNN, setting("recurrent_activation", "sigmoid", "hard_sigmoid")),
+    "hard_gates": Fault(["attribute", "operator"], layers.RNN,
+                        setting("recurrent_activation", "sigmoid", "hard_sigmoid")),
     "nearest": Fault(["attribute"], layers.UpSampling2D, setting("interpolation", "bilinear", "nearest")),
     "pixel_scale": Fault(["preprocessing"], layers.Rescaling, setting("scale", 1 / 255, 1 / 127.5)),
     "lstm_gates": Fault(["weights"], layers.LSTM, lambda _: {}, swap_blocks(4)),

@@ -17,7 +17,7 @@ def load(model, level):
 
 
 def onnx_error(model, probes, in_float16=False):
-    """Raises if the model doesn't load. onnxruntime computes float16 in float32, so an overflow takes ONNX's own runtime."""
+    """Raises if the model doesn't load. onnxruntime computes float16 in float32, so overflows need ONNX's runtime."""
     try:
         session = load(model, ort.GraphOptimizationLevel.ORT_DISABLE_ALL)
     except status.Fail:

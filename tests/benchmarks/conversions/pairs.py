@@ -2,7 +2,7 @@
 
 Its case.json names the models `a` and `b`, and says whether they are `equivalent`. A faulty pair also has the `cause`,
 `other_causes` that the manual's table allows as well, the nodes `first_wrong_in_b`, and the `error` of B's outputs. A
-probe is a set of inputs with the framework's outputs for A. Probes label pairs and check repairs; `diff` never sees one.
+probe is a set of inputs with the framework's outputs for A. Probes label pairs and check repairs; `diff` sees none.
 """
 import argparse
 import json

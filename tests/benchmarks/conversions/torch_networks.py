@@ -144,7 +144,7 @@ ARCHITECTURES = {
 
 @torch.no_grad()
 def build(library, name):
-    """Fresh networks have equal biases and lose their signal, so all weights are drawn anew and the statistics fitted."""
+    """Fresh networks have equal biases and lose their signal, so weights are drawn anew and statistics fitted."""
     make, inputs = ARCHITECTURES[library, name]
     torch.manual_seed(1)
     model = make().eval()

@@ -114,7 +114,8 @@ class Original:
     def write_misquantized(self, name, b, nodes):
         """The fault is in the settings only if the same model does well with the usual ones."""
         self.faithful("torchscript+qdq")
-        return self.write(name, "torchscript+qdq", b, faulty_label(self.error(b, "int8"), "int8", ["quantization"], nodes))
+        return self.write(name, "torchscript+qdq", b,
+                          faulty_label(self.error(b, "int8"), "int8", ["quantization"], nodes))
 
     def with_range(self, name, tensor, low, high):
         limits = {"rmin": np.array(low, "float32"), "rmax": np.array(high, "float32")}
