@@ -88,7 +88,8 @@ class _Lineage:
     def of(variable: Any) -> "_Lineage":
         if not hasattr(variable.node, "_axiscope_lineage"):
             variable.node._axiscope_lineage = _Lineage()
-        return variable.node._axiscope_lineage
+        lineage: _Lineage = variable.node._axiscope_lineage
+        return lineage
 
     def note_escape(self, time: int, line: str) -> None:
         stack = [self]

@@ -54,6 +54,6 @@ private:
     QCOMPARE(QString::fromStdString(std::string(actual)), QString::fromStdString(std::string(expected)))
 #define VERIFY_CONTAINS(text, part)                                                                                    \
     do {                                                                                                               \
-        const std::string whole_(text);                                                                                \
+        const auto whole_ = std::string(text);                                                                         \
         QVERIFY2(whole_.find(part) != std::string::npos, whole_.c_str());                                              \
     } while (false)

@@ -10,7 +10,7 @@ namespace {
 Term lowerReshape(const OperationCall& call)
 {
     const Term x = call[0];
-    const Shape input = x.shape();
+    const Shape& input = x.shape();
     const int64_t rank = std::ssize(input);
     const int64_t start = call.integer("axis_start");
     const int64_t count = call.integer("axis_count") == -1 ? rank - start : call.integer("axis_count");

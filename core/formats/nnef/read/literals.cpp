@@ -49,7 +49,7 @@ Tensor literalOf(const Value& value)
     const Value::Items leaves = value.leaves();
     if (value.isTuple() || value.as<std::string>() != nullptr || std::ssize(leaves) != elementCount(dims))
         fail("Expected a tensor, but found {}.", value.kind());
-    const auto holds = [&]<class T>(T) {
+    const auto holds = [&]<class T>(const T&) {
         return std::ranges::any_of(leaves, [](const Value& leaf) { return leaf.as<T>() != nullptr; });
     };
     if (holds(std::string()))
