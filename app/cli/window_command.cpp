@@ -51,9 +51,10 @@ void resize(QWidget& window, const Options& options)
 
 void saveScreenshot(QWidget& window, const Path& path)
 {
-    // A picture whose height follows its width settles only after it has been laid out once.
+    // A layout shows new widgets by a posted call. And a picture whose height follows its width settles only after it
+    // has been laid out once.
     for (int round = 0; round < 4; ++round)
-        QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+        QCoreApplication::sendPostedEvents();
     QBuffer buffer;
     buffer.open(QIODevice::WriteOnly);
     window.grab().save(&buffer, "PNG");
