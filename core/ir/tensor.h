@@ -43,6 +43,7 @@ public:
     template <class T>
     static Tensor of(Dims dims, const std::vector<T>& values)
     {
+        static_assert(elementTypeOf<T> != ElementType::Unknown, "Give the values in a wider type, and cast them.");
         Tensor tensor = uninitialized(elementTypeOf<T>, std::move(dims));
         assert(tensor.count() == std::ssize(values));
         std::ranges::copy(values, tensor.write<T>().begin());

@@ -85,14 +85,6 @@ Extent computedExtent(const Extent& stated, const Extent& copied, const Extent& 
     return Extent::byCases({stated, copied, rest, count}, inCase).shownAs(stated.shown() == 0 ? copied : stated);
 }
 
-/// The product of the extents that are not 0.
-Extent productOfFilled(Shape shape)
-{
-    for (Extent& extent : shape)
-        extent = maximum(extent, Extent(1));
-    return product(shape);
-}
-
 size_t flattenPosition(int64_t axis, size_t rank)
 {
     return axis == static_cast<int64_t>(rank) ? rank : axisPosition(axis, rank);
@@ -194,11 +186,9 @@ MaybeShape Reshape::outputShape(const Operands& in) const
         const Extent rest = product(withoutPositions(*target, open));
         Extent& left = (*target)[open[0]];
         left = floorDiv(count, rest);
-        // Beside an empty axis, an extent that we merely don't know may be anything.
+        // Beside an empty axis, -1 fails, while an extent that we merely don't know may be anything.
         if (stated[open[0]] != -1)
             left = Extent::byCases({left, rest}, [](auto both) { return both[1] == 0 ? ExtentFormula() : both[0]; });
-        else if (rest == 0 && input)
-            left = floorDiv(productOfFilled(*input), productOfFilled(withoutPositions(*target, open)));
     }
     if (count.differsFrom(product(shownShape(*target))))
         throw Diagnostic(fmt::format("The input ({}) has {} elements, which don't fill the target shape {}.",

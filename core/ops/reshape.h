@@ -20,8 +20,7 @@ struct Identity {
     static Tensor evaluate(const Evaluation& call) { return call[0]; }
 };
 
-/// In the target, 0 copies the input's extent unless `literalZero`, and -1 takes what is left. Beside an empty axis,
-/// that follows from the extents that are not 0, as in TensorFlow and Keras. Other frameworks fail there.
+/// In the target, -1 takes what is left, and 0 copies the input's extent unless `literalZero`.
 struct Reshape : Relabelling {
     static constexpr Signature signature{"reshape", Category::Shape, "x shape"};
     static constexpr bool acceptsUnknownRank = true;

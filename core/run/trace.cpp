@@ -36,8 +36,18 @@ public:
             if (node != nullptr && value.type() == ElementType::Float16 && std::ranges::all_of(inputs, isAllFinite))
                 noteOverflow(*node, inputs);
         }
-        if (hasNaN && trace_.firstNaN == VariableId::None)
-            trace_.firstNaN = id;
+        VariableId origin = id;
+        for (size_t i = 0; i < inputs.size(); ++i) {
+            if (const auto found = origins_.find(node->inputs[i]); found != origins_.end())
+                origin = found->second;
+        }
+        origins_[id] = origin;
+        if (!hasNaN || trace_.firstNaN != VariableId::None)
+            return;
+        trace_.firstNaN = id;
+        // An infinity that ends in a NaN only looked like a mask.
+        if (trace_.firstInfinity == VariableId::None && origin != id)
+            trace_.firstInfinity = origin;
     }
 
 private:
@@ -73,6 +83,8 @@ private:
     Trace& trace_;
     const Graph& graph_;
     std::unordered_set<VariableId> faulty_;
+    /// For each variable that is not all finite, the first such one that it comes from.
+    std::unordered_map<VariableId, VariableId> origins_;
 };
 
 } // namespace

@@ -87,6 +87,12 @@ class InterruptionsTest : public QObject, WindowDriver {
             {"Recording the steps", edit},
             {"Checking the steps", edit},
             {"Running", edit},
+            {"Reading the inputs",
+             [this] {
+                 connect(
+                     &document(), &Document::opened, this, [this] { document().run({}); }, Qt::SingleShotConnection);
+                 document().open(scratch_.write("rankless.axir", "axir 1 input x: f32 output y = relu(x)"));
+             }},
             {"Noting the edits", edit},
             {"Measuring the edits' effect", edit},
             {"Reading the window's values", edit},

@@ -99,7 +99,7 @@ private Q_SLOTS:
         row("", "diff a.keras b.onnx --fix fixed.onnx --report b.onnx", "b.onnx" + isRead);
         row("", "diff a.keras b.onnx --fix a.keras", "a.keras" + isRead);
         row("", "diff t.axir ./t.axir --fix t.axir", "t.axir" + isRead);
-        row("", "diff t.axir t.axir --fix x --report ./x", "would replace the repaired model");
+        row("", "diff t.axir t.axir --fix x --report ./x", "One result would replace another");
         row("", "export m.onnx --target axir -o m.onnx", "m.onnx" + isRead);
         row("axiscope run t.axir -o .", "run t.axir --input output_0.npy -o .", "output_0.npy" + isRead);
         row("cp $DATA/onnx/external_weight_files/* .", "export model.onnx --target onnx --opset 21 -o w3",

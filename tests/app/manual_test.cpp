@@ -153,8 +153,15 @@ QString checkScriptOptions(const QString& line)
     const QStringList scripts = pathsIn(line).filter(QRegularExpression("\\.py$"));
     if (scripts.isEmpty())
         return "It names no script of the project.";
+    // The options may be defined in a module beside the script.
+    const QDir folder = QFileInfo(inCheckout(scripts.front())).dir();
+    QString code = contentsOf(scripts.front());
+    for (const QString& sibling : folder.entryList({"*.py"})) {
+        if (code.contains("from " + sibling.chopped(3) + " import") || code.contains("import " + sibling.chopped(3)))
+            code += contentsOf(QFileInfo(scripts.front()).path() + "/" + sibling);
+    }
     for (const QString& option : optionsIn(line)) {
-        if (!has(contentsOf(scripts.front()), "\"(--)?" + option.mid(2) + "\""))
+        if (!has(code, "\"(--)?" + option.mid(2) + "\""))
             return "The script has no option " + option;
     }
     return {};

@@ -3,7 +3,7 @@
 usage: conversion_pairs.py FOLDER [NAME ...]
 
 Each case has the form of those in tests/data/pairs. A is exported with its batch normalizations and B with them folded,
-so that the two graphs differ in more than the mistake. It needs PyTorch and onnx.
+so that the two graphs differ in more than the mistake. It needs PyTorch, onnx and onnxruntime.
 """
 import copy
 import json
@@ -14,7 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import torch
+from onnxruntime import quantization
 from torch import nn
 from torch.nn import functional as F
 
@@ -71,6 +73,35 @@ def sequence():
         lstm=Apply(lambda x, cell: cell(x)[0], nn.LSTM(4, 6, batch_first=True)), norm=nn.LayerNorm(6, eps=1e-3),
         attention=Apply(attend(0.4), *(nn.Linear(6, 6) for _ in range(3))), wide=nn.Linear(6, 10), gelu=nn.GELU(),
         narrow=nn.Linear(10, 5), soft=nn.Softmax(2)), (1, 5, 4)
+
+
+def normalized(x):
+    return x / (x * x).mean(-1, keepdim=True).sqrt()
+
+
+def loud():
+    return chain(
+        dense=nn.Linear(6, 8), gain=Apply(lambda x: x * 500), norm=Apply(normalized), out=nn.Linear(8, 4)), (2, 6)
+
+
+def small():
+    return chain(conv=nn.Conv2d(3, 4, 3), act=nn.ReLU(), flat=nn.Flatten(), dense=nn.Linear(64, 5)), (1, 3, 6, 6)
+
+
+def calibrate_on_pixels(path, x, expected):
+    """Quantizes the file for inputs that are 255 times too large. Returns the error of a right calibration."""
+    class Samples(quantization.CalibrationDataReader):
+        def __init__(self, factor):
+            self.rest = ({"x": (torch.rand(x.shape) * 2 - 1).numpy() * factor} for _ in range(16))
+
+        def get_next(self):
+            return next(self.rest, None)
+
+    original = path.read_bytes()
+    quantization.quantize_static(onnx.load_from_string(original), path, Samples(1))
+    error = np.abs(onnxruntime.InferenceSession(path).run(None, {"x": x.numpy()})[0] - expected).max()
+    quantization.quantize_static(onnx.load_from_string(original), path, Samples(255))
+    return float(error)
 
 
 def put(name, module):
@@ -151,6 +182,9 @@ CASES = {
     "gelu-approximation": (sequence, "operator", ["gelu"], assign("gelu", approximate="tanh")),
     "softmax-axis": (sequence, "attribute", ["soft"], assign("soft", dim=1)),
     "sequence-bias": (sequence, "weights", ["wide"], change("wide.bias", lambda b: b.flip(0))),
+    "fixed-batch": (small, "baked-shape", ["flat"], put("flat", Apply(lambda x: x.reshape(int(x.shape[0]), -1)))),
+    "half-squares": (loud, "overflow", ["norm"], put("norm", Apply(lambda x: normalized(x.half()).float()))),
+    "calibrated-on-pixels": (small, "quantization", [], both()),
 }
 
 
@@ -171,16 +205,25 @@ def write(folder, network, cause, modules, mistake):
     folder.mkdir(parents=True, exist_ok=True)
     for name, model in (("a", a), ("b", b.eval())):
         torch.onnx.export(model, x, folder / f"{name}.onnx", input_names=["x"], opset_version=17, dynamo=False,
-                          do_constant_folding=name == "b")
+                          do_constant_folding=name == "b",
+                          dynamic_axes={"x": {0: "batch"}} if cause == "baked-shape" else None)
     np.save(folder / "input_0.npy", x.numpy())
-    np.save(folder / "b_output_0.npy", a(x).detach().numpy())
+    expected = a(x).detach().numpy()
+    np.save(folder / "b_output_0.npy", expected)
     axiscope_dump.save(folder / "b_dump.npz", b, x)
     nodes = [node.name for node in onnx.load(folder / "b.onnx").graph.node
              if node.op_type != "Constant" and node.name.split("/")[1:2] in [[module] for module in modules]]
+    # A repair may stay in few bits. `noise` is the error of a healthy conversion to those.
+    noise = 0.0
+    if cause == "overflow":
+        noise = float(np.abs(expected).max() * np.finfo(np.float16).eps)
+    elif cause == "quantization":
+        noise = calibrate_on_pixels(folder / "b.onnx", x, expected)
+        nodes = ["x_QuantizeLinear", "x_DequantizeLinear"]
     case = {"about": folder.name, "producer": f"torch {torch.__version__}", "a": "a.onnx", "b": "b.onnx",
             "inputs": [{"name": "x", "file": "input_0.npy"}], "equivalent": cause is None, "cause": cause,
             "first_wrong_in_b": nodes, "b_input": "input_0.npy", "outputs": [{"file": "b_output_0.npy"}],
-            "rtol": 1e-4, "atol": 1e-5}
+            "rtol": 1e-4, "atol": 1e-5, "noise": noise}
     (folder / "case.json").write_text(json.dumps(case) + "\n")
 
 

@@ -49,7 +49,7 @@ private Q_SLOTS:
         const Tensor given = readTensor(fileOf(spec.contains("b_input") ? spec["b_input"] : input["file"]));
         COMPARE_TEXT(
             differences(runGraph(repaired, {{repaired.variable(repaired.body().inputs[0]).name, given}}).front(),
-                        readTensor(fileOf(spec["outputs"][0]["file"])), 1e-4, 5e-5),
+                        readTensor(fileOf(spec["outputs"][0]["file"])), 1e-4, 5e-5 + 2 * spec["noise"].toDouble()),
             "");
     }
 

@@ -102,13 +102,14 @@ private Q_SLOTS:
             <float s = {0.1}, uint8 z = {0}, uint8[3, 1] w = {1, 3, 5}, float ys = {0.020000001415610313}> {
             y = QLinearMatMul (x, s, z, w, s, z, ys, z) })")
                                 ->canonical;
-        std::vector<uint8_t> rows;
-        std::vector<uint8_t> levels;
-        for (uint8_t row = 0; row < 64; ++row) {
+        Dims rows;
+        Dims levels;
+        for (int row = 0; row < 64; ++row) {
             rows.insert(rows.end(), {row, 7, 4});
-            levels.push_back(static_cast<uint8_t>(std::nearbyint((row + 41) / 2.0)));
+            levels.push_back(std::lrint((row + 41) / 2.0));
         }
-        COMPARE_TEXT(differences(runInNode(graph, {{"x", Tensor::of({64, 3}, rows)}}), {Tensor::of({64, 1}, levels)}),
+        const Tensor x = Tensor::of({64, 3}, rows).cast(ElementType::UInt8);
+        COMPARE_TEXT(differences(runInNode(graph, {{"x", x}}), {Tensor::of({64, 1}, levels).cast(ElementType::UInt8)}),
                      "");
     }
 

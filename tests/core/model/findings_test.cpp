@@ -101,14 +101,15 @@ private Q_SLOTS:
             QTest::newRow(name) << QString::fromStdString(text) << expected;
         };
         const std::string halves = "input x: f16[2, 2] ";
-        row("clipped", halves + "const w: f16[2] = [65504, 3] output y = div(x, w)", "warning clipped-weights at y");
+        row("clipped", halves + "const w: f16[2] = [65504, 3] output y = div(x, w) @ y",
+            "warning clipped-weights at y");
         row("a mask of -65504", halves + "const m: f16[2] = [0, -65504] s = add(x, m) output y = softmax(s)", "");
-        const std::string squares = " a = add(x, c) output y = mul(a, a)";
+        const std::string squares = " a = add(x, c) output y = mul(a, a) @ y";
         row("an overflow", halves + "const c: f16[] = [300]" + squares, "warning float16-overflow at y");
         row("no overflow", halves + "const c: f16[] = [200]" + squares, "");
         const auto scores = [](const char* scale) {
             return fmt::format("input x: f32[2, 2] const m: f32[2] = [0, -1e38] const s: f32[] = [{}] "
-                               "const z: u8[] = [255] a = add(x, m) q = quantize(a, s, z, to=u8) "
+                               "const z: u8[] = [255] a = add(x, m) q = quantize(a, s, z, to=u8) @ q "
                                "r = dequantize(q, s, z, to=f32) output y = softmax(r)",
                                scale);
         };
@@ -116,12 +117,12 @@ private Q_SLOTS:
         row("scores in a fitting range", scores("0.1"), "");
         const auto filters = [](const char* second) {
             return fmt::format("input x: f32[1, 4] const w: i8[2, 4] = [127, -90, 5, 60, {}] const s: f32[] = [0.1] "
-                               "r = dequantize(w, s, to=f32) output y = matmul(x, r, transpose_b=true)",
+                               "r = dequantize(w, s, to=f32) output y = matmul(x, r, transpose_b=true) @ y",
                                second);
         };
         row("a filter with few levels", filters("1, 0, -1, 1"), "warning few-levels at y");
         row("filters with many", filters("40, 0, -31, 12"), "");
-        const std::string open = "input x: f32[batch, 2, 3] output y = reshape(x, to) ";
+        const std::string open = "input x: f32[batch, 2, 3] output y = reshape(x, to) @ y ";
         row("a fixed batch", "const to: i64[2] = [1, -1] " + open, "warning fixed-extent at y");
         row("an open batch", "const to: i64[2] = [-1, 6] " + open, "");
     }

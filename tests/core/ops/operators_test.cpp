@@ -118,7 +118,7 @@ private Q_SLOTS:
         row("scan",
             m + "const z: f32[2] = [0, 0] t, y = scan(z, x, carried=1, input_axes=[1], inputs_reversed=[1]) body { "
                 "input s input v a = add(s, v) output a output a }",
-            "f32[3, 2] = [3, 6, 5, 11, 6, 15]", InCode::Refused);
+            "f32[3, 2] = [3, 6, 5, 11, 6, 15]", InCode::Same);
         row("branch",
             "given c: bool[] = [0] given x: f32[] = [2] y = if(c, x) body { input v output v } body { input v output n "
             "= neg(v) }",

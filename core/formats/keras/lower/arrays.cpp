@@ -1,3 +1,4 @@
+#include "core/builder/open_reshape.h"
 #include "core/builder/subscript.h"
 #include "core/formats/keras/lower/lowerings.h"
 #include "core/formats/keras/lower/operation_lowering.h"
@@ -207,7 +208,7 @@ void addArrayLowerings(LoweringTable& table)
                   return call.has("dtype") ? x.cast(call.statedType(x)) : x;
               });
     table.add("ops.Reshape tf.reshape", [](OperationLowering& call) {
-        return call.operand().then(ops::Reshape{.literalZero = true}, {shapeArgument(call, {1, "newshape shape"})});
+        return reshapedAsInTensorFlow(call.operand(), shapeArgument(call, {1, "newshape shape"}));
     });
     table.add("ops.ExpandDims tf.expand_dims",
               [](OperationLowering& call) { return call.operand().unsqueezed(call.constantIntegers(axisParameter)); });

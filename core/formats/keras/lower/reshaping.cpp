@@ -1,4 +1,5 @@
 #include "core/builder/formulas.h"
+#include "core/builder/open_reshape.h"
 #include "core/builder/subscript.h"
 #include "core/formats/keras/lower/lowerings.h"
 #include "core/ops/rearrange.h"
@@ -118,12 +119,15 @@ Term lowerReshape(LayerLowering& layer)
 {
     const Term x = layer.input();
     Dims target = withBatch(layer, "target_shape");
-    // Keras works a -1 out from one sample. With that number, exports take an empty batch too.
+    // Keras works a -1 out from one sample. So it takes an empty batch too.
     if (const auto open = std::ranges::find(target, -1); open != target.end() && x.info().rank() > 0U) {
         const Extent count = product(std::span(x.shape()).subspan(1));
         const Extent others = product(toShape(Dims(target.begin() + 1, target.end()))) * -1;
         if (count.isNumber() && count.isAtLeast(1) && others.isAtLeast(1) && count.number() % others.number() == 0)
             *open = count.number() / others.number();
+        else if (!x.shape()[0].isAtLeast(1))
+            return reshapedAsInTensorFlow(
+                x, concatenated({x.extent(0), x.list(Dims(target.begin() + 1, target.end()))}, 0));
     }
     return x.then(ops::Reshape(), {target});
 }

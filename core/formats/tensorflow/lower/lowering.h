@@ -14,7 +14,6 @@ void requireRank(const NodeLowering& node, size_t input, size_t rank, std::strin
 Term listOf(const Term& integers);
 Term itemOf(const Term& integers, size_t index);
 
-Term reshapedAsInTensorFlow(const Term& x, const Term& shape);
 /// Reshapes to the extents `before`, one more, and those `after`. That one is -1 unless another may be 0, since a -1
 /// would then fail. Only in that case is `extent` called.
 Term reshapedAround(const Term& x, Terms before, const std::function<Term()>& extent, const Terms& after);

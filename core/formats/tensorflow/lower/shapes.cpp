@@ -1,3 +1,4 @@
+#include "core/builder/open_reshape.h"
 #include "core/formats/tensorflow/lower/lowering.h"
 #include "core/ops/generate.h"
 #include "core/ops/rearrange.h"
@@ -149,7 +150,7 @@ void addShapeLowerings(LoweringTable& table)
         return Term::value(node, Tensor::scalar(ElementType::Int32, static_cast<double>(node.rank(0))));
     });
     table.add("BroadcastArgs", 2, broadcastShapes);
-    table.add("Reshape", 2, reshapedAsInTensorFlow);
+    table.add("Reshape", 2, [](const Term& x, const Term& shape) { return reshapedAsInTensorFlow(x, listOf(shape)); });
     table.add("Squeeze", 1, lowerSqueeze);
     table.add("ExpandDims", 2,
               [](NodeLowering& node, const Term& x) { return x.unsqueezed({integerOf(node, 1, "axis")}); });

@@ -48,14 +48,14 @@ class SortedTable {
 public:
     using Visitor = std::function<void(const std::string& key, std::string_view value)>;
 
-    explicit SortedTable(std::string_view bytes) : bytes_(bytes) {}
+    explicit SortedTable(const InputFile& file) : path_(file.path()), bytes_(file.read(0, largestIndex)) {}
 
     void forEach(const Visitor& visit)
     {
         constexpr size_t footerSize = 48;
         if (bytes_.size() < footerSize || !bytes_.ends_with("\x57\xfb\x80\x8b\x24\x75\x47\xdb"))
             refuseIndex();
-        std::string_view footer = bytes_.substr(bytes_.size() - footerSize);
+        std::string_view footer = std::string_view(bytes_).substr(bytes_.size() - footerSize);
         // The first place in the footer is that of a block which checkpoints leave empty.
         number(footer);
         number(footer);
@@ -73,7 +73,7 @@ private:
         uint32_t stated = 0;
         std::memcpy(&stated, take(rest, sizeof stated).data(), sizeof stated);
         if (maskedCrc(crc32cOf(compression, crc32cOf(block))) != stated)
-            throw failedChecksum("A block", "the checkpoint's index", "CRC-32C");
+            throw failedChecksum("A block", path_, "CRC-32C");
         if (compression.front() != 0)
             throw Diagnostic("The checkpoint's index is compressed.",
                              "Load the model in TensorFlow, and save it again.");
@@ -98,7 +98,8 @@ private:
         }
     }
 
-    std::string_view bytes_;
+    Path path_;
+    std::string bytes_;
     uint64_t unpacked_ = 0;
 };
 
@@ -135,8 +136,9 @@ Checkpoint::Checkpoint(Place place, NodeTables& tables, const std::string& resto
 
 void Checkpoint::readIndex()
 {
-    const std::string bytes = open(".index")->read(0, largestIndex);
-    SortedTable(bytes).forEach([&](const std::string& key, std::string_view value) { entries_[key] = value; });
+    SortedTable(*open(".index")).forEach([&](const std::string& key, std::string_view value) {
+        entries_[key] = value;
+    });
 }
 
 /// `variables` holds, for each argument of a function, the main graph's node that it stands for.

@@ -1,3 +1,5 @@
+#include "core/builder/builder.h"
+#include "core/builder/open_reshape.h"
 #include "core/edits/edit_text.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "core/formats/axir/axir.h"
@@ -113,17 +115,25 @@ private Q_SLOTS:
     }
 
     /// The shapes are those that `tf.reshape` gives.
-    void aMinusOneThatIsComputedSuitsAnEmptyBatch()
+    void aMinusOneBesideAComputedExtentSuitsAnEmptyBatch()
     {
-        const Graph graph =
-            graphOf("input x: f32[n, t, 4] input to: i64[3] output y = reshape(x, to, literal_zero=true)");
-        const auto reshaped = [&](const Dims& dims, const Dims& target) {
-            return runGraph(graph, {{"x", Tensor(ElementType::Float32, dims)}, {"to", Tensor::list(target)}})[0].dims();
+        Builder builder;
+        const Named x = builder.input("x", ElementType::Float32, Order::parse("NTC"),
+                                      {Extent::symbol("n"), Extent::symbol("t"), 4});
+        const Named rows = builder.input("rows", ElementType::Int64, Order::parse("I"), {1});
+        const auto formula = [](const Terms& in) {
+            return reshapedAsInTensorFlow(in[0], concatenated({in[1], in[1].list({-1, 2})}, 0));
         };
-        QCOMPARE(reshaped({0, 5, 4}, {0, -1, 2}), Dims({0, 10, 2}));
-        QCOMPARE(reshaped({0, 0, 4}, {0, -1, 2}), Dims({0, 2, 2}));
-        QCOMPARE(reshaped({0, 5, 4}, {3, -1, 2}), Dims({3, 0, 2}));
-        QVERIFY_THROWS_EXCEPTION(Diagnostic, reshaped({1, 5, 4}, {0, -1, 2}));
+        builder.output("y", builder.compute(formula, {x, rows}, Order::parse("NTC")));
+        const auto reshaped = [&](const Dims& dims, int64_t first) {
+            return runGraph(builder.graph(),
+                            {{"x", Tensor(ElementType::Float32, dims)}, {"rows", Tensor::list({first})}})[0]
+                .dims();
+        };
+        QCOMPARE(reshaped({0, 5, 4}, 0), Dims({0, 10, 2}));
+        QCOMPARE(reshaped({0, 0, 4}, 0), Dims({0, 2, 2}));
+        QCOMPARE(reshaped({0, 5, 4}, 3), Dims({3, 0, 2}));
+        QVERIFY_THROWS_EXCEPTION(Diagnostic, reshaped({1, 5, 4}, 0));
     }
 
     void aShiftBeyondTheWidthIsWrittenAsZero()

@@ -1,11 +1,10 @@
-#include "core/ops/reshape.h"
-#include "core/builder/formulas.h"
-#include "core/formats/tensorflow/lower/lowering.h"
-#include "core/ops/gather.h"
+#include "core/builder/open_reshape.h"
 
-// In onnxruntime, a -1 fails beside an extent of 0. TensorFlow works it out from the extents that are not 0, so that
-// `[batch, -1]` also suits an empty batch. Where another extent may be 0, the -1 is therefore resolved here.
-namespace axiscope::tensorflow_format {
+#include "core/builder/formulas.h"
+#include "core/ops/gather.h"
+#include "core/ops/reshape.h"
+
+namespace axiscope {
 namespace {
 
 using enum ops::Binary::Function;
@@ -64,27 +63,26 @@ Term openExtentAtRunTime(const Term& x, const Term& target)
 
 } // namespace
 
-Term reshapedAsInTensorFlow(const Term& x, const Term& shape)
+Term reshapedAsInTensorFlow(const Term& x, const Term& target)
 {
-    Shape wanted = shape.info().extents().value_or(Shape());
+    Shape wanted = target.info().extents().value_or(Shape());
     const auto open = static_cast<size_t>(std::ranges::find(wanted, -1) - wanted.begin());
     const Shape others = ops::withoutPositions(wanted, {open});
     if (std::ranges::count(wanted, -1) != 1 || product(others).isAtLeast(1))
-        return x.withShape({shape.info().rank() == 1 ? shape : listOf(shape)});
+        return x.withShape({target});
 
     const auto rest = x.info().shape ? OpenExtent::of(x.shape(), others) : std::nullopt;
     if (rest && !rest->mayBeEmpty(x.shape())) {
         wanted[open] = rest->extent(x.shape());
-        if (const auto target = constantTarget(x.shape(), wanted))
-            return x.then(ops::Reshape(), {*target});
+        if (const auto constant = constantTarget(x.shape(), wanted))
+            return x.then(ops::Reshape(), {*constant});
         if (wanted.size() == 2 && open == 1 && x.rank() > 0 && wanted[0].isSameAs(x.shape()[0]))
             return x.then(ops::Flatten());
     }
-    const Term target = listOf(shape);
     Tensor isOpen(ElementType::Bool, {std::ssize(wanted)});
     isOpen.write<bool>()[open] = true;
     const Term resolved = rest ? rest->computed(x, target) : openExtentAtRunTime(x, target);
     return x.withShape({Term::value(x.patch(), isOpen).choose(resolved, target)});
 }
 
-} // namespace axiscope::tensorflow_format
+} // namespace axiscope
