@@ -105,10 +105,11 @@ std::vector<std::string> legalizeWindow(SourceGraphEditor& editor, NodeId id)
         editor.become(id, node.input(stated->data.value()), [&](const Term& x) { return after(before(x)); });
         return remarksOn(*plan);
     }
-    if (!plan->filled.isNone() || !plan->neutral.isNone())
-        editor.precede(id, stated->data.value(), before);
+    // The filter comes first, since finding its axes lowers the node, which may not fit a padded input yet.
     if (plan->taps == WindowPlan::Taps::SpreadFilter)
         spreadFilterOf(editor, id, *stated, plan->placed.window.each(&WindowAxis::size));
+    if (!plan->filled.isNone() || !plan->neutral.isNone())
+        editor.precede(id, stated->data.value(), before);
     const WindowChoice planned = WindowChoice::of(plan->placed);
     const LoweredWindow overPadded{plan->placed.with(stated->choice().window, stated->choice().extra), stated->data};
     const WindowChoice written = editor.setWindow(id, overPadded, planned).choice();

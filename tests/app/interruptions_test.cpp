@@ -82,6 +82,7 @@ class InterruptionsTest : public QObject, WindowDriver {
             {"Opening", reopen},
             {"Recovering edits", reopen},
             {"Checking the weights", reopen},
+            {"Checking for overflows", reopen},
             {"Inferring shapes", edit},
             {"Laying out", edit},
             {"Recording the steps", edit},

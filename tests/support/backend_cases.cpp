@@ -38,6 +38,9 @@ BackendCase parseCase(const QString& name, const QString& text)
         const Variable& input = variableNamed(parsed.graph, match.captured(1).toStdString());
         parsed.feeds[input.name] = Tensor::of(input.info.dims().value(), values).cast(input.info.type);
     }
+    // Invented inputs follow the graph, such as a quantizer's range, so they are fixed before it changes.
+    for (const auto& [input, values] : completeInputs(parsed.graph, parsed.feeds))
+        parsed.feeds[parsed.graph.variable(input).name] = values;
     return parsed;
 }
 

@@ -224,7 +224,7 @@ private Q_SLOTS:
         };
         const Opened mirrored = savedAgain(edited(fused("1, 1, 3", "1, 1, 3", "FusedConv <activation = \"Relu\">"),
                                                   "type:FusedConv.padding=1:1 y.border=reflect"));
-        COMPARE_TEXT(typesOf(mirrored->source), "Pad com.microsoft:FusedConv");
+        COMPARE_TEXT(typesOf(mirrored->source), "Constant Pad com.microsoft:FusedConv");
         QCOMPARE(valuesOn(mirrored, {30, 1, 20}), std::vector<double>({201, 0, 101}));
         const Opened narrowed = savedAgain(edited(fused("1, 3, 1", "1, 3, 1", "NhwcConv"), "y.kernel=1"));
         QCOMPARE(runGraph(narrowed->canonical, {{"x", Tensor::of<float>({1, 3, 1}, {1, 2, 3})}}).front().reals(),
