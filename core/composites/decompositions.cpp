@@ -27,9 +27,11 @@ Terms decompose(const ops::Quantize& op, const Terms& in)
         if (isInteger(op.to))
             return {in[2] ? x.cast(op.to) - aligned(in[2].cast(op.to)) : x};
         const Term scale = aligned(in[1].cast(widenedType(in[1].type())).widened());
-        const ElementType exact = !isWide                                   ? scale.type()
-                                  : isFloat(stored) || bitsOf(stored) == 64 ? stored
-                                                                            : ElementType::Int64;
+        // No integer type holds every difference of two uint64s.
+        const ElementType exact = !isWide                         ? scale.type()
+                                  : isFloat(stored)               ? stored
+                                  : stored == ElementType::UInt64 ? ElementType::Float64
+                                                                  : ElementType::Int64;
         const Term steps = in[2] ? x.cast(exact) - aligned(in[2].cast(exact)) : x;
         return {steps.cast(scale.type()) * scale};
     }

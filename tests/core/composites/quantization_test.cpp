@@ -1,7 +1,9 @@
+#include "core/composites/decompose.h"
 #include "core/diagram/labels.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/ir/low_bit_types.h"
 #include "core/model/quantized_variable.h"
+#include "core/ops/all.h"
 #include "core/support/text.h"
 #include "tests/support/answers.h"
 #include "tests/support/onnx_fixtures.h"
@@ -111,6 +113,18 @@ private Q_SLOTS:
         const Tensor x = Tensor::of({64, 3}, rows).cast(ElementType::UInt8);
         COMPARE_TEXT(differences(runInNode(graph, {{"x", x}}), {Tensor::of({64, 1}, levels).cast(ElementType::UInt8)}),
                      "");
+    }
+
+    void anUnsignedNumberBelowItsZeroPointIsNegative()
+    {
+        for (const char* type : {"u8", "u32", "u64"}) {
+            const Graph graph =
+                graphOf(fmt::format("const x: {0}[2] = [1, 7] const z: {0}[] = [3] const s: f32[] = [0.5] "
+                                    "output y = dequantize(x, s, z, to=f32)",
+                                    type));
+            QCOMPARE(runGraph(decomposed(graph, isOneOf<ops::Binary, ops::Cast>), {}).front().reals(),
+                     std::vector<double>({-1, 2}));
+        }
     }
 
     /// The types that onnxruntime can't cast, with the values of ONNX's specification.
