@@ -111,8 +111,7 @@ int check(const Options& options, const Toolbox& toolbox)
     if (choice.files.empty())
         add(scanRandomRun(analysis, choice.seed, ProgressLine("Running").progress()));
     else
-        add(findingsOfRun(traceRun(snapshot.lowered(), loadInputs(snapshot, choice), 0,
-                                   ProgressLine("Running").progress(), choice.seed)));
+        add(scanRun(snapshot.lowered(), loadInputs(snapshot, choice), choice.seed, ProgressLine("Running").progress()));
     std::ranges::stable_sort(analysis.findings, {}, &Finding::rank);
     printFindings(analysis, options.json);
     return std::ranges::any_of(analysis.findings, isError) ? 1 : 0;

@@ -228,6 +228,13 @@ private:
         const std::string sizes = first.sizes.empty() ? "no inputs" : join(feeds_, "; ", std::mem_fn(&Feed::sizes));
         comparison_.tested = fmt::format("Tested: the outputs at {} ({}){}{}.", counted(feeds_.size(), "size"), sizes,
                                          parts.empty() ? "" : ", ", parts);
+        for (const InputSpace::Input& input : first.space->inputs()) {
+            if (const auto& range = input.role.calibrated; range && !first.given.contains(input.id))
+                comparison_.tested += fmt::format(
+                    " The quantizer was calibrated for {} from {:.3g} to {:.3g}: if your values are otherwise, give "
+                    "some as inputs.",
+                    quote(pair_.a.graph().variable(input.id).name), range->lowest, range->highest);
+        }
     }
 
     void leaveOpen(const std::string& sentence)

@@ -118,6 +118,14 @@ bool passesOnValues(const Node& node, size_t input)
             op.is<ops::Gather>() || op.is<ops::Tile>() || op.is<ops::Expand>() || op.is<ops::BlockShuffle>());
 }
 
+bool padsWithZeros(const Node& node)
+{
+    if (const auto* pool = node.op.as<ops::Pool>())
+        return pool->window.border == Border::Constant && !pool->window.isUnpadded();
+    const auto* pad = node.op.as<ops::Pad>();
+    return pad != nullptr && pad->border <= Border::Ignore && node.input(2) == VariableId::None;
+}
+
 std::optional<Quantization> quantizationOf(const Graph& graph, VariableId variable)
 {
     const Variable* found = graph.find(variable);

@@ -40,6 +40,8 @@ inline bool centres(const Node* node)
 }
 /// Whether the node's results are some of the values of that input, or else constants, as for a reshape or a Pad.
 bool passesOnValues(const Node& node, size_t input);
+/// Whether the node pads with zeros. Among stored numbers, those stand for the real 0 only if the zero point is 0.
+bool padsWithZeros(const Node& node);
 
 /// An integer layer with the nodes that turn its result into reals.
 struct ScaledIntegerLayer {

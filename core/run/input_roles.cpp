@@ -102,13 +102,20 @@ InputRole roleOf(const Graph& graph, VariableId input)
     const TensorInfo& info = graph.info(input);
     const std::string name = lowercase(graph.variable(input).name);
     const auto mentions = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+    // So that "composition" and "silence" mean nothing.
+    const auto hasWord = [&](std::string_view start) {
+        const size_t at = name.find(start);
+        return at != std::string::npos &&
+               (at == 0 || name[at - 1] < 'a' || name[at - 1] > 'z' || graph.variable(input).name[at] != name[at]);
+    };
+    const bool isLength = hasWord("len") || mentions("length") || name.ends_with("len") || name.ends_with("lens");
     const size_t rank = info.rank().value_or(0);
     const InputUses uses = usesOf(graph, input);
-    if (isInteger(info.type) && (mentions("position") || mentions("pos_id")) && rank > 0)
+    if (isInteger(info.type) && (hasWord("position") || mentions("pos_id")) && rank > 0)
         return {Positions, uses.rows};
     if (uses.rows > 0 && !mentions("mask"))
         return {Indices, uses.rows};
-    if (uses.areLengths || (isInteger(info.type) && mentions("len") && rank == 1))
+    if (uses.areLengths || (isInteger(info.type) && isLength && rank == 1))
         return {Lengths};
     if (isFloat(info.type) || info.type == ElementType::Unknown)
         return {mentions("mask") && rank == 2 ? Mask : Reals, 0, uses.calibrated};

@@ -74,9 +74,13 @@ Values givenInputs(const Graph& graph, const NamedTensors& given)
     return values;
 }
 
-Values completeInputs(const Graph& graph, const NamedTensors& given, uint64_t seed)
+namespace {
+
+constexpr InputSpace::Sizes usualSizes{1, 64, 8, 8};
+
+/// The inputs without a default. `values` gets the defaults that it lacks.
+std::vector<InputSpace::Input> requiredInputs(const Graph& graph, Values& values)
 {
-    Values values = givenInputs(graph, given);
     std::vector<InputSpace::Input> required;
     for (const VariableId id : graph.body().inputs) {
         const Variable& input = graph.variable(id);
@@ -90,10 +94,26 @@ Values completeInputs(const Graph& graph, const NamedTensors& given, uint64_t se
                                          quote(input.name)),
                              "Give a tensor for it.");
     }
+    return required;
+}
+
+} // namespace
+
+Values completeInputs(const Graph& graph, const NamedTensors& given, uint64_t seed)
+{
+    Values values = givenInputs(graph, given);
+    std::vector<InputSpace::Input> required = requiredInputs(graph, values);
     if (values.size() == graph.body().inputs.size())
         return values;
     const InputSpace space(graph, std::move(required));
-    return space.completed(values, space.extentsNear({1, 64, 8, 8}, values), {seed});
+    return space.completed(values, space.extentsNear(usualSizes, values), {seed});
+}
+
+double workOnInventedInputs(const Graph& graph)
+{
+    Values defaults;
+    const InputSpace space(graph, requiredInputs(graph, defaults));
+    return space.fitOf(space.extentsNear(usualSizes, defaults), defaults).work;
 }
 
 } // namespace axiscope

@@ -22,5 +22,7 @@ Values givenInputs(const Graph& graph, const NamedTensors& given);
 /// A value for every input: the given ones, then the defaults, and seeded random ones that suit their roles. Where the
 /// model allows it, an extent that nothing fixes is 1 on the first axis, 64 in images and 8 elsewhere.
 Values completeInputs(const Graph& graph, const NamedTensors& given, uint64_t seed = 0);
+/// Roughly the arithmetic operations of a run on the inputs that `completeInputs` makes up.
+double workOnInventedInputs(const Graph& graph);
 
 } // namespace axiscope

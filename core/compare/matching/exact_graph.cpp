@@ -130,12 +130,9 @@ private:
                 return std::nullopt;
             if (!seen.insert(node->id).second)
                 continue;
-            const auto* pad = node->op.as<ops::Pad>();
-            // Such a Pad fills with the stored 0, which need not be the real 0.
-            const bool padsWithZero =
-                pad != nullptr && pad->border == Border::Constant && node->input(2) == VariableId::None;
-            if (dequantizes(node) ? !addDequantizer(*node, region)
-                                  : padsWithZero || (!node->op.is<ops::Quantize>() && !carriesNumbers(*node, 0)))
+            if (dequantizes(node)
+                    ? !addDequantizer(*node, region)
+                    : padsWithZeros(*node) || (!node->op.is<ops::Quantize>() && !carriesNumbers(*node, 0)))
                 return std::nullopt;
             for (size_t i = 0; i < node->inputs.size(); ++i) {
                 if (readsStored(*node, i) && given_.constant(node->input(i)) == nullptr)

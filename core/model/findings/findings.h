@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/analysis.h"
+#include "core/run/inputs.h"
 #include "core/run/trace.h"
 
 namespace axiscope {
@@ -12,6 +13,8 @@ std::vector<Finding> collectFindings(const Analysis& analysis);
 /// are reported unless the analysis' findings already say so.
 std::vector<Finding> scanWeights(const Analysis& analysis, const Progress& progress = {});
 
+/// Runs the model, and notes if the run stops.
+std::vector<Finding> scanRun(const Graph& graph, const Values& inputs, uint64_t seed, const Progress& progress);
 /// The findings that take a run, on seeded random inputs. Only a model that computes in float16 is run, and only if
 /// that is cheap.
 std::vector<Finding> scanRandomRun(const Analysis& analysis, uint64_t seed = 0, const Progress& progress = {});

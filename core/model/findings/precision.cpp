@@ -139,26 +139,18 @@ bool computesInFloat16(const Graph& graph)
     return found;
 }
 
-/// An open extent counts as 1.
 bool isCheapToRun(const Graph& graph)
 {
     constexpr double mostElements = 250e6;
-    constexpr double mostMultiplyAdds = 20e9;
+    constexpr double mostOperations = 20e9;
     double elements = 0;
-    double multiplyAdds = 0;
     graph.forEachVariable([&](const Variable& variable) {
         double count = 1;
         for (const Extent& extent : variable.info.shape.value_or(Shape()))
             count *= extent.isNumber() ? static_cast<double>(extent.number()) : 1;
         elements += count;
-        const Node* node = graph.find(variable.producer);
-        if (node == nullptr || node->problem || !variable.info.dims() ||
-            node->op.signature().category != Category::Layer)
-            return;
-        const Extent cost = node->op.multiplyAdds(graph.operands(*node), *variable.info.shape);
-        multiplyAdds += cost.isNumber() ? static_cast<double>(cost.number()) : 0;
     });
-    return elements <= mostElements && multiplyAdds <= mostMultiplyAdds;
+    return elements <= mostElements && workOnInventedInputs(graph) <= mostOperations;
 }
 
 Finding notRun(const std::string& cause)
@@ -238,6 +230,15 @@ std::vector<Finding> findingsOfRun(const Trace& trace)
     return findings;
 }
 
+std::vector<Finding> scanRun(const Graph& graph, const Values& inputs, uint64_t seed, const Progress& progress)
+{
+    const Trace trace = traceRun(graph, inputs, 0, progress, seed);
+    std::vector<Finding> findings = findingsOfRun(trace);
+    if (!trace.failure.empty() && !computesInFloat16(graph))
+        findings.push_back({Note, "not-run", NodeId::None, "The run stopped at " + trace.failure});
+    return findings;
+}
+
 std::vector<Finding> scanRandomRun(const Analysis& analysis, uint64_t seed, const Progress& progress)
 {
     const Graph& graph = analysis.canonical;
@@ -249,7 +250,7 @@ std::vector<Finding> scanRandomRun(const Analysis& analysis, uint64_t seed, cons
     try {
         if (!isCheapToRun(graph))
             return {notRun("The model is too large to be run unasked: use Run in the window, or \"check --input\".")};
-        return findingsOfRun(traceRun(graph, completeInputs(graph, {}, seed), 0, progress, seed));
+        return scanRun(graph, completeInputs(graph, {}, seed), seed, progress);
     } catch (const Diagnostic& diagnostic) {
         return {notRun(diagnostic.cause())};
     }

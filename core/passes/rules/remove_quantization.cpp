@@ -103,9 +103,8 @@ Proposal removeRounding(const Graph& graph, const Node& node)
     if (before == nullptr || !dequantizes(&node) || !isPlain(graph, *before))
         return dequantizeWeights(graph, node);
     const bool isPerTensor = graph.info(node.input(1)).count() == 1;
-    // A Pad without a value pads with the stored 0, which need not be the real 0.
-    const bool padsWithZero = before->op.name() == "pad" && before->input(2) == VariableId::None;
-    if (passesOnValues(*before, 0) && isPerTensor && !padsWithZero)
+    const bool changesPadding = padsWithZeros(*before) && !holdSameValues(graph, node.input(2), VariableId::None);
+    if (passesOnValues(*before, 0) && isPerTensor && !changesPadding)
         return dequantizeEarlier(graph, node, *before);
     const auto given = passesOnValues(*before, 0) ? std::nullopt : quantizationOf(graph, node.input(0));
     const ops::Quantize& op = *node.op.as<ops::Quantize>();

@@ -134,6 +134,8 @@ private Q_SLOTS:
     {
         const auto forPixels = twoLayers(quantized("x", "in", 255.0 / 127), quantized("r", "mid", 8.0 / 127));
         verifyCulprit(compared(inFloat(), forPixels, image_), Cause::Quantization, "calibrated on another input scale");
+        // The range of int8 in steps of 255/127.
+        VERIFY_CONTAINS(compared(inFloat(), forPixels).tested, R"(calibrated for "x" from -257 to 255)");
     }
 
     void excusesClippingOfInventedInputs()

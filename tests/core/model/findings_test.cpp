@@ -138,6 +138,16 @@ private Q_SLOTS:
         COMPARE_TEXT(describe(*analysis, findings), expected.toStdString());
     }
 
+    void aRunThatStopsOrIsTooLargeIsNoted()
+    {
+        const Graph lookup = graphOf("input i: i64[1] const t: f32[3] = [1, 2, 3] output y = gather(t, i)");
+        const auto found = scanRun(lookup, completeInputs(lookup, {{"i", Tensor::list({99})}}), 0, {});
+        VERIFY_CONTAINS(found.at(0).message, "The index 99");
+        const Graph large = graphOf("input x: f16[batch, 3000, 3000] output y = matmul(x, x)");
+        VERIFY_CONTAINS(scanRandomRun(*openFile(scratch_.write("large.axir", textOf(large))), 0, {}).at(0).message,
+                        "too large");
+    }
+
     void aNormalizationInTrainingModeIsFound()
     {
         for (const int training : {0, 1}) {

@@ -1,6 +1,7 @@
 #include "core/formats/arrays/tensor_files.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/run/image_input.h"
+#include "core/run/input_roles.h"
 #include "core/run/trace.h"
 #include "tests/support/fixtures.h"
 
@@ -260,6 +261,20 @@ private Q_SLOTS:
         COMPARE_TEXT(firstIn("m = select(keep, zero, low) s = add(x, m) output y = softmax(s)"), "none");
         COMPARE_TEXT(firstIn("p = pad(x, pads, low) output y = max_pool(p, size=[2], order=NCT)"), "none");
         COMPARE_TEXT(firstIn("q = div(x, zero) output y = neg(q)"), "q");
+    }
+
+    void onlyAWordOfItsNameGivesAnInputARole()
+    {
+        const auto roleFor = [](const char* name) {
+            const Graph graph = graphOf(fmt::format("input {0}: i64[4] output {0}", name));
+            return roleOf(graph, graph.body().inputs[0]).kind;
+        };
+        for (const char* name : {"composition", "silence"})
+            QCOMPARE(roleFor(name), InputRole::Kind::Other);
+        for (const char* name : {"position_ids", "cachePosition"})
+            QCOMPARE(roleFor(name), InputRole::Kind::Positions);
+        for (const char* name : {"x_lens", "seqlen", "inputlengths"})
+            QCOMPARE(roleFor(name), InputRole::Kind::Lengths);
     }
 
     void randomNumbersFollowTheSeed()
