@@ -10,22 +10,10 @@
 namespace axiscope {
 namespace {
 
-int64_t listedOr0(const Dims& list, size_t index)
-{
-    return index < list.size() ? list[index] : 0;
-}
-
 VariableIds idsFrom(const VariableIds& ids, size_t first, size_t count)
 {
     const std::span part = std::span(ids).subspan(first, count);
     return {part.begin(), part.end()};
-}
-
-size_t carriedCount(int64_t carried, size_t available)
-{
-    if (carried < 0 || std::cmp_greater(carried, available))
-        fail("It carries more values than it has.");
-    return static_cast<size_t>(carried);
 }
 
 } // namespace
@@ -88,7 +76,7 @@ VariableIds Inliner::copyBody(BodyId id, const VariableIds& arguments, bool unro
         const VariableIds results = isWrittenOut ? unrolled(node, inputs) : patch_.copy(node, inputs);
         if (!isWrittenOut)
             run.nodes[member] = patch_.addedNodes().back().id;
-        // A change infers the copy's outputs again.
+        // The copy has the original's shapes. Marking it as changed infers them from this trip's inputs.
         if (unrolls && !isWrittenOut && !node.op.is<SourceOperator>())
             patch_.change(patch_.addedNodes().back());
         for (size_t i = 0; i < node.outputs.size(); ++i) {
@@ -112,7 +100,7 @@ VariableIds Inliner::copyTrip(const Node& owner, const VariableIds& arguments, s
 VariableIds Inliner::unrollLoop(const Node& owner, VariableIds state)
 {
     state.resize(std::max<size_t>(state.size(), 2));
-    const size_t carried = carriedCount(owner.op.as<ops::Loop>()->carried, state.size() - 2);
+    const size_t carried = ops::checkedCount(owner.op.as<ops::Loop>()->carried, state.size() - 2);
     const int64_t trips = state[0] == VariableId::None ? openEnd : numberIn(term(state[0]), "The number of trips");
     const bool hasCondition = state[1] != VariableId::None;
     if (!hasCondition)
@@ -138,7 +126,7 @@ VariableIds Inliner::unrollLoop(const Node& owner, VariableIds state)
 VariableIds Inliner::unrollScan(const Node& owner, const VariableIds& inputs)
 {
     const ops::Scan& scan = *owner.op.as<ops::Scan>();
-    const size_t carried = carriedCount(scan.carried, inputs.size());
+    const size_t carried = ops::checkedCount(scan.carried, inputs.size());
     if (scan.inputAxes.empty() || carried + scan.inputAxes.size() > inputs.size())
         fail("A scan needs a sequence.");
     const int64_t trips = numberIn(term(inputs[carried]).extent(scan.inputAxes[0]), "The number of trips");
@@ -147,7 +135,7 @@ VariableIds Inliner::unrollScan(const Node& owner, const VariableIds& inputs)
     std::vector<VariableIds> slices(std::max(owner.outputs.size(), carried) - carried);
     for (int64_t trip = 0; trip < trips; ++trip) {
         for (size_t i = 0; i < scan.inputAxes.size(); ++i) {
-            const int64_t index = listedOr0(scan.inputsReversed, i) != 0 ? trips - 1 - trip : trip;
+            const int64_t index = ops::itemOr0(scan.inputsReversed, i) != 0 ? trips - 1 - trip : trip;
             state[carried + i] = term(inputs[carried + i]).gathered(scan.inputAxes[i], scalar(index)).id();
         }
         const VariableIds results = copyTrip(owner, state, carried + slices.size());
@@ -157,9 +145,9 @@ VariableIds Inliner::unrollScan(const Node& owner, const VariableIds& inputs)
     }
     state.resize(carried);
     for (size_t i = 0; i < slices.size(); ++i) {
-        if (listedOr0(scan.outputsReversed, i) != 0)
+        if (ops::itemOr0(scan.outputsReversed, i) != 0)
             std::ranges::reverse(slices[i]);
-        state.push_back(stackedSlices(owner, carried + i, slices[i], listedOr0(scan.outputAxes, i)));
+        state.push_back(stackedSlices(owner, carried + i, slices[i], ops::itemOr0(scan.outputAxes, i)));
     }
     return state;
 }

@@ -46,7 +46,8 @@ struct OpenExtent {
             return x.list({known.number()});
         const bool inOneRun = axes.back() - axes.front() + 1 == std::ssize(axes);
         Term factors = inOneRun ? x.extents(axes.front(), axes.back() + 1) : x.extents().gathered(0, x.list(axes));
-        // An empty axis counts as 1 if the target has a 0. Otherwise its -1 makes the target's product negative.
+        // The target's product is 0 if it has a 0, and otherwise negative, from its -1. So the maximum counts an empty
+        // axis as 1 only in the first case.
         if (mayBeEmpty(x.shape()))
             factors = factors.binary(Max, productOf(target) + 1);
         return productOf(factors) / static_cast<double>(divisor);

@@ -18,12 +18,12 @@ Term blended(const Term& images, const Term& items, const Terms& positions, Term
     const Term low = blended(images, items, positions, cells);
     cells.back() = position.unary(ops::Unary::Function::Ceil);
     const Term high = blended(images, items, positions, cells);
-    return low + (high - low) * alongAxis(position - below, axis, positions.size());
+    return low + (high - low) * alongSpatialAxis(position - below, axis, positions.size());
 }
 
 } // namespace
 
-Term alongAxis(const Term& rows, size_t axis, size_t spatialRank)
+Term alongSpatialAxis(const Term& rows, size_t axis, size_t spatialRank)
 {
     Dims added = sequence(1, spatialRank + 2);
     std::erase(added, axis + 1);
@@ -36,7 +36,7 @@ Term pickedAt(const Term& images, const Term& items, const Terms& positions)
     Term pixel = items.cast(ElementType::Int64).unsqueezed(sequence(1, rank + 2));
     for (size_t axis = 0; axis < rank; ++axis)
         pixel = pixel * images.extent(static_cast<int64_t>(axis) + 1) +
-                alongAxis(positions[axis].cast(ElementType::Int64), axis, rank);
+                alongSpatialAxis(positions[axis].cast(ElementType::Int64), axis, rank);
     const auto channels = static_cast<int64_t>(rank) + 1;
     return images.then(ops::Flatten{{}, channels}).gathered(0, pixel.squeezed({channels}));
 }

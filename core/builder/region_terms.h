@@ -11,6 +11,6 @@ Term pickedAt(const Term& images, const Term& items, const Terms& positions);
 /// Multilinear. A position outside the image takes the nearest cell.
 Term interpolatedAt(const Term& images, const Term& items, const Terms& positions);
 /// Gives the rows of one spatial axis the axes of the result, so that they broadcast.
-Term alongAxis(const Term& rows, size_t axis, size_t spatialRank);
+Term alongSpatialAxis(const Term& rows, size_t axis, size_t spatialRank);
 
 } // namespace axiscope

@@ -247,7 +247,7 @@ private:
     Comparison blank_;
     Comparison comparison_;
     std::vector<Fault> faults_;
-    /// The one that the comparison is about, in words too, and then one for each other size.
+    /// The feed that the comparison is about, and then one for each other size. `kind_` describes the first.
     std::vector<Feed> feeds_;
     std::string kind_;
     /// The sizes at which the outputs agree.

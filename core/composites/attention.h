@@ -15,7 +15,7 @@ namespace axiscope::composites {
 struct Attention : Composite<Attention> {
     /// Which weights are set to 0 after the softmax, which gives NaN for a row of scores that are all -∞.
     enum class Guard : uint8_t {
-        Infinite, ///< if `maskedScore` is -∞, those whose score is
+        Infinite, ///< those with a score of -∞, but only if `maskedScore` is -∞
         Hidden,   ///< those that a boolean mask hides
         NaN,      ///< those that are NaN, as PyTorch's exporters write it
         None,
@@ -57,7 +57,7 @@ Scores each query against every key, turns the scores into weights by softmax, a
     }
 
     Terms decompose(const Terms& in) const;
-    /// Those among the inputs and that of causality, in the sequence in which they are applied.
+    /// The masks in the order in which they apply: those among the inputs, then the causal one.
     Terms masks(const Terms& in) const;
     /// What the softmax gets.
     Term scores(const Terms& in) const;

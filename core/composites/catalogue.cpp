@@ -12,7 +12,6 @@
 #include "core/composites/rotary_embedding.h"
 #include "core/composites/sampling.h"
 #include "core/ops/all.h"
-#include "core/ops/bit_cast.h"
 
 #include <unordered_map>
 

@@ -49,6 +49,13 @@ std::optional<ElementType> parseElementType(std::string_view name);
 /// 0 where elements have no fixed size.
 int64_t bitsOf(ElementType type);
 
+constexpr double largestFloat16 = 65504;
+
+constexpr bool isHalf(ElementType type)
+{
+    return type == ElementType::Float16 || type == ElementType::BFloat16;
+}
+
 constexpr bool isFloat(ElementType type)
 {
     return type >= ElementType::Float16 && type <= ElementType::Float64;

@@ -15,7 +15,7 @@ public:
     VariableId stored() const { return stored_; }
     const Quantization& quantization() const { return quantization_; }
 
-    /// For an edge: "uint8  scale 0.0235  zero 0  0 to 6", or "int8  scale per O".
+    /// For an edge: "uint8  scale 0.0235  zero 0  [0 to 6]", or "int8  scale per O".
     std::string summary() const;
     /// For the inspector: the stored type, the scale, the zero point and the real range, each with its title.
     std::vector<std::pair<std::string, std::string>> details() const;
@@ -25,7 +25,7 @@ private:
         : snapshot_(std::move(snapshot)), stored_(stored), quantization_(quantization)
     {
     }
-    /// "per O" or "per 32 of C"; empty for a single scale.
+    /// "per O", "along axis 0" or "per 32 along C"; empty for a single scale.
     std::string granularity() const;
     /// These are empty if the values are computed, too many to read at once, or can't be read.
     std::string spanOf(VariableId parameter) const;

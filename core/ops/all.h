@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ops/binary.h"
+#include "core/ops/bit_cast.h"
 #include "core/ops/control.h"
 #include "core/ops/convolution.h"
 #include "core/ops/elementwise.h"

@@ -174,8 +174,8 @@ std::optional<ExtentFormula> combineInCase(Function function, const ExtentFormul
     // clang-format on
 }
 
-/// Follows only what a real gets exactly right whenever the result is whole, so that both round alike. That excludes
-/// `T / 3 * 3`, since thirds are rounded.
+/// Arithmetic on extents that a model computes in reals. The result is unknown wherever rounding could make it differ
+/// from the exact fraction, as in `T / 3 * 3`.
 Extent combineFractions(Function function, const Extent::Fraction& a, const Extent::Fraction& b)
 {
     if (!a.numerator.isKnown() || !b.numerator.isKnown())

@@ -49,13 +49,6 @@ void widenCarried(const Operands& in, std::span<TensorInfo> carried, size_t firs
     }
 }
 
-size_t checkedCount(int64_t count, size_t available)
-{
-    if (count < 0 || static_cast<size_t>(count) > available)
-        fail("The node carries {} values, but has only {}.", count, available);
-    return static_cast<size_t>(count);
-}
-
 TensorInfo stacked(const TensorInfo& slice, int64_t axis, const Extent& count)
 {
     if (holdsItems(slice.type))
@@ -95,11 +88,6 @@ std::optional<bool> knownTruth(const TensorInfo& condition)
     return condition.value.isPresent() ? std::optional(holds(condition.value)) : std::nullopt;
 }
 
-int64_t itemOr0(const Dims& list, size_t index)
-{
-    return index < list.size() ? list[index] : 0;
-}
-
 void linkThrough(AxisMap& map, const Operands& in, size_t body, size_t firstInput)
 {
     for (size_t i = firstInput; i < in.size(); ++i)
@@ -124,6 +112,18 @@ Extent scanLength(const Scan& op, const Operands& in)
 }
 
 } // namespace
+
+size_t checkedCount(int64_t count, size_t available)
+{
+    if (count < 0 || static_cast<size_t>(count) > available)
+        fail("The node carries {} values, but has only {}.", count, available);
+    return static_cast<size_t>(count);
+}
+
+int64_t itemOr0(const Dims& list, size_t index)
+{
+    return index < list.size() ? list[index] : 0;
+}
 
 TensorInfos Call::bodyInputs(const Operands& in, size_t /*body*/)
 {

@@ -69,4 +69,8 @@ struct Scan {
     std::vector<Tensor> evaluate(const Evaluation& call) const;
 };
 
+/// The number of values that a loop carries. Throws if it has fewer.
+size_t checkedCount(int64_t count, size_t available);
+int64_t itemOr0(const Dims& list, size_t index);
+
 } // namespace axiscope::ops

@@ -2,6 +2,7 @@
 
 #include "core/composites/quantization.h"
 #include "core/ops/all.h"
+#include "core/support/text.h"
 
 #include <unordered_set>
 
@@ -9,11 +10,6 @@ namespace axiscope {
 namespace {
 
 constexpr size_t mostFollowedVariables = 4096;
-
-bool isFunctionAmong(const Operator& op, std::initializer_list<std::string_view> names)
-{
-    return std::ranges::count(names, op.name()) > 0;
-}
 
 /// The item that lies as far from the end of `to` as `index` does in a list of `size`. What a body captures, and what
 /// it gives, are the last of its owner's inputs and outputs too.
@@ -54,7 +50,7 @@ bool takesExtreme(const Operator& op)
     const auto* global = op.as<ops::GlobalPool>();
     return (pool != nullptr && pool->function == ops::PoolFunction::Max) ||
            (global != nullptr && global->function == ops::PoolFunction::Max) ||
-           isFunctionAmong(op, {"reduce_max", "reduce_min"});
+           isOneOf(op.name(), {"reduce_max", "reduce_min"});
 }
 
 bool isMask(const Graph& graph, VariableId variable, bool orMaximum)
@@ -64,7 +60,7 @@ bool isMask(const Graph& graph, VariableId variable, bool orMaximum)
     followValues(graph, variable, [&](const Node& node, size_t input) {
         const Operator& op = node.op;
         const bool keepsOthers =
-            takesExtreme(op) || isFunctionAmong(op, {"max", "clip", "relu", "top_k", "arg_max", "exp", "sigmoid"});
+            takesExtreme(op) || isOneOf(op.name(), {"max", "clip", "relu", "top_k", "arg_max", "exp", "sigmoid"});
         if (op.is<ops::Softmax>() || op.inputRole(input).ends_with("mask") || op.name() == "reduce_log_sum_exp" ||
             (keepsOthers && orMaximum)) {
             isIgnored = true;
@@ -72,7 +68,7 @@ bool isMask(const Graph& graph, VariableId variable, bool orMaximum)
         }
         if (passesOnValues(node, input) || op.is<ops::Quantize>() || op.is<ops::Select>() || op.is<ops::Cast>() ||
             op.is<ops::Triangle>() || op.is<ops::Scatter>() ||
-            isFunctionAmong(op, {"add", "sub", "mul", "div", "min", "max", "clip"}))
+            isOneOf(op.name(), {"add", "sub", "mul", "div", "min", "max", "clip"}))
             return true;
         const bool onlyAsks =
             op.is<ops::ShapeOf>() || takesExtreme(op) ||

@@ -6,6 +6,9 @@
 // is meant.
 namespace axiscope {
 
+/// The mildest mask in common use adds -10000, and scores stay far above this.
+constexpr double highestMask = -5000;
+
 /// Whether the variable is a mask, or scores with one added: it is only moved, scaled and added to until a softmax or
 /// an attention reads it. With `orMaximum`, a maximum or a clip may read it instead.
 bool isMask(const Graph& graph, VariableId variable, bool orMaximum = true);

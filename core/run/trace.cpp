@@ -12,8 +12,6 @@
 namespace axiscope {
 namespace {
 
-constexpr double largestFloat16 = 65504;
-
 double largestMagnitude(const Tensor& values)
 {
     const Statistics statistics = statisticsOf(values);

@@ -27,6 +27,7 @@ std::string join(const std::vector<int64_t>& items, std::string_view separator);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);
+bool isOneOf(std::string_view word, std::initializer_list<std::string_view> words);
 
 std::optional<int64_t> parseInteger(std::string_view text);
 std::optional<double> parseReal(std::string_view text);

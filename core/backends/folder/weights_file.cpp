@@ -10,7 +10,6 @@ namespace {
 
 /// Below this, a weight saves too little to be worth its error.
 constexpr int64_t fewestRounded = 256;
-constexpr float largestHalf = 65504;
 constexpr float largestCode = 127;
 
 Tensor storedValues(const Weight& weight)
@@ -105,7 +104,7 @@ public:
     void add(const Weight& weight, WeightFormat wanted)
     {
         const Tensor values = storedValues(weight);
-        const auto fits = [](float value) { return std::abs(value) <= largestHalf; };
+        const auto fits = [](float value) { return std::abs(value) <= largestFloat16; };
         if (weight.type != Type::Real || weight.variable == VariableId::None || values.count() < fewestRounded ||
             !std::ranges::all_of(values.read<float>(), fits)) {
             begin(WeightFormat::Float32, weight, {{values.count()}, 0});

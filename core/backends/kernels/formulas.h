@@ -14,11 +14,6 @@ constexpr bool isWide(ElementType type)
     return type == ElementType::Int64 || type == ElementType::UInt32 || type == ElementType::UInt64;
 }
 
-constexpr bool isHalf(ElementType type)
-{
-    return type == ElementType::Float16 || type == ElementType::BFloat16;
-}
-
 /// One element of an elementwise operator's result, which is of the type `output`. An absent operand is empty.
 Expression formulaOf(Writer& code, const Operator& op, const std::vector<std::optional<Expression>>& operands,
                      ElementType output);

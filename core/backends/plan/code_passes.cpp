@@ -51,7 +51,8 @@ Proposal sumSquaresDirectly(const Graph& graph, const Node& node)
     return patch;
 }
 
-/// Attention scales its query, which keeps 16 bits from overflowing. Float32 can spare three of its 38 decades.
+/// Turns matmul(x · c, w) into matmul(x, w) · c, which is one kernel. Attention scales first so that float16 doesn't
+/// overflow, but float32 can hold a product that is 1,000 times larger.
 Proposal scaleProductInstead(const Graph& graph, const Node& node)
 {
     constexpr double smallestFactor = 1e-3;
@@ -67,7 +68,7 @@ Proposal scaleProductInstead(const Graph& graph, const Node& node)
     return patch;
 }
 
-/// A rotary embedding negates one half of each head.
+/// Turns a split into slices if a unary function reads a part, as where a rotary embedding negates half of each head.
 Proposal splitAsSlices(const Graph& graph, const Node& node)
 {
     const auto feedsUnary = [&](VariableId part) {

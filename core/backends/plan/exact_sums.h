@@ -4,9 +4,9 @@
 
 namespace axiscope::code {
 
-/// For a `quantize` node after a layer on dequantized operands. The layer then sums whole numbers, which float32 does
-/// exactly in any sequence, and one factor scales the sum, as in runtimes that compute in integers. A sum of reals
-/// would now and then round to the next level, and later layers would spread that error.
+/// For a `quantize` node after a layer on dequantized operands. The layer then sums whole numbers, which float32 adds
+/// exactly while the sums stay below 2²⁴, and one factor scales the sum, as in runtimes that compute in integers. A sum
+/// of reals would now and then round to the next level, and later layers would spread that error.
 Proposal sumStoredNumbers(const Graph& graph, const Node& node);
 
 } // namespace axiscope::code

@@ -64,7 +64,7 @@ Tensor partnerIn(Execution& a, const Partner& partner, ElementType type)
     const Tensor value = a.tryValueOf(partner.variable);
     if (!value.isPresent() || value.count() != elementCount(partner.alignment.dims))
         return {};
-    return partner.alignment.apply(isComputable(type) ? value.cast(type) : value);
+    return partner.alignment.apply(inTypeOf(value, type));
 }
 
 VariableIds resultsOf(const Graph& graph, const TrialChanges& changes)

@@ -88,9 +88,7 @@ std::optional<size_t> reachAfter(ValueMatcher& matcher, const Crossing& crossing
 {
     const Side& b = matcher.b();
     const std::vector<NodeId> after = b.regionAfter({crossing.inB}, 1, [](const Node&) { return true; });
-    Tensor value = matcher.reference().valueOf(crossing.partner);
-    if (const ElementType type = b.graph().info(crossing.inB).type; isComputable(type))
-        value = value.cast(type);
+    const Tensor value = inTypeOf(matcher.reference().valueOf(crossing.partner), b.graph().info(crossing.inB).type);
     const auto trial = after.empty() ? std::nullopt : matcher.tryOut({}, {{crossing.inB, value}}, after);
     const bool leadsOn = trial && (trial->reach > matcher.a().compared.depthOf(crossing.partner.variable) ||
                                    matcher.goalAt(trial->cured) != nullptr);

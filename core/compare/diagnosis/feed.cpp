@@ -1,5 +1,6 @@
 #include "core/compare/diagnosis/feed.h"
 
+#include "core/compare/matching/agreement.h"
 #include "core/support/text.h"
 
 namespace axiscope::compare {
@@ -116,7 +117,7 @@ void Feeder::feedB(Feed& feed) const
             value = Alignment::permuting(value.dims(), link->from).apply(value);
         else if (info.shape && elementCount(dims) == value.count())
             value = value.reshaped(dims);
-        feed.b[input] = isComputable(info.type) ? value.cast(info.type) : value;
+        feed.b[input] = inTypeOf(value, info.type);
     }
 }
 

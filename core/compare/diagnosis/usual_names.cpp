@@ -40,8 +40,7 @@ Nodes stretchFrom(const Side& side, VariableIds variables, bool forwards)
 
 const Node* firstOf(const Nodes& nodes, std::initializer_list<std::string_view> names)
 {
-    const auto found =
-        std::ranges::find_if(nodes, [&](const Node* node) { return std::ranges::count(names, node->op.name()) > 0; });
+    const auto found = std::ranges::find_if(nodes, [&](const Node* node) { return isOneOf(node->op.name(), names); });
     return found == nodes.end() ? nullptr : *found;
 }
 
@@ -93,7 +92,7 @@ public:
     }
 
 private:
-    /// As B has it, and with the cure. Both are absent unless they have the same shape.
+    /// The variable's values without the cure and with it. Both are absent unless they have the same shape.
     std::pair<Tensor, Tensor> valuesOf(VariableId variable)
     {
         const Tensor present = confirmer_.valueWith({}, variable);

@@ -2,6 +2,7 @@
 
 #include "core/composites/quantization.h"
 #include "core/ops/all.h"
+#include "core/support/text.h"
 
 #include <cmath>
 
@@ -77,9 +78,6 @@ private:
         const auto in = [&](size_t index, double absent = 0) {
             return node.input(index) == VariableId::None ? Interval{absent, absent} : of(node.input(index), depth);
         };
-        const auto isAmong = [&](std::initializer_list<std::string_view> names) {
-            return std::ranges::count(names, op.name()) > 0;
-        };
         if (const auto* unary = op.as<ops::Unary>())
             return unaryBounds(*unary, in(0));
         if (op.is<ops::Binary>())
@@ -100,10 +98,10 @@ private:
                 all = hull(all, in(i));
             return all;
         }
-        if (op.is<ops::Pad>() || isAmong({"average_pool", "global_average_pool"}))
+        if (op.is<ops::Pad>() || isOneOf(op.name(), {"average_pool", "global_average_pool"}))
             return hull(in(0), in(2));
         if (passesOnValues(node, 0) || op.is<ops::Cast>() ||
-            isAmong({"global_max_pool", "reduce_mean", "reduce_min", "reduce_max", "top_k"}))
+            isOneOf(op.name(), {"global_max_pool", "reduce_mean", "reduce_min", "reduce_max", "top_k"}))
             return in(0);
         if (const auto quantization =
                 dequantizes(&node) ? quantizationOf(side_.graph(), node.input(0)) : std::nullopt) {
@@ -111,9 +109,9 @@ private:
             return reals ? Interval{reals->first, reals->second} : allReals;
         }
         const bool isPositive =
-            isAmong({"reduce_l1", "reduce_l2", "reduce_sum_square"}) ||
-            (isAmong({"reduce_sum", "resize"}) && in(0).lowest >= 0) ||
-            (isAmong({"matmul", "conv"}) && in(0).lowest >= 0 && in(2).lowest >= 0 && in(1).lowest >= 0);
+            isOneOf(op.name(), {"reduce_l1", "reduce_l2", "reduce_sum_square"}) ||
+            (isOneOf(op.name(), {"reduce_sum", "resize"}) && in(0).lowest >= 0) ||
+            (isOneOf(op.name(), {"matmul", "conv"}) && in(0).lowest >= 0 && in(2).lowest >= 0 && in(1).lowest >= 0);
         return isPositive ? Interval{0, HUGE_VAL} : allReals;
     }
 

@@ -16,11 +16,6 @@ constexpr int64_t probeBudgetBytes = 192'000'000;
 /// No model overflows up to this magnitude, and no score comes near a mask.
 constexpr double moderate = 8;
 
-bool isNamed(const Node& node, std::initializer_list<std::string_view> names)
-{
-    return std::ranges::count(names, node.op.name()) > 0;
-}
-
 /// What a part's nodes call for, in either model.
 struct PartTraits {
     bool isLinear = true;
@@ -34,21 +29,21 @@ struct PartTraits {
     {
         const bool hasOneOperand = side.compared.liveInputs(node).size() == 1;
         const Category category = node.op.signature().category;
-        isLinear =
-            isLinear &&
-            (category == Category::Shape || category == Category::Data ||
-             isNamed(node, {"add", "sub", "neg", "batch_norm", "average_pool", "global_average_pool", "reduce_mean",
-                            "reduce_sum", "conv", "deconv", "matmul", "einsum", "tensordot", "mul", "dequantize"}) ||
-             (isNamed(node, {"div"}) && hasOneOperand && side.compared.isLive(node.input(0))));
+        isLinear = isLinear &&
+                   (category == Category::Shape || category == Category::Data ||
+                    isOneOf(node.op.name(),
+                            {"add", "sub", "neg", "batch_norm", "average_pool", "global_average_pool", "reduce_mean",
+                             "reduce_sum", "conv", "deconv", "matmul", "einsum", "tensordot", "mul", "dequantize"}) ||
+                    (isOneOf(node.op.name(), {"div"}) && hasOneOperand && side.compared.isLive(node.input(0))));
         coarseness = std::max(coarseness, side.compared.coarsenessOf(node));
         hasSoftmax = hasSoftmax || node.op.is<ops::Softmax>();
-        const bool compares = isNamed(node, {"less", "less_equal", "greater", "greater_equal"});
+        const bool compares = isOneOf(node.op.name(), {"less", "less_equal", "greater", "greater_equal"});
         if ((compares && isFloat(side.graph().info(node.input(0)).type)) ||
-            isNamed(node, {"arg_max", "arg_min", "top_k", "non_max_suppression", "thresholded_relu", "sign"}))
+            isOneOf(node.op.name(), {"arg_max", "arg_min", "top_k", "non_max_suppression", "thresholded_relu", "sign"}))
             decides = true;
         for (const VariableId input : node.inputs) {
             if (input != VariableId::None && side.compared.isFixed(input) && side.graph().info(input).count() == 1 &&
-                (compares || isNamed(node, {"clip", "min", "max"})))
+                (compares || isOneOf(node.op.name(), {"clip", "min", "max"})))
                 thresholds.insert(std::abs(side.execution.valueOf(input).reals().front()));
         }
     }
@@ -146,7 +141,7 @@ private:
         for (const Joint& start : part_.startsInB) {
             const Tensor value = start.partner.alignment.apply(first.valueOf(start.partner.variable));
             const ElementType type = b_.graph().info(start.inB).type;
-            startsOfB[start.inB] = isComputable(type) ? value.cast(type) : value;
+            startsOfB[start.inB] = inTypeOf(value, type);
         }
         Execution second = executionOf(b_, part_.nodesB, std::move(startsOfB));
         Tensor expected = first.tryValueOf(part_.end.partner.variable);

@@ -168,7 +168,7 @@ private:
     {
         const Tensor value = matcher_.reference().valueOf(at_.partner);
         const ElementType type = b_.graph().info(at_.inB).type;
-        return {.constant = isComputable(type) ? value.cast(type) : value};
+        return {.constant = inTypeOf(value, type)};
     }
 
     TrialChange::Operand computedOperand()

@@ -2,6 +2,7 @@
 
 #include "core/ops/kernels/strided.h"
 #include "core/passes/matching.h"
+#include "core/run/masks.h"
 
 #include <array>
 #include <cmath>
@@ -65,7 +66,7 @@ Fingerprint fingerprintAs(const Tensor& tensor)
     const Tensor converted = tensor.as<T>();
     Sums<T> sums = sumsOf(converted.read<T>(), -std::numeric_limits<T>::infinity());
     // A mask of -10000 would set a scale at which all else agrees.
-    if (sums.lowest < -5000 && sums.highest < -sums.lowest / 100)
+    if (sums.lowest < highestMask && sums.highest < -sums.lowest / 100)
         sums = sumsOf(converted.read<T>(), sums.lowest / 2);
     if constexpr (std::is_same_v<T, float>) {
         if (!std::isfinite(sums.squares))
@@ -166,6 +167,11 @@ std::optional<Alignment> findAlignment(const Dims& from, const Dims& to,
     return std::nullopt;
 }
 
+Tensor inTypeOf(const Tensor& values, ElementType type)
+{
+    return isComputable(type) ? values.cast(type) : values;
+}
+
 std::optional<Alignment> alignmentBySigns(const Tensor& from, const Tensor& to)
 {
     const std::array reals{from.as<float>(), to.as<float>()};
@@ -216,7 +222,8 @@ double ratioAt(double decibels)
 void SignalAndNoise::add(double exact, double rounded, bool isMasked)
 {
     // The mildest mask in common use adds -10000.
-    if (!std::isfinite(exact) || (isMasked && exact < -5000 && rounded < -5000) || (exact < -1e30 && rounded < -6e4))
+    if (!std::isfinite(exact) || (isMasked && exact < highestMask && rounded < highestMask) ||
+        (exact < -1e30 && rounded < -6e4))
         return;
     signal += exact * exact;
     noise += std::isfinite(rounded) ? (exact - rounded) * (exact - rounded) : HUGE_VAL;

@@ -35,6 +35,9 @@ struct Alignment {
 /// The first way that `holds` to turn one shape into the other, by permuting the axes of either and reshaping.
 std::optional<Alignment> findAlignment(const Dims& from, const Dims& to,
                                        const std::function<bool(const Alignment&)>& holds);
+/// The values in the type of the variable that is to hold them. Where that type is not known, they stay as they are.
+Tensor inTypeOf(const Tensor& values, ElementType type);
+
 /// How to turn one tensor of weights into another that has nearly all of its signs. Rounding and scaling keep those.
 std::optional<Alignment> alignmentBySigns(const Tensor& from, const Tensor& to);
 

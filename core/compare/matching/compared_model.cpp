@@ -245,7 +245,7 @@ NamedTensors ComparedModel::asInFile(const Values& inputs) const
     NamedTensors named;
     for (const auto& [id, value] : inputs) {
         const Variable& input = asGiven().graph().variable(id);
-        named[input.name] = isComputable(input.info.type) ? value.cast(input.info.type) : value;
+        named[input.name] = inTypeOf(value, input.info.type);
     }
     return named;
 }

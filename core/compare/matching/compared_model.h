@@ -59,7 +59,7 @@ public:
     Order orderOf(VariableId variable) const { return analysis_->axes.of(originOf(variable)); }
     /// The rounding error that narrow types and quantization bring into the node, its weights included.
     double coarsenessOf(const Node& node) const;
-    /// The most that any rounding brings in which the exact graph still has, as that of weights which A lacks.
+    /// The largest relative error from a rounding that could not be taken out, such as that of weights which A lacks.
     double room() const { return room_; }
 
     /// Values of the inputs by their names, in the types that the file takes.

@@ -56,11 +56,6 @@ struct ExactGraph {
     VariableId addConstant(const Tensor& value, BodyId body, const std::string& name = {});
 };
 
-constexpr bool isHalf(ElementType type)
-{
-    return type == ElementType::Float16 || type == ElementType::BFloat16;
-}
-
 /// The values of a constant, or of what a few nodes compute from constants. Absent for any other variable.
 Tensor fixedValueOf(const Graph& graph, VariableId variable, int mostNodes = 8);
 

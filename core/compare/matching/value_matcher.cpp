@@ -47,7 +47,7 @@ ValueMatcher::ValueMatcher(Reference& reference, const ComparedModel& b, const V
                   return given(id);
               const Tensor value = reference_.valueOf(state.partner);
               const ElementType type = b_.graph().info(id).type;
-              return isComputable(type) ? value.cast(type) : value;
+              return inTypeOf(value, type);
           },
           matcherBudgetBytes, progress}},
       goals_(std::move(goals)),
@@ -178,7 +178,8 @@ bool ValueMatcher::passesOn(const Node& producer, const Partner& partner) const
 /// neither for the operands, nor for an activation that A doesn't apply there.
 bool ValueMatcher::isChance(const Node& producer, const Tensor& value, const Partner& partner) const
 {
-    // Within the room of rounded weights, a product may pass for the same with its bias, which would be added twice.
+    // Rounded weights widen the tolerance, so B's product before its bias may match A's result after it. Taking A's
+    // value there would add the bias twice.
     const std::vector<NodeId>& readers = b_.graph().readers(producer.output());
     if (!tolerance_ && partner.error > 10 * roundingOf(ElementType::Float32) && readers.size() == 1 &&
         b_.graph().node(readers[0]).op.name() == "add" &&

@@ -2,6 +2,7 @@
 
 #include "core/ir/low_bit_types.h"
 #include "core/ops/all.h"
+#include "core/run/masks.h"
 #include "core/support/text.h"
 
 namespace axiscope::compare {
@@ -193,7 +194,7 @@ RoundingDefect defectOf(const RoundedTensor& rounding, const RoundingFigures& fi
         return isNoisy && figures.whole.decibels() < usual.whole ? RoundingDefect::Underflow : RoundingDefect::None;
     }
     const double width = figures.range.second - figures.range.first;
-    if (figures.isMask && figures.range.first < -5000 && bitsOf(rounding.stored) <= 16)
+    if (figures.isMask && figures.range.first < highestMask && bitsOf(rounding.stored) <= 16)
         return RoundingDefect::Mask;
     if (!isNoisy && !losesChannels)
         return rounding.losesActivation ? RoundingDefect::LostActivation : RoundingDefect::None;

@@ -46,15 +46,16 @@ NoiseStudy::NoiseStudy(const ModelPair& pair, const ComparedModel& studied, cons
 
     figures = sitting.figures;
     size_t runs = 0;
-    const auto addShares = [&](NoiseTrials trials, const std::vector<RoundingFigures>& measured) {
+    const auto addShares = [&](NoiseTrials&& trials, const std::vector<RoundingFigures>& measured) {
         std::ranges::transform(outputNoiseOf(trials, measured, runs, pair.progress), shares, shares.begin(),
                                std::plus());
         runs -= std::min(runs, places.size());
     };
     if (measuresShares) {
-        runs = trialsOn(feed).affordableRuns();
+        NoiseTrials trials = trialsOn(feed);
+        runs = trials.affordableRuns();
         areSharesEstimated = runs < places.size();
-        addShares(trialsOn(feed), figures);
+        addShares(std::move(trials), figures);
     }
     for (size_t sample = 0; measuresShares && sample < samples.names.size(); ++sample) {
         if (sample == worst)

@@ -77,7 +77,7 @@ void measureValues(const RoundedTensor& rounding, const RoundedValues& values, R
             channels[i / split.inner % split.length].add(value, reals[i], figures.isMask);
         if (countsLevels)
             figures.levels[static_cast<size_t>(numbers[i] - firstLevel)] = true;
-        if (!std::isfinite(value) || (figures.isMask && value < -5000))
+        if (!std::isfinite(value) || (figures.isMask && value < highestMask))
             continue;
         figures.lowest = value < figures.lowest ? value : figures.lowest;
         figures.highest = value > figures.highest ? value : figures.highest;
@@ -94,10 +94,10 @@ RoundingFigures figuresAt(NoiseTrials& trials, size_t index, Execution& rounded)
     const RoundingPlace& place = trials.places[index];
     const RoundedTensor& rounding = *place.rounding;
     const Graph& graph = trials.model.graph();
-    const auto isHidden = [](float value) { return value < -5000; };
+    const auto isHidden = [](float value) { return value < highestMask; };
     RoundingFigures figures;
     const RoundedValues values = valuesAt(rounding, trials.exact(), figures);
-    figures.isMask = (figures.range.first < -5000 || std::ranges::any_of(values.exact.read<float>(), isHidden)) &&
+    figures.isMask = (figures.range.first < highestMask || std::ranges::any_of(values.exact.read<float>(), isHidden)) &&
                      isMask(graph, rounding.variable, false);
     figures.channelAxis = channelAxisOf(trials.model, place, values.exact.dims());
     measureValues(rounding, values, figures);

@@ -63,9 +63,11 @@ private:
             return Fit::Near;
         if (!(value * original > 0))
             return Fit::Far;
-        const bool isBeyond = std::abs(original) > std::min(std::abs(value), steps_.isPresent() ? HUGE_VAL : 65504);
+        const bool isBeyond =
+            std::abs(original) > std::min(std::abs(value), steps_.isPresent() ? HUGE_VAL : largestFloat16);
         if (!steps_.isPresent()) // Some converters clip at 10000.
-            return isBeyond && (std::abs(value) >= 65504 || std::abs(value) == 10000) ? Fit::Clipped : Fit::Far;
+            return isBeyond && (std::abs(value) >= largestFloat16 || std::abs(value) == 10000) ? Fit::Clipped
+                                                                                               : Fit::Far;
         const auto [lowest, highest] = limitsOf(type_);
         const float number = numbers_.read<float>()[index];
         return isBeyond && (number <= static_cast<float>(lowest + 1) || number >= static_cast<float>(highest))
@@ -218,6 +220,7 @@ bool differsByFactors(const Tensor& original, const Tensor& reals, size_t axis, 
     return explained * static_cast<double>(split.lines() - 1) > 10 * (error - explained) && split.lines() > 1;
 }
 
+/// Whether weights that couldn't be restored are wrong, and not just changed by a clever quantizer.
 /// Quantizers that choose the direction of each rounding stay within a step, and scale no filter. Those that even out
 /// the channels of neighbouring layers change the weights by far more than a quarter.
 /// None of them changes the signs, so weights are also amiss if only the name of their node is left.

@@ -30,14 +30,6 @@ std::optional<std::vector<size_t>> batchMeanAxes(const Graph& graph, const Node&
                                                                                                        : std::nullopt;
 }
 
-const Node* producerBeforeCasts(const Graph& graph, VariableId variable)
-{
-    const Node* node = graph.producer(variable);
-    while (node != nullptr && !node->problem && (node->op.is<ops::Cast>() || node->op.is<ops::Identity>()))
-        node = graph.producer(node->input(0));
-    return node;
-}
-
 /// Whether a mean over the same axes is taken of squares that come from the same input.
 bool hasVarianceBeside(const Graph& graph, const Node& mean)
 {
@@ -140,6 +132,14 @@ std::optional<std::string> extentFixedBy(const Graph& graph, const Node& reshape
 }
 
 } // namespace
+
+const Node* producerBeforeCasts(const Graph& graph, VariableId variable)
+{
+    const Node* node = graph.producer(variable);
+    while (node != nullptr && !node->problem && (node->op.is<ops::Cast>() || node->op.is<ops::Identity>()))
+        node = graph.producer(node->input(0));
+    return node;
+}
 
 void findTrainingNormalizations(const Analysis& analysis, std::vector<Finding>& findings)
 {

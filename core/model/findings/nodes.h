@@ -14,6 +14,7 @@ void inspectOrder(const Analysis& analysis, const Node& node, std::vector<Findin
 void findTrainingNormalizations(const Analysis& analysis, std::vector<Finding>& findings);
 void findFixedExtents(const Analysis& analysis, std::vector<Finding>& findings);
 
+const Node* producerBeforeCasts(const Graph& graph, VariableId variable);
 /// The axis of a layer's second input along which its filters lie. Each filter gives one output channel.
 std::optional<size_t> filterAxisOf(const Node& layer, size_t rank);
 

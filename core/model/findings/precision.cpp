@@ -17,8 +17,7 @@ namespace {
 
 using enum Finding::Rank;
 
-/// What onnxruntime's converter clips to, and what onnxconverter-common's does.
-constexpr double float16Limit = 65504;
+/// What onnxconverter-common clips to. onnxruntime's converter clips to the largest float16.
 constexpr double converterLimit = 10000;
 
 std::string nameOfWeights(const Variable& constant)
@@ -47,8 +46,6 @@ const Node* arithmeticOn(const Graph& graph, VariableId constant)
 
 void inspectQuantizedMask(const Graph& graph, const Node& node, std::vector<Finding>& findings)
 {
-    // The mildest mask in common use adds -10000, and scores stay far above that.
-    constexpr double highestMask = -5000;
     const VariableId stored = dequantizes(&node) ? node.input(0) : node.output();
     const auto quantization = quantizationOf(graph, stored);
     if ((dequantizes(&node) && graph.producer(stored) != nullptr) || !quantization ||
@@ -89,9 +86,7 @@ Dims levelsOfFilters(const Tensor& stored, size_t axis)
 void inspectFilterLevels(const Graph& graph, const Node& layer, std::vector<Finding>& findings)
 {
     constexpr int64_t fewestWeights = 4;
-    const Node* source = graph.producer(layer.input(1));
-    while (source != nullptr && (source->op.is<ops::Cast>() || source->op.is<ops::Identity>()))
-        source = source->problem ? nullptr : graph.producer(source->input(0));
+    const Node* source = producerBeforeCasts(graph, layer.input(1));
     if (!dequantizes(source) || source->problem)
         return;
     // A model from quantization-aware training keeps real weights, and quantizes them on each run.
@@ -185,7 +180,7 @@ void inspectFloat16Weights(const Graph& graph, const Variable& constant, const T
     std::memcpy(one.writeBytes().data(), &largestBits, sizeof(largestBits));
     const double largest = one.reals()[0];
     // A single 10000 is an ordinary constant, such as the base of rotary embeddings.
-    if (!(largest >= float16Limit) && !(largest == converterLimit && values.count() > 1))
+    if (!(largest >= largestFloat16) && !(largest == converterLimit && values.count() > 1))
         return;
     const bool mayMask = values.count() == 1 || std::ranges::count(bits, largestBits) == 0;
     const Node* user = arithmeticOn(graph, constant.id);
@@ -200,9 +195,9 @@ void inspectFloat16Weights(const Graph& graph, const Variable& constant, const T
                         fmt::format("{} {}. A conversion to float16 has probably lost what was larger, so this node no "
                                     "longer computes what it was trained to. Convert again, and keep it in float32.",
                                     subject,
-                                    std::isinf(largest)       ? "infinite"
-                                    : largest == float16Limit ? "±65504, the limit of float16"
-                                                              : "±10000, the limit that some converters clip to")});
+                                    std::isinf(largest)         ? "infinite"
+                                    : largest == largestFloat16 ? "±65504, the limit of float16"
+                                                                : "±10000, the limit that some converters clip to")});
 }
 
 void inspectQuantization(const Graph& graph, const Node& node, std::vector<Finding>& findings)

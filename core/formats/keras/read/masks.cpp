@@ -1,12 +1,9 @@
 #include "core/formats/keras/read/masks.h"
 
+#include "core/support/text.h"
+
 namespace axiscope::keras_format {
 namespace {
-
-bool isOneOf(std::string_view type, std::initializer_list<std::string_view> types)
-{
-    return std::ranges::find(types, type) != types.end();
-}
 
 /// Whether the layer returns its input at inference. Keras 2's Identity gives a copy, which has no mask.
 bool changesNothing(const KerasLayer& layer, int64_t generation)

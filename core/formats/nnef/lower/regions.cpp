@@ -52,7 +52,7 @@ public:
         }
         Term values = pickedAt(images(), items(), positions);
         for (size_t axis = 0; axis < shares.size(); ++axis)
-            values = values * alongAxis(shares[axis], axis, size_.size());
+            values = values * alongSpatialAxis(shares[axis], axis, size_.size());
         return reducedOver(values, taps, function);
     }
 

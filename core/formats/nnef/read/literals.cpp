@@ -32,7 +32,7 @@ Tensor constantOf(ElementType type, const Dims& shape, const Value& value)
 
 bool holdsTensor(const Value& value)
 {
-    return std::ranges::any_of(value.leaves(), &Value::isTensor);
+    return value.isArray() || value.isTuple() ? std::ranges::any_of(value.items(), holdsTensor) : value.isTensor();
 }
 
 Tensor literalOf(const Value& value)

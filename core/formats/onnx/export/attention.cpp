@@ -19,7 +19,7 @@ constexpr int64_t firstOpsetWithAttention = 23;
 /// A key with this score or less has the weight 0.
 constexpr double negligibleScore = -1e9;
 
-/// The operands are B×H×T×D, or B×T×(H·D) if the heads are counted here. It is only written.
+/// The operands are B×H×T×D, or B×T×(H·D) if the heads are counted here. It exists only during export.
 struct WrittenAttention {
     static constexpr Signature signature{"written_attention", Category::Layer, "query key value mask?", 1, 0, false};
     double scale = 0;
@@ -45,7 +45,7 @@ struct WrittenAttention {
     static Tensor evaluate(const Evaluation& /*call*/) { fail("It has no kernel."); }
 };
 
-/// `x` is as the query above, and the angles are B×T×P. It is only written.
+/// `x` is as the query above, and the angles are B×T×P. It exists only during export.
 struct WrittenRotation {
     static constexpr Signature signature{"written_rotation", Category::Layer, "x cos sin", 1, 0, false};
     bool interleaved = false;

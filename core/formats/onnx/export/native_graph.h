@@ -33,7 +33,8 @@ bool mayBeMisordered(const Graph& graph, const Node& node);
 /// ONNX's BitShift: a shift of unsigned integers that is undefined for a count beyond their width.
 struct UncheckedShift : ops::Binary {};
 
-/// ONNX's ConvInteger or MatMulInteger: `layer` on operands of 8 bits, less their zero points. It is only written.
+/// ONNX's ConvInteger or MatMulInteger: `layer` on operands of 8 bits, less their zero points. It exists only during
+/// export.
 struct IntegerLayer {
     static constexpr Signature signature{"integer_layer", Category::Layer, "a b zero_a? zero_b?", 1, 0, false};
     Operator layer;

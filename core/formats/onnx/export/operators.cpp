@@ -2,7 +2,6 @@
 #include "core/formats/onnx/spellings.h"
 #include "core/formats/onnx/type_codes.h"
 #include "core/ops/all.h"
-#include "core/ops/bit_cast.h"
 
 namespace axiscope::onnx_format {
 namespace {

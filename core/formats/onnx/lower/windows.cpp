@@ -50,7 +50,7 @@ Dims kernelOf(NodeLowering& node, const Term& filter, bool channelsLast = false)
     return *size;
 }
 
-/// `op`, once the step has its padding as its reason.
+/// Returns `op`, after describing its padding in the reason that the history shows.
 template <class Op>
 Op explained(NodeLowering& node, Op op, const VariableIds& operands)
 {

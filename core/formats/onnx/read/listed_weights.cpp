@@ -1,14 +1,10 @@
 #include "core/formats/onnx/read/listed_weights.h"
 
 #include "core/ir/input_defaults.h"
+#include "core/support/text.h"
 
 namespace axiscope::onnx_format {
 namespace {
-
-bool isOneOf(const Node& node, std::initializer_list<std::string_view> types)
-{
-    return std::ranges::count(types, node.op.name()) > 0;
-}
 
 bool isStored(const Graph& graph, VariableId id)
 {
@@ -30,9 +26,9 @@ bool isReadAs(const Graph& graph, VariableId start, const std::function<bool(con
             const auto index = static_cast<size_t>(std::ranges::find(node.inputs, id) - node.inputs.begin());
             if (test(node, index))
                 return true;
-            if (isOneOf(node, {"Concat", "DequantizeLinear", "QuantizeLinear"}) ||
-                (index == 0 &&
-                 isOneOf(node, {"Cast", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"})))
+            if (isOneOf(node.op.name(), {"Concat", "DequantizeLinear", "QuantizeLinear"}) ||
+                (index == 0 && isOneOf(node.op.name(), {"Cast", "Identity", "Reshape", "Slice", "Split", "Squeeze",
+                                                        "Transpose", "Unsqueeze"})))
                 std::ranges::copy(node.outputs, std::back_inserter(pending));
             // The last inputs of a node are the last of its bodies.
             for (const BodyId body : node.bodies) {
@@ -46,9 +42,9 @@ bool isReadAs(const Graph& graph, VariableId start, const std::function<bool(con
 
 bool takesWeights(const Graph& graph, const Node& node, size_t index)
 {
-    if (isOneOf(node, {"Einsum", "Gemm", "MatMul", "MatMulInteger"}))
+    if (isOneOf(node.op.name(), {"Einsum", "Gemm", "MatMul", "MatMulInteger"}))
         return index > 0 || !isStored(graph, node.input(1));
-    if (isOneOf(node, {"GRU", "LSTM", "RNN"}))
+    if (isOneOf(node.op.name(), {"GRU", "LSTM", "RNN"}))
         return (index >= 1 && index <= 3) || index == 7;
     // Of onnxruntime's layers, the two inputs after the data are weights and their bias.
     if (const std::string_view type = node.op.name();
@@ -57,11 +53,11 @@ bool takesWeights(const Graph& graph, const Node& node, size_t index)
          type.ends_with(":Attention") || type.ends_with(":GroupNorm")))
         return true;
     // An embedding.
-    if (isOneOf(node, {"Gather"}))
+    if (isOneOf(node.op.name(), {"Gather"}))
         return index == 0 && graph.info(node.input(0)).rank() == 2;
     return index > 0 && (node.op.name().ends_with("Normalization") ||
-                         isOneOf(node, {"Conv", "ConvInteger", "ConvTranspose", "DeformConv", "PRelu", "QLinearConv",
-                                        "QLinearMatMul"}));
+                         isOneOf(node.op.name(), {"Conv", "ConvInteger", "ConvTranspose", "DeformConv", "PRelu",
+                                                  "QLinearConv", "QLinearMatMul"}));
 }
 
 } // namespace
@@ -72,7 +68,7 @@ void makeListedWeightsConstant(Graph& graph)
     std::set<VariableId> resultsWithoutBias;
     const auto isLayer = [&](const Node& node, size_t index) {
         const bool takes = takesWeights(graph, node, index);
-        if (takes && node.inputs.size() == 2 && isOneOf(node, {"Conv", "ConvTranspose", "Gemm", "MatMul"}))
+        if (takes && node.inputs.size() == 2 && isOneOf(node.op.name(), {"Conv", "ConvTranspose", "Gemm", "MatMul"}))
             resultsWithoutBias.insert(node.output());
         return takes;
     };
@@ -81,7 +77,7 @@ void makeListedWeightsConstant(Graph& graph)
             weights.insert(input);
     }
     const auto takesBias = [&](const Node& node, size_t index) {
-        return isOneOf(node, {"Add"}) && resultsWithoutBias.contains(node.input(1 - index));
+        return isOneOf(node.op.name(), {"Add"}) && resultsWithoutBias.contains(node.input(1 - index));
     };
     if (weights.empty())
         return;

@@ -35,7 +35,7 @@ Term lowerCropAndResize(NodeLowering& node)
                                               : start * last + countingUpTo(node, size[axis], Float32) *
                                                                    ((end - start) * last / double(size[axis] - 1));
         const Term kept = clamped(position, last.like(0), last);
-        inside.push_back(alongAxis(kept.binary(Equal, position), static_cast<size_t>(axis), 2));
+        inside.push_back(alongSpatialAxis(kept.binary(Equal, position), static_cast<size_t>(axis), 2));
         positions.push_back(isNearest ? roundedHalfUp(kept) : kept);
     }
     const Term values = (isNearest ? pickedAt : interpolatedAt)(images, node.term(2), positions);

@@ -1,5 +1,7 @@
 #include "core/formats/tensorflow/read/node_facts.h"
 
+#include "core/support/text.h"
+
 namespace axiscope::tensorflow_format {
 namespace {
 
@@ -16,11 +18,6 @@ bool mayGiveStandIns(const proto::NodeDef& node)
 }
 
 } // namespace
-
-bool isOneOf(std::string_view type, std::initializer_list<std::string_view> types)
-{
-    return std::ranges::find(types, type) != types.end();
-}
 
 bool isVariable(std::string_view type)
 {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "core/formats/tensorflow/read/values.h"
+#include "core/support/text.h"
 
 // What the reader must know of TensorFlow's operators before any of them is lowered.
 namespace axiscope::tensorflow_format {
 
-bool isOneOf(std::string_view type, std::initializer_list<std::string_view> types);
 bool isVariable(std::string_view type);
 bool isPlaceholder(std::string_view type);
 bool changesVariable(std::string_view type);
