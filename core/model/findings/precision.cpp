@@ -148,6 +148,12 @@ bool isCheapToRun(const Graph& graph)
     return elements <= mostElements && workOnInventedInputs(graph) <= mostOperations;
 }
 
+/// A finding is one line, and the failure has its remedy on a second.
+std::string describeStop(const Trace& trace)
+{
+    return "The run stopped at " + join(split(trace.failure, '\n'), " ");
+}
+
 Finding notRun(const std::string& cause)
 {
     return {Note, "not-run", NodeId::None, "No run has shown whether a value overflows float16. " + cause};
@@ -221,7 +227,7 @@ std::vector<Finding> findingsOfRun(const Trace& trace)
                          "until the values are small again, or scale its input down.",
                          largest)});
     if (!trace.failure.empty() && computesInFloat16(trace.graph))
-        findings.push_back(notRun("The run stopped at " + trace.failure));
+        findings.push_back(notRun(describeStop(trace)));
     return findings;
 }
 
@@ -230,7 +236,7 @@ std::vector<Finding> scanRun(const Graph& graph, const Values& inputs, uint64_t 
     const Trace trace = traceRun(graph, inputs, 0, progress, seed);
     std::vector<Finding> findings = findingsOfRun(trace);
     if (!trace.failure.empty() && !computesInFloat16(graph))
-        findings.push_back({Note, "not-run", NodeId::None, "The run stopped at " + trace.failure});
+        findings.push_back({Note, "not-run", NodeId::None, describeStop(trace)});
     return findings;
 }
 

@@ -16,6 +16,15 @@ class EvidenceTest : public QObject, ComparedModels {
                      .empty());
     }
 
+    /// The nodes in `rest` make y from the product c, and from the constants zero and six.
+    auto afterProduct(const char* batch, const QString& rest)
+    {
+        return modelOf(fmt::format("g (float[{0},4] x) => (float[{0},4] y) {{ zero = Constant<value_float=0.0>() "
+                                   "six = Constant<value_float=6.0>() c = MatMul(x, w) {1} }}",
+                                   batch, rest.toStdString()),
+                       {{"w", {4, 4}}});
+    }
+
 private Q_SLOTS:
     void findsWhatOneRunHides_data()
     {
@@ -38,13 +47,7 @@ private Q_SLOTS:
     {
         QFETCH(QString, inA);
         QFETCH(QString, inB);
-        const auto network = [&](const QString& rest) {
-            return modelOf("g (float[1,4] x) => (float[1,4] y) { zero = Constant<value_float=0.0>() "
-                           "six = Constant<value_float=6.0>() c = MatMul(x, w) " +
-                               rest.toStdString() + " }",
-                           {{"w", {4, 4}}});
-        };
-        verifyWitness(compared(network(inA), network(inB)));
+        verifyWitness(compared(afterProduct("1", inA), afterProduct("1", inB)));
     }
 
     void findsOneChangedRowOfATable()
@@ -88,13 +91,7 @@ private Q_SLOTS:
     {
         QFETCH(QString, inA);
         QFETCH(QString, inB);
-        const auto network = [&](const QString& rest) {
-            return modelOf("g (float[n,4] x) => (float[n,4] y) { zero = Constant<value_float=0.0>() "
-                           "six = Constant<value_float=6.0>() c = MatMul(x, w) " +
-                               rest.toStdString() + " }",
-                           {{"w", {4, 4}}});
-        };
-        const Comparison comparison = compared(network(inA), network(inB));
+        const Comparison comparison = compared(afterProduct("n", inA), afterProduct("n", inB));
         QVERIFY2(comparison.verdict == Verdict::Equivalent, textReport(comparison).c_str());
         VERIFY_CONTAINS(comparison.tested, "at 2 sizes (x 1×4; x 2×4)");
         QVERIFY(comparison.witness.empty());
