@@ -9,16 +9,27 @@ namespace axiscope {
 namespace {
 
 /// Relative to the largest value, since sums lose precision in proportion to their terms.
-double roundingAllowance(const Tensor& expected)
+double roundingAllowance(const Tensor& expected, bool hasHalves)
 {
     double largest = 0;
     for (const Tensor& item : expected.items())
-        largest = std::max(largest, roundingAllowance(item));
+        largest = std::max(largest, roundingAllowance(item, hasHalves));
     if (!isFloat(expected.type()))
         return largest;
     for (const double value : expected.reals())
         largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-    return largest * (bitsOf(expected.type()) == 16 ? 2e-2 : 1e-4);
+    return largest * (hasHalves || bitsOf(expected.type()) == 16 ? 2e-2 : 1e-4);
+}
+
+/// Whether the step replaces a layer that computed in 16 bits, even if a cast then made its result wider.
+bool replacesHalfLayer(const Step& step, const Graph& before)
+{
+    return std::ranges::any_of(step.change.nodes, [&](const Change::Entry<Node>& entry) {
+        const Node* node = entry.before.get();
+        return node != nullptr && !entry.after && before.find(node->id) != nullptr &&
+               node->op.signature().category == Category::Layer && node->output() != VariableId::None &&
+               isHalf(before.info(node->output()).type);
+    });
 }
 
 bool isAllNaN(const Tensor& values)
@@ -83,7 +94,8 @@ StepCheck check(const Step& step, const Graph& before, const Graph& after, Value
         const double difference = largestDifference(expected[i], actual[i]);
         result.largestDifference = std::max(*result.largestDifference, difference);
         result.changesResults =
-            result.changesResults || (difference > 0 && difference > roundingAllowance(expected[i]));
+            result.changesResults ||
+            (difference > 0 && difference > roundingAllowance(expected[i], replacesHalfLayer(step, before)));
     }
     if (!result.changesResults && std::ranges::any_of(expected, isAllNaN))
         return {std::nullopt, false, "On these inputs it gives nothing but NaN, before and after."};

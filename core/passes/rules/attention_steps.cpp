@@ -3,6 +3,7 @@
 #include "core/ops/elementwise.h"
 #include "core/ops/quantize.h"
 #include "core/ops/rearrange.h"
+#include "core/ops/reshape.h"
 #include "core/passes/rules/arrangement.h"
 
 namespace axiscope::passes {
@@ -14,6 +15,7 @@ public:
     {
         const Node& product = *path.first.node;
         type_ = graph_.info(product.output()).type;
+        steps_.type = graph_.info(path.weights()).type;
         if (product.input(2) != VariableId::None)
             addMask(product, Term(patch, product.input(2)));
     }
@@ -31,8 +33,6 @@ public:
             else if (!keepsValues(*node) && !(isWeights ? readGuard(*node, side) : readScoring(*node, side)))
                 fail("Attention has no step like {} {} its softmax.", mention(*node), isWeights ? "after" : "before");
         }
-        if (graph_.info(path.weights()).type != type_)
-            fail("The two products are computed in different types.");
         if (isCapped_) {
             op().softcap = op().scale;
             op().scale *= scaleInsideCap_;
@@ -59,7 +59,11 @@ private:
         if (!onlyRelabels(&node) || std::min(from.size(), to.size()) < 2)
             return false;
         steps_.reshapes = true;
-        return std::equal(from.end() - 2, from.end(), to.end() - 2, agreeWhereKnown);
+        const Shape target = node.op.is<ops::Reshape>() ? graph_.info(node.input(1)).extents().value_or(to) : to;
+        if (const auto open = std::ranges::find(target, -1); open != target.end())
+            steps_.besideOpen =
+                steps_.besideOpen * product(ops::withoutPositions(to, {static_cast<size_t>(open - target.begin())}));
+        return steps_.agree({from.end() - 2, from.end()}, {to.end() - 2, to.end()});
     }
 
     /// The number that fills a variable.
@@ -105,8 +109,8 @@ private:
 
     void addMask(const Node& node, const Term& values)
     {
-        if (const ElementType type = graph_.info(node.output()).type; type != type_)
-            fail("The mask is applied in {}, and might not fit the products' {}.", nameOf(type), nameOf(type_));
+        if (const ElementType type = graph_.info(node.output()).type; bitsOf(type) > bitsOf(steps_.type))
+            steps_.type = type;
         if (steps_.masks.size() == 2)
             fail("Attention takes at most two masks.");
         steps_.masks.push_back({values, shapeOf(graph_, node.output())});
@@ -214,6 +218,15 @@ AttentionSteps AttentionSteps::of(Patch& patch, const AttentionPath& path)
     if (isCapped && !(steps.op.softcap > 0))
         fail("The cap on the scores is not above 0.");
     return steps;
+}
+
+bool AttentionSteps::agree(const Shape& a, const Shape& b) const
+{
+    const auto whereTheyRun = [&](const Extent& extent) {
+        return Extent::byCases({extent, besideOpen},
+                               [](auto both) { return both[1] == 0 ? ExtentFormula() : both[0]; });
+    };
+    return std::ranges::equal(a, b, agreeWhereKnown, whereTheyRun, whereTheyRun);
 }
 
 } // namespace axiscope::passes

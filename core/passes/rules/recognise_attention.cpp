@@ -1,4 +1,3 @@
-#include "core/builder/formulas.h"
 #include "core/composites/quantization.h"
 #include "core/ir/traversal.h"
 #include "core/ops/matmul.h"
@@ -7,6 +6,7 @@
 #include "core/passes/rules/arrangement.h"
 #include "core/passes/rules/attention_steps.h"
 #include "core/passes/rules/precision.h"
+#include "core/passes/rules/reshaped_scores.h"
 #include "core/passes/rules/rules.h"
 
 namespace axiscope::passes {
@@ -98,97 +98,6 @@ bool chooseStepsFirst(AttentionOperands& operands)
     return saved > 0;
 }
 
-/// Those before the last two.
-Shape leadingExtents(const Shape& shape)
-{
-    return {shape.begin(), shape.end() - 2};
-}
-
-bool agreeInAll(const Shape& a, const Shape& b)
-{
-    return std::ranges::equal(a, b, agreeWhereKnown);
-}
-
-/// `x` with its `leading` extents reshaped to `wanted`.
-Term withLeading(const Term& x, const Shape& leading, Shape wanted)
-{
-    if (agreeInAll(leading, wanted))
-        return x;
-    if (!agreeInAll(leadingExtents(x.shape()), leading))
-        fail("The scores are reshaped, and an operand is broadcast to them.");
-    wanted.insert(wanted.end(), x.shape().end() - 2, x.shape().end());
-    const Graph& graph = x.patch().graph();
-    const Node* earlier = plainProducer(graph, x.id());
-    const Term source = onlyRelabels(earlier) ? Term(x.patch(), earlier->input(0)) : x;
-    if (agreeInAll(source.shape(), wanted))
-        return source;
-    if (const auto target = constantTarget(source.shape(), wanted))
-        return source.reshaped(*target);
-    const auto isFilled = [](const Extent& extent) { return extent.isNumber() && extent.number() > 0; };
-    if (std::ranges::count_if(wanted, isFilled) + 1 == std::ssize(wanted)) {
-        Dims target;
-        for (const Extent& extent : wanted)
-            target.push_back(isFilled(extent) ? extent.number() : -1);
-        return source.reshaped(target);
-    }
-    if (wanted.size() == 3)
-        return x.merged(0, std::ssize(leading));
-    // One leading extent is left open, among numbers.
-    Dims first;
-    for (const Extent& extent : leadingExtents(wanted))
-        first.push_back(isFilled(extent) ? extent.number() : -1);
-    if (std::ranges::count(first, -1) != 1)
-        fail("The scores are reshaped to extents that are not numbers.");
-    Terms lists;
-    const Term count = x.extents(0, -2).reduced(ops::Reduce::Function::Product, {0});
-    const int64_t others = -std::accumulate(first.begin(), first.end(), int64_t{1}, std::multiplies());
-    for (const int64_t extent : first)
-        lists.push_back(extent == -1 ? count / x.list({others}) : x.list({extent}));
-    lists.push_back(x.extents(-2));
-    return source.withShape(lists);
-}
-
-/// Whether the mask is the same along all axes in which `scores` differ from those that it is applied to.
-bool alsoFits(const AttentionSteps::Mask& mask, const Shape& scores)
-{
-    const Shape& own = mask.values.shape();
-    bool isShared = true;
-    for (int64_t i = 1; i <= std::ssize(own); ++i) {
-        isShared = isShared && i <= std::ssize(scores) && agreeWhereKnown(scores.end()[-i], mask.scores.end()[-i]);
-        if (!isShared && own.end()[-i] != 1)
-            return false;
-    }
-    return true;
-}
-
-/// Where the scores are reshaped, as to add a mask for each window: that of their shapes which most masks fit.
-Shape shapeForMasks(const Shape& product, const AttentionSteps& steps)
-{
-    const auto canReshape = [](const AttentionSteps::Mask& mask) {
-        return mask.values.rank() >= 2 && agreeInAll(leadingExtents(mask.values.shape()), leadingExtents(mask.scores));
-    };
-    const auto cost = [&](const Shape& shape) {
-        int total = 0;
-        for (const AttentionSteps::Mask& mask : steps.masks)
-            total += alsoFits(mask, shape) ? 0 : (canReshape(mask) ? 1 : 3);
-        return total;
-    };
-    std::vector<Shape> shapes{product};
-    for (const AttentionSteps::Mask& mask : steps.masks)
-        shapes.push_back(mask.scores);
-    Shape best = std::ranges::min(shapes, {}, cost);
-    if (cost(best) >= 3)
-        fail("The masks are applied to scores of different shapes.");
-    return best;
-}
-
-Term maskFor(const AttentionSteps::Mask& mask, const Shape& scores)
-{
-    const size_t rank = mask.values.rank();
-    return alsoFits(mask, scores) ? mask.values.squeezed(sequence(0, rank - std::min(rank, scores.size())))
-                                  : withLeading(mask.values, leadingExtents(mask.scores), leadingExtents(scores));
-}
-
 /// A mask or a factor of the scores, with its axes moved as theirs are.
 Term inOrderOf(const Term& x, const Dims& order)
 {
@@ -259,9 +168,9 @@ Proposal asAttention(const Graph& graph, const AttentionPath& path)
     op.stepsFirst = first.op.is<ops::Einsum>() && second.op.is<ops::Einsum>() && !steps.reshapes && !steps.factor &&
                     chooseStepsFirst(operands);
     const ElementType type = graph.info(second.output()).type;
-    const FloatRange range = FloatRange::of(type);
+    const FloatRange range = FloatRange::of(steps.type);
     if (!(std::abs(op.scale) >= range.smallestNormal && std::abs(op.scale) <= range.largest))
-        fail("The scale of the scores comes to {}, which {} can't hold as a factor.", op.scale, nameOf(type));
+        fail("The scale of the scores comes to {}, which {} can't hold as a factor.", op.scale, nameOf(steps.type));
 
     Terms in{operands[0].laidOut(patch), operands[1].laidOut(patch), operands[2].laidOut(patch)};
     for (const Node* node : steps.nodes)
@@ -272,35 +181,28 @@ Proposal asAttention(const Graph& graph, const AttentionPath& path)
         const Term factor = inOrderOf(steps.factor, roles.scores);
         in[0] = steps.divides ? in[0] / factor : in[0] * factor;
     }
-    Terms masks;
-    const Shape outer = leadingExtents(shapeOf(graph, path.weights()));
-    Shape inner = outer;
+    if (steps.reshapes && (!std::ranges::is_sorted(roles.scores) || !std::ranges::is_sorted(roles.weights)))
+        fail("The scores are reshaped, and their last axes are not the queries and the keys.");
+    const ReshapedScores scores(graph, path, steps);
     if (steps.reshapes) {
-        if (!std::ranges::is_sorted(roles.scores) || !std::ranges::is_sorted(roles.weights))
-            fail("The scores are reshaped, and their last axes are not the queries and the keys.");
-        const Shape& product = shapeOf(graph, first.output());
-        const Shape scores = shapeForMasks(product, steps);
-        inner = leadingExtents(scores);
-        for (const AttentionSteps::Mask& mask : steps.masks)
-            masks.push_back(maskFor(mask, scores));
-        for (size_t i = 0; i < in.size(); ++i)
-            in[i] = withLeading(in[i], i < 2 ? leadingExtents(product) : outer, inner);
+        in = scores.operandsFrom(in);
     } else {
         for (const AttentionSteps::Mask& mask : steps.masks)
-            masks.push_back(inOrderOf(mask.values, roles.scores));
+            in.push_back(inOrderOf(mask.values, roles.scores));
     }
-    in.insert(in.end(), masks.begin(), masks.end());
+    for (Term& operand : in)
+        operand = operand.type() == ElementType::Bool ? operand : operand.cast(steps.type);
     if (path.value() == path.weights() ||
         (givesWeights && std::ranges::count(nodesNeededFor(graph, {path.value()}), first.id) > 0))
         fail("The value is computed from the weights.");
 
     const Terms results = outputsOf(patch, op, {in.begin(), in.end()}, givesWeights ? 2 : 1);
-    const Term result = withLeading(results[0], inner, outer).transposed(inverse(operands[3].from()));
+    const Term result = scores.restored(results[0]).transposed(inverse(operands[3].from())).cast(type);
     (second.input(2) != VariableId::None ? result + Term(patch, second.input(2)) : result).give();
     if (givesWeights)
-        patch.replace(path.weights(), withLeading(results[1], inner, outer).transposed(inverse(roles.weights)).id());
+        patch.replace(path.weights(), scores.restored(results[1]).transposed(inverse(roles.weights)).cast(type).id());
     for (const auto& [old, with] : patch.replacements()) {
-        if (patch.problem() || !agreeInAll(Term(patch, with).shape(), shapeOf(graph, old)))
+        if (patch.problem() || !steps.agree(Term(patch, with).shape(), shapeOf(graph, old)))
             fail("Attention's own operator might give another shape where an axis is empty.");
     }
     for (const AttentionOperand& operand : operands) {

@@ -147,6 +147,16 @@ private Q_SLOTS:
         QVERIFY(checks[1].changesResults);
     }
 
+    void aStepMayDropTheRoundingOfA16BitLayer()
+    {
+        const Graph graph = graphOf("input q: f16[9, 64] input k: f16[9, 64] input v: f32[9, 3] "
+                                    "a = matmul(q, k, transpose_b=true) b = cast(a, to=f32) w = softmax(b) "
+                                    "output y = matmul(w, v)");
+        const std::vector<StepCheck> checks =
+            checkSteps(recordPasses(graph, toolbox().choosePasses("recognise-attention")), completeInputs(graph, {}));
+        QVERIFY(checks.at(0).largestDifference > 1e-4 && !checks[0].changesResults);
+    }
+
     void aStepThatCannotRunIsNotCalledChecked()
     {
         const Graph graph = graphOf("input x: f32[2] u = onnx::Wobble/1(x) i = identity(u) output y = relu(i)");
