@@ -2,8 +2,8 @@
 
 #include "core/support/diagnostic.h"
 #include "core/support/files.h"
-#include "core/support/interruption.h"
 #include "core/support/platform/child_program.h"
+#include "core/support/temporary_folder.h"
 #include "core/support/text.h"
 
 #include <algorithm>
@@ -62,28 +62,6 @@ Toolchain findToolchain()
     }
     return mixed;
 }
-
-class TemporaryFolder {
-public:
-    TemporaryFolder()
-    {
-        const auto deferred = deferInterruption();
-        try {
-            path_ = platform::createTemporaryFolder("axiscope-");
-        } catch (const std::system_error& error) {
-            fail("There is no temporary folder to compile in: {}.", error.code().message());
-        }
-    }
-
-    const Path& path() const { return path_; }
-
-private:
-    Path path_;
-    Cleanup removing_{[this] {
-        std::error_code ignored;
-        remove_all(path_, ignored);
-    }};
-};
 
 /// The line of a compiler's output that says most.
 std::string firstError(const Path& log)

@@ -1,5 +1,6 @@
 #include "core/compare/dump.h"
 #include "core/formats/arrays/tensor_files.h"
+#include "core/formats/open.h"
 #include "core/ops/kernels/strided.h"
 #include "tests/support/compared_models.h"
 
@@ -66,6 +67,43 @@ private Q_SLOTS:
         COMPARE_TEXT(after.node(10).op_type(), "Transpose");
         for (int i = 0; i < before.node_size(); ++i)
             QCOMPARE(before.node(i).SerializeAsString() == after.node(i < 10 ? i : i + 1).SerializeAsString(), i != 10);
+    }
+
+    void aRepairThatIsWrittenWronglyReplacesNothing()
+    {
+        const auto labelling = [&](const char* op) {
+            return modelOf(fmt::format("g (float[4,9] x) => (int64[4,1] y) {{ y = {}<axis=1>(x) }}", op));
+        };
+        const Comparison comparison = compared(labelling("ArgMax"), labelling("ArgMin"));
+        Toolbox faulty = toolbox();
+        Target& text = *std::ranges::find(faulty.targets, "axir", &Target::name);
+        text.write = [&, write = text.write](const Graph&, const Path& path, const auto& options,
+                                             const auto& progress) {
+            return write(comparison.b->canonical, path, options, progress);
+        };
+        const Path path = scratch_.write("kept.axir", "earlier work");
+        VERIFY_CONTAINS(messageOf([&] { saveRepair(comparison.repair, faulty, path); }),
+                        R"(Its output "y" is not that of the repaired model)");
+        COMPARE_TEXT(InputFile(path).readAll(), "earlier work");
+        saveRepair(comparison.repair, toolbox(), path);
+        QVERIFY(compared(comparison.a, openFile(path)).verdict == Verdict::Equivalent);
+    }
+
+    void aGraphDefIsReadBackBetweenItsChosenEnds()
+    {
+        Model model = *openModel(sourcePath("tests/data/edits/flat.pb"), toolbox().formats, {{"scaled"}, {"conv"}});
+        const auto saving = [&] {
+            return messageOf([&] {
+                const auto analysis = analyse(std::make_shared<const Model>(model), {}, toolbox().dialects);
+                saveRepair({analysis, true, true}, toolbox(), scratch_ / "cut.pb");
+            });
+        };
+        COMPARE_TEXT(saving(), "no diagnostic");
+        model.save = [](const Graph&, const Path& path, const Progress&) {
+            writeFile(path, InputFile(sourcePath("tests/data/tensorflow/arithmetic.pb")).readAll());
+            return std::vector<std::string>();
+        };
+        VERIFY_CONTAINS(saving(), "fails when it is read back");
     }
 
     void goesOnWhereShapesNoLongerFit()
