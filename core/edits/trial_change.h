@@ -49,13 +49,15 @@ struct TrialChange {
 
     /// The node as it is.
     static TrialChange of(const Node& node);
+    /// Only `withTrialChanges` can make such a change.
+    bool addsLoopOrBranch() const;
     void setConstant(size_t index, Tensor value);
     /// Changes the node in place, and adds nodes for the steps. Shapes are stale until the graph is lowered again.
     void applyTo(SourceGraphEditor& editor, NodeId id) const;
 };
 using TrialChanges = std::map<NodeId, TrialChange>;
 
-Graph withTrialChanges(Graph graph, const TrialChanges& changes);
+Graph withTrialChanges(Graph graph, TrialChanges changes);
 /// Removes the nodes that the outputs needed in `original`, and no longer do in `changed`.
 Graph withoutReplacedNodes(Graph changed, const Graph& original);
 

@@ -53,7 +53,9 @@ void examineInsideBodies(ValueMatcher& matcher, const Values& inputsOfA, const V
     const std::vector<NodeId> ownersInA = loopsAndBranchesOf(a);
     const std::vector<NodeId> ownersInB = loopsAndBranchesOf(b);
     const auto isAtOwner = [&](const Fault& fault) {
-        return std::ranges::any_of(ownersInB, [&](NodeId id) { return id == fault.node || fault.after.contains(id); });
+        return std::ranges::any_of(ownersInB,
+                                   [&](NodeId id) { return id == fault.node || fault.after.contains(id); }) ||
+               std::ranges::any_of(fault.after, [](const auto& entry) { return entry.second.addsLoopOrBranch(); });
     };
     const auto isExplained = [&](const Fault& fault) { return fault.difference.isConfirmed && !isAtOwner(fault); };
     const auto hasNoNode = [](const Fault& fault) { return fault.node == NodeId::None; };
@@ -94,7 +96,14 @@ void examineInsideBodies(ValueMatcher& matcher, const Values& inputsOfA, const V
         }
         nameBodyInput(fault, b.graph());
     }
-    keepFirstOfEach(found, [](const Fault& fault) { return std::pair(fault.node, fault.difference.cause); });
+    const auto placeAndCause = [](const Fault& fault) { return std::pair(fault.node, fault.difference.cause); };
+    keepFirstOfEach(found, placeAndCause);
+    // A's whole loop repairs B for any number of trips, and its written-out trips only for this one.
+    const auto isRepaired = [](const Fault& fault) { return !fault.after.empty(); };
+    if (std::ranges::all_of(faults, isRepaired) &&
+        (!std::ranges::all_of(found, isRepaired) ||
+         std::ranges::equal(found, faults, {}, placeAndCause, placeAndCause)))
+        return;
     // A condition is no longer needed once its branch is written out, but a fault in it remains one.
     std::erase_if(faults, [&](const Fault& fault) {
         return flatB.isStep(fault.node) || isAtOwner(fault) || (ownersInA.empty() && !isConfirmed(fault));

@@ -1,6 +1,7 @@
 // Hypotheses that take a part of A, and what the two parts tell about the cause.
 #include "core/compare/hypotheses/formulas.h"
 #include "core/compare/hypotheses/hypothesis.h"
+#include "core/compare/hypotheses/loop_gates.h"
 #include "core/ir/traversal.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/rearrange.h"
@@ -128,6 +129,12 @@ Hypothesis describeParts(ValueMatcher& matcher, const Transplant& transplant)
     } else if (b.compared.isInTraining(transplant.partB) && !a.compared.isInTraining(transplant.partA)) {
         hypothesis.cause = Cause::Attribute;
         hypothesis.explanation = fmt::format("B normalizes by the batch at {}. {}", name, inTraining);
+    } else if (const Dims order = gateOrderThatCures(matcher, transplant); !order.empty()) {
+        hypothesis.cause = Cause::Weights;
+        hypothesis.explanation =
+            fmt::format("The gates are in another order: {} gives A's values if its {} blocks of weights are taken in "
+                        "the order {}.",
+                        name, order.size(), join(order, ", "));
     } else if (inA.empty() && inB.empty() && twin != at.inB) {
         hypothesis.explanation = fmt::format("{} takes {} in B, where A takes the values of {}.", name,
                                              describeSource(b, at.inB), describeSource(b, twin));

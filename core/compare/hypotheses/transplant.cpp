@@ -61,9 +61,7 @@ public:
         result_.partA = nodesNeededFor(a_.graph(), {at_.partner.variable}, [&](VariableId id) { return isStart(id); });
         const bool readsItself = std::ranges::count(result_.starts, at_.inB, &Start::second) > 0;
         findPartOfB(readsItself);
-        const auto hasBodies = [&](NodeId id) { return !a_.graph().node(id).bodies.empty(); };
-        if (!isBounded(a_, result_.partA) || !isBounded(b_, result_.partB) ||
-            std::ranges::any_of(result_.partA, hasBodies))
+        if (!isBounded(a_, result_.partA) || !isBounded(b_, result_.partB))
             return std::nullopt;
         TrialChange::Operand operand = isFixed ? fixedOperand() : computedOperand();
         // The other readers of a variable that A has too go on needing it.

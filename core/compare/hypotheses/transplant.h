@@ -17,7 +17,7 @@ struct Transplant {
     std::vector<NodeId> partB;
 };
 
-/// Empty where either part is too large, or A's has a loop or a branch. `changes` are those that it is to include.
+/// Empty where either part is too large. `changes` are those that it is to include.
 std::optional<Transplant> transplantAt(ValueMatcher& matcher, const Departure& departure, const TrialChanges& changes);
 
 } // namespace axiscope::compare

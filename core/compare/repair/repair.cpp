@@ -62,6 +62,8 @@ public:
 
     void translate(const TrialChange& before, TrialChange after)
     {
+        if (after.addsLoopOrBranch())
+            fail("A file can't be given a loop or a branch in place.");
         if (op_ == nullptr)
             return rewire(std::move(after), true);
         const bool isReplaced = before.op.name() != after.op.name() || after.op.name() == "cast";

@@ -132,6 +132,29 @@ private Q_SLOTS:
         verifyCause(compared(network({0, 1, 2, 3}), network({0, 2, 3, 1})), "it has input, forget, cell, output");
     }
 
+    void namesTheOrderOfGatesInALoop()
+    {
+        const auto weights = [](const Dims& gates, const Dims& dims) {
+            const auto of = [&](uint64_t seed) {
+                return kernels::take(randomTensor(ElementType::Float32, {4, 3, 3}, seed), 0, gates).reshaped(dims);
+            };
+            return NamedTensors{{"w", of(1)}, {"r", of(2)}};
+        };
+        const auto layer = modelOf("g (float[t,1,3] x) => (float[1,1,3] y) { all, y = LSTM<hidden_size=3>(x, w, r) }",
+                                   {}, 17, weights({0, 1, 2, 3}, {1, 12, 3}));
+        const auto loop = modelOf(R"(g (float[t,1,3] x) => (float[1,1,3] y) {
+            zero = Constant<value=float[1,1,3] {0, 0, 0}>()
+            y, last = Scan(zero, zero, x) <num_scan_inputs=1, body = b (float[1,1,3] h, float[1,1,3] c, float[1,3] item)
+                                                                      => (float[1,1,3] k, float[1,1,3] d) {
+                fresh = Gemm<transB=1>(item, w) row = Flatten(h) sum = Gemm<transB=1>(row, r, fresh)
+                in, out, forget, cell = Split<axis=1>(sum) i = Sigmoid(in) o = Sigmoid(out) f = Sigmoid(forget)
+                u = Tanh(cell) kept = Mul(f, c) added = Mul(i, u) d = Add(kept, added) e = Tanh(d) k = Mul(o, e) }> })",
+                                  {}, 17, weights({0, 2, 1, 3}, {12, 3}));
+        const Comparison comparison = compared(layer, loop);
+        verifyCause(comparison, "taken in the order 0, 2, 1, 3");
+        QVERIFY(comparison.differences[0].cause == Cause::Weights);
+    }
+
     void namesTheLayoutOfADepthwiseFilter()
     {
         const Tensor filter = randomTensor(ElementType::Float32, {4, 1, 3, 3}, 1);
@@ -143,7 +166,7 @@ private Q_SLOTS:
                     "depthwise");
     }
 
-    void putsALayerInPlaceOfAWrongLoop()
+    void exchangesALayerAndALoop()
     {
         const std::map<std::string, Dims> weights{{"r", {1, 3, 3}}, {"w", {1, 3, 3}}};
         const auto layer =
@@ -154,6 +177,7 @@ private Q_SLOTS:
                 fresh = MatMul(item, w) kept = MatMul(h, r) sum = Add(fresh, kept) k = Softsign(sum) }> })",
                                   weights);
         verifyCause(compared(layer, loop), "A computes RNN(");
+        verifyCause(compared(loop, layer), "A computes Scan(");
     }
 
     void oneCauseInManyLayersIsOneEntry()
