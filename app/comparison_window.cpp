@@ -110,6 +110,7 @@ void ComparisonWindow::buildWidgets()
     figures_ = new QTabWidget;
     figures_->addTab(plotFrame, tr("Error by Depth"));
     figures_->addTab(noise_ = new NoisePanel, tr("Noise by Layer"));
+    figures_->addTab(noise_->chart(), tr("Noise by Depth"));
     figures_->tabBar()->hide();
 
     const auto split = [](Qt::Orientation orientation, QWidget* main, QWidget* side, int extent) {
@@ -292,7 +293,7 @@ void ComparisonWindow::showComparison()
     centralWidget()->setStyleSheet(QString("QSplitter::handle { background: %1; }").arg(theme.border.name()));
     legend_->setText(entry(theme.success, tr("agrees")) + entry(theme.error, tr("at fault")) +
                      entry(theme.warning, tr("only echoes an earlier fault")) +
-                     entry(theme.border, tr("has no twin of its own")));
+                     entry(theme.muted, tr("has no twin of its own")));
     graphs_->showComparison(*comparison_);
     showPlot(NodeId::None);
     const bool hasNoise = comparison_->noise && !comparison_->noise->layers.empty();

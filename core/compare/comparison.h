@@ -48,6 +48,15 @@ struct ErrorMap {
     std::vector<float> cells;
 };
 
+/// The root mean square of each filter or channel of a tensor in which a few are far larger than the rest.
+struct ChannelSizes {
+    /// "filter" or "channel"
+    std::string kind;
+    std::vector<double> sizes;
+    /// Those above this take the range from the others.
+    double outlying = 0;
+};
+
 /// One fault of B. All nodes here are the files' own.
 struct Difference {
     Cause cause = Cause::Unknown;
@@ -72,6 +81,7 @@ struct Difference {
     /// Relative, and infinite for different shapes.
     double error = 0;
     ErrorMap heat;
+    ChannelSizes channels;
     std::optional<PlacedWindow> windowA;
     std::optional<PlacedWindow> windowB;
 };
@@ -111,6 +121,8 @@ struct LayerNoise {
     int64_t levels = 0;
     /// Its share of the power of the outputs' error, from 0 to 1.
     double errorShare = 0;
+    /// As "conv1" or "conv1 (bias)". No two layers have the same.
+    std::string label;
 };
 
 /// The noise that rounding adds, over all samples if there are any.

@@ -247,8 +247,10 @@ QColor Brushwork::colourOf(size_t card) const
     if (const auto tints = highlights.tints.find(card); tints != highlights.tints.end())
         return tints->second.back();
     if (scene.diagram.options.colouring == Colouring::Kind)
-        return scene.diagram.cards[card].isEnd() ? theme.muted
-                                                 : theme.categoryColour(scene.diagram.cards[card].category);
+        // Beside tints, the colour of a category would be read as one.
+        return scene.diagram.cards[card].isEnd() || !highlights.tints.empty()
+                   ? theme.muted
+                   : theme.categoryColour(scene.diagram.cards[card].category);
     const auto heat = scene.diagram.heatOf(card);
     return heat ? theme.heatColour(*heat) : theme.border;
 }

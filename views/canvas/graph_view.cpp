@@ -166,7 +166,8 @@ void GraphView::showStart()
     if (zoomToFit() >= smallestOpeningZoom * Theme::magnification())
         return fitAll();
     zoomBy(Theme::magnification() / zoom_);
-    const double room = scene_->alongFlow(QPointF(width(), height())).x();
+    const int besideMinimap = minimap_->isHidden() ? width() : minimap_->x();
+    const double room = scene_->alongFlow(QPointF(besideMinimap, height())).x();
     const double across = scene_->alongFlow({scene_->size.width(), scene_->size.height()}).x();
     const QPointF first = scene_->alongFlow(entryOf(*scene_, scene_->mainPath.front()));
     place(scene_->alongFlow({across < room - 140 ? across / 2 : first.x(), first.y() < 200 ? 0 : first.y() - 24}),

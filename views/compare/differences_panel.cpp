@@ -155,6 +155,11 @@ void DifferencesPanel::addDifference(size_t index)
                    [owner = comparison_, index](const compare::Palette& palette, double width, double) {
                        return windowOverlay(owner->differences[index], palette, width);
                    });
+    if (!difference.channels.sizes.empty())
+        addPicture(tr("The size of each %1").arg(qt(difference.channels.kind)), "channelPlot",
+                   [owner = comparison_, index](const compare::Palette& palette, double width, double) {
+                       return channelPlot(owner->differences[index].channels, palette, width);
+                   });
     if (!difference.heat.cells.empty())
         addPicture(tr("Where the result differs"), "heatMap",
                    [owner = comparison_, index](const compare::Palette& palette, double width, double height) {

@@ -1,26 +1,72 @@
 #include "views/compare/noise_panel.h"
 
+#include "core/compare/precision/defects.h"
 #include "core/compare/report/noise_table.h"
 #include "core/support/text.h"
 #include "views/compare/picture_view.h"
 #include "views/qt_text.h"
+#include "views/theme.h"
 
 #include <QBoxLayout>
 #include <QHeaderView>
+#include <QPainter>
+#include <QStyledItemDelegate>
 #include <QTreeWidget>
 
 namespace axiscope {
+namespace {
+
+constexpr int ownSnrColumn = 2;
+
+/// Draws a bar before the figure. It is red below what ordinary calibration leaves, and amber near that.
+class SnrBar : public QStyledItemDelegate {
+public:
+    enum Role : uint16_t { Snr = Qt::UserRole, Usual };
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override
+    {
+        return QStyledItemDelegate::sizeHint(option, index) + QSize(longest + 2 * margin, 0);
+    }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override
+    {
+        constexpr double thickness = 6;
+        constexpr double bit = 6;
+        QStyledItemDelegate::paint(painter, option, index);
+        const Theme theme = Theme::of(option.widget);
+        const double snr = index.data(Snr).toDouble();
+        const double usual = index.data(Usual).toDouble();
+        const double length = snr > 0 ? std::clamp(longest * snr / (3 * usual), thickness, 1.0 * longest) : thickness;
+        painter->save();
+        painter->setRenderHint(QPainter::Antialiasing);
+        painter->setPen(Qt::NoPen);
+        painter->setBrush(snr >= usual + bit ? theme.success : (snr >= usual ? theme.warning : theme.error));
+        painter->drawRoundedRect(
+            QRectF(option.rect.left() + margin, QRectF(option.rect).center().y() - thickness / 2, length, thickness),
+            thickness / 2, thickness / 2);
+        painter->restore();
+    }
+
+private:
+    static constexpr int longest = 70;
+    static constexpr int margin = 8;
+};
+
+} // namespace
 
 class NoisePanel::Row : public QTreeWidgetItem {
 public:
     Row(const compare::Comparison& comparison, size_t index) : index_(index), layer_(comparison.noise->layers[index])
     {
-        for (int place = 0; const std::string& cell : cellsOf(comparison, layer_)) {
+        for (int place = 0; const std::string& cell : cellsOf(layer_)) {
             setText(place, qt(cell));
             setTextAlignment(place, (place == 0 ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
             ++place;
         }
         setToolTip(0, plainTip(text(0) + "\n" + qt(printable(layer_.variable))));
+        setData(ownSnrColumn, SnrBar::Snr, layer_.ownSnr);
+        setData(ownSnrColumn, SnrBar::Usual, compare::usualNoiseOf(layer_.stored).whole);
     }
 
     size_t index() const { return index_; }
@@ -47,6 +93,7 @@ NoisePanel::NoisePanel(QWidget* parent) : QWidget(parent), table_(new QTreeWidge
     table_->setAccessibleName(tr("Noise by layer"));
     table_->setRootIsDecorated(false);
     table_->setUniformRowHeights(true);
+    table_->setItemDelegateForColumn(ownSnrColumn, new SnrBar(table_));
     table_->setTextElideMode(Qt::ElideLeft);
     QTreeWidgetItem* titles = table_->headerItem();
     titles->setText(0, tr("Layer"));
@@ -65,8 +112,7 @@ NoisePanel::NoisePanel(QWidget* parent) : QWidget(parent), table_(new QTreeWidge
     chart_->setAccessibleName(tr("Noise against depth"));
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
-    layout->addWidget(table_, 5);
-    layout->addWidget(chart_, 2);
+    layout->addWidget(table_);
 
     connect(table_, &QTreeWidget::currentItemChanged, this, [this] {
         showChart();
@@ -77,6 +123,11 @@ NoisePanel::NoisePanel(QWidget* parent) : QWidget(parent), table_(new QTreeWidge
         if (const std::optional<size_t> index = compare::pointAt(rows_.size(), chart_->width(), x))
             table_->setCurrentItem(rows_[*index]);
     });
+}
+
+QWidget* NoisePanel::chart() const
+{
+    return chart_;
 }
 
 void NoisePanel::showComparison(std::shared_ptr<const compare::Comparison> comparison)

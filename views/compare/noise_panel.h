@@ -17,6 +17,8 @@ class NoisePanel : public QWidget {
 public:
     explicit NoisePanel(QWidget* parent = nullptr);
 
+    /// The caller gives it a place, and so owns it.
+    QWidget* chart() const;
     /// The comparison must have figures on noise.
     void showComparison(std::shared_ptr<const compare::Comparison> comparison);
     /// Marks the layer at this node of B, if there is one.

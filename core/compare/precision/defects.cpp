@@ -13,6 +13,9 @@ double peakOf(const RoundingFigures& figures)
     return std::max(std::abs(figures.lowest), std::abs(figures.highest));
 }
 
+/// A channel that is so many times as large as the median one is an outlier.
+constexpr double outlierTimes = 8;
+
 /// The largest channel, and how many times larger it is than the median one.
 std::pair<size_t, double> outlierOf(const RoundingFigures& figures)
 {
@@ -99,6 +102,17 @@ private:
                                                      withThousands(std::ssize(figures_.levels)));
     }
 
+    ChannelSizes sizesOf(std::string kind) const
+    {
+        ChannelSizes result{std::move(kind)};
+        const double each = static_cast<double>(figures_.count) / static_cast<double>(figures_.channels.size());
+        for (const SignalAndNoise& channel : figures_.channels)
+            result.sizes.push_back(std::sqrt(channel.signal / each));
+        const auto [largest, times] = outlierOf(figures_);
+        result.outlying = outlierTimes * result.sizes[largest] / times;
+        return result;
+    }
+
     DefectWords overflow() const
     {
         if (rounding_.isWeights())
@@ -144,7 +158,7 @@ private:
                             "range, so the others round to almost nothing.",
                             convolution != nullptr && convolution->groups > 1 ? "depthwise filters" : "filters", node_,
                             hasOneScale ? "share one scale" : "share their scales", filter, times),
-                "Quantize with one scale for each output channel."};
+                "Quantize with one scale for each output channel.", sizesOf("filter")};
     }
 
     DefectWords outlierChannel() const
@@ -154,7 +168,7 @@ private:
                 fmt::format("{} has an outlier channel: channel {} is {:.3g} times as large as the median one. It sets "
                             "the range of {}, and leaves the small channels a step or two.",
                             name_, channel, times, range_),
-                "Even out the channels before quantizing, give it 16 bits, or leave it in float."};
+                "Even out the channels before quantizing, give it 16 bits, or leave it in float.", sizesOf("channel")};
     }
 
     const ComparedModel& model_;
@@ -204,7 +218,7 @@ RoundingDefect defectOf(const RoundedTensor& rounding, const RoundingFigures& fi
         return RoundingDefect::NarrowRange;
     if (width > 8 * needed)
         return RoundingDefect::WideRange;
-    return !figures.channels.empty() && figures.whole.signal > 0 && outlierOf(figures).second > 8
+    return !figures.channels.empty() && figures.whole.signal > 0 && outlierOf(figures).second > outlierTimes
                ? RoundingDefect::OutlierChannel
                : RoundingDefect::Outliers;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/compare/cause.h"
+#include "core/compare/comparison.h"
 #include "core/compare/precision/rounding_figures.h"
 
 namespace axiscope::compare {
@@ -40,6 +40,8 @@ struct DefectWords {
     /// Sentences: what is wrong, and what to do about it in the tool that made the model.
     std::string explanation;
     std::string proposal;
+    /// Empty unless a few channels take the range.
+    ChannelSizes channels;
 };
 DefectWords describeDefect(const ComparedModel& model, const RoundingPlace& place, const RoundingFigures& figures);
 

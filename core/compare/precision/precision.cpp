@@ -16,6 +16,31 @@ std::string spellSnr(double noise)
                              : fmt::format("have a signal-to-noise ratio of {:.0f} dB", decibelsOf(noise));
 }
 
+/// What a rounded constant is to its layer, as " (weights)". Empty for a result.
+std::string roleOf(const ComparedModel& model, const RoundingPlace& place)
+{
+    if (model.isLive(place.rounding->variable))
+        return {};
+    const Operator& op = model.graph().node(place.step).op;
+    const Dims dims = model.graph().info(place.rounding->variable).dims().value_or(Dims());
+    return withoutUnitAxes(dims).size() > 1    ? " (weights)"
+           : isLayer(op) || op.name() == "add" ? " (bias)"
+                                               : " (constant)";
+}
+
+/// Where several roundings belong to one node, the later ones also name their variables.
+void distinguishLabels(std::vector<LayerNoise>& layers)
+{
+    std::map<std::string, int> uses;
+    for (LayerNoise& layer : layers) {
+        if (uses[layer.label]++ == 0)
+            continue;
+        layer.label += ": " + layer.variable;
+        if (const int earlier = uses[layer.label]++; earlier > 0)
+            layer.label += fmt::format(" ({})", earlier + 1);
+    }
+}
+
 class PrecisionJudge {
 public:
     PrecisionJudge(const ModelPair& pair, Comparison& comparison) : pair_(pair), comparison_(comparison)
@@ -86,7 +111,12 @@ private:
                                     static_cast<double>(figures.clipped) / static_cast<double>(figures.count),
                                     std::ranges::count(figures.levels, true), std::ssize(figures.levels),
                                     sum > 0 ? study.shares[i] / sum : 0});
+            LayerNoise& layer = noise.layers.back();
+            // A quantizer's own names are long, and all end alike.
+            const std::string node = nodeA != NodeId::None ? comparison_.nameInA(nodeA) : comparison_.nameInB(nodeB);
+            layer.label = (node.empty() ? layer.variable : node) + roleOf(study.model, study.places[i]);
         }
+        distinguishLabels(noise.layers);
         for (size_t i = 0; i < std::min(comparison_.samples.size(), study.outcomes.size()); ++i) {
             const std::string name = comparison_.samples[i].name;
             comparison_.samples[i] = study.outcomes[i].sample;
@@ -200,6 +230,7 @@ private:
                     study.culprits.size() == 1 ? "this rounding" : counted(study.culprits.size(), "rounding"),
                     spellSnr(study.judgement.noiseWithout));
             difference.proposal = words.proposal;
+            difference.channels = words.channels;
             study.measure(culprit.place, difference);
             comparison_.differences.push_back(std::move(difference));
         }

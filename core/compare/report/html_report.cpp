@@ -58,6 +58,7 @@ std::string sectionOf(const Comparison& comparison, const Difference& difference
             element("p", difference.advice);
     if (withPictures)
         html += "<div class=\"pictures\">" + windowOverlay(difference, {}, 460).toSvg() +
+                channelPlot(difference.channels, {}, 340).toSvg() +
                 heatMapPicture(difference.heat, {}, 300, 230).toSvg() + "</div>";
     return html + "</section>\n";
 }
@@ -81,7 +82,7 @@ std::string noiseTable(const Comparison& comparison)
     std::string html =
         fmt::format("<style>{}</style><table id=\"noise\"><thead><tr>{}</tr></thead><tbody>\n", rules, titles);
     for (size_t i = 0; i < layers.size(); ++i)
-        html += row(cellsOf(comparison, layers[i]), "td", " style=\"" + ranks[i] + "\"");
+        html += row(cellsOf(layers[i]), "td", " style=\"" + ranks[i] + "\"");
     return html + "</tbody></table>\n";
 }
 

@@ -64,12 +64,9 @@ std::vector<size_t> worstFirst(const Noise& noise, const NoiseColumn& column)
     return indices;
 }
 
-std::vector<std::string> cellsOf(const Comparison& comparison, const LayerNoise& layer)
+std::vector<std::string> cellsOf(const LayerNoise& layer)
 {
-    // A quantizer's own names are long, and all end alike.
-    const std::string node =
-        layer.nodeA != NodeId::None ? comparison.nameInA(layer.nodeA) : comparison.nameInB(layer.nodeB);
-    std::vector cells{printable(node.empty() ? layer.variable : node) + (layer.isWeights ? " (weights)" : "")};
+    std::vector cells{printable(layer.label)};
     for (const NoiseColumn& column : noiseColumns())
         cells.push_back(column.text(layer));
     return cells;

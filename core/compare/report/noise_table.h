@@ -19,8 +19,8 @@ struct NoiseColumn {
 std::span<const NoiseColumn> noiseColumns();
 /// The indices of the layers, from the worst in that column to the best.
 std::vector<size_t> worstFirst(const Noise& noise, const NoiseColumn& column);
-/// The node of B, as "conv1" or "conv1 (weights)", and then the text of each column.
-std::vector<std::string> cellsOf(const Comparison& comparison, const LayerNoise& layer);
+/// The layer's label, and then the text of each column.
+std::vector<std::string> cellsOf(const LayerNoise& layer);
 /// Sentences on the outputs' noise, and on the layers to leave in float32.
 std::vector<std::string> describeNoise(const Noise& noise);
 

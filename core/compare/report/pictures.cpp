@@ -297,6 +297,32 @@ Picture windowOverlay(const Difference& difference, const Palette& palette, doub
     return y == 0 ? Picture() : drawing.finish(width, y);
 }
 
+Picture channelPlot(const ChannelSizes& channels, const Palette& palette, double width)
+{
+    if (channels.sizes.empty())
+        return {};
+    constexpr double bottom = 80;
+    // Of the many channels that share a bar, the largest is drawn.
+    std::vector<double> bars(std::min(channels.sizes.size(), static_cast<size_t>(std::max(width / 3, 1.0))));
+    for (size_t i = 0; i < channels.sizes.size(); ++i) {
+        double& bar = bars[i * bars.size() / channels.sizes.size()];
+        bar = std::max(bar, channels.sizes[i]);
+    }
+    const double largest = std::ranges::max(bars);
+    const double step = std::min(width / static_cast<double>(bars.size()), 20.0);
+    Drawing drawing;
+    for (size_t i = 0; i < bars.size(); ++i) {
+        const double height = std::max(bottom * bars[i] / largest, 1.5);
+        drawing.box({step * static_cast<double>(i), bottom - height, step * 0.75, height,
+                     bars[i] > channels.outlying ? palette.bad : palette.a});
+    }
+    drawing.text({0, bottom + 16,
+                  fmt::format("{}; the largest root mean square is {:.3g}",
+                              counted(channels.sizes.size(), channels.kind), largest),
+                  palette.muted});
+    return drawing.finish(width, bottom + 21);
+}
+
 Picture heatMapPicture(const ErrorMap& map, const Palette& palette, double width, double height)
 {
     constexpr int64_t mostBoxes = 64;

@@ -71,6 +71,8 @@ Picture noisePlot(const Noise& noise, const Palette& palette, double width, doub
 std::optional<size_t> pointAt(size_t count, double width, double x);
 /// For each axis, the input's first and last cells with both models' padding and windows.
 Picture windowOverlay(const Difference& difference, const Palette& palette, double width);
+/// A bar for each channel, with the outliers marked.
+Picture channelPlot(const ChannelSizes& channels, const Palette& palette, double width);
 Picture heatMapPicture(const ErrorMap& map, const Palette& palette, double width, double height);
 
 /// Safe in HTML and SVG, as text or as an attribute's value.

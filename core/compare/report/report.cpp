@@ -103,7 +103,7 @@ std::string noisiestLayers(const Comparison& comparison)
         titles.emplace_back(column.title);
     text += line(titles);
     for (const size_t index : worst)
-        text += line(cellsOf(comparison, comparison.noise->layers[index]));
+        text += line(cellsOf(comparison.noise->layers[index]));
     return text;
 }
 

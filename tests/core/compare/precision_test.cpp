@@ -81,6 +81,24 @@ private Q_SLOTS:
         QCOMPARE(layers[0].errorShare + layers[1].errorShare, 1.0);
     }
 
+    void tellsTheRoundingsOfOneLayerApart()
+    {
+        const auto network = [&](const auto& rounded) {
+            return modelOf("g (float[1,4,16,16] x) => (float[1,4,256] y) { " + rounded("w", "filter") +
+                               rounded("b", "bias") + "c = Conv(x, filter, bias) " + rounded("c", "result") +
+                               "to = Constant<value_ints=[1,4,256]>() flat = Reshape(result, to) " +
+                               rounded("flat", "y") + "}",
+                           {{"b", {4}}, {"w", {4, 4, 1, 1}}});
+        };
+        const auto inInt8 = [](const char* from, const char* to) { return quantized(from, to, 4.0 / 127); };
+        const Comparison comparison = compared(network(unrounded), network(inInt8), image_);
+        std::set<std::string> labels;
+        for (const LayerNoise& layer : comparison.noise.value().layers)
+            labels.insert(layer.label);
+        QVERIFY2(labels.size() == 4 && labels.contains("c (weights)") && labels.contains("c (bias)"),
+                 textReport(comparison).c_str());
+    }
+
     void findsAPaddingBeneathTheNoise()
     {
         const Comparison comparison = compared(
@@ -169,8 +187,13 @@ private Q_SLOTS:
                            {{"w", scaledAlong(randomTensor(ElementType::Float32, {4, 1, 3, 3}, 1), 9, 4, 200)},
                             {"v", scaledAlong(randomTensor(ElementType::Float32, {4, 4, 1, 1}, 2), 1, 4, 0.005)}});
         };
-        verifyCulprit(compared(network(unrounded("w", "filter")), network(quantized("w", "filter", 200.0 / 127))),
-                      Cause::Quantization, R"(The depthwise filters of "c" share one scale)");
+        const Comparison comparison =
+            compared(network(unrounded("w", "filter")), network(quantized("w", "filter", 200.0 / 127)));
+        verifyCulprit(comparison, Cause::Quantization, R"(The depthwise filters of "c" share one scale)");
+        const ChannelSizes& filters = comparison.differences[0].channels;
+        QCOMPARE(filters.sizes.size(), 4U);
+        for (size_t i = 0; i < 4; ++i)
+            QCOMPARE(filters.sizes[i] > filters.outlying, i == 0);
     }
 
     void blamesAQuantizedMask()
