@@ -20,6 +20,12 @@ double largestContrast(const Observation& seen)
 
 } // namespace
 
+struct WitnessSearch::Runs {
+    Values values;
+    Execution first;
+    Execution second;
+};
+
 WitnessSearch::WitnessSearch(const ModelPair& pair, Feed feed) : pair_(pair), feed_(std::move(feed))
 {
     constexpr double workPerSearch = 3e10;
@@ -35,12 +41,24 @@ WitnessSearch::WitnessSearch(const ModelPair& pair, Feed feed) : pair_(pair), fe
     runs_ = static_cast<uint64_t>(std::clamp(workPerSearch / work, 12.0, 300.0));
 }
 
-Observation WitnessSearch::observe(Values values) const
+WitnessSearch::Runs WitnessSearch::runsOn(Values values) const
 {
     const Feed feed = pair_.feeder.with(feed_, values);
-    Execution first(pair_.a.graph(), Execution::supplying(feed.a), searchBudgetBytes, pair_.progress);
-    Execution second(pair_.b.graph(), Execution::supplying(feed.b), searchBudgetBytes, pair_.progress);
-    Observation seen{std::move(values)};
+    return {std::move(values),
+            {pair_.a.graph(), Execution::supplying(feed.a), searchBudgetBytes, pair_.progress},
+            {pair_.b.graph(), Execution::supplying(feed.b), searchBudgetBytes, pair_.progress}};
+}
+
+Observation WitnessSearch::observe(Values values) const
+{
+    Runs runs = runsOn(std::move(values));
+    return observe(runs);
+}
+
+Observation WitnessSearch::observe(Runs& runs) const
+{
+    auto& [values, first, second] = runs;
+    Observation seen{values};
     for (const VariableLink& link : pair_.pairing.outputs) {
         const Tensor expected = first.tryValueOf(link.inA);
         const Tensor actual = second.tryValueOf(link.inB);
@@ -114,11 +132,9 @@ Values WitnessSearch::varied(Values values, uint64_t step) const
 
 /// Positive where the doubted part's result differs. Otherwise it tells how near its starts come to the values on which
 /// it would.
-double WitnessSearch::promiseOf(const Values& values, const Doubt& doubt) const
+double WitnessSearch::promiseOf(Runs& runs, const Doubt& doubt) const
 {
-    const Feed feed = pair_.feeder.with(feed_, values);
-    Execution first(pair_.a.graph(), Execution::supplying(feed.a), searchBudgetBytes, pair_.progress);
-    Execution second(pair_.b.graph(), Execution::supplying(feed.b), searchBudgetBytes, pair_.progress);
+    auto& [values, first, second] = runs;
     const Partner& end = doubt.part.end.partner;
     if (const Tensor expected = first.tryValueOf(end.variable);
         expected.isPresent() && expected.count() == elementCount(end.alignment.dims)) {
@@ -157,15 +173,16 @@ bool WitnessSearch::pursue(const Doubt& doubt, const Judge& judge)
     }
     std::vector<Observation> labelled;
     std::pair<double, Values> best{-HUGE_VAL, feed_.a};
-    const auto consider = [&](const Values& values) {
-        if (const double promise = promiseOf(values, doubt); promise > best.first)
-            best = {promise, values};
+    const auto consider = [&](Runs& runs) {
+        if (const double promise = promiseOf(runs, doubt); promise > best.first)
+            best = {promise, runs.values};
     };
     for (const Values& values : tried) {
-        Observation seen = observe(values);
+        Runs runs = runsOn(values);
+        consider(runs);
+        Observation seen = observe(runs);
         if (convinces(seen))
             return true;
-        consider(values);
         if (std::ranges::any_of(seen.a, [](const Tensor& output) { return !isFloat(output.type()); }))
             labelled.push_back(std::move(seen));
     }
@@ -176,8 +193,9 @@ bool WitnessSearch::pursue(const Doubt& doubt, const Judge& judge)
     for (uint64_t step = tried.size(); step < runs_ && judgementsLeft > 0 && !feed_.a.empty(); ++step) {
         pair_.progress.report(step, runs_);
         const double before = best.first;
-        consider(varied(best.second, step));
-        if (best.first > std::max(before, 0.0) && convinces(observe(best.second)))
+        Runs runs = runsOn(varied(best.second, step));
+        consider(runs);
+        if (best.first > std::max(before, 0.0) && convinces(observe(runs)))
             return true;
     }
     return false;

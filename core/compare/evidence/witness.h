@@ -24,11 +24,16 @@ public:
     Feed plainest();
 
 private:
+    /// Of both models on one candidate.
+    struct Runs;
+
+    Runs runsOn(Values values) const;
     Observation observe(Values values) const;
+    Observation observe(Runs& runs) const;
     Values drawn(const Draw& draw) const;
     std::vector<Values> candidates() const;
     Values varied(Values values, uint64_t step) const;
-    double promiseOf(const Values& values, const Doubt& doubt) const;
+    double promiseOf(Runs& runs, const Doubt& doubt) const;
 
     const ModelPair& pair_;
     Feed feed_;

@@ -26,7 +26,7 @@ NoiseStudy::NoiseStudy(const ModelPair& pair, const ComparedModel& studied, cons
     }
     const auto badness = [&](const Outcome& one) { return noiseIn({&one, 1}).value_or(one.sample.error); };
     worst = static_cast<size_t>(std::ranges::max_element(outcomes, {}, badness) - outcomes.begin());
-    Sitting sitting = samples.names.empty() ? sitOnInvented(tried) : sitOn(feedOf(worst), true);
+    Sitting sitting = samples.names.empty() ? sitOnInvented(tried) : sitOn(feedOf(worst));
     feed = std::move(sitting.feed);
     judgement = sitting.judgement;
     if (samples.names.empty())
@@ -60,7 +60,7 @@ NoiseStudy::NoiseStudy(const ModelPair& pair, const ComparedModel& studied, cons
     for (size_t sample = 0; measuresShares && sample < samples.names.size(); ++sample) {
         if (sample == worst)
             continue;
-        const Sitting other = sitOn(feedOf(sample), false);
+        const Sitting other = sitOn(feedOf(sample), std::nullopt);
         for (size_t i = 0; i < figures.size(); ++i)
             figures[i].add(other.figures[i]);
         if (runs >= places.size())
@@ -78,12 +78,12 @@ NoiseTrials NoiseStudy::trialsOn(const Feed& inputs) const
     return {model, places, isOfA ? inputs.a : inputs.b, outputs, pair_.progress};
 }
 
-NoiseStudy::Sitting NoiseStudy::sitOn(Feed inputs, bool judges) const
+NoiseStudy::Sitting NoiseStudy::sitOn(Feed inputs, std::optional<size_t> mostMisfits) const
 {
     NoiseTrials trials = trialsOn(inputs);
     Execution rounded = trials.with(trials.allBut({}));
     Sitting sitting{std::move(inputs), figuresOf(trials, rounded, pair_.progress)};
-    if (judges)
+    if (mostMisfits && misfitsIn(sitting).size() <= *mostMisfits)
         sitting.judgement = judgeRoundings(trials, rounded, sitting.figures, pair_.options.tolerance, pair_.progress);
     return sitting;
 }
@@ -101,7 +101,7 @@ Dims NoiseStudy::misfitsIn(const Sitting& sitting) const
 /// stands only if no other does away with it.
 NoiseStudy::Sitting NoiseStudy::sitOnInvented(const Feed& inputs) const
 {
-    Sitting best = sitOn(inputs, true);
+    Sitting best = sitOn(inputs);
     if (inputs.reals().empty() || inputs.hasGivenReals())
         return best;
     std::vector<Draw> draws;
@@ -110,10 +110,9 @@ NoiseStudy::Sitting NoiseStudy::sitOnInvented(const Feed& inputs) const
     for (const Interval range : {Interval{-2, 2}, {0, 1}, {-16, 16}, {0, 255}})
         draws.push_back({inputs.draw.seed, range});
     for (auto draw = draws.begin(); draw != draws.end() && !best.judgement.culprits.empty(); ++draw) {
-        const Feed scaled = pair_.feeder.redrawn(inputs, *draw);
-        if (misfitsIn(sitOn(scaled, false)).size() > misfitsIn(best).size())
+        Sitting other = sitOn(pair_.feeder.redrawn(inputs, *draw), misfitsIn(best).size());
+        if (misfitsIn(other).size() > misfitsIn(best).size())
             continue;
-        Sitting other = sitOn(scaled, true);
         // Outputs may also stop showing a defect, as they do where they saturate.
         const bool isHidden = std::ranges::any_of(best.judgement.culprits, [&](size_t index) {
             return defectOf(*places[index].rounding, other.figures[index]) != RoundingDefect::None;

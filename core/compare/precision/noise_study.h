@@ -39,7 +39,8 @@ public:
 private:
     struct Sitting;
 
-    Sitting sitOn(Feed inputs, bool judges) const;
+    /// Judging takes many runs, so it is left out without `mostMisfits`, or if more ranges than that misfit.
+    Sitting sitOn(Feed inputs, std::optional<size_t> mostMisfits = SIZE_MAX) const;
     Sitting sitOnInvented(const Feed& inputs) const;
     Dims misfitsIn(const Sitting& sitting) const;
     NoiseTrials trialsOn(const Feed& inputs) const;
