@@ -78,7 +78,7 @@ Terms resizeByGathering(const ops::Resize& op, const Terms& in)
     if (!op.hasTables(operandsOf(in)))
         fail("The format can resize this way only from one fixed extent to another. Fix the inputs' shapes.");
     Term x = in[0];
-    if (!isFloat(x.type()) && op.method != ops::Resize::Method::Nearest)
+    if (op.method != ops::Resize::Method::Nearest && !isFloat(x.type()))
         fail("The format can't interpolate integers.");
     const std::vector<ops::Resize::AxisTable> tables = op.tables(operandsOf(in));
     // Shapes a table so that its first axis is broadcast along `axis`.

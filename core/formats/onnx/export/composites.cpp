@@ -49,11 +49,6 @@ void writeGridSample(NodeWriter& w, const GridSample& op)
               {"align_corners", flag(op.alignCorners)}});
 }
 
-void writeAffineGrid(NodeWriter& w, const AffineGrid& op)
-{
-    w.finish("AffineGrid", w.inputs(), {{"align_corners", flag(op.alignCorners)}});
-}
-
 void writeRoiAlign(NodeWriter& w, const RoiAlign& op)
 {
     Attributes attributes{{"mode", op.largest ? "max" : "avg"},
@@ -96,11 +91,6 @@ void writeShortTimeFourierTransform(NodeWriter& w, const ShortTimeFourierTransfo
     w.setOutput(0, w.add("STFT", operands, {{"onesided", flag(op.oneSided)}}));
 }
 
-void writeDeterminant(NodeWriter& w, const Determinant& /*op*/)
-{
-    w.finish("Det", w.inputs());
-}
-
 } // namespace
 
 bool isNativeComposite(const Operator& op, const Operands& in, int64_t opset)
@@ -134,8 +124,8 @@ bool isNativeComposite(const Operator& op, const Operands& in, int64_t opset)
 
 bool writeComposite(NodeWriter& writer)
 {
-    return tryWriting(writer, writeGridSample, writeAffineGrid, writeRoiAlign, writeRoiPool, writeFourierTransform,
-                      writeShortTimeFourierTransform, writeDeterminant);
+    return tryWriting(writer, writeGridSample, writeRoiAlign, writeRoiPool, writeFourierTransform,
+                      writeShortTimeFourierTransform);
 }
 
 } // namespace axiscope::onnx_format

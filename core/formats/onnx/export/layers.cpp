@@ -62,11 +62,6 @@ void writeBatchNorm(NodeWriter& w, const BatchNorm& op)
     w.setOutput(0, w.transposed(w.add("BatchNormalization", operands, {{"epsilon", op.epsilon}}), swapped));
 }
 
-void writeLayerNorm(NodeWriter& w, const LayerNorm& op)
-{
-    w.finish(op.centred ? "LayerNormalization" : "RMSNormalization", w.inputs(), w.node().op.attributes());
-}
-
 void writeGroupNorm(NodeWriter& w, const GroupNorm& op)
 {
     if (op.groups == 0)
@@ -76,11 +71,6 @@ void writeGroupNorm(NodeWriter& w, const GroupNorm& op)
              {{"epsilon", op.epsilon},
               {"num_groups", op.groups},
               {"stash_type", int64_t{codeOfType(ElementType::Float64)}}});
-}
-
-void writeLocalResponseNorm(NodeWriter& w, const LocalResponseNorm& /*op*/)
-{
-    w.finish("LRN", w.inputs(), w.node().op.attributes());
 }
 
 void writeGlobalPool(NodeWriter& w, const GlobalPool& op)
@@ -138,8 +128,8 @@ void writeRecurrent(NodeWriter& w, const Recurrent& op)
 
 bool writeLayer(NodeWriter& writer)
 {
-    return tryWriting(writer, writeReduce, writeGlobalPool, writeMatMul, writeBatchNorm, writeLayerNorm, writeGroupNorm,
-                      writeLocalResponseNorm, writeRecurrent);
+    return tryWriting(writer, writeReduce, writeGlobalPool, writeMatMul, writeBatchNorm, writeGroupNorm,
+                      writeRecurrent);
 }
 
 } // namespace axiscope::onnx_format

@@ -3,6 +3,7 @@
 #include "core/formats/onnx/export/writer.h"
 #include "core/formats/onnx/spellings.h"
 #include "core/ops/gather.h"
+#include "core/passes/export_formulas.h"
 #include "core/passes/matching.h"
 
 #include <bit>
@@ -74,8 +75,11 @@ public:
             (hasTables_ ? resampleAlike(op_.tables(in_), stated_.tables(in_)) : in_[0].shape && readsAlikeAtAnySize());
         const bool hasLayout = runtimeTakes({}) || runtimeTakes(channelsFirst());
         const bool isOffered = opset_ >= firstOpsetOf(stated_) && computesExactly("Resize", opset_, in_[0].type);
-        if (hasTables_ && (!(readsAlike && hasLayout && isOffered) || op_.cropsAtSameExtent(in_)))
-            return resizedByTables();
+        if (hasTables_ && (!(readsAlike && hasLayout && isOffered) || op_.cropsAtSameExtent(in_))) {
+            Terms operands = inputs_;
+            operands[0] = data();
+            return passes::resizeByGathering(op_, operands).front();
+        }
         if (readsAlike)
             return restated(hasLayout && !runtimeTakes({}) ? channelsFirst() : Dims());
         if (op_.arithmetic != Resize::Arithmetic::TensorFlow)
@@ -83,7 +87,7 @@ public:
                              "Fix the input's shape with --shape.");
         Term x = data();
         for (const size_t axis : changing_)
-            x = resizedAsInTensorFlow(x, axis);
+            x = resizedAsInTensorFlow(x, static_cast<int64_t>(axis));
         return x;
     }
 
@@ -198,53 +202,14 @@ private:
                                                                                          : x.cast(ElementType::Float32);
     }
 
-    /// Gives a list with an item for each cell along `axis`, or a matrix with a row for each, the input's later axes.
-    Term along(size_t axis, const Term& cells) const
-    {
-        return cells.withRank(cells.rank() + output_.size() - 1 - axis);
-    }
-
-    static Term picked(const Term& x, size_t axis, const Term& cells)
-    {
-        return x.gathered(static_cast<int64_t>(axis), cells);
-    }
-
-    /// `cells` and `weights` have a row for each output cell.
-    Term weighted(const Term& x, size_t axis, const Term& cells, const Term& weights) const
-    {
-        return (picked(x, axis, cells) * along(axis, weights.cast(x.type())))
-            .reduced(ops::Reduce::Function::Sum, {static_cast<int64_t>(axis) + 1}, false);
-    }
-
-    Term resizedByTables() const
-    {
-        const auto constant = [&](const Tensor& values) { return Term::constant(patch_, values); };
-        const std::vector<Resize::AxisTable> tables = op_.tables(in_);
-        Term x = data();
-        for (const Resize::AxisTable& table : tables) {
-            const Dims rows{output_[table.axis].number(), table.taps};
-            x = table.taps == 1 ? picked(x, table.axis, constant(Tensor::list(table.indices)))
-                                : weighted(x, table.axis, constant(Tensor::of(rows, table.indices)),
-                                           constant(Tensor::of(rows, table.weights).cast(x.type())));
-        }
-        for (const Resize::AxisTable& table : tables) {
-            Tensor outside(ElementType::Bool, {output_[table.axis].number()});
-            for (const int64_t cell : table.outside)
-                outside.write<bool>()[cell] = true;
-            if (!table.outside.empty())
-                x = along(table.axis, constant(outside)).choose(op_.outsideValue, x);
-        }
-        return x;
-    }
-
     /// A nearest or cubic resize along an axis whose extents are known only while the model runs. Its table is then
     /// computed by the model, as `Resize::tables` would compute it.
-    Term resizedAsInTensorFlow(const Term& x, size_t axis) const
+    Term resizedAsInTensorFlow(const Term& x, int64_t axis) const
     {
         using enum ops::Binary::Function;
         using Function = ops::Unary::Function;
-        const Term input = inputs_[0].extent(static_cast<int64_t>(axis)).cast(ElementType::Float32);
-        const Term count = outputExtent(axis);
+        const Term input = inputs_[0].extent(axis).cast(ElementType::Float32);
+        const Term count = outputExtent(static_cast<size_t>(axis));
         const Term output = count.cast(ElementType::Float32);
         const Term last = input - 1;
         const bool aligns = op_.coordinates == Coordinates::AlignCorners;
@@ -252,7 +217,7 @@ private:
         const Term scale = aligns ? last / (output - 1).binary(Max, 1) : input / output;
         const Term scaled = (countingUpTo(count.squeezed({0})).cast(ElementType::Float32) + shift) * scale;
         if (op_.method == Resize::Method::Nearest)
-            return picked(x, axis, (scaled + (aligns ? 0.5 : 0)).binary(Min, last).cast(ElementType::Int64));
+            return x.gathered(axis, (scaled + (aligns ? 0.5 : 0)).binary(Min, last).cast(ElementType::Int64));
 
         const Term positions =
             (((scaled - shift) * Resize::cubicSteps).unary(Function::Round) / Resize::cubicSteps).withRank(2);
@@ -266,7 +231,10 @@ private:
             weights = cells.binary(Equal, taps).choose(weights, 0);
             weights = weights / weights.reduced(ops::Reduce::Function::Sum, {1});
         }
-        return weighted(x, axis, cells.cast(ElementType::Int64), weights);
+        // The taps of each output cell lie along a new axis.
+        const Term factors = weights.cast(x.type()).withRank(output_.size() + 1 - static_cast<size_t>(axis));
+        return (x.gathered(axis, cells.cast(ElementType::Int64)) * factors)
+            .reduced(ops::Reduce::Function::Sum, {axis + 1}, false);
     }
 
     const Terms& inputs_;

@@ -47,22 +47,12 @@ void writeSequenceAt(NodeWriter& w, const ops::SequenceAt& /*op*/)
     w.finish("SequenceAt", withIntegerAt(w, 1));
 }
 
-void writeSequenceLength(NodeWriter& w, const ops::SequenceLength& /*op*/)
-{
-    w.finish("SequenceLength", w.inputs());
-}
-
-void writeConcatSequence(NodeWriter& w, const ops::ConcatSequence& op)
-{
-    w.finish("ConcatFromSequence", w.inputs(), {{"axis", op.axis}, {"new_axis", flag(op.newAxis)}});
-}
-
 } // namespace
 
 bool writeSequenceOperator(NodeWriter& writer)
 {
     return tryWriting(writer, writeMakeSequence, writeSplitToSequence, writeSequenceInsert, writeSequenceErase,
-                      writeSequenceAt, writeSequenceLength, writeConcatSequence);
+                      writeSequenceAt);
 }
 
 } // namespace axiscope::onnx_format

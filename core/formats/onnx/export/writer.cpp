@@ -93,12 +93,6 @@ public:
     std::string input(size_t index) override { return nameOf(node_->input(index)); }
     std::string constant(const Tensor& value) override { return initializer(value, values_.claim("constant")); }
 
-    ElementType typeOf(const std::string& value) const override
-    {
-        const auto found = types_.find(value);
-        return found == types_.end() ? ElementType::Unknown : found->second;
-    }
-
     std::string cast(const std::string& value, ElementType to) override
     {
         if (value.empty() || to == ElementType::Unknown || to == typeOf(value))
@@ -144,6 +138,12 @@ public:
     }
 
 private:
+    ElementType typeOf(const std::string& value) const
+    {
+        const auto found = types_.find(value);
+        return found == types_.end() ? ElementType::Unknown : found->second;
+    }
+
     OperandTypes typesFor(std::string_view type, const Names& inputs, const Attributes& attributes,
                           size_t outputs) const
     {

@@ -24,7 +24,6 @@ public:
     /// Empty for an input that is left out.
     virtual std::string input(size_t index) = 0;
     virtual std::string constant(const Tensor& value) = 0;
-    virtual ElementType typeOf(const std::string& value) const = 0;
     /// Adds no node if the value has that type.
     virtual std::string cast(const std::string& value, ElementType to) = 0;
     /// Adds a node whose outputs are temporaries.
