@@ -93,13 +93,8 @@ Term attendedHeads(NodeLowering& node, const Heads& heads, const KeyFilters& fil
     }
     if (filters.bias)
         mask = plusOptional(filters.bias.cast(query.type()), mask);
-    if (givesScores) {
-        const auto depth = static_cast<double>(fixedExtent(query, 3, "query"));
-        const Term products = query.then(ops::MatMul{false, true}, {key});
-        plusOptional(products * (op.scale != 0 ? op.scale : 1 / std::sqrt(depth)), mask)
-            .cast(heads[0].type())
-            .give(*scoresOutput);
-    }
+    if (givesScores)
+        op.scores({query, key, value, mask}).cast(heads[0].type()).give(*scoresOutput);
     return joinHeads(query.then(op, {key, value, mask})).cast(heads[0].type());
 }
 
