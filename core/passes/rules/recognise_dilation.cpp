@@ -64,67 +64,40 @@ std::optional<Dims> blocksOf(const Shape& image, const Shape& split, const Dims&
     return from == expected ? std::optional(blocks) : std::nullopt;
 }
 
-/// How much a slice or a pad takes from each end of each axis. Empty if it does anything else.
-std::optional<std::pair<Dims, Dims>> cropsOf(const Graph& graph, const Node& node)
+/// What a slice or a pad takes from each end of each axis, as negative amounts. Empty if it does anything else.
+std::optional<Padding> cropsOf(const Graph& graph, const Node& node)
 {
-    Shape before;
-    Shape after;
+    ops::Pad::Amounts amounts;
     if (node.op.is<ops::Pad>()) {
-        const ops::Pad::Amounts amounts = ops::Pad::amounts(graph.operands(node));
-        for (size_t i = 0; i < amounts.before.size(); ++i) {
-            before.push_back(Extent(0) - amounts.before[i]);
-            after.push_back(Extent(0) - amounts.after[i]);
-        }
+        amounts = ops::Pad::amounts(graph.operands(node));
     } else {
         for (const ops::Slice::Range& range : ops::Slice::ranges(graph.operands(node))) {
-            const Extent& extent = shapeOf(graph, node.input(0))[before.size()];
-            before.push_back(range.step == 1 ? range.first : Extent());
-            after.push_back(extent - range.first - range.count);
+            const Extent& extent = shapeOf(graph, node.input(0))[amounts.before.size()];
+            amounts.before.push_back(range.step == 1 ? Extent(0) - range.first : Extent());
+            amounts.after.push_back(range.first + range.count - extent);
         }
     }
-    const auto first = toDims(before);
-    const auto last = toDims(after);
-    if (!first || !last || std::ranges::min(*first) < 0 || std::ranges::min(*last) < 0)
+    const auto before = toDims(amounts.before);
+    const auto after = toDims(amounts.after);
+    if (!before || !after || std::ranges::max(*before) > 0 || std::ranges::max(*after) > 0)
         return std::nullopt;
-    return std::pair(*first, *last);
+    return Padding{*before, *after};
 }
 
-/// Adds a Pad's zeros to the window's padding. False, and no change, if the Pad does anything else.
-bool takeIn(const Graph& graph, const Node& pad, const std::vector<size_t>& positions, Window& window)
+/// Adds zeros before the window to its padding. A crop of its output counts as less of them. False, and no change, if
+/// the padding is of another kind, is on other axes, or would leave the window's below 0.
+bool takeIn(std::optional<Padding> padding, const Dims& positions, Window& window)
 {
-    ops::Pad::Amounts amounts = ops::Pad::amounts(graph.operands(pad));
-    Window wider = window;
+    if (!padding || padding->border != Border::Constant || padding->value != 0)
+        return false;
+    Window merged = window;
     for (size_t i = 0; i < positions.size(); ++i) {
-        const Extent before = std::exchange(amounts.before[positions[i]], 0);
-        const Extent after = std::exchange(amounts.after[positions[i]], 0);
-        if (!before.isNumber() || !after.isNumber() || before.number() < 0 || after.number() < 0)
-            return false;
-        wider.axes[i].before += before.number();
-        wider.axes[i].after += after.number();
+        merged.axes[i].before += std::exchange(padding->before[positions[i]], 0);
+        merged.axes[i].after += std::exchange(padding->after[positions[i]], 0);
     }
-    const bool fits = pad.op.as<ops::Pad>()->border <= Border::Ignore &&
-                      (pad.input(2) == VariableId::None || scalarOf(graph, pad.input(2)) == 0) &&
-                      amounts.before == Shape(amounts.before.size(), 0) && amounts.after == amounts.before;
+    const bool fits = padding->isNone() && merged.hasPlainAmounts();
     if (fits)
-        window = wider;
-    return fits;
-}
-
-/// A crop of the output is less padding of the input. False, and no change, if there is not enough of it.
-bool takeOff(const Graph& graph, const Node& crop, const std::vector<size_t>& positions, Window& window)
-{
-    auto crops = cropsOf(graph, crop);
-    Window narrower = window;
-    for (size_t i = 0; crops && i < positions.size(); ++i) {
-        WindowAxis& axis = narrower.axes[i];
-        axis.before -= std::exchange(crops->first[positions[i]], 0);
-        axis.after -= std::exchange(crops->second[positions[i]], 0);
-        if (std::min(axis.before, axis.after) < 0)
-            return false;
-    }
-    const bool fits = crops && std::ranges::max(crops->first) == 0 && std::ranges::max(crops->second) == 0;
-    if (fits)
-        window = narrower;
+        window = merged;
     return fits;
 }
 
@@ -147,10 +120,10 @@ Proposal dilated(const Graph& graph, const Node& anchor, VariableId assembled, c
     const PlacedWindow own = inNumbers(forwardWindowOf(graph, *conv).value());
     if (!own.window.isUnpadded() || own.window.isStrided())
         return NearMiss{"The convolution pads or strides within the blocks, which no dilation does.", conv->id};
-    const std::vector<size_t> positions(own.positions.begin(), own.positions.end());
+    const Dims& positions = own.positions;
     Window window = own.window;
     window.border = Border::Constant;
-    for (size_t i = 0; i < blocks->size(); ++i) {
+    for (int64_t i = 0; i < std::ssize(*blocks); ++i) {
         const auto axis = std::ranges::find(positions, i + 1);
         if (own.order[0] != "N" || (axis == positions.end() && (*blocks)[i] != 1))
             return NearMiss{"The blocks are not on the convolution's spatial axes.", conv->id};
@@ -158,14 +131,15 @@ Proposal dilated(const Graph& graph, const Node& anchor, VariableId assembled, c
             window.axes[axis - positions.begin()].dilation *= (*blocks)[i];
     }
     const Node* pad = producerOf<ops::Pad>(graph, forth->source());
-    pad = pad != nullptr && takeIn(graph, *pad, positions, window) ? pad : nullptr;
-    if (crop != nullptr && !takeOff(graph, *crop, positions, window))
+    if (pad != nullptr && !takeIn(pad->op.as<ops::Pad>()->padding(graph.operands(*pad)), positions, window))
+        pad = nullptr;
+    if (crop != nullptr && !takeIn(cropsOf(graph, *crop), positions, window))
         return {};
     // The crop that follows is the better end of the rewrite.
     if (Window trial = window; crop == nullptr && hasOneReader(graph, assembled)) {
         const Node& next = graph.node(graph.readers(assembled).front());
         if (isCrop(next) && isPlain(graph, next) && next.input(0) == assembled &&
-            takeOff(graph, next, positions, trial))
+            takeIn(cropsOf(graph, next), positions, trial))
             return {};
     }
 
