@@ -1,5 +1,7 @@
 #include "core/model/edit_effect.h"
 
+#include "core/run/statistics.h"
+#include "core/run/step_check.h"
 #include "core/support/text.h"
 
 #include <cmath>
@@ -16,15 +18,11 @@ void compare(const Tensor& before, const Tensor& after, OutputEffect& effect)
 {
     if (before.dims() != after.dims())
         return;
-    const std::vector<double> old = before.reals();
-    const std::vector<double> now = after.reals();
-    double largest = 0;
-    for (size_t i = 0; i < old.size(); ++i) {
-        effect.scale = std::isfinite(old[i]) ? std::max(effect.scale, std::abs(old[i])) : effect.scale;
-        if (old[i] != now[i] && !(std::isnan(old[i]) && std::isnan(now[i])))
-            largest = std::isnan(old[i] - now[i]) ? HUGE_VAL : std::max(largest, std::abs(old[i] - now[i]));
-    }
-    effect.largestDifference = largest;
+    // An edit may change the output's type.
+    const Tensor old = before.as<double>();
+    const Statistics range = statisticsOf(old);
+    effect.scale = std::max(std::abs(range.minimum), std::abs(range.maximum));
+    effect.largestDifference = largestDifference(old, after.as<double>());
 }
 
 std::string describe(const OutputEffect& output)

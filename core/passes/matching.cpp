@@ -47,7 +47,7 @@ bool isNeverNegative(const Graph& graph, VariableId variable, int depth)
         return std::ranges::all_of(node->inputs, holds);
     if (const auto* pool = op.as<ops::Pool>()) // A window that sees only padding gives minus infinity.
         return !pool->window.hasPaddingAsWideAsItself() && pool->window.rounding != Rounding::CoverAll &&
-               pool->window.each(&WindowAxis::dilation) == Dims(pool->window.rank(), 1) && holds(node->input(0));
+               !pool->window.isDilated() && holds(node->input(0));
     return (onlyRelabels(node) || op.is<ops::Transpose>() || op.is<ops::Slice>() || op.is<ops::Identity>()) &&
            holds(node->input(0));
 }

@@ -13,9 +13,9 @@ AddedOperator AddedOperator::of(const Graph& graph, const Node& node)
 {
     AddedOperator added{Kind::Identity, {node.input(0)}};
     const auto* binary = node.op.as<ops::Binary>();
-    if (node.op.is<ops::Pad>()) {
+    if (const auto* pad = node.op.as<ops::Pad>()) {
         added.kind = Kind::Pad;
-        added.padding = SourceGraphEditor(graph).paddingOf(node).value();
+        added.padding = pad->padding(graph.operands(node)).value();
     } else if (node.op.is<ops::Slice>()) {
         added.kind = Kind::Slice;
         const auto list = [&](size_t input) { return graph.constant(node.input(input))->integers(); };

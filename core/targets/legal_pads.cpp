@@ -1,5 +1,6 @@
 #include "core/targets/legal_pads.h"
 
+#include "core/ir/low_bit_types.h"
 #include "core/ops/rearrange.h"
 #include "core/ops/slice.h"
 
@@ -155,9 +156,7 @@ Term addPad(const Term& x, const Padding& padding)
 
 double lowestOf(ElementType type)
 {
-    if (!isInteger(type))
-        return -HUGE_VAL;
-    return nameOf(type).starts_with('u') ? 0 : -std::ldexp(1, bitsOf(type) - 1);
+    return isInteger(type) ? limitsOf(type).first : -HUGE_VAL;
 }
 
 } // namespace axiscope

@@ -112,8 +112,7 @@ Tensor averageFactors(const WindowPlan& plan)
             own.resize(1);
         Dims dims(factors.rank(), 1);
         dims[plan.placed.positions[i]] = std::ssize(own);
-        factors =
-            Operator(ops::Binary{ops::Binary::Function::Mul}).evaluate({factors, Tensor::of(dims, own)}, 1).front();
+        factors = ops::Binary{ops::Binary::Function::Mul}.apply(factors, Tensor::of(dims, own));
     }
     return factors;
 }

@@ -60,9 +60,8 @@ private:
 
     bool padsItself() const
     {
-        return !onAxes([](const ResolvedAxis& axis, size_t) {
-                    return axis.before > 0 || axis.after > 0 ? "on" : "";
-                }).empty();
+        const auto pads = [](const auto& axis) { return axis && (axis->before > 0 || axis->after > 0); };
+        return std::ranges::any_of(placed_.resolved, pads);
     }
 
     /// An edit has given it a window that saving will spell in a way that runtimes accept.
@@ -82,9 +81,9 @@ private:
             return;
         const std::vector<WindowAxis>& axes = placed_.window.axes;
         const char* trouble = nullptr;
-        if (!placed_.transposed && std::ranges::any_of(axes, [](const WindowAxis& axis) { return axis.dilation > 1; }))
+        if (!placed_.transposed && placed_.window.isDilated())
             trouble = "a dilation";
-        else if (placed_.transposed && placed_.extra != Dims(axes.size(), 0))
+        else if (placed_.transposed && placed_.addsCells())
             trouble = "output padding";
         else if (placed_.transposed &&
                  std::ranges::any_of(axes, [](const WindowAxis& axis) { return axis.span() < axis.stride; }))
@@ -176,7 +175,8 @@ private:
         if (pool_ == nullptr || pool_->function != ops::PoolFunction::Average)
             return;
         const bool counts = placed_.window.border != Border::Ignore;
-        if (counts && !onAxes([](const ResolvedAxis& axis, size_t) { return axis.overhang > 0 ? "on" : ""; }).empty())
+        if (counts &&
+            std::ranges::any_of(placed_.resolved, [](const auto& axis) { return axis && axis->overhang > 0; }))
             report(Warning, "average-divisor",
                    "It counts its padding, and rounding up lets its last window reach past that. PyTorch and ONNX's "
                    "specification leave those cells out of the divisor, but some runtimes, onnxruntime before opset 19 "

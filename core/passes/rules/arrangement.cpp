@@ -97,9 +97,8 @@ std::optional<Arrangement> arrangementBy(const Graph& graph, VariableId variable
     if (!axes || given.size() != shape.size())
         return std::nullopt;
     for (std::vector<AxisStrand>& strands : *axes) {
-        int64_t times = 1;
         if (!strands.empty() && strands.back().axis == AxisStrand::copies && result.repeats == 1) {
-            result.repeats = times = strands.back().extent.number();
+            result.repeats = strands.back().extent.number();
             result.repeatedAxis = result.from.size();
             strands.pop_back();
         }

@@ -34,6 +34,8 @@ public:
                 fail("Attention has no step like {} {} its softmax.", mention(*node), isWeights ? "after" : "before");
         }
         if (isCapped_) {
+            if (!(op().scale > 0))
+                fail("The cap on the scores is not above 0.");
             op().softcap = op().scale;
             op().scale *= scaleInsideCap_;
         }
@@ -69,13 +71,13 @@ private:
     /// The number that fills a variable.
     std::optional<double> fillOf(VariableId variable) const
     {
-        const Node* expand = producerOf<ops::Expand>(graph_, variable);
-        const Tensor* values = valueOf(graph_, expand != nullptr ? expand->input(0) : variable);
+        if (const Node* expand = producerOf<ops::Expand>(graph_, variable))
+            return scalarOf(graph_, expand->input(0));
+        const Tensor* values = valueOf(graph_, variable);
         if (values == nullptr || values->count() == 0)
             return std::nullopt;
         const double first = values->reals().front();
-        return expand == nullptr ? (isFilledWith(graph_, variable, first) ? std::optional(first) : std::nullopt)
-                                 : scalarOf(graph_, expand->input(0));
+        return isFilledWith(graph_, variable, first) ? std::optional(first) : std::nullopt;
     }
 
     /// Keras 3 starts from a mask of ones in the shape of the scores, which hides nothing.
@@ -212,12 +214,7 @@ private:
 
 AttentionSteps AttentionSteps::of(Patch& patch, const AttentionPath& path)
 {
-    const bool isCapped = std::ranges::any_of(
-        path.steps, [](const AttentionPath::Step& step) { return computes(step.node, ops::Unary::Function::Tanh); });
-    AttentionSteps steps = StepReader(patch, path).read(path);
-    if (isCapped && !(steps.op.softcap > 0))
-        fail("The cap on the scores is not above 0.");
-    return steps;
+    return StepReader(patch, path).read(path);
 }
 
 bool AttentionSteps::agree(const Shape& a, const Shape& b) const

@@ -80,7 +80,7 @@ std::pair<Border, const char*> commonBorder(const PlacedWindow& own, const Windo
     if (!neverNegative)
         fail("The input can be negative, and then the Pad's zeros win the maximum, which the pooling's own padding "
              "never does.");
-    if (merged.each(&WindowAxis::dilation) != Dims(merged.rank(), 1))
+    if (merged.isDilated())
         fail("A dilated window may see nothing but the Pad's zeros.");
     return {Border::Ignore, "The input is never negative, so the Pad's zeros change no maximum"};
 }

@@ -55,9 +55,8 @@ std::optional<OnnxSpelling> spellMovement(const Operator& op)
     if (const auto* cast = op.as<ops::Cast>())
         return OnnxSpelling{"Cast", {{"to", int64_t{codeOfType(cast->to)}}}, 6};
     if (const auto* pad = op.as<ops::Pad>(); pad != nullptr && pad->border != Border::Symmetric)
-        return OnnxSpelling{"Pad",
-                            {{"mode", std::string(borderNames[static_cast<size_t>(pad->border)])}},
-                            pad->border == Border::Wrap ? 19 : 11};
+        return OnnxSpelling{
+            "Pad", {{"mode", spelled(pad->border, borderNames)}}, pad->border == Border::Wrap ? 19 : 11};
     if (op.is<ops::Reshape>())
         return OnnxSpelling{"Reshape", {}, 5};
     return op.is<ops::Identity>() ? std::optional(OnnxSpelling{"Identity", {}}) : std::nullopt;
@@ -67,16 +66,16 @@ std::optional<OnnxSpelling> spellMovement(const Operator& op)
 std::optional<OnnxSpelling> spellReduction(const Operator& op, const SourceOperator& replaced)
 {
     if (const auto* reduce = op.as<ops::Reduce>())
-        return OnnxSpelling{std::string(reduceSpellings[static_cast<size_t>(reduce->function)]), replaced.values};
+        return OnnxSpelling{spelled(reduce->function, reduceSpellings), replaced.values};
     if (const auto* pool = op.as<ops::GlobalPool>())
-        return OnnxSpelling{"Global" + std::string(poolSpellings[static_cast<size_t>(pool->function)]), {}};
+        return OnnxSpelling{"Global" + spelled(pool->function, poolSpellings), {}};
     const auto* pool = op.as<ops::Pool>();
     if (pool == nullptr)
         return std::nullopt;
-    OnnxSpelling spelling{std::string(poolSpellings[static_cast<size_t>(pool->function)]), replaced.values};
+    OnnxSpelling spelling{spelled(pool->function, poolSpellings), replaced.values};
     for (const char* own : {"count_include_pad", "storage_order", "p"})
         eraseAttribute(spelling.values, own);
-    if (pool->window.each(&WindowAxis::dilation) == Dims(pool->window.rank(), 1))
+    if (!pool->window.isDilated())
         eraseAttribute(spelling.values, "dilations");
     if (pool->function == ops::PoolFunction::Average && pool->window.border == Border::Constant)
         setAttribute(spelling.values, "count_include_pad", int64_t{1});
