@@ -1,42 +1,31 @@
 #include "core/formats/axir/base64.h"
 
+#include <nettle/base64.h>
+
 #include <cstdint>
 
 namespace axiscope::axir {
-namespace {
-
-constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-} // namespace
 
 std::string encodeBase64(std::span<const std::byte> bytes)
 {
-    std::string text;
-    uint32_t pending = 0;
-    unsigned bits = 0;
-    for (const std::byte byte : bytes) {
-        pending = pending << 8U | static_cast<uint32_t>(byte);
-        for (bits += 8; bits >= 6; bits -= 6)
-            text += alphabet[pending >> (bits - 6) & 63U];
-    }
-    if (bits > 0)
-        text += alphabet[pending << (6 - bits) & 63U];
-    return text.append((4 - text.size() % 4) % 4, '=');
+    std::string text(BASE64_ENCODE_RAW_LENGTH(bytes.size()), '\0');
+    base64_encode_raw(text.data(), bytes.size(), reinterpret_cast<const uint8_t*>(bytes.data()));
+    return text;
 }
 
 std::optional<std::string> decodeBase64(std::string_view text)
 {
-    std::string bytes;
-    uint32_t pending = 0;
-    unsigned bits = 0;
-    for (const char letter : text.substr(0, text.find_last_not_of('=') + 1)) {
-        const size_t digit = alphabet.find(letter);
-        if (digit == std::string_view::npos)
-            return std::nullopt;
-        pending = pending << 6U | static_cast<uint32_t>(digit);
-        for (bits += 6; bits >= 8; bits -= 8)
-            bytes += static_cast<char>(pending >> (bits - 8));
-    }
+    // The padding is optional. Nettle would pass over white space, and over padding within the text.
+    const std::string_view digits = text.substr(0, text.find_last_not_of('=') + 1);
+    if (digits.find_first_of("= \t\n\v\f\r") != std::string_view::npos)
+        return std::nullopt;
+    std::string bytes(BASE64_DECODE_LENGTH(digits.size()), '\0');
+    size_t length = bytes.size();
+    base64_decode_ctx ctx{};
+    base64_decode_init(&ctx);
+    if (!base64_decode_update(&ctx, &length, reinterpret_cast<uint8_t*>(bytes.data()), digits.size(), digits.data()))
+        return std::nullopt;
+    bytes.resize(length);
     return bytes;
 }
 

@@ -2,8 +2,6 @@
 
 #include "core/support/text.h"
 
-#include <algorithm>
-#include <array>
 #include <charconv>
 #include <utility>
 
@@ -26,9 +24,8 @@ bool isLetter(char c)
 
 bool isKeyword(std::string_view word)
 {
-    constexpr auto keywords = std::to_array<std::string_view>(
-        {"_", "as", "body", "captures", "const", "inf", "input", "missing", "nan", "output", "tensor"});
-    return std::ranges::count(keywords, word) > 0;
+    return isOneOf(word,
+                   {"_", "as", "body", "captures", "const", "inf", "input", "missing", "nan", "output", "tensor"});
 }
 
 Tokens::Tokens(std::string_view text) : text_(text)

@@ -1,3 +1,4 @@
+#include "core/composites/recurrent.h"
 #include "core/formats/chainer/lowering.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalization.h"
@@ -66,13 +67,17 @@ void lowerLstm(NodeLowering& node)
     const Term x = node.term(1);
     if (x.rank() < 2 || memory.rank() != x.rank())
         fail("The memory and the gates must have the same axes, and at least two.");
-    const auto gate = [&](int64_t index, Unary function) { return x.sliced(1, index, openEnd, 4).unary(function); };
+    const auto gate = [&](int64_t index) { return x.sliced(1, index, openEnd, 4); };
+    const auto activate = [](size_t role, const Term& sum) {
+        return sum.unary(role == 0 ? Unary::Sigmoid : Unary::Tanh);
+    };
     const int64_t running = x.dims()[0];
     const bool allRun = running == memory.dims()[0];
-    const Term admitted = gate(0, Unary::Tanh) * gate(1, Unary::Sigmoid);
-    const Term next = admitted + gate(2, Unary::Sigmoid) * (allRun ? memory : memory.sliced(0, 0, running));
+    const auto [hidden, next] =
+        composites::lstmStep({.input = gate(1), .output = gate(3), .forget = gate(2), .candidate = gate(0)},
+                             allRun ? memory : memory.sliced(0, 0, running), activate);
     (allRun ? next : concatenated({next, memory.sliced(0, running, openEnd)}, 0)).give(0);
-    (gate(3, Unary::Sigmoid) * next.unary(Unary::Tanh)).give(1);
+    hidden.give(1);
 }
 
 } // namespace

@@ -99,7 +99,7 @@ void writeBinary(LayerWriter& writer, const ops::Binary& op)
         if (writer.shape(main).size() == rank)
             return writer.give(writer.plus(writer.input(main), writer.shape(main), 1 - main));
         const KerasTensor negated = writer.call("numpy.Negative", Json::array({writer.argument(main)}));
-        return writer.give(writer.call("numpy.Subtract", Json::array({writer.argument(1 - main), negated})));
+        return writer.give(writer.combine("numpy.Subtract", writer.argument(1 - main), negated));
     }
     if (op.function == Div && !isFloat(writer.type())) {
         // Integers are divided towards zero, which is one above the floor of a negative quotient that isn't whole.

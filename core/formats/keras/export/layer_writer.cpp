@@ -45,11 +45,6 @@ LayerWriter::LayerWriter(const Graph& graph, const Node& node, ModelWriter& mode
 {
 }
 
-Operands LayerWriter::operands() const
-{
-    return graph_.operands(node_);
-}
-
 const Shape& LayerWriter::shapeOf(VariableId variable) const
 {
     if (variable == VariableId::None || !graph_.info(variable).shape)
@@ -136,7 +131,7 @@ KerasTensor LayerWriter::combine(const std::string& type, const Json& a, const J
 
 KerasTensor LayerWriter::widened(const KerasTensor& x)
 {
-    return isFloat(type()) && bitsOf(type()) == 16 ? cast(x, ElementType::Float32) : x;
+    return isHalf(type()) ? cast(x, ElementType::Float32) : x;
 }
 
 KerasTensor LayerWriter::narrowed(const KerasTensor& x)

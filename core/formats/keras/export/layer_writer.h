@@ -21,12 +21,12 @@ public:
 
     const Graph& graph() const { return graph_; }
     const Node& node() const { return node_; }
-    Operands operands() const;
+    Operands operands() const { return graph_.operands(node_); }
     bool hasInput(size_t index) const { return node_.input(index) != VariableId::None; }
     ElementType type(size_t index = 0) const { return graph_.info(node_.input(index)).type; }
     /// Both throw if the rank is unknown.
     const Shape& shape(size_t index = 0) const { return shapeOf(node_.input(index)); }
-    const Shape& outputShape(size_t index = 0) const { return shapeOf(node_.output(index)); }
+    const Shape& outputShape() const { return shapeOf(node_.output()); }
     /// An axis of the first input, counted from the front.
     int64_t position(int64_t axis) const { return static_cast<int64_t>(axisPosition(axis, shape().size())); }
     bool needsOutput(size_t index) const;

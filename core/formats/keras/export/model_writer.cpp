@@ -106,9 +106,7 @@ void completeTensors(Json& arguments, const std::vector<std::string>& names, con
     const size_t layer = std::stoul(history[0].get<std::string>());
     const TensorInfo& info = results[layer][history[2].get<size_t>()];
     history[0] = names[layer];
-    arguments["shape"] = Json::array();
-    for (const Extent& extent : info.shape.value_or(Shape()))
-        arguments["shape"].push_back(extent.isNumber() ? Json(extent.number()) : Json());
+    arguments["shape"] = jsonOf(info.shape.value_or(Shape()));
     arguments["dtype"] = nameOf(info.type == ElementType::Unknown ? ElementType::Float32 : info.type);
 }
 

@@ -2,6 +2,7 @@
 #include "core/formats/keras/export/layer_writer.h"
 #include "core/formats/keras/export/native_graph.h"
 #include "core/formats/keras/keras.h"
+#include "core/formats/keras/read/config_values.h"
 #include "core/ir/source_operator.h"
 #include "core/ir/traversal.h"
 #include "core/ops/gather.h"
@@ -57,11 +58,8 @@ private:
         const Shape shape = input.info.shape.value_or(Shape());
         if (shape.empty() || !isComputable(input.info.type))
             refusals_.add("the input " + quote(input.name), "Keras needs numbers with a known rank of at least 1.");
-        Json extents = Json::array();
-        for (const Extent& extent : shape)
-            extents.push_back(extent.isNumber() ? Json(extent.number()) : Json());
-        const size_t index =
-            model_.add({"InputLayer", input.name, {{"batch_shape", extents}, {"dtype", nameOf(input.info.type)}}});
+        const size_t index = model_.add(
+            {"InputLayer", input.name, {{"batch_shape", jsonOf(shape)}, {"dtype", nameOf(input.info.type)}}});
         results_.tensors[input.id] = {index};
         return index;
     }

@@ -1,5 +1,6 @@
 #include "core/formats/keras/lower/layer_lowering.h"
 
+#include "core/formats/keras/read/config_values.h"
 #include "core/formats/keras/read/source_graph.h"
 #include "core/support/text.h"
 
@@ -15,8 +16,7 @@ bool isImmaterial(std::string_view setting)
         "renorm",       "renorm_clipping",   "renorm_momentum", "seed",     "synchronized",
         "trainable",    "unit_forget_bias",  "unroll"};
     const std::string_view name = setting.substr(setting.rfind('/') + 1);
-    return names.contains(name) || name.ends_with("_initializer") || name.ends_with("_regularizer") ||
-           name.ends_with("_constraint") || setting.starts_with("quantization_config");
+    return names.contains(name) || concernsTraining(name) || setting.starts_with("quantization_config");
 }
 
 } // namespace

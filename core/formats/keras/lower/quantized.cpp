@@ -2,14 +2,13 @@
 
 #include "core/formats/keras/lower/lowerings.h"
 #include "core/ops/kernels/strided.h"
+#include "core/ops/matmul.h"
 #include "core/ops/quantize.h"
 #include "core/passes/matching.h"
 #include "core/support/text.h"
 
 namespace axiscope::keras_format {
 namespace {
-
-constexpr std::string_view inputQuantizer = "quantization_config/activation_quantizer";
 
 /// A quantized kernel. Its rows are the positions on the summed axes, and its columns those on the others.
 struct QuantizedKernel {
@@ -110,20 +109,14 @@ Term withLoraFactors(LayerLowering& layer, const std::string& role, const Shape&
     const double scale = layer.real("lora_alpha", static_cast<double>(rank)) / static_cast<double>(rank);
     if (kernel.rank() == 0)
         fail("Its {} has no axes.", role);
-    const int64_t width = kernel.dims().back();
     Shape narrow = toShape(kernel.dims());
     narrow.back() = rank;
     const Tensor first = layer.weight("lora_" + role + "_a", narrow, type).info().value;
-    const Tensor second = layer.weight("lora_" + role + "_b", {rank, width}, type).info().value;
+    const Tensor second = layer.weight("lora_" + role + "_b", {rank, kernel.dims().back()}, type).info().value;
     const auto merge = [=] {
-        std::vector<double> sums = kernel.reals();
-        const std::vector<double> a = first.reals();
-        const std::vector<double> b = second.reals();
-        for (int64_t i = 0; i < std::ssize(a); ++i) {
-            for (int64_t column = 0; column < width; ++column)
-                sums[i / rank * width + column] += scale * a[i] * b[i % rank * width + column];
-        }
-        return Tensor::of(kernel.dims(), sums);
+        const Tensor scaled =
+            ops::Binary{Arithmetic::Mul}.apply(first.as<double>(), Tensor::scalar(ElementType::Float64, scale));
+        return Operator(ops::MatMul()).evaluate({scaled, second.as<double>(), kernel.as<double>()}, 1).front();
     };
     layer.node().explain("the product of its LoRA factors is added to its " + role);
     return layer.derivedWeight(role, Tensor::derived(layer.computeType(), kernel.dims(), merge));
@@ -158,7 +151,7 @@ Term kernelOf(LayerLowering& layer, const std::string& role, const Shape& shape,
 
 Term roundedFor(LayerLowering& layer, const std::string& role, const Term& x, const Dims& summed)
 {
-    const std::string setting(inputQuantizer);
+    const std::string setting = "quantization_config/activation_quantizer";
     if (!layer.tensor(role + "_scale") || layer.tensor(role + "_groups") ||
         (layer.has("quantization_config") ? !layer.has(setting) : hasFourBits(layer, role)))
         return x;

@@ -1,3 +1,4 @@
+#include "core/formats/keras/windows.h"
 #include "core/formats/keras/lower/lowerings.h"
 #include "core/formats/keras/lower/promotion.h"
 #include "core/formats/keras/lower/quantized.h"
@@ -85,21 +86,18 @@ Term lowerTransposed(LayerLowering& layer)
     const size_t rank = layer.spatialRank();
     const Image image(layer, layer.realInput());
     ops::Deconvolution op{windowOf(layer, "kernel_size"), image.order, Order::tapsFirst("O", "I", rank)};
-    const bool isStated = layer.has("output_padding");
-    op.outputPadding = layer.perAxis("output_padding", rank, {0});
-    const PaddingRule rule = op.window.rule;
-    for (size_t i = 0; i < rank; ++i) {
-        WindowAxis& axis = op.window.axes[i];
-        int64_t& extra = op.outputPadding[i];
-        if (rule == PaddingRule::Valid && !isStated) {
-            extra = std::max<int64_t>(axis.stride - axis.span(), 0);
-        } else if (isSame(rule) && isStated) {
-            // Keras fixes the output's extent, and TensorFlow shares out the padding that leads to it.
+    op.outputPadding = layer.perAxis("output_padding", rank,
+                                     op.window.rule == PaddingRule::Valid ? usualOutputPadding(op.window) : Dims{0});
+    if (isSame(op.window.rule) && layer.has("output_padding")) {
+        // Keras fixes the output's extent, and TensorFlow shares out the padding that leads to it.
+        op.window.rule = PaddingRule::Explicit;
+        for (size_t i = 0; i < rank; ++i) {
+            WindowAxis& axis = op.window.axes[i];
+            int64_t& extra = op.outputPadding[i];
             const int64_t total = axis.span() / 2 * 2 - extra;
             axis.before = std::max<int64_t>(total, 0) / 2;
             axis.after = std::max<int64_t>(total, 0) - axis.before;
             extra = std::max<int64_t>(-total, 0);
-            op.window.rule = PaddingRule::Explicit;
         }
     }
     if (op.outputPadding == Dims(rank, 0))

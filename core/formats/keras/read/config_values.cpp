@@ -54,11 +54,6 @@ bool isArrayObject(const Json& value)
     return kind == "__numpy__" || kind == "__tensor__";
 }
 
-bool concernsTraining(std::string_view key)
-{
-    return key.ends_with("_initializer") || key.ends_with("_regularizer") || key.ends_with("_constraint");
-}
-
 void addSetting(const std::string& name, const Json& wrapped, Attributes& settings)
 {
     const Json& value = unwrapped(wrapped);
@@ -133,6 +128,11 @@ bool isBuiltIn(const Json& entry)
     if (package.empty())
         return textOf(entry, "registered_name").empty();
     return package == "keras" || package == "tf_keras" || package == "tensorflow";
+}
+
+bool concernsTraining(std::string_view key)
+{
+    return key.ends_with("_initializer") || key.ends_with("_regularizer") || key.ends_with("_constraint");
 }
 
 void addSettings(const Json& config, const std::string& prefix, Attributes& settings)
@@ -216,6 +216,14 @@ MaybeShape shapeOf(const Json& wrapped)
         shape.push_back(extent.is_null() || extent.get<int64_t>() < 0 ? Extent() : Extent(extent.get<int64_t>()));
     }
     return shape;
+}
+
+Json jsonOf(const Shape& shape)
+{
+    Json extents = Json::array();
+    for (const Extent& extent : shape)
+        extents.push_back(extent.isNumber() ? Json(extent.number()) : Json());
+    return extents;
 }
 
 } // namespace axiscope::keras_format

@@ -13,6 +13,8 @@ const Json& unwrapped(const Json& value);
 /// Whether an entry names a class of Keras itself, as far as the file says.
 bool isBuiltIn(const Json& entry);
 
+/// Whether a setting names an initializer, a regularizer or a constraint.
+bool concernsTraining(std::string_view key);
 /// Adds a layer's settings. Nested pairs become one list, None in a list -1, and None itself nothing.
 void addSettings(const Json& config, const std::string& prefix, Attributes& settings);
 
@@ -25,5 +27,7 @@ Json nestedLists(const Tensor& tensor);
 
 /// Empty unless `value` is a list. None is an unknown extent.
 MaybeShape shapeOf(const Json& value);
+/// The reverse. Each extent that is no number becomes None.
+Json jsonOf(const Shape& shape);
 
 } // namespace axiscope::keras_format

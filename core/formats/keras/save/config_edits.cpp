@@ -172,9 +172,7 @@ private:
     /// A Sequential model may state its input's shape in several places.
     void setInputShape(Json& model, const KerasLayer& input, const Shape& shape)
     {
-        Json extents = Json::array();
-        for (const Extent& extent : shape)
-            extents.push_back(extent.isNumber() ? Json(extent.number()) : Json());
+        const Json extents = jsonOf(shape);
         bool isStated = false;
         const auto restate = [&](Json& holder, const char* key) {
             if (!member(holder, key).is_null())

@@ -19,7 +19,7 @@ public:
             rename("", before, after);
         // The optimizer's state goes by the weights' places too, in a way of its own, so Keras must start it afresh.
         const bool isReordered =
-            weightPaths(before.layers, "") != weightPaths(after.layers, "") ||
+            weightPaths(before) != weightPaths(after) ||
             std::ranges::any_of(edits, [](const auto& entry) { return !entry.second.weights.empty(); });
         for (const std::string group : {"optimizer", "optimizer_weights"}) {
             if (isReordered && file.groups.contains(group) && !file.groups.contains("former_" + group))
@@ -54,15 +54,15 @@ private:
         for (const auto& [index, name] : groupNames(before, fileOrder(before))) {
             const KerasLayer* layer = &before.layers[index];
             std::string group = joinPath(parent, name);
-            if (!find(after, *layer)) {
+            const std::optional<size_t> place = find(after, *layer);
+            if (!place) {
                 if (file_.groups.contains(group))
                     changes_.moves.emplace_back(group, "");
                 continue;
             }
-            const size_t place = find(after, *layer).value();
-            const KerasLayer* now = &after.layers[place];
-            if (newNames.at(place) != name && file_.groups.contains(group))
-                moves.emplace_back(group, joinPath(parent, newNames.at(place)));
+            const KerasLayer* now = &after.layers[*place];
+            if (newNames.at(*place) != name && file_.groups.contains(group))
+                moves.emplace_back(group, joinPath(parent, newNames.at(*place)));
             for (; layer->inner && layer->type == "TimeDistributed"; group += "/layer") {
                 layer = &layer->inner->layers.back();
                 now = &now->inner->layers.back();
@@ -78,11 +78,11 @@ private:
     }
 
     /// Each weight's layers and role: first those that are trained, then the others.
-    std::vector<std::string> weightPaths(const std::vector<KerasLayer>& layers, const std::string& prefix) const
+    std::vector<std::string> weightPaths(const Network& network) const
     {
         std::vector<std::string> paths;
         for (const bool trained : {true, false})
-            collectPaths(layers, prefix, trained, paths);
+            collectPaths(network.layers, "", trained, paths);
         return paths;
     }
 
@@ -144,8 +144,8 @@ private:
     void reorderWeights(const std::string& group, const std::string& newGroup, const KerasLayer& before,
                         const KerasLayer& after)
     {
-        const std::vector<std::string> old = weightPaths(before.inner->layers, "");
-        const std::vector<std::string> wanted = weightPaths(after.inner->layers, "");
+        const std::vector<std::string> old = weightPaths(*before.inner);
+        const std::vector<std::string> wanted = weightPaths(*after.inner);
         const Hdf5Contents::Texts names = file_.texts(group, "weight_names");
         if (old == wanted)
             return;

@@ -1,5 +1,6 @@
 #include "core/formats/nnef/export/exactness.h"
 
+#include "core/ir/low_bit_types.h"
 #include "core/ops/all.h"
 #include "core/passes/matching.h"
 #include "core/support/text.h"
@@ -25,8 +26,8 @@ constexpr Interval distinctReals{wholeReals.lowest + 1, wholeReals.highest - 1};
 
 Interval rangeOfType(ElementType type)
 {
-    const double count = std::ldexp(1.0, static_cast<int>(bitsOf(type)));
-    return type >= ElementType::UInt8 ? Interval{0, count - 1} : Interval{-count / 2, count / 2 - 1};
+    const auto [lowest, highest] = limitsOf(type);
+    return {lowest, highest};
 }
 
 bool fitsFloat32(const Tensor& values)

@@ -13,13 +13,6 @@ namespace {
 
 using namespace ops;
 
-Dims afterLeading(int64_t filler, const Dims& spatial)
-{
-    Dims all{filler, filler};
-    all.insert(all.end(), spatial.begin(), spatial.end());
-    return all;
-}
-
 /// A pooling's arguments cover the batch and the channels too.
 Arguments argumentsOf(Window window, bool pools)
 {
@@ -196,8 +189,8 @@ void writeColumnsToImage(const OperationWriter& w, const ColumnsToImage& op)
     const PlacedWindow placed = placeWindow(window, op.order, toShape(w.dims()));
     const int64_t taps = elementCount(window.each(&WindowAxis::size));
     const Dims columns = w[0].dims();
-    Dims filterDims = afterLeading(1, window.each(&WindowAxis::size));
-    filterDims[0] = columns[1];
+    Dims filterDims = window.each(&WindowAxis::size);
+    filterDims.insert(filterDims.begin(), {columns[1], 1});
     Tensor filter(ElementType::Float32, filterDims);
     for (int64_t row = 0; row < columns[1]; ++row)
         filter.write<float>()[row * taps + row % taps] = 1;

@@ -18,16 +18,9 @@ void addElementwise(LoweringTable& table)
 {
     for (const auto& spelling : unarySpellings)
         table.add(spelling.first, [spelling](const OperationCall& call) { return call[0].unary(spelling.second); });
-    for (const auto& spelling : binarySpellings) {
-        table.add(spelling.first, [spelling](const OperationCall& call) {
-            const Terms in = call.aligned(2);
-            return in[0].binary(spelling.second, in[1]);
-        });
-    }
-    table.add("ne", [](const OperationCall& call) {
-        const Terms in = call.aligned(2);
-        return in[0].binary(Binary::Equal, in[1]).unary(Unary::Not);
-    });
+    for (const auto& spelling : binarySpellings)
+        table.add(spelling.first, [spelling](const OperationCall& call) { return call.binary(spelling.second); });
+    table.add("ne", [](const OperationCall& call) { return call.binary(Binary::Equal).unary(Unary::Not); });
     table.add("select", [](const OperationCall& call) {
         const Terms in = call.aligned(3);
         return in[0].choose(in[1], in[2]);
@@ -95,14 +88,8 @@ void addReductions(LoweringTable& table)
          {std::pair("max_reduce", Reduce::Max), {"min_reduce", Reduce::Min}, {"mean_reduce", Reduce::Mean}})
         table.add(entry.first,
                   [entry](const OperationCall& call) { return call[0].reduced(entry.second, call.integers("axes")); });
-    for (const auto& entry : {std::pair("any_reduce", Reduce::Max), {"all_reduce", Reduce::Min}}) {
-        table.add(entry.first, [entry](const OperationCall& call) {
-            return call[0]
-                .cast(ElementType::Int32)
-                .reduced(entry.second, call.integers("axes"))
-                .cast(ElementType::Bool);
-        });
-    }
+    table.add("any_reduce", [](const OperationCall& call) { return anyAlong(call[0], call.integers("axes"), true); });
+    table.add("all_reduce", [](const OperationCall& call) { return allAlong(call[0], call.integers("axes"), true); });
     table.add("sum_reduce", [](const OperationCall& call) {
         return call[0].reduced(call.holds("normalize") ? Reduce::Mean : Reduce::Sum, call.integers("axes"));
     });

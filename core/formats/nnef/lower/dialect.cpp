@@ -91,6 +91,12 @@ Terms OperationCall::aligned(size_t count) const
     return terms;
 }
 
+Term OperationCall::binary(ops::Binary::Function function) const
+{
+    const Terms in = aligned(2);
+    return in[0].binary(function, in[1]);
+}
+
 Term OperationCall::extents(std::string_view name, size_t index) const
 {
     if (!node_.hasInput(index))

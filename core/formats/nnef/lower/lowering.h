@@ -16,6 +16,8 @@ public:
     /// The first `count` inputs, each with the largest rank among them: NNEF broadcasts from the first axis on.
     /// Their numbers get one type, as in tract.
     Terms aligned(size_t count) const;
+    /// `function` of the first two inputs, aligned.
+    Term binary(ops::Binary::Function function) const;
 
     int64_t integer(std::string_view name) const { return argument<int64_t>(node_.source(), name); }
     double real(std::string_view name) const { return argument<double>(node_.source(), name); }

@@ -110,12 +110,8 @@ void addFunctionLowerings(LoweringTable& table)
     for (const auto& entry : {std::pair("tract_core_bitand", B::BitAnd),
                               {"tract_core_bitor", B::BitOr},
                               {"tract_core_bitxor", B::BitXor},
-                              {"tract_core_xor", B::Xor}}) {
-        table.add(entry.first, [entry](const OperationCall& call) {
-            const Terms in = call.aligned(2);
-            return in[0].binary(entry.second, in[1]);
-        });
-    }
+                              {"tract_core_xor", B::Xor}})
+        table.add(entry.first, [entry](const OperationCall& call) { return call.binary(entry.second); });
     table.add("tract_core_cast", [](const OperationCall& call) {
         // What graph.quant lists is computed in reals, as in the standard operations.
         return call[0].cast(call.node().attribute("quantized") != nullptr ? ElementType::Float32

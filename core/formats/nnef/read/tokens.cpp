@@ -3,7 +3,6 @@
 #include "core/support/text.h"
 
 #include <algorithm>
-#include <array>
 
 namespace axiscope::nnef_format {
 namespace {
@@ -51,10 +50,8 @@ std::string placeIn(std::string_view text, size_t offset)
 
 bool isKeyword(std::string_view word)
 {
-    constexpr auto keywords = std::to_array<std::string_view>(
-        {"else", "extension", "false", "for", "fragment", "graph", "if", "in", "integer", "length_of", "logical",
-         "range_of", "scalar", "shape_of", "string", "tensor", "true", "version", "yield"});
-    return std::ranges::binary_search(keywords, word);
+    return isOneOf(word, {"else", "extension", "false", "for", "fragment", "graph", "if", "in", "integer", "length_of",
+                          "logical", "range_of", "scalar", "shape_of", "string", "tensor", "true", "version", "yield"});
 }
 
 size_t skipBlank(std::string_view text, size_t from)
@@ -156,7 +153,6 @@ size_t NnefTokenizer::endOfString(size_t from) const
 
 void NnefTokenizer::scan(size_t from)
 {
-    constexpr auto pairs = std::to_array<std::string_view>({"->", "<=", ">=", "==", "!=", "&&", "||"});
     const size_t begin = skipBlank(text_, from);
     NnefToken::Kind kind = NnefToken::Kind::Symbol;
     size_t end = begin + 1;
@@ -172,7 +168,7 @@ void NnefTokenizer::scan(size_t from)
     } else if (text_[begin] == '\'' || text_[begin] == '"') {
         kind = NnefToken::Kind::String;
         end = endOfString(begin);
-    } else if (std::ranges::count(pairs, text_.substr(begin, 2)) > 0) {
+    } else if (isOneOf(text_.substr(begin, 2), {"->", "<=", ">=", "==", "!=", "&&", "||"})) {
         ++end;
     }
     next_ = {kind, text_.substr(begin, end - begin), {begin, end}};
