@@ -2,7 +2,6 @@
 #include "core/formats/keras/lower/lowerings.h"
 #include "core/formats/keras/lower/operation_lowering.h"
 #include "core/formats/keras/lower/promotion.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/matmul.h"
 
 namespace axiscope::keras_format {
@@ -176,8 +175,9 @@ void addOperationLowerings(LoweringTable& table)
     table.add("ops.Einsum", lowerEinsum);
     table.add("ops.Clip tf.clip_by_value", [](OperationLowering& call) {
         const Term x = asNumber(call, call.operand());
-        return x.then(ops::Clip(), {converted(call.requiredArgument({1, "x_min clip_value_min"}), x.type()),
-                                    converted(call.requiredArgument({2, "x_max clip_value_max"}), x.type())});
+        const Term lowest = converted(call.requiredArgument({1, "x_min clip_value_min"}), x.type());
+        const Term highest = converted(call.requiredArgument({2, "x_max clip_value_max"}), x.type());
+        return clampedFromAbove(x, lowest, highest);
     });
     table.add("ops.Where tf.where", [](OperationLowering& call) {
         const Term condition = converted(call.requiredArgument({0, "condition"}), ElementType::Bool);

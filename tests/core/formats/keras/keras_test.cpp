@@ -136,6 +136,18 @@ private Q_SLOTS:
         QVERIFY_THROWS_EXCEPTION(Diagnostic, reshaped({1, 5, 4}, 0));
     }
 
+    /// The values are those that Keras gives.
+    void clippingIsThatOfTensorFlow()
+    {
+        const auto clipped = [](const std::string& call) {
+            const Graph graph = graphOf("input x: f32[1, 3] output y = keras::" + doubleQuoted(call));
+            return runGraph(graph, {{"x", Tensor::of<float>({1, 3}, {-4, 0, 4})}})[0].reals();
+        };
+        QCOMPARE(clipped("'ops.Clip'/3(x as arg0, x_min=2.0, x_max=1.0)"), std::vector<double>({2, 2, 2}));
+        QCOMPARE(clipped("'tf.clip_by_value'/2(x as arg0, clip_value_min=[-1, 1, 0], clip_value_max=[0, 2, 3])"),
+                 std::vector<double>({-1, 1, 3}));
+    }
+
     void aShiftBeyondTheWidthIsWrittenAsZero()
     {
         const Scratch scratch;
