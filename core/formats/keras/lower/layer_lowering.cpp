@@ -19,6 +19,15 @@ bool isImmaterial(std::string_view setting)
     return names.contains(name) || concernsTraining(name) || setting.starts_with("quantization_config");
 }
 
+/// Whether this is a rate above 0 of any dropout, which may be a recurrent one, or that of a wrapped layer or cell.
+bool dropsValues(const Attribute& setting)
+{
+    double rate = 0;
+    if (setting.name.ends_with("dropout"))
+        convertAttribute(setting.name, setting.value, rate);
+    return rate > 0;
+}
+
 } // namespace
 
 LayerLowering::LayerLowering(NodeLowering& node)
@@ -32,11 +41,13 @@ LayerLowering::LayerLowering(NodeLowering& node)
         if (isImmaterial(setting.name))
             node.attribute(setting.name);
     }
-    const bool differsInTraining = type().find("Dropout") != std::string::npos || type().starts_with("Random") ||
-                                   type() == "GaussianNoise" || type() == "BatchNormalization" ||
-                                   real("dropout", 0) > 0 || node.source().bodyNames.size() == 1;
+    const auto differsInTraining = [&] {
+        return type().find("Dropout") != std::string::npos || type().starts_with("Random") ||
+               type() == "GaussianNoise" || type() == "BatchNormalization" ||
+               std::ranges::any_of(node.source().values, dropsValues) || node.source().bodyNames.size() == 1;
+    };
     // At inference Keras 3 overrules what a call says, but Keras 2 doesn't.
-    if (flag("training") && differsInTraining && isKeras2())
+    if (flag("training") && isKeras2() && differsInTraining())
         decline("training=True");
     if (const std::string mode = word("quantization_mode", "int8"); mode != "int8" && !mode.starts_with("int4"))
         decline("the quantization " + quote(mode));

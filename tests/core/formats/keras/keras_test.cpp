@@ -148,6 +148,16 @@ private Q_SLOTS:
                  std::vector<double>({-1, 1, 3}));
     }
 
+    void everyDropoutInTrainingIsDeclined()
+    {
+        for (const char* layer : {"LSTM/2(x, training=1, units=2, recurrent_dropout=0.5)",
+                                  "RNN/2(x, training=1, cell=GRUCell, 'cell/units'=2, 'cell/dropout'=0.5)",
+                                  "Bidirectional/2(x, training=1, layer=GRU, 'layer/units'=2, 'layer/dropout'=0.5)"}) {
+            const Graph graph = graphOf("input x: f32[1, 2, 3] output y = keras::" + doubleQuoted(layer));
+            VERIFY_CONTAINS(messageOf([&] { runGraph(graph); }), "training=True");
+        }
+    }
+
     void aShiftBeyondTheWidthIsWrittenAsZero()
     {
         const Scratch scratch;
