@@ -349,7 +349,7 @@ private:
                     op.windowOverride.push_back(overrideOf(*setting));
                 else
                     setAttribute(op.values, name, attributeValue());
-            } else if (tokens_.isAt("override") && tokens_.peekSecond().kind == Token::Kind::Word) {
+            } else if (isAtOverride()) {
                 tokens_.take();
                 const auto setting = findWindowSetting(tokens_.take().text);
                 if (!setting || op.dialect.empty())
@@ -366,6 +366,13 @@ private:
                 }
             }
         });
+    }
+
+    /// The word is no keyword, so in "override as bias" it names a variable.
+    bool isAtOverride() const
+    {
+        const Token& next = tokens_.peekSecond();
+        return tokens_.isAt("override") && next.kind == Token::Kind::Word && next.text != "as";
     }
 
     WindowChange overrideOf(WindowSetting setting)

@@ -47,6 +47,12 @@ private Q_SLOTS:
         VERIFY_CONTAINS(messageOf([&] { runGraph(lowered); }), "a custom class");
     }
 
+    void aVariableMayBeNamedOverride()
+    {
+        const std::string text = "axir 1\ninput override: f32[2]\ny = keras::ReLU/3(override as inputs)\noutput y\n";
+        COMPARE_TEXT(axir::print(axir::parse(text)), text);
+    }
+
     void lineEndsMarksAndCommentsChangeNothing()
     {
         const QString text = QString::fromStdString(version1());
