@@ -88,7 +88,7 @@ public:
             matcher.advance();
             if (round == 0 && adoptMatches(matcher))
                 continue;
-            faults_ = examine(matcher, inputs_, options_.tolerance, comparison, progress_);
+            faults_ = examine(matcher, inputs_, comparison);
             if (round < mostRounds && (adoptMatches(matcher) || pairNextByLikeness(matcher)))
                 continue;
             conclude(comparison);

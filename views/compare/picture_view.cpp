@@ -65,8 +65,8 @@ void PictureView::redraw()
     constexpr double tallest = 230;
     const Theme theme = Theme::of(this);
     const auto name = [](const QColor& colour) { return colour.name().toStdString(); };
-    const compare::Palette palette{name(theme.text),   name(theme.muted),   name(theme.border),  name(theme.surface),
-                                   name(theme.accent), name(theme.warning), name(theme.success), name(theme.error)};
+    const compare::Palette palette{name(theme.text),    name(theme.muted),   name(theme.border), name(theme.accent),
+                                   name(theme.warning), name(theme.success), name(theme.error)};
     picture_ =
         source_ && width() > 100 ? source_(palette, width(), fitsPicture_ ? tallest : height()) : compare::Picture();
     if (fitsPicture_)

@@ -100,9 +100,8 @@ private:
         return std::ranges::any_of(nodesNeededFor(a_.graph(), {partner_.variable}, isKnown), [&](NodeId id) {
             const Node& node = a_.graph().node(id);
             const std::string_view op = node.op.name();
-            const auto isSize = [&](VariableId input) { return a_.compared.dependsOnSize(input); };
             return op == "reduce_mean" || op == "global_average_pool" ||
-                   ((op == "div" || op == "mul") && std::ranges::any_of(node.inputs, isSize));
+                   ((op == "div" || op == "mul") && a_.compared.readsSize(node));
         });
     }
 

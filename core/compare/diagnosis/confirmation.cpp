@@ -10,7 +10,6 @@
 namespace axiscope::compare {
 namespace {
 
-constexpr int64_t variationBudgetBytes = 96'000'000;
 /// What a value counts for that is missing, or is not finite on one side only.
 constexpr double worstDeviation = 1e6;
 /// The variation with larger values, which tell a ReLU from a ReLU6.
@@ -88,7 +87,7 @@ Confirmer::Variation& Confirmer::variation(size_t index)
         Values inputsOfA;
         for (const VariableId id : a.graph().body().inputs)
             inputsOfA[id] = varies ? varied(a.execution.tryValueOf(id), index) : a.execution.tryValueOf(id);
-        Variation result{{a.graph(), Execution::supplying(inputsOfA), variationBudgetBytes, matcher_.progress()}};
+        Variation result{{a.graph(), Execution::supplying(inputsOfA), matcher_.progress()}};
         for (const VariableId id : b.graph().body().inputs) {
             const Tensor own = b.execution.tryValueOf(id);
             const Partner& partner = matcher_.stateOf(id).partner;
@@ -98,8 +97,7 @@ Confirmer::Variation& Confirmer::variation(size_t index)
         return result;
     };
     const auto isUnpaired = [&](VariableId id) {
-        return matcher_.stateOf(id).kind == ValueMatcher::State::Matched &&
-               matcher_.stateOf(id).partner.variable == VariableId::None;
+        return matcher_.isMatched(id) && matcher_.stateOf(id).partner.variable == VariableId::None;
     };
     // A dump has the results of one input only, and some inputs, such as a list of extents, can't be varied.
     Variation result = make(!a.compared.steps().empty() && std::ranges::none_of(b.graph().body().inputs, isUnpaired));
@@ -126,7 +124,7 @@ Tensor Confirmer::valueOn(Variation* inputs, const TrialChanges& changes, Variab
     };
     TrialChanges all = changes;
     all.insert(b.execution.changes().begin(), b.execution.changes().end());
-    return Execution(b.graph(), supply, variationBudgetBytes, matcher_.progress(), std::move(all)).tryValueOf(inB);
+    return Execution(b.graph(), supply, matcher_.progress(), std::move(all)).tryValueOf(inB);
 }
 
 Tensor Confirmer::valueWith(const TrialChanges& changes, VariableId inB)
@@ -159,7 +157,7 @@ double Confirmer::errorOfOutputs(Variation& inputs, const TrialChanges& changes,
     Values given = inputs.inputsOfB;
     for (const auto& [id, partner] : bridges)
         given[id] = partnerIn(inputs.a, partner, graph.info(id).type);
-    Execution b(graph, Execution::supplying(std::move(given)), variationBudgetBytes, matcher_.progress(), changes);
+    Execution b(graph, Execution::supplying(std::move(given)), matcher_.progress(), changes);
     double error = 0;
     for (const VariableLink& goal : matcher_.goals()) {
         const Tensor actual = b.tryValueOf(goal.inB);

@@ -160,9 +160,7 @@ private:
         const auto end = endOfFault(nearby);
         if (!end)
             return false;
-        const auto isGiven = [&](VariableId id) {
-            return !b_.compared.isLive(id) || matcher_.stateOf(id).kind == State::Matched;
-        };
+        const auto isGiven = [&](VariableId id) { return !b_.compared.isLive(id) || matcher_.isMatched(id); };
         const std::vector<NodeId> part = nodesNeededFor(b_.graph(), {end->inB}, isGiven);
         const auto hasOnly = [&](bool (*isAllowed)(const Operator&)) {
             return std::ranges::all_of(part, [&](NodeId id) { return isAllowed(b_.graph().node(id).op); });
@@ -311,8 +309,7 @@ private:
         rest.regionInA = nearby.regionInA;
         for (size_t i = 0; i < rest.region.size(); ++i) {
             for (const VariableId inB : b_.graph().node(rest.region[i]).outputs) {
-                const VariableLink* goal =
-                    matcher_.stateOf(inB).kind == State::Matched ? nullptr : matcher_.goalAt(inB);
+                const VariableLink* goal = matcher_.isMatched(inB) ? nullptr : matcher_.goalAt(inB);
                 const Tensor value = goal == nullptr ? Tensor() : b_.execution.tryValueOf(inB);
                 auto partner = value.isPresent() ? matcher_.partnerFor(*goal, value.dims()) : std::nullopt;
                 if (goal != nullptr && !partner)

@@ -12,8 +12,6 @@ namespace {
 
 using State = ValueMatcher::State;
 
-constexpr int64_t budgetBytes = 96'000'000;
-
 /// One sentence for each cause, however many nodes have it.
 void describeObstacles(const std::vector<Obstacle>& obstacles, const ComparedModel& compared, std::string_view model,
                        std::vector<std::string>& limits)
@@ -38,21 +36,19 @@ void describeObstacles(const std::vector<Obstacle>& obstacles, const ComparedMod
 /// B as it is, without A's help.
 class OwnRun {
 public:
-    OwnRun(ValueMatcher& matcher, const Values& inputs, std::optional<double> tolerance, const Progress& progress)
+    OwnRun(ValueMatcher& matcher, const Values& inputs)
         : matcher_(matcher),
           b_(matcher.b().compared),
-          tolerance_(tolerance),
-          execution_(b_.graph(), Execution::supplying(inputs), budgetBytes, progress),
-          progress_(progress)
+          execution_(b_.graph(), Execution::supplying(inputs), matcher.progress())
     {
     }
 
     void measure(Comparison& comparison)
     {
         const ComparedModel& a = matcher_.a().compared;
-        const double tolerance = outputTolerance(b_, VariableId::None, matcher_.reference().coarseness(), tolerance_);
+        const double tolerance = toleranceAt(VariableId::None);
         for (const NodeId id : b_.steps()) {
-            progress_.report(b_.positionOf(id), b_.steps().size());
+            matcher_.progress().report(b_.positionOf(id), b_.steps().size());
             const Node& node = b_.graph().node(id);
             for (const VariableId output : b_.liveOutputs(node)) {
                 const Tensor value = valueOf(output);
@@ -75,7 +71,7 @@ public:
         for (size_t i = 0; i < comparison.outputs.size(); ++i) {
             const VariableLink& goal = matcher_.goals()[i];
             OutputCheck& check = comparison.outputs[i];
-            check.tolerance = outputTolerance(b_, goal.inB, matcher_.reference().coarseness(), tolerance_);
+            check.tolerance = toleranceAt(goal.inB);
             const Tensor value = valueOf(goal.inB);
             if (!value.isPresent() || !matcher_.partnerFor(goal, std::nullopt))
                 continue;
@@ -121,6 +117,11 @@ public:
     }
 
 private:
+    double toleranceAt(VariableId output) const
+    {
+        return outputTolerance(b_, output, matcher_.reference().coarseness(), matcher_.statedTolerance());
+    }
+
     /// A trip through a narrow type and straight back can be left out.
     void proposeWiderCast(const Node& node, Fault& fault) const
     {
@@ -146,9 +147,7 @@ private:
 
     ValueMatcher& matcher_;
     const ComparedModel& b_;
-    std::optional<double> tolerance_;
     Execution execution_;
-    Progress progress_;
     std::unordered_set<VariableId> failed_;
     VariableId firstDrift_ = VariableId::None;
     NodeId firstCoarse_ = NodeId::None;
@@ -168,11 +167,10 @@ double outputTolerance(const ComparedModel& b, VariableId output, double coarsen
     return 5 * std::max({coarsenessOfA, b.room(), roundingOf(type)}) * depth;
 }
 
-std::vector<Fault> examine(ValueMatcher& matcher, const Values& inputsOfB, std::optional<double> tolerance,
-                           Comparison& comparison, const Progress& progress)
+std::vector<Fault> examine(ValueMatcher& matcher, const Values& inputsOfB, Comparison& comparison)
 {
     Diagnosis diagnosis = diagnose(matcher);
-    OwnRun run(matcher, inputsOfB, tolerance, progress);
+    OwnRun run(matcher, inputsOfB);
     run.measure(comparison);
     describeObstacles(matcher.reference().obstacles(), matcher.a().compared, "A", comparison.limits);
     describeObstacles(diagnosis.obstacles, matcher.b().compared, "B", comparison.limits);

@@ -9,7 +9,6 @@ double outputTolerance(const ComparedModel& b, VariableId output, double coarsen
 
 /// Diagnoses B on one set of inputs, and then runs it as it is. Fills the matches, the limits and the verdict; and
 /// the outputs' errors, for which `comparison.outputs` must list the matcher's goals.
-std::vector<Fault> examine(ValueMatcher& matcher, const Values& inputsOfB, std::optional<double> tolerance,
-                           Comparison& comparison, const Progress& progress);
+std::vector<Fault> examine(ValueMatcher& matcher, const Values& inputsOfB, Comparison& comparison);
 
 } // namespace axiscope::compare

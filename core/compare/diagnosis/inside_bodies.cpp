@@ -45,11 +45,11 @@ void keepFirstOfEach(std::vector<Item>& items, const Key& keyOf)
 } // namespace
 
 void examineInsideBodies(ValueMatcher& matcher, const Values& inputsOfA, const Values& inputsOfB,
-                         std::optional<double> tolerance, std::vector<Fault>& faults, Comparison& comparison,
-                         const Progress& progress)
+                         std::vector<Fault>& faults, Comparison& comparison)
 {
     const ComparedModel& a = matcher.a().compared;
     const ComparedModel& b = matcher.b().compared;
+    const Progress& progress = matcher.progress();
     const std::vector<NodeId> ownersInA = loopsAndBranchesOf(a);
     const std::vector<NodeId> ownersInB = loopsAndBranchesOf(b);
     const auto isAtOwner = [&](const Fault& fault) {
@@ -77,8 +77,8 @@ void examineInsideBodies(ValueMatcher& matcher, const Values& inputsOfA, const V
     const ComparedModel flatB(b, unrolledB);
     Comparison inside{.outputs = comparison.outputs};
     Reference reference(flatA, inputsOfA, progress);
-    ValueMatcher flatMatcher(reference, flatB, inputsOfB, matcher.goals(), tolerance, progress);
-    std::vector<Fault> found = examine(flatMatcher, inputsOfB, tolerance, inside, progress);
+    ValueMatcher flatMatcher(reference, flatB, inputsOfB, matcher.goals(), matcher.statedTolerance(), progress);
+    std::vector<Fault> found = examine(flatMatcher, inputsOfB, inside);
     const auto isConfirmed = [](const Fault& fault) { return fault.difference.isConfirmed; };
     if (found.empty() ||
         (inside.matches.size() <= comparison.matches.size() && !std::ranges::all_of(found, isConfirmed)))

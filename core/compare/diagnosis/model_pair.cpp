@@ -11,8 +11,6 @@
 namespace axiscope::compare {
 namespace {
 
-constexpr int64_t outputsBudgetBytes = 96'000'000;
-
 Dims topClasses(const Tensor& scores)
 {
     const Dims dims = withoutUnitAxes(scores.dims());
@@ -59,28 +57,18 @@ ModelPair::ModelPair(std::pair<ComparedModel, ComparedModel> exact, Comparison b
     blank_.limits = pairing.limits;
     for (const NamePair& names : pairing.outputNames)
         blank_.outputs.push_back({names});
-    for (const NodeId id : a.steps())
-        coarseness_ = std::max(coarseness_, a.coarsenessOf(a.graph().node(id)));
 }
 
-Outcome ModelPair::check(const ComparedModel& model, const Feed& inputs, TrialChanges changes) const
+ComparedModel ModelPair::inPlaceOfB(const std::shared_ptr<const Analysis>& repaired) const
 {
-    if (&model == &b || model.exact() != nullptr)
-        return outcomeOf(a, model, inputs, std::move(changes));
-    return outcomeOf(a, withoutRoundingBeside(a, model, progress), inputs, std::move(changes));
+    return withoutRoundingBeside(a, ComparedModel(repaired, dialects, options.inputs), progress);
 }
 
-Outcome ModelPair::checkAsGiven(const ComparedModel& model, const Feed& inputs) const
+Outcome ModelPair::outcomeOf(const ComparedModel& first, const ComparedModel& second, const Feed& inputs) const
 {
-    return outcomeOf(a.asGiven(), model.asGiven(), inputs, {});
-}
-
-Outcome ModelPair::outcomeOf(const ComparedModel& first, const ComparedModel& second, const Feed& inputs,
-                             TrialChanges changes) const
-{
-    Execution runOfA(first.graph(), inInputTypes(inputs.a, first.graph()), outputsBudgetBytes, progress);
-    Execution runOfB(second.graph(), inInputTypes(inputs.b, second.graph()), outputsBudgetBytes, progress,
-                     std::move(changes));
+    Execution runOfA(first.graph(), inInputTypes(inputs.a, first.graph()), progress);
+    Execution runOfB(second.graph(), inInputTypes(inputs.b, second.graph()), progress);
+    const double coarseness = a.coarseness();
     Outcome outcome;
     for (const VariableLink& link : pairing.outputs) {
         Tensor expected = runOfA.tryValueOf(link.inA);
@@ -99,7 +87,7 @@ Outcome ModelPair::outcomeOf(const ComparedModel& first, const ComparedModel& se
             output.sums.add(expected, actual, scales);
         }
         outcome.agrees =
-            outcome.agrees && output.error <= outputTolerance(second, link.inB, coarseness_, options.tolerance);
+            outcome.agrees && output.error <= outputTolerance(second, link.inB, coarseness, options.tolerance);
         outcome.sample.error = std::max(outcome.sample.error, output.error);
         if (alignment && &link == &pairing.outputs.front()) {
             outcome.sample.classesA = topClasses(expected);
@@ -114,10 +102,9 @@ std::vector<Fault> ModelPair::examineOn(const ComparedModel& model, const Feed& 
 {
     std::ranges::copy(inputs.limits, std::back_inserter(comparison.limits));
     Reference reference(a, inputs.a, progress);
-    const ComparedModel exact = &model == &b ? b : withoutRoundingBeside(a, model, progress);
-    ValueMatcher matcher(reference, exact, inputs.b, pairing.outputs, options.tolerance, progress);
-    std::vector<Fault> faults = examine(matcher, inputs.b, options.tolerance, comparison, progress);
-    examineInsideBodies(matcher, inputs.a, inputs.b, options.tolerance, faults, comparison, progress);
+    ValueMatcher matcher(reference, model, inputs.b, pairing.outputs, options.tolerance, progress);
+    std::vector<Fault> faults = examine(matcher, inputs.b, comparison);
+    examineInsideBodies(matcher, inputs.a, inputs.b, faults, comparison);
     dropFaultsBesideObstacles(matcher, faults, comparison);
     if (goOn && comparison.verdict == Comparison::Verdict::Equivalent)
         goOn(matcher);

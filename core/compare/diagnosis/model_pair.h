@@ -19,8 +19,8 @@ struct Outcome {
 };
 
 /// The two models of a comparison, and the experiments that can be made on them. Where a function takes a `model`,
-/// that is B or a repaired B, which has the same ids. All run without their roundings, unless a function says
-/// otherwise.
+/// that is `b` or comes from `inPlaceOfB`, and has the same ids. All run without their roundings, unless a function
+/// says otherwise.
 class ModelPair {
 public:
     ModelPair(const std::shared_ptr<const Analysis>& first, const std::shared_ptr<const Analysis>& second,
@@ -31,10 +31,15 @@ public:
     /// A comparison of the two that has found nothing yet.
     const Comparison& blank() const { return blank_; }
     Feed feed(const NamedTensors& given) const { return feeder.feed(given, options.seed); }
-    /// Runs both without looking inside, and B with the `changes`.
-    Outcome check(const ComparedModel& model, const Feed& inputs, TrialChanges changes = {}) const;
+    /// A repaired B without its roundings.
+    ComparedModel inPlaceOfB(const std::shared_ptr<const Analysis>& repaired) const;
+    /// Runs both without looking inside.
+    Outcome check(const ComparedModel& model, const Feed& inputs) const { return outcomeOf(a, model, inputs); }
     /// The same with the roundings of both, which `agrees` makes no allowance for.
-    Outcome checkAsGiven(const ComparedModel& model, const Feed& inputs) const;
+    Outcome checkAsGiven(const ComparedModel& model, const Feed& inputs) const
+    {
+        return outcomeOf(a.asGiven(), model.asGiven(), inputs);
+    }
     /// Looks inside for B's faults, and fills in the comparison's matches, outputs, limits and verdict. If all agrees,
     /// `goOn` gets the matcher.
     std::vector<Fault> examineOn(const ComparedModel& model, const Feed& inputs, Comparison& comparison,
@@ -51,11 +56,9 @@ public:
 private:
     ModelPair(std::pair<ComparedModel, ComparedModel> exact, Comparison blank, const Dialects& known,
               const ComparisonOptions& chosen, const Progress& reporter);
-    Outcome outcomeOf(const ComparedModel& first, const ComparedModel& second, const Feed& inputs,
-                      TrialChanges changes) const;
+    Outcome outcomeOf(const ComparedModel& first, const ComparedModel& second, const Feed& inputs) const;
 
     Comparison blank_;
-    double coarseness_ = 0;
 };
 
 } // namespace axiscope::compare

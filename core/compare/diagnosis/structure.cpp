@@ -20,13 +20,7 @@ void describeWindow(const Graph& graph, const Node& node, const PlacedWindow& pl
                     std::set<NodeId>& absorbed)
 {
     const Window& window = placed.window;
-    Padding padding{window.each(&WindowAxis::before), window.each(&WindowAxis::after), window.border};
-    bool isResolved = true;
-    for (size_t i = 0; i < window.rank(); ++i) {
-        isResolved = isResolved && placed.resolved[i];
-        padding.before[i] = placed.resolved[i] ? placed.resolved[i]->before : padding.before[i];
-        padding.after[i] = placed.resolved[i] ? placed.resolved[i]->after : padding.after[i];
-    }
+    Padding padding = ownPaddingOf(placed);
     const auto pad = padBefore(graph, node, placed);
     if (const auto added = pad && !pad->node->problem
                                ? amountsOf(pad->node->op, graph.operands(*pad->node), pad->positions)
@@ -39,7 +33,7 @@ void describeWindow(const Graph& graph, const Node& node, const PlacedWindow& pl
     item.settings["size"] = join(window.each(&WindowAxis::size), "×");
     item.settings["stride"] = join(window.each(&WindowAxis::stride), "×");
     item.settings["dilation"] = join(window.each(&WindowAxis::dilation), "×");
-    item.settings["padding"] = !isResolved && isSame(window.rule)
+    item.settings["padding"] = !placed.isResolved() && isSame(window.rule)
                                    ? std::string(paddingRuleNames[static_cast<size_t>(window.rule)])
                                    : describeAmounts(padding, placed.names);
     item.settings["rounding"] = window.rounding == Rounding::Floor ? "down" : "up";

@@ -29,16 +29,14 @@ Landmarks landmarksOf(const ModelPair& pair, const ComparedModel& model)
 {
     constexpr int64_t constantsBudgetBytes = 16'000'000;
     const Graph& graph = model.graph();
-    Execution constants(graph, Execution::supplying({}), constantsBudgetBytes, pair.progress);
+    Execution constants(graph, Execution::supplying({}), pair.progress, {}, constantsBudgetBytes);
     Landmarks found;
     for (const NodeId id : graph.nodesOf()) {
         const Node& node = graph.node(id);
-        const auto isSized = [&](VariableId input) { return model.dependsOnSize(input); };
         if (node.output() == VariableId::None || graph.info(node.output()).count().isNumber())
             continue;
         const auto* gather = node.op.as<ops::Gather>();
-        if ((gather != nullptr || node.op.is<ops::Slice>()) && model.isFixed(node.input(0)) &&
-            std::ranges::any_of(node.inputs, isSized)) {
+        if ((gather != nullptr || node.op.is<ops::Slice>()) && model.isFixed(node.input(0)) && model.readsSize(node)) {
             const Tensor table = constants.tryValueOf(node.input(0));
             const Shape read = graph.info(node.output()).shape.value_or(Shape());
             int64_t rows = 0;

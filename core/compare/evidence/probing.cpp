@@ -34,7 +34,7 @@ struct PartTraits {
                     isOneOf(node.op.name(),
                             {"add", "sub", "neg", "batch_norm", "average_pool", "global_average_pool", "reduce_mean",
                              "reduce_sum", "conv", "deconv", "matmul", "einsum", "tensordot", "mul", "dequantize"}) ||
-                    (isOneOf(node.op.name(), {"div"}) && hasOneOperand && side.compared.isLive(node.input(0))));
+                    (node.op.name() == "div" && hasOneOperand && side.compared.isLive(node.input(0))));
         coarseness = std::max(coarseness, side.compared.coarsenessOf(node));
         hasSoftmax = hasSoftmax || node.op.is<ops::Softmax>();
         const bool compares = isOneOf(node.op.name(), {"less", "less_equal", "greater", "greater_equal"});
@@ -120,7 +120,7 @@ private:
                                         : !side.compared.isFixed(id);
             return isComputed ? Tensor() : side.execution.valueOf(id);
         };
-        return {side.graph(), supply, probeBudgetBytes, pair_.progress};
+        return {side.graph(), supply, pair_.progress, {}, probeBudgetBytes};
     }
 
     void noteBranches(const Side& side, const std::vector<NodeId>& nodes, Execution& execution)
@@ -140,8 +140,7 @@ private:
         Values startsOfB;
         for (const Joint& start : part_.startsInB) {
             const Tensor value = start.partner.alignment.apply(first.valueOf(start.partner.variable));
-            const ElementType type = b_.graph().info(start.inB).type;
-            startsOfB[start.inB] = inTypeOf(value, type);
+            startsOfB[start.inB] = inTypeOf(value, b_.graph().info(start.inB).type);
         }
         Execution second = executionOf(b_, part_.nodesB, std::move(startsOfB));
         Tensor expected = first.tryValueOf(part_.end.partner.variable);
@@ -187,10 +186,10 @@ private:
             all.insert(all.end(), {around(1), {0, moderate}, {-moderate, 0}, around(0.05)});
         // Large scores would pass the -10000 by which some models mask, and others don't.
         const bool hasMask = traits_.hasSoftmax && part_.starts.size() > 1;
-        if (!hasMask)
-            all.insert(all.end(), {around(count_ < manyValues ? 50 : 300), around(1000)});
-        if (!hasMask && count_ >= manyValues)
-            all.pop_back();
+        if (!hasMask && count_ < manyValues)
+            all.insert(all.end(), {around(50), around(1000)});
+        else if (!hasMask)
+            all.push_back(around(300));
         for (const double threshold : traits_.thresholds) {
             if ((threshold > 1e-8 && threshold < 1e-3) || (threshold > 100 && threshold < 3e4 && !hasMask))
                 all.push_back(around(4 * threshold));

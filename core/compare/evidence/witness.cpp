@@ -8,8 +8,6 @@
 namespace axiscope::compare {
 namespace {
 
-constexpr int64_t searchBudgetBytes = 96'000'000;
-
 double largestContrast(const Observation& seen)
 {
     double contrast = 0;
@@ -45,8 +43,8 @@ WitnessSearch::Runs WitnessSearch::runsOn(Values values) const
 {
     const Feed feed = pair_.feeder.with(feed_, values);
     return {std::move(values),
-            {pair_.a.graph(), Execution::supplying(feed.a), searchBudgetBytes, pair_.progress},
-            {pair_.b.graph(), Execution::supplying(feed.b), searchBudgetBytes, pair_.progress}};
+            {pair_.a.graph(), Execution::supplying(feed.a), pair_.progress},
+            {pair_.b.graph(), Execution::supplying(feed.b), pair_.progress}};
 }
 
 Observation WitnessSearch::observe(Values values) const

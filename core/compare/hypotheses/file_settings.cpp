@@ -203,6 +203,14 @@ const Node* expandedOriginOf(const Side& side, const Node& node)
 
 } // namespace
 
+bool isSameValue(const AttributeValue& first, const AttributeValue& second)
+{
+    const auto* real = std::get_if<double>(&first);
+    const auto* other = std::get_if<double>(&second);
+    return real != nullptr && other != nullptr ? static_cast<float>(*real) == static_cast<float>(*other)
+                                               : first == second;
+}
+
 std::vector<std::string> differingAttributes(const Attributes& first, const Attributes& second)
 {
     std::set<std::string> names;

@@ -56,7 +56,7 @@ Neighbourhood Neighbourhood::around(ValueMatcher& matcher, NodeId suspect, int m
         return follows;
     });
     nearby.sites = sitesOf(b, nearby.region, [&](VariableId id) {
-        return matcher.stateOf(id).kind == State::Matched || matcher.stateOf(id).kind == State::Unmatched;
+        return matcher.isMatched(id) || matcher.stateOf(id).kind == State::Unmatched;
     });
 
     VariableIds starts;

@@ -94,7 +94,9 @@ constexpr std::string_view inTraining =
     "That is training mode, in which a normalization uses the statistics of the batch, not the stored ones.";
 /// What frameworks take by default.
 inline constexpr std::array usualEpsilons{1e-3, 1e-5, 1.001e-5, 2e-5, 1e-4, 1e-6, 1e-12};
-/// The names of those that only one has, or that have two values.
+/// Reals are compared as float32, in which formats keep them.
+bool isSameValue(const AttributeValue& first, const AttributeValue& second);
+/// The names of the attributes that only one has, or that have two values.
 std::vector<std::string> differingAttributes(const Attributes& first, const Attributes& second);
 /// Says that an attribute of the file differs, and what that means. Null stands for one that is not set.
 std::string describeSetting(const std::string& node, const std::string& attribute, const AttributeValue* inA,

@@ -47,7 +47,6 @@ Graph withGatesInOrder(Graph graph, const std::set<VariableId>& weights, int64_t
 
 Dims gateOrderThatCures(ValueMatcher& matcher, const Transplant& transplant)
 {
-    constexpr int64_t budgetBytes = 96'000'000;
     Side& b = matcher.b();
     const std::set<VariableId> weights = weightsOfLoop(b.graph(), transplant.partB);
     // The weights of the state have one row for each unit, and a column for each unit of each gate.
@@ -66,7 +65,7 @@ Dims gateOrderThatCures(ValueMatcher& matcher, const Transplant& transplant)
     const Departure& at = transplant.departure;
     for (const auto& [units, gates] : unitsAndGates) {
         for (Dims order = sequence(0, static_cast<size_t>(gates)); std::ranges::next_permutation(order).found;) {
-            Execution trial(withGatesInOrder(b.graph(), weights, units, order), supplier, budgetBytes, {});
+            Execution trial(withGatesInOrder(b.graph(), weights, units, order), supplier, matcher.progress());
             const Tensor value = trial.tryValueOf(at.inB);
             if (value.isPresent() && matcher.reference().errorOf(at.partner, value) <= matcher.toleranceAt(at.inB))
                 return order;

@@ -19,10 +19,8 @@ namespace {
 /// Windows have hypotheses of their own, and the rest says how operands are laid out.
 bool isCopied(std::string_view attribute)
 {
-    constexpr auto others = std::to_array<std::string_view>(
-        {"stride", "dilation", "before", "after", "padding", "rounding", "border", "order", "filter_order",
-         "output_padding", "transpose_a", "transpose_b", "axis", "to"});
-    return std::ranges::count(others, attribute) == 0;
+    return !isOneOf(attribute, {"stride", "dilation", "before", "after", "padding", "rounding", "border", "order",
+                                "filter_order", "output_padding", "transpose_a", "transpose_b", "axis", "to"});
 }
 
 /// What frameworks take by default, for when A has no such node to learn from.
@@ -63,9 +61,7 @@ Attribute inFileWords(const Side& b, const Node& node, const Attribute& canonica
 void proposeAttribute(const Neighbourhood& nearby, const NodeSite& site, const Attribute& present,
                       const AttributeValue& wanted, Hypotheses& into)
 {
-    const auto* real = std::get_if<double>(&wanted);
-    if (real != nullptr ? static_cast<float>(*real) == static_cast<float>(std::get<double>(present.value))
-                        : wanted == present.value)
+    if (isSameValue(wanted, present.value))
         return;
     TrialChange change = site.change;
     change.op = site.op().with({{present.name, wanted}});
@@ -99,8 +95,7 @@ void proposeInPairs(const NodeSite& site, const Hypotheses& singles, Hypotheses&
 void proposeOtherBlockOrder(const Neighbourhood& nearby, const NodeSite& site, Hypotheses& into)
 {
     ops::BlockShuffle op = *site.op().as<ops::BlockShuffle>();
-    const Attribute present =
-        op.channelMajor ? Attribute{"channel_major", "true"} : Attribute{"channel_major", "false"};
+    const Attribute present{"channel_major", std::string(op.channelMajor ? "true" : "false")};
     if (op.toSpace)
         return proposeAttribute(nearby, site, present, std::string(op.channelMajor ? "false" : "true"), into);
     const auto describeOrder = [](bool channelMajor) {

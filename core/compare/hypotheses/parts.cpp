@@ -106,9 +106,8 @@ Hypothesis describeParts(ValueMatcher& matcher, const Transplant& transplant)
             std::ranges::find_if(nodes, [&](const Node* node) { return !computesNothing(node->op) && counts(*node); });
         return (found == nodes.end() ? nodes.front() : *found)->id;
     };
-    Hypothesis hypothesis{Cause::Operator, firstToCompute(b, inB, [&](const Node& node) {
-                              return matcher.stateOf(node.output()).kind != ValueMatcher::State::Matched;
-                          })};
+    Hypothesis hypothesis{Cause::Operator,
+                          firstToCompute(b, inB, [&](const Node& node) { return !matcher.isMatched(node.output()); })};
     const auto isIdle = [](const Node* node) { return computesNothing(node->op); };
     if (at.reader != NodeId::None && !inB.empty() && std::ranges::all_of(inB, isIdle) &&
         std::ranges::any_of(inA,
@@ -284,8 +283,7 @@ Hypotheses missingPartHypotheses(const Neighbourhood& nearby)
 {
     Hypotheses hypotheses;
     const auto isMissedByB = [&](const Departure& at) {
-        return nearby.matcher.stateOf(at.inB).kind == ValueMatcher::State::Matched &&
-               nearby.matcher.isOpen(at.partner.variable);
+        return nearby.matcher.isMatched(at.inB) && nearby.matcher.isOpen(at.partner.variable);
     };
     for (const NodeSite& other : nearby.sites.empty() ? std::vector<NodeSite>() : nearby.counterparts) {
         const std::vector<Departure> departures = departuresBefore(nearby, nearby.sites.front(), other);
@@ -320,11 +318,9 @@ Hypotheses computedOperandHypotheses(const Neighbourhood& nearby)
         for (const NodeSite& other : nearby.counterparts) {
             if (other.op().signature().category == Category::Normalization && !isLayer(site.op()))
                 proposeAttributesAsConstants(nearby, site, other, hypotheses);
-            const bool readsSize = std::ranges::any_of(
-                other.node->inputs, [&](VariableId input) { return nearby.a().compared.dependsOnSize(input); });
             const bool bothCompute =
                 !isLayout(site.op()) && hasComputedOperand(nearby.b(), site) && hasComputedOperand(nearby.a(), other);
-            if (!readsSize && !bothCompute)
+            if (!nearby.a().compared.readsSize(*other.node) && !bothCompute)
                 continue;
             const std::vector<Departure> departures = departuresBefore(nearby, site, other);
             if (!departures.empty() && std::ranges::none_of(departures, isLive))

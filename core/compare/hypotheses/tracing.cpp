@@ -163,7 +163,7 @@ bool concernsAllReaders(ValueMatcher& matcher, const Departure& departure)
     if (b.graph().producer(departure.inB) == nullptr)
         return false;
     return departure.reader == NodeId::None ||
-           (b.compared.isLive(departure.inB) && matcher.stateOf(departure.inB).kind != ValueMatcher::State::Matched) ||
+           (b.compared.isLive(departure.inB) && !matcher.isMatched(departure.inB)) ||
            readersOfValues(b.graph(), departure.inB) <=
                std::max<size_t>(readersOfValues(matcher.a().graph(), departure.partner.variable), 1);
 }

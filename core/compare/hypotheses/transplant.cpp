@@ -164,9 +164,7 @@ private:
 
     TrialChange::Operand fixedOperand()
     {
-        const Tensor value = matcher_.reference().valueOf(at_.partner);
-        const ElementType type = b_.graph().info(at_.inB).type;
-        return {.constant = inTypeOf(value, type)};
+        return {.constant = inTypeOf(matcher_.reference().valueOf(at_.partner), b_.graph().info(at_.inB).type)};
     }
 
     TrialChange::Operand computedOperand()

@@ -161,8 +161,7 @@ void ComparedModel::classify()
         const bool isLiveNode = node.op.is<ops::Random>() || (!liveInputs(node).empty() && !node.op.is<ops::ShapeOf>());
         const bool isFixedNode =
             !isLiveNode && std::ranges::all_of(node.inputs, [&](VariableId input) { return isFixed(input); });
-        const bool readsSize = node.op.is<ops::ShapeOf>() ||
-                               std::ranges::any_of(node.inputs, [&](VariableId input) { return dependsOnSize(input); });
+        const bool followsSize = node.op.is<ops::ShapeOf>() || readsSize(node);
         if (isLiveNode) {
             positions_[id] = steps_.size();
             steps_.push_back(id);
@@ -176,7 +175,7 @@ void ComparedModel::classify()
                 coarseWeights_[output] = coarsenessOf(node);
             if (!isFixedNode)
                 (isLiveNode ? live_ : measured_).insert(output);
-            if (readsSize && !isLiveNode && !graph_.info(output).value.isPresent())
+            if (followsSize && !isLiveNode && !graph_.info(output).value.isPresent())
                 sizeDependent_.insert(output);
             if (isLayout(node.op) && isLive(node.input(0)))
                 roots_[output] = rootOf(node.input(0));
@@ -273,6 +272,19 @@ double ComparedModel::coarsenessOf(const Node& node) const
         }
     }
     return coarseness;
+}
+
+double ComparedModel::coarseness() const
+{
+    double largest = 0;
+    for (const NodeId id : steps_)
+        largest = std::max(largest, coarsenessOf(graph_.node(id)));
+    return largest;
+}
+
+bool ComparedModel::readsSize(const Node& node) const
+{
+    return std::ranges::any_of(node.inputs, [&](VariableId input) { return dependsOnSize(input); });
 }
 
 size_t openExtentCount(const TensorInfo& info)

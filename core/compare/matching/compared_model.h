@@ -47,6 +47,8 @@ public:
     bool isFixed(VariableId variable) const { return !isLive(variable) && !measured_.contains(variable); }
     /// It is computed from an extent that the model leaves open, and from no input's values.
     bool dependsOnSize(VariableId variable) const { return sizeDependent_.contains(variable); }
+    /// One of its operands is such a variable.
+    bool readsSize(const Node& node) const;
     bool computesWithSizes() const { return !sizeDependent_.empty(); }
     VariableIds liveInputs(const Node& node) const;
     VariableIds liveOutputs(const Node& node) const;
@@ -59,6 +61,8 @@ public:
     Order orderOf(VariableId variable) const { return analysis_->axes.of(originOf(variable)); }
     /// The rounding error that narrow types and quantization bring into the node, its weights included.
     double coarsenessOf(const Node& node) const;
+    /// The largest among its steps.
+    double coarseness() const;
     /// The largest relative error from a rounding that could not be taken out, such as that of weights which A lacks.
     double room() const { return room_; }
 

@@ -8,9 +8,7 @@
 
 namespace axiscope::compare {
 
-constexpr int64_t excerptBudgetBytes = 96'000'000;
-
-Execution::Execution(Graph graph, Supplier supplier, int64_t budgetBytes, Progress progress, TrialChanges changes)
+Execution::Execution(Graph graph, Supplier supplier, Progress progress, TrialChanges changes, int64_t budgetBytes)
     : graph_(std::move(graph)),
       supplier_(std::move(supplier)),
       room_(budgetBytes),
@@ -135,10 +133,10 @@ Tensor Execution::applied(std::span<const TrialChange::Step> steps, Tensor value
         Values given;
         for (size_t i = 0; step.excerpt && i < inputs.size(); ++i)
             given[step.excerpt->inputs[i]] = inputs[i];
-        value = step.excerpt
-                    ? Execution(step.excerpt->graph, supplying(std::move(given)), excerptBudgetBytes, progress_)
-                          .valueOf(step.excerpt->result)
-                    : step.op.evaluate(inputs, 1, progress_).front();
+        value =
+            step.excerpt
+                ? Execution(step.excerpt->graph, supplying(std::move(given)), progress_).valueOf(step.excerpt->result)
+                : step.op.evaluate(inputs, 1, progress_).front();
     }
     return value;
 }

@@ -14,7 +14,10 @@ public:
     /// Gives the variables that are not to be computed, and an absent tensor for the others.
     using Supplier = std::function<Tensor(VariableId)>;
 
-    Execution(Graph graph, Supplier supplier, int64_t budgetBytes, Progress progress, TrialChanges changes = {});
+    static constexpr int64_t usualBudgetBytes = 96'000'000;
+
+    Execution(Graph graph, Supplier supplier, Progress progress, TrialChanges changes = {},
+              int64_t budgetBytes = usualBudgetBytes);
     static Supplier supplying(Values values);
 
     Tensor valueOf(VariableId variable);
@@ -22,7 +25,6 @@ public:
     Tensor tryValueOf(VariableId variable);
     /// As the node's operator receives it.
     Tensor valueOf(const TrialChange::Operand& operand);
-    void keep(VariableId variable, Tensor value);
     void forget(VariableId variable);
 
     const TrialChanges& changes() const { return changes_; }
@@ -31,6 +33,7 @@ public:
     void setChange(NodeId node, TrialChange change) { changes_.insert_or_assign(node, std::move(change)); }
 
 private:
+    void keep(VariableId variable, Tensor value);
     Tensor known(VariableId variable);
     Tensor applied(std::span<const TrialChange::Step> steps, Tensor value);
     std::vector<Tensor> evaluate(const Node& node, const TrialChange& change, std::vector<Tensor> inputs);

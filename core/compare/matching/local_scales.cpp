@@ -10,11 +10,6 @@ namespace {
 
 using enum ops::Binary::Function;
 
-Tensor scalarOf(double value)
-{
-    return Tensor::scalar(ElementType::Float32, value);
-}
-
 Tensor magnitudesOf(const Tensor& values)
 {
     return Operator(ops::Unary{ops::Unary::Function::Abs}).evaluate({values.as<float>()}, 1).front();
@@ -38,7 +33,7 @@ public:
 private:
     static Tensor evenScale(const Tensor& value)
     {
-        return kernels::broadcastTo(scalarOf(fingerprintOf(value).scale), value.dims());
+        return kernels::broadcastTo(Tensor::scalar(ElementType::Float32, fingerprintOf(value).scale), value.dims());
     }
 
     Tensor through(const Node& node, VariableId result, int steps)

@@ -15,7 +15,7 @@ constexpr size_t mostCandidates = 64;
 } // namespace
 
 Reference::Reference(const ComparedModel& compared, Values inputs, const Progress& progress)
-    : side_{compared, {compared.graph(), Execution::supplying(std::move(inputs)), budgetBytes, progress}}
+    : side_{compared, {compared.graph(), Execution::supplying(std::move(inputs)), progress, {}, budgetBytes}}
 {
     std::unordered_set<VariableId> failed;
     for (const VariableId input : compared.graph().body().inputs) {

@@ -40,6 +40,17 @@ bool isMaxPool(const Operator& op)
     return op.is<ops::Pool>() && op.as<ops::Pool>()->function == ops::PoolFunction::Max;
 }
 
+Padding ownPaddingOf(const PlacedWindow& placed)
+{
+    Padding padding{.border = placed.window.border};
+    for (size_t i = 0; i < placed.rank(); ++i) {
+        const auto& resolved = placed.resolved[i];
+        padding.before.push_back(resolved ? resolved->before : placed.window.axes[i].before);
+        padding.after.push_back(resolved ? resolved->after : placed.window.axes[i].after);
+    }
+    return padding;
+}
+
 std::string tupleOf(const Dims& values)
 {
     return values == Dims(values.size(), values[0]) ? std::to_string(values[0]) : "(" + join(values, ", ") + ")";
@@ -78,11 +89,7 @@ std::optional<PaddedWindow> PaddedWindow::at(Side& side, const NodeSite& site)
         return std::nullopt;
     }
     const Window& window = sliding.window();
-    for (size_t i = 0; i < window.rank(); ++i) {
-        const auto& resolved = sliding.placed_.resolved[i];
-        sliding.own_.before.push_back(resolved ? resolved->before : window.axes[i].before);
-        sliding.own_.after.push_back(resolved ? resolved->after : window.axes[i].after);
-    }
+    sliding.own_ = ownPaddingOf(sliding.placed_);
     // To a convolution, ignored cells are zeros.
     sliding.own_.border = window.border == Border::Ignore && !sliding.isPool() ? Border::Constant : window.border;
     sliding.padding_ = sliding.own_;

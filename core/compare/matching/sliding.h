@@ -7,6 +7,8 @@ namespace axiscope::compare {
 bool isMaxPool(const Operator& op);
 /// Whether its rule pads inputs of different sizes by different amounts.
 bool amountsDependOnSize(const Window& window);
+/// Without that of a Pad before it. A rule is turned into numbers on the axes whose extents are known.
+Padding ownPaddingOf(const PlacedWindow& placed);
 /// "2" where all axes agree, else "(2, 3)".
 std::string tupleOf(const Dims& values);
 

@@ -45,11 +45,11 @@ ValueMatcher::ValueMatcher(Reference& reference, const ComparedModel& b, const V
               const State& state = stateOf(id);
               if (!state.isReplaced)
                   return given(id);
-              const Tensor value = reference_.valueOf(state.partner);
-              const ElementType type = b_.graph().info(id).type;
-              return inTypeOf(value, type);
+              return inTypeOf(reference_.valueOf(state.partner), b_.graph().info(id).type);
           },
-          matcherBudgetBytes, progress}},
+          progress,
+          {},
+          matcherBudgetBytes}},
       goals_(std::move(goals)),
       tolerance_(tolerance),
       progress_(progress)
@@ -142,8 +142,8 @@ void ValueMatcher::settle(VariableId variable, const Node& producer, State state
         isLayout(producer.op) && !b_.execution.changes().contains(producer.id) && goalAt(variable) == nullptr;
     if (holdsItems(value.type())) {
         // A sequence has no partner, and is as good as what was put into it.
-        const auto isMatched = [&](VariableId id) { return stateOf(id).kind == State::Matched; };
-        if (producer.bodies.empty() && std::ranges::all_of(b_.compared.liveInputs(producer), isMatched))
+        if (producer.bodies.empty() &&
+            std::ranges::all_of(b_.compared.liveInputs(producer), [&](VariableId id) { return isMatched(id); }))
             state.kind = State::Matched;
         state.isInherited = true;
     } else if (value.isPresent() && onlyRearranges) {
@@ -216,7 +216,7 @@ std::vector<NodeId> ValueMatcher::suspects() const
     for (const VariableLink& goal : goals_)
         lost.insert(goal.inB);
     std::vector<NodeId> found;
-    const auto isLost = [&](VariableId id) { return lost.contains(id) && stateOf(id).kind != State::Matched; };
+    const auto isLost = [&](VariableId id) { return lost.contains(id) && !isMatched(id); };
     for (const NodeId id : std::views::reverse(b_.compared.steps())) {
         const Node& node = b_.graph().node(id);
         if (std::ranges::none_of(node.outputs, isLost))
@@ -244,7 +244,7 @@ void ValueMatcher::findOpen()
             open_.insert(a.rootOf(id));
     };
     for (const VariableLink& goal : goals_) {
-        if (stateOf(goal.inB).kind != State::Matched)
+        if (!isMatched(goal.inB))
             reach(goal.inA);
     }
     for (const NodeId id : std::views::reverse(a.steps())) {
@@ -311,11 +311,11 @@ std::optional<ValueMatcher::Trial> ValueMatcher::tryOut(const TrialChanges& chan
     }
     const auto supply = [&, given = Execution::supplying(injected)](VariableId id) {
         const bool stands = (compared.isFixed(id) || compared.isLive(id)) && !stale.contains(id);
-        if (stands && compared.isLive(id) && stateOf(id).kind != State::Matched && stateOf(id).kind != State::Unmatched)
+        if (stands && compared.isLive(id) && !isMatched(id) && stateOf(id).kind != State::Unmatched)
             fail("It lies behind another fault.");
         return stands ? b_.execution.valueOf(id) : given(id);
     };
-    Execution execution(b_.graph(), supply, matcherBudgetBytes, progress_, std::move(all));
+    Execution execution(b_.graph(), supply, progress_, std::move(all), matcherBudgetBytes);
 
     Trial trial;
     State state;
@@ -330,7 +330,7 @@ std::optional<ValueMatcher::Trial> ValueMatcher::tryOut(const TrialChanges& chan
             const bool isGoal = goalAt(output) != nullptr;
             const bool isChecked = isGoal || changes.contains(node.id) || !isLayout(node.op);
             const auto partner = value.isPresent() && isChecked ? match(output, value, state) : std::nullopt;
-            if (!partner && stateOf(output).kind == State::Matched && isLayer(node.op) && !members.contains(node.id))
+            if (!partner && isMatched(output) && isLayer(node.op) && !members.contains(node.id))
                 return std::nullopt;
             if (value.isPresent() || holdsItems(b_.graph().info(output).type))
                 outdate(output);

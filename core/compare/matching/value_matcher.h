@@ -61,8 +61,10 @@ public:
     Side& a() { return reference_.side(); }
     Side& b() { return b_; }
     const Progress& progress() const { return progress_; }
+    std::optional<double> statedTolerance() const { return tolerance_; }
     const std::vector<VariableLink>& goals() const { return goals_; }
     const State& stateOf(VariableId variable) const;
+    bool isMatched(VariableId variable) const { return stateOf(variable).kind == State::Matched; }
     bool isInjected(VariableId variable) const { return injected_.contains(variable); }
     const VariableLink* goalAt(VariableId inB) const;
     /// The error that a variable of B may have, given the types and the layers since the last match.

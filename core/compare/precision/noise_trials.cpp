@@ -12,7 +12,6 @@ namespace axiscope::compare {
 namespace {
 
 constexpr int64_t exactBudgetBytes = 512'000'000;
-constexpr int64_t trialBudgetBytes = 96'000'000;
 
 /// The earliest step that reads the variable, or something that is computed from it.
 NodeId firstStepAfter(const ComparedModel& model, VariableId start)
@@ -97,7 +96,7 @@ NoiseTrials::NoiseTrials(const ComparedModel& exactModel, const std::vector<Roun
       places(all),
       inputs_(std::move(inputs)),
       progress_(progress),
-      exact_(model.graph(), Execution::supplying(inputs_), exactBudgetBytes, progress)
+      exact_(model.graph(), Execution::supplying(inputs_), progress, {}, exactBudgetBytes)
 {
     for (const VariableId output : outputs) {
         for (const VariableId variable : measuredFor(model, output)) {
@@ -140,7 +139,7 @@ Execution NoiseTrials::with(const Places& rounded)
         const size_t depth = model.isLive(id) ? model.depthOf(id) : 0;
         return depth > 0 && depth <= untouched ? exact_.valueOf(id) : given(id);
     };
-    return {std::move(graph), supply, trialBudgetBytes, progress_, std::move(changes)};
+    return {std::move(graph), supply, progress_, std::move(changes)};
 }
 
 double NoiseTrials::noiseIn(Execution& run)

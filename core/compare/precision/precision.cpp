@@ -3,7 +3,6 @@
 #include "core/compare/precision/defects.h"
 #include "core/compare/precision/noise_study.h"
 #include "core/compare/repair/repair.h"
-#include "core/compare/restoration/exact_models.h"
 #include "core/support/text.h"
 
 namespace axiscope::compare {
@@ -135,12 +134,6 @@ private:
         }
     }
 
-    ComparedModel exactModelOf(const std::shared_ptr<const Analysis>& repaired) const
-    {
-        return withoutRoundingBeside(pair_.a, ComparedModel(repaired, pair_.dialects, pair_.options.inputs),
-                                     pair_.progress);
-    }
-
     /// B's ranges were made for the faulty model, and may not suit the repaired one.
     void judgeBesideFaults(const NoiseStudy& study)
     {
@@ -149,7 +142,7 @@ private:
         Repair& repair = comparison_.repair;
         if (!repair.holds)
             return;
-        const ComparedModel repaired = exactModelOf(repair.analysis);
+        const ComparedModel repaired = pair_.inPlaceOfB(repair.analysis);
         // This magnitude suited B, so it excuses no clipping.
         Feed feed = study.feed;
         feed.given = feed.a;
@@ -180,7 +173,7 @@ private:
         // A range that is fitted to a few inputs would clip the next ones.
         constexpr size_t fewestSamples = 4;
         const auto isHealthy = [&](const std::shared_ptr<const Analysis>& cured) {
-            const ComparedModel model = exactModelOf(cured);
+            const ComparedModel model = pair_.inPlaceOfB(cured);
             return pair_.check(model, study.feed).agrees && NoiseStudy(pair_, model, study.feed, false).isHealthy();
         };
         const ComparedModel& given = study.model.asGiven();

@@ -10,14 +10,6 @@
 namespace axiscope::compare {
 namespace {
 
-bool isSameValue(const AttributeValue& first, const AttributeValue& second)
-{
-    const auto* real = std::get_if<double>(&first);
-    const auto* other = std::get_if<double>(&second);
-    return real != nullptr && other != nullptr ? static_cast<float>(*real) == static_cast<float>(*other)
-                                               : first == second;
-}
-
 bool isSameOperand(const TrialChange::Operand& first, const TrialChange::Operand& second)
 {
     return first.variable == second.variable && first.steps.size() == second.steps.size() &&

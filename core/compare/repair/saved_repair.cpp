@@ -14,8 +14,6 @@
 namespace axiscope::compare {
 namespace {
 
-constexpr int64_t readBackBudgetBytes = 96'000'000;
-
 std::vector<std::string> writeRepair(const Repair& repair, const Toolbox& toolbox, const Path& path,
                                      const Progress& progress)
 {
@@ -89,11 +87,9 @@ void runSaved(const Repair& repair, const Toolbox& toolbox, const Path& path, co
     }
     // An export may spell a node otherwise, and so round otherwise.
     constexpr double leastTolerance = 1e-3;
-    double tolerance = leastTolerance;
-    for (const NodeId id : repaired.steps())
-        tolerance = std::max(tolerance, 5 * repaired.coarsenessOf(repaired.graph().node(id)));
-    Execution first(repaired.graph(), Execution::supplying(inputs), readBackBudgetBytes, progress);
-    Execution second(saved.graph(), Execution::supplying(sameInputs), readBackBudgetBytes, progress);
+    const double tolerance = std::max(leastTolerance, 5 * repaired.coarseness());
+    Execution first(repaired.graph(), Execution::supplying(inputs), progress);
+    Execution second(saved.graph(), Execution::supplying(sameInputs), progress);
     for (size_t i = 0; i < wanted.outputs.size(); ++i) {
         const Tensor expected = first.tryValueOf(wanted.outputs[i].variable);
         if (!expected.isPresent() && (!repair.holds || repair.inputs.empty()))

@@ -11,7 +11,7 @@ namespace {
 void repairOn(const ModelPair& pair, Comparison& comparison, const std::vector<Fault>& faults, const Feed& inputs)
 {
     const auto holds = [&](const std::shared_ptr<const Analysis>& repaired) {
-        return pair.check(ComparedModel(repaired, pair.dialects, pair.options.inputs), inputs).agrees;
+        return pair.check(pair.inPlaceOfB(repaired), inputs).agrees;
     };
     repairFaults(comparison, faults, pair.b, inputs.b, holds, pair.progress);
 }
@@ -83,21 +83,21 @@ void repairForAllSizes(const ModelPair& pair, Comparison& comparison, std::vecto
     });
     std::vector<bool> agree;
     for (bool isSettled = false; !isSettled;) {
-        const ComparedModel changed(withCanonicalChanges(pair.b, changesOf(faults), pair.dialects, pair.progress),
-                                    pair.dialects, pair.options.inputs);
+        const auto rewritten = withCanonicalChanges(pair.b, changesOf(faults), pair.dialects, pair.progress);
+        const ComparedModel changed(rewritten, pair.dialects, pair.options.inputs);
         if (withdrawRepairs(faults, nodesWithFixedExtents(faults, pair.b, changed, isAsOpenInA), feeds[0].sizes))
             continue;
         repairOn(pair, comparison, faults, feeds[0]);
         if (comparison.repair.analysis == nullptr)
             return;
-        const ComparedModel repaired(comparison.repair.analysis, pair.dialects, pair.options.inputs);
+        const ComparedModel repaired = pair.inPlaceOfB(comparison.repair.analysis);
         agree = {comparison.repair.holds};
         isSettled = true;
         for (size_t i = 1; isSettled && i < feeds.size(); ++i) {
             agree.push_back(pair.check(repaired, feeds[i]).agrees);
             Comparison unused = pair.blank();
             const std::vector<Fault> again =
-                agree[i] ? std::vector<Fault>() : pair.examineOn(changed, feeds[i], unused);
+                agree[i] ? std::vector<Fault>() : pair.examineOn(pair.inPlaceOfB(rewritten), feeds[i], unused);
             isSettled = !withdrawRepairs(faults, nodesWrongAgain(faults, again, pair.b, changed), feeds[0].sizes) &&
                         !addMissedSame(faults, again, pair.b, feeds[i].sizes);
         }

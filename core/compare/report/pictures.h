@@ -12,7 +12,6 @@ struct Palette {
     std::string text = "var(--text)";
     std::string muted = "var(--muted)";
     std::string line = "var(--line)";
-    std::string surface = "var(--surface)";
     std::string a = "var(--a)";
     std::string b = "var(--b)";
     std::string good = "var(--good)";

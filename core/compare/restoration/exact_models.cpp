@@ -110,8 +110,6 @@ std::pair<ComparedModel, ComparedModel> withoutRounding(const ComparedModel& a, 
 
 ComparedModel withoutRoundingBeside(const ComparedModel& exactA, const ComparedModel& b, const Progress& progress)
 {
-    if (b.exact() != nullptr)
-        return b;
     ExactGraph other{exactA.graph()};
     ExactGraph exact = ExactGraph::of(b.graph());
     restoreWeights(exact, other, progress);

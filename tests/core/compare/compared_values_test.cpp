@@ -45,7 +45,7 @@ private Q_SLOTS:
             text += fmt::format("v{} = sin(v{})\n", i, i - 1);
         const Graph graph = graphOf(text + "output y = add(v60, v1)\n");
         const Values inputs = completeInputs(graph, {});
-        Execution execution(graph, Execution::supplying(inputs), 0, {});
+        Execution execution(graph, Execution::supplying(inputs), {}, {}, 0);
         for (const char* name : {"y", "v2", "y"})
             QVERIFY(execution.valueOf(variableNamed(graph, name).id) ==
                     Interpreter(graph).run(inputs, {variableNamed(graph, name).id}).front());
