@@ -71,7 +71,7 @@ Observation WitnessSearch::observe(Runs& runs) const
 
 bool WitnessSearch::differsOn(const Feed& feed) const
 {
-    return trial_.differs(observe(feed.a), false);
+    return trial_.differs(observe(feed.a));
 }
 
 Values WitnessSearch::drawn(const Draw& draw) const

@@ -16,7 +16,7 @@ public:
     WitnessSearch(const WitnessSearch&) = delete;
     WitnessSearch& operator=(const WitnessSearch&) = delete;
 
-    /// Whether the outputs differ by more than rounding can explain.
+    /// Whether the outputs differ by more than rounding can explain. A NaN or an infinity that only B gives counts.
     bool differsOn(const Feed& feed) const;
     /// Looks for inputs that bring the doubted part's difference to an output. False if the judge took none.
     bool pursue(const Doubt& doubt, const Judge& judge);

@@ -136,6 +136,15 @@ private Q_SLOTS:
         verifyRepair(comparison, {{"x", randomTensor(ElementType::Float32, {3, 11, 4}, 2)}});
     }
 
+    void findsNaNAtAnotherSize()
+    {
+        const Comparison comparison =
+            compared(afterProduct("n", "y = Tanh(c)"),
+                     afterProduct("n", "s = Shape<end=1>(x) n = Cast<to=1>(s) two = Constant<value_float=2.0>() "
+                                       "d = Sub(two, n) q = Div(d, d) t = Tanh(c) y = Mul(t, q)"));
+        verifyWitness(comparison);
+    }
+
     /// Beyond the window, a query in the padding sees no key at all.
     void reachesAnAttentionWindow()
     {
