@@ -52,9 +52,9 @@ public:
             const Feed& telling = failed > 0 && failed < std::ssize(sizes) ? feeds_[failed] : feeds_.back();
             Comparer other = *this;
             if (other.adopt(telling, kindAtOtherSize(first)) && other.repair())
-                return std::move(other).finish(first, false);
+                return std::move(other).testRepairAndFinish(first, false);
         }
-        return std::move(*this).finish(first, tests.has_value());
+        return std::move(*this).testRepairAndFinish(first, tests.has_value());
     }
 
 private:
@@ -66,6 +66,37 @@ private:
                 {feeds_[i].sizes, i == 0 ? outputsAgree() : agreeing_.contains(feeds_[i].sizes)});
         repairForAllSizes(pair_, comparison_, faults_, feeds_);
         return comparison_.repair.holds;
+    }
+
+    /// A feed on which the repaired B still differs from A, and the words for it. Empty unless the repair held so far.
+    std::optional<std::pair<Feed, std::string>> witnessAgainstRepair() const
+    {
+        if (!comparison_.repair.holds)
+            return std::nullopt;
+        const ModelPair repaired(comparison_.a, comparison_.repair.analysis, pair_.dialects, pair_.options,
+                                 pair_.progress);
+        Comparer again(repaired);
+        Comparison unused = repaired.blank();
+        std::optional<PartTests> tests;
+        again.examineAndTest(feeds_.front(), unused, tests);
+        if (!tests || !again.findsWitness(feeds_.front(), *tests))
+            return std::nullopt;
+        return std::pair(again.feeds_.front(), again.kind_);
+    }
+
+    /// The parts are probed only where all agrees. So a fault that the feeds don't show, such as one with the holes in
+    /// a mask, can be found only once the others are repaired.
+    Comparison testRepairAndFinish(const Feed& first, bool hasTestedParts) &&
+    {
+        if (const auto witness = witnessAgainstRepair()) {
+            Comparer other = *this;
+            if (other.adopt(witness->first, witness->second) && other.repair() && !other.witnessAgainstRepair())
+                return std::move(other).finish(first, false);
+            comparison_.repair.holds = false;
+            if (!comparison_.sizes.empty())
+                comparison_.sizes.front().agreesRepaired = false;
+        }
+        return std::move(*this).finish(first, hasTestedParts);
     }
 
     Comparison finish(const Feed& first, bool hasTestedParts) &&

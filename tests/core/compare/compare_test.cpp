@@ -282,11 +282,14 @@ private Q_SLOTS:
         };
         const auto flat = modelOf("g (float[1,1,6] x) => (float[1,1,6] y) { c = Conv<pads=[0,1]>(x, w) y = Tanh(c) }",
                                   {{"w", {1, 1, 2}}});
-        for (const auto& a : {branching("0,1", "Neg"), flat}) {
-            const Comparison branch = compared(a, branching("1,0", "Neg"));
-            COMPARE_TEXT(causesOf(branch), "padding-side at conv");
-            verifyRepair(branch);
-        }
+        const Comparison branch = compared(branching("0,1", "Neg"), branching("1,0", "Neg"));
+        COMPARE_TEXT(causesOf(branch), "padding-side at conv");
+        verifyRepair(branch);
+        // The repair is right, but an input with one value throughout takes the branch that A lacks.
+        const Comparison onlyInB = compared(flat, branching("1,0", "Neg"));
+        COMPARE_TEXT(causesOf(onlyInB), "padding-side at conv");
+        COMPARE_TEXT(differences(runGraph(savedRepairOf(onlyInB)->canonical), runGraph(flat->canonical)), "");
+        QVERIFY(!onlyInB.repair.holds);
         const Comparison untaken = compared(branching("0,1", "Neg"), branching("0,1", "Abs"), {.listsStructure = true});
         QVERIFY(untaken.verdict != Verdict::Equivalent);
         QCOMPARE(untaken.structure.value().size(), 2U);

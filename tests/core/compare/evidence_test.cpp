@@ -50,6 +50,35 @@ private Q_SLOTS:
         verifyWitness(compared(afterProduct("1", inA), afterProduct("1", inB)));
     }
 
+    void findsWhatAnotherFaultHides()
+    {
+        const auto network = [&](const std::string& nodes) {
+            return modelOf("g (float[1,32] x) => (float[1,32] y) { zero = Constant<value_float=0.0>() "
+                           "six = Constant<value_float=6.0>() " +
+                           nodes + " }");
+        };
+        const Comparison comparison =
+            compared(network("r = Clip(x, zero, six) y = Softsign(r)"), network("r = Relu(x) y = Tanh(r)"));
+        COMPARE_TEXT(causesOf(comparison), "operator at r, operator at y");
+        verifyRepair(comparison, {{"x", randomReals({1, 32}, {-20, 20}, 1)}});
+    }
+
+    /// The id 0 is padding, and B takes it that all padding comes last.
+    void aRepairHoldsForMasksWithHoles()
+    {
+        const auto network = [&](const char* mask, const char* activation) {
+            return modelOf(fmt::format(R"(g (int64[1,6] ids) => (float[1,6,4] y) {{
+                zero = Constant<value_int=0>() last = Constant<value_ints=[2]>() real = Greater(ids, zero)
+                count = Cast<to=7>(real) length = ReduceSum(count) steps = Constant<value_ints=[0,1,2,3,4,5]>()
+                early = Less(steps, length) column = Unsqueeze({}, last) m = Cast<to=1>(column)
+                e = Gather(table, ids) h = {}(e) y = Mul(h, m) }})",
+                                       mask, activation),
+                           {{"table", {50, 4}}});
+        };
+        verifyRepair(compared(network("real", "Tanh"), network("early", "Sigmoid")),
+                     {{"ids", Tensor::of<int64_t>({1, 6}, {3, 0, 7, 0, 9, 4})}});
+    }
+
     void findsOneChangedRowOfATable()
     {
         const Tensor table = randomTensor(ElementType::Float32, {1000, 4}, 1);
