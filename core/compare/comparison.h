@@ -179,7 +179,7 @@ struct Repair {
     std::shared_ptr<const Analysis> analysis;
     /// It is B's own graph with edits. Otherwise it is the canonical graph, and has to be exported.
     bool isInPlace = false;
-    /// Its outputs were seen to agree with A's, at every size that was tried.
+    /// Its outputs were seen to agree with A's at every size that was tried, and no witness against it was found.
     bool holds = false;
     /// What it was run on, by B's names. The saved file is run on these too.
     NamedTensors inputs;

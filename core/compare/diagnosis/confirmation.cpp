@@ -16,11 +16,14 @@ constexpr double worstDeviation = 1e6;
 constexpr size_t magnified = 100;
 /// The variation that stays so near that a label which differs on the matcher's inputs still does.
 constexpr size_t nudged = 101;
+/// The variation with opposite signs. A few values may all be positive by chance, and then don't show a ReLU.
+constexpr size_t mirrored = 102;
+constexpr int64_t fewValues = 32;
 
 /// Reals change by up to a third. Whole numbers may be ids, so those that are not 0 only change places.
 Tensor varied(const Tensor& tensor, size_t variation)
 {
-    const double factor = variation == magnified ? 16 : 1;
+    const double factor = variation == magnified ? 16 : (variation == mirrored ? -1 : 1);
     const double spread = variation == nudged ? 1e-3 : 0.5;
     if (!tensor.isPresent() || !isComputable(tensor.type()))
         return tensor;
@@ -138,7 +141,9 @@ bool Confirmer::cure(const TrialChanges& changes, VariableId inB, const Partner&
     const Tensor value = valueWith(changes, inB);
     if (!value.isPresent() || matcher_.reference().errorOf(partner, value) > 2 * tolerance)
         return false;
-    return std::ranges::all_of(std::array{size_t{0}, magnified}, [&](size_t index) {
+    return std::ranges::all_of(std::array{size_t{0}, magnified, mirrored}, [&](size_t index) {
+        if (index == mirrored && value.count() > fewValues)
+            return true;
         Variation& other = variation(index);
         const Tensor expected = partnerIn(other.a, partner, ElementType::Unknown);
         if (!expected.isPresent())

@@ -101,6 +101,16 @@ private Q_SLOTS:
         verifyCause(compared(network(inA), network(inB)), QTest::currentDataTag());
     }
 
+    void aChangeThatFitsOnlyPositiveValuesIsNotConfirmed()
+    {
+        const auto network = [&](const std::string& nodes) {
+            return modelOf("g (float[1,2] x) => (float[1,2] y) { " + nodes + " }");
+        };
+        const Comparison comparison = compared(network("r = Relu(x) y = Softsign(r)"), network("y = Relu(x)"),
+                                               {{{"x", Tensor::of<float>({1, 2}, {0.25, 0.75})}}});
+        verifyRepair(comparison, {{"x", Tensor::of<float>({1, 2}, {-0.5, 0.5})}});
+    }
+
     void namesSwappedInputs()
     {
         const auto network = [&](const char* first, const char* second) {
