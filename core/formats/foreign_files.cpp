@@ -21,8 +21,9 @@ struct Kind {
 
 constexpr std::string_view pointerStart = "version https://git-lfs";
 constexpr std::string_view toOnnx = "Convert the model to ONNX, and open that.";
-constexpr std::string_view fromPyTorch = "Load it into its model in PyTorch, call torch.onnx.export(model.eval(), "
-                                         "(example_input,), \"model.onnx\"), and open that file.";
+constexpr std::string_view fromPyTorch =
+    "Load it into its model in PyTorch, call torch.export.save(torch.export.export(model.eval(), (example_input,)), "
+    "\"model.pt2\"), and open that file.";
 constexpr std::string_view unpack = "Unpack it, and open the model inside.";
 constexpr std::string_view chooseModel = "Choose a model file.";
 
@@ -54,7 +55,7 @@ constexpr auto signatures = std::to_array<Magic>({
      {"a TensorFlow Lite model", "Open the Keras model or the SavedModel that it was made from, or convert "
                                  "it with \"python -m tf2onnx.convert --tflite FILE --output model.onnx\"."}},
     {4, "ortm", {"a model in onnxruntime's own format", "Open the .onnx file that it was made from."}},
-    {4, "et12", {"an ExecuTorch program", "Export the PyTorch model with torch.onnx.export, and open that."}},
+    {4, "et12", {"an ExecuTorch program", "Save the PyTorch model with torch.export.save, and open that."}},
     {5, "\0\0\0{\""sv, {"a safetensors file, which holds weights but no graph", fromPyTorch}},
     {0, "gguf", {"a GGUF file, which holds weights but no graph", toOnnx}},
     {0, "\x93numpy", {"a NumPy array, not a model", "Open a model first, then give the array as its input."}},
@@ -114,8 +115,6 @@ Diagnostic explainZip(const InputFile& file, const std::vector<Format>& formats)
     };
     if (holds("/constants.pkl"))
         return Kind{"a TorchScript program, which Axiscope doesn't read", fromPyTorch}.explained();
-    if (holds("archive_format") || holds("serialized_exported_program.json"))
-        return Kind{"a program from torch.export", "Give it to torch.onnx.export, and open the result."}.explained();
     if (holds("data.pkl"))
         return Kind{"a PyTorch checkpoint, which holds weights but no graph", fromPyTorch}.explained();
     if (const std::vector<std::string> models = likelyModels(names, formats); !models.empty())

@@ -41,7 +41,9 @@ std::string errorOf(archive* handle)
 /// One pass over an archive's regular files.
 class ArchiveCursor {
 public:
-    explicit ArchiveCursor(const InputFile& file) : file_(file), handle_(archive_read_new(), archive_read_free)
+    explicit ArchiveCursor(const InputFile& file) : ArchiveCursor(file, {{}, file.size(), 0}) {}
+    ArchiveCursor(const InputFile& file, const ArchiveEntry& part)
+        : file_(file), start_(part.offset.value()), size_(part.size), handle_(archive_read_new(), archive_read_free)
     {
         if (Archive::isZip(file)) {
             archive_read_support_format_zip_seekable(handle());
@@ -74,9 +76,10 @@ public:
         while (entry.name.starts_with("./"))
             entry.name.erase(0, 2);
         if (isStored(header)) {
-            entry.offset = static_cast<uint64_t>(archive_filter_bytes(handle(), 0));
-            if (entry.size > file_.size() || *entry.offset > file_.size() - entry.size)
+            const auto offset = static_cast<uint64_t>(archive_filter_bytes(handle(), 0));
+            if (entry.size > size_ || offset > size_ - entry.size)
                 throw cutOffArchive(file_);
+            entry.offset = start_ + offset;
         }
         return entry;
     }
@@ -138,11 +141,17 @@ private:
             .inFile(utf8(file_.path()));
     }
 
+    std::string plainChunk() const
+    {
+        return position_ < size_ ? file_.read(start_ + position_, std::min<uint64_t>(chunkSize, size_ - position_))
+                                 : "";
+    }
+
     static la_ssize_t readChunk(archive* /*handle*/, void* self, const void** bytes)
     {
         auto& cursor = *static_cast<ArchiveCursor*>(self);
         try {
-            cursor.chunk_ = cursor.gzip_ ? cursor.gzip_->read() : cursor.file_.read(cursor.position_, chunkSize);
+            cursor.chunk_ = cursor.gzip_ ? cursor.gzip_->read() : cursor.plainChunk();
         } catch (...) { // An exception can't pass through C.
             cursor.failure_ = std::current_exception();
             return ARCHIVE_FATAL;
@@ -155,12 +164,14 @@ private:
     static la_int64_t seek(archive* /*handle*/, void* self, la_int64_t offset, int whence)
     {
         auto& cursor = *static_cast<ArchiveCursor*>(self);
-        const uint64_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? cursor.position_ : cursor.file_.size();
+        const uint64_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? cursor.position_ : cursor.size_;
         cursor.position_ = base + static_cast<uint64_t>(offset);
         return static_cast<la_int64_t>(cursor.position_);
     }
 
     const InputFile& file_;
+    uint64_t start_;
+    uint64_t size_;
     std::optional<GzipReader> gzip_;
     uint64_t position_ = 0;
     std::string chunk_;
@@ -179,9 +190,28 @@ void verifyStored(const InputFile& file, const Progress& progress)
 
 } // namespace
 
-Archive::Archive(std::shared_ptr<const InputFile> file, uint64_t limit) : file_(std::move(file))
+Archive::Archive(std::shared_ptr<const InputFile> file, uint64_t limit)
+    : file_(std::move(file)), whole_{{}, file_->size(), 0}
 {
-    ArchiveCursor cursor(*file_);
+    list(limit);
+    if (isZip(*file_))
+        checksum_ =
+            Checksum(file_->size(), [file = file_](const Progress& progress) { verifyStored(*file, progress); });
+}
+
+Archive::Archive(const Archive& outer, const ArchiveEntry& entry)
+    : file_(outer.file_), whole_(entry), checksum_(outer.checksum_)
+{
+    if (!entry.offset)
+        throw Diagnostic(fmt::format("The entry {} is an archive that is compressed again.", quote(entry.name)),
+                         "Pack the outer archive without compression.")
+            .inFile(utf8(file_->path()));
+    list(defaultLimit);
+}
+
+void Archive::list(uint64_t limit)
+{
+    ArchiveCursor cursor(*file_, whole_);
     uint64_t unpacked = 0;
     size_t headers = 0;
     while (std::optional<ArchiveEntry> entry = cursor.next()) {
@@ -199,9 +229,6 @@ Archive::Archive(std::shared_ptr<const InputFile> file, uint64_t limit) : file_(
             entries_.push_back(std::move(*entry));
     }
     cursor.verifyGzip();
-    if (isZip(*file_))
-        checksum_ =
-            Checksum(file_->size(), [file = file_](const Progress& progress) { verifyStored(*file, progress); });
 }
 
 Archive::Archive(const InputFile& file, uint64_t limit)
@@ -247,7 +274,7 @@ std::string Archive::read(std::string_view name) const
 void Archive::readEach(const std::function<bool(const ArchiveEntry&)>& wanted,
                        const std::function<void(const ArchiveEntry&, std::string)>& use) const
 {
-    ArchiveCursor cursor(*file_);
+    ArchiveCursor cursor(*file_, whole_);
     size_t passed = 0;
     for (size_t i = 0; i < entries_.size(); ++i) {
         if (!wanted(entries_[i]))

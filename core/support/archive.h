@@ -27,6 +27,8 @@ public:
     explicit Archive(std::shared_ptr<const InputFile> file, uint64_t limit = defaultLimit);
     /// For a file that outlives the archive.
     explicit Archive(const InputFile& file, uint64_t limit = defaultLimit);
+    /// A zip that is an entry of `outer`, whose checksum covers it. Throws if that entry is compressed.
+    Archive(const Archive& outer, const ArchiveEntry& entry);
 
     static bool isZip(const InputFile& file);
     static bool isTar(const InputFile& file);
@@ -45,7 +47,11 @@ public:
                   const std::function<void(const ArchiveEntry&, std::string)>& use) const;
 
 private:
+    void list(uint64_t limit);
+
     std::shared_ptr<const InputFile> file_;
+    /// The part of the file that is this archive.
+    ArchiveEntry whole_;
     std::vector<ArchiveEntry> entries_;
     Checksum checksum_;
 };

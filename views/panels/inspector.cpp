@@ -1,5 +1,6 @@
 #include "views/panels/inspector.h"
 
+#include "core/ir/code_line.h"
 #include "core/model/quantized_variable.h"
 #include "core/support/text.h"
 #include "views/panels/wrapping_delegate.h"
@@ -162,6 +163,14 @@ void Inspector::showNode(const ModelSnapshot& snapshot, const Node& node)
            source != nullptr ? fmt::format("{} {}", source->dialect, source->version) : "canonical");
     for (size_t i = 0; i < node.origin.size() && !isInFile; ++i)
         addRow(i == 0 ? tr("From") : QString(), placeOf(snapshot.analysis().source.node(node.origin[i])));
+    std::set<std::string> places;
+    for (const NodeId origin : node.origin) {
+        const Node* made = snapshot.analysis().source.find(origin);
+        const std::optional<CodeLine> code = made != nullptr ? codeLineOf(*made) : std::nullopt;
+        if (code && places.insert(code->place()).second)
+            addRow(places.size() == 1 ? tr("Code") : QString(),
+                   std::string(trimmed(code->text + "\n" + code->place())));
+    }
     if (node.problem)
         addRow(tr("Problem"), node.problem->cause + " " + node.problem->remedy)
             ->setForeground(1, node.problem->kind == Problem::Kind::Invalid ? Theme::of(this).error
@@ -183,7 +192,8 @@ void Inspector::showNode(const ModelSnapshot& snapshot, const Node& node)
 void Inspector::addAttributes(const ModelSnapshot& snapshot, const Node& node)
 {
     const auto* source = node.op.as<SourceOperator>();
-    const Attributes attributes = attributesOf(node.op);
+    Attributes attributes = attributesOf(node.op);
+    eraseAttribute(attributes, codeLineAttribute);
     if (!attributes.empty() || hasWindowOverride(node.op))
         addSection(tr("Attributes"));
     const bool isInFile = source != nullptr || node.origin == std::vector{node.id};

@@ -1,4 +1,5 @@
 #include "core/builder/index_terms.h"
+#include "core/builder/mask_terms.h"
 #include "core/formats/onnx/lower/lowering.h"
 #include "core/formats/onnx/type_codes.h"
 #include "core/ops/gather.h"
@@ -34,12 +35,7 @@ Term lowerCompress(NodeLowering& node)
     if (node.rank(1) != 1)
         fail("The condition must have one axis, but has {}.", node.rank(1));
     const auto [x, axis] = inputAlongAxis(node);
-    const Operator nonZero = ops::NonZero();
-    const Tensor known = node.info(node.input(1)).value;
-    // A constant condition fixes the result's shape.
-    const Term places =
-        known.isPresent() ? Term::value(node, nonZero.evaluate({known}, 1).front()) : node.term(1).then(nonZero);
-    return x.gathered(axis, places.squeezed({0}));
+    return x.gathered(axis, coordinatesOf(node.term(1)).squeezed({0}));
 }
 
 Term lowerEyeLike(NodeLowering& node, const Term& x)

@@ -1,0 +1,255 @@
+#include "core/builder/signal_terms.h"
+#include "core/formats/torch/lower/call.h"
+#include "core/ops/elementwise.h"
+
+#include <cfloat>
+#include <numbers>
+
+namespace axiscope::torch_format {
+namespace {
+
+using enum ops::Binary::Function;
+using enum ops::Unary::Function;
+using BinaryFunction = ops::Binary::Function;
+using UnaryFunction = ops::Unary::Function;
+
+/// ATen calls the operands "self" and "other" or "exponent"; Python's operators call them "a" and "b".
+std::array<Term, 2> operandsOf(Call& call)
+{
+    if (call.has("a"))
+        return {call.operand("a"), call.operand("b")};
+    return {call.operand("self"), call.operand(call.has("exponent") ? "exponent" : "other")};
+}
+
+/// Both operands in the result's type. PyTorch doesn't round a number to 16 bits before it computes with it.
+std::array<Term, 2> typedOperands(Call& call)
+{
+    const auto [a, b] = operandsOf(call);
+    const ElementType type = a.type() == b.type() ? call.type() : call.wideType();
+    return {a.cast(type), b.cast(type)};
+}
+
+/// Arithmetic and bits on booleans are logic.
+Term combined(BinaryFunction function, const Term& a, const Term& b)
+{
+    static const std::map<BinaryFunction, BinaryFunction> logic{{Add, Or},     {Max, Or},   {Mul, And},   {Min, And},
+                                                                {BitAnd, And}, {BitOr, Or}, {BitXor, Xor}};
+    return a.binary(a.type() == ElementType::Bool && logic.contains(function) ? logic.at(function) : function, b);
+}
+
+Term scaledBy(Call& call, std::string_view name, const Term& x)
+{
+    return call.has(name) ? combined(Mul, x, call.operand(name, x.type())) : x;
+}
+
+Term truncated(const Term& x)
+{
+    return isFloat(x.type()) ? x.binary(Less, 0).choose(x.unary(Ceil), x.unary(Floor)) : x;
+}
+
+/// As in Python, 1 // 0.1 is 9, though the quotient rounds to 10.
+Term flooredQuotient(const Term& a, const Term& b)
+{
+    if (!isFloat(a.type()))
+        return floorQuotient(a, b);
+    return b.binary(Equal, 0).choose(a / b, ((a - a.binary(Mod, b)) / b).unary(Round));
+}
+
+Term lowerDivision(Call& call)
+{
+    const auto [a, b] = typedOperands(call);
+    if (!call.has("rounding_mode"))
+        return a / b;
+    return call.choice("rounding_mode", {"trunc", "floor"}) == 0 ? truncated(a / b) : flooredQuotient(a, b);
+}
+
+Term compared(Call& call, BinaryFunction function)
+{
+    const auto [a, b] = operandsOf(call);
+    ElementType type = promoted({a, b});
+    if (type == ElementType::Bool && function != Equal)
+        type = ElementType::Int32;
+    // Python's own numbers have 64 bits.
+    if (call.has("a") && isFloat(type))
+        type = ElementType::Float64;
+    return a.cast(type).binary(function, b.cast(type));
+}
+
+Term lowerClamp(Call& call, const Term& given)
+{
+    Term x = given.cast(call.type());
+    const Term lowest = call.typed("min");
+    const Term highest = call.typed("max");
+    if ((!lowest || lowest.rank() == 0) && (!highest || highest.rank() == 0))
+        return x.then(ops::Clip(), {lowest, highest});
+    x = lowest ? x.binary(Max, lowest) : x;
+    return highest ? x.binary(Min, highest) : x;
+}
+
+Term lowerRound(Call& call, const Term& x)
+{
+    const double scale = std::pow(10.0, std::abs(call.real("decimals", 0)));
+    if (!isFloat(x.type()))
+        return scale == 1 ? x : Term();
+    const Term wide = scale == 1 ? x : x.widened();
+    return call.real("decimals", 0) < 0 ? (wide / scale).unary(Round) * scale : (wide * scale).unary(Round) / scale;
+}
+
+Term lowerNanToNum(Call& call, const Term& x)
+{
+    if (!isFloat(x.type())) {
+        call.ignore({"nan", "posinf", "neginf"});
+        return x;
+    }
+    const double largest = x.type() == ElementType::Float64   ? DBL_MAX
+                           : x.type() == ElementType::Float32 ? FLT_MAX
+                           : x.type() == ElementType::Float16 ? largestFloat16
+                                                              : 0x1.FEp127;
+    const Term finite =
+        x.binary(Greater, 0).choose(call.real("posinf", largest), x.like(call.real("neginf", -largest)));
+    return x.unary(IsNaN).choose(call.real("nan", 0), x.unary(IsInf).choose(finite, x));
+}
+
+void addBinaryRules(Rules& rules)
+{
+    for (const auto& [types, function] : {std::pair("mul! multiply! operator.mul", Mul),
+                                          {"pow! operator.pow", Pow},
+                                          {"maximum torch.sym_max", Max},
+                                          {"minimum torch.sym_min", Min},
+                                          {"remainder! operator.mod", Mod},
+                                          {"fmod!", Remainder},
+                                          {"bitwise_and! __and__ __iand__ operator.and_", BitAnd},
+                                          {"bitwise_or! __or__ __ior__ operator.or_", BitOr},
+                                          {"bitwise_xor! __xor__ __ixor__", BitXor}}) {
+        rules.add(types, [function](Call& call) {
+            const auto [a, b] = typedOperands(call);
+            return combined(function, a, b);
+        });
+    }
+    for (const auto& [types, function] : {std::pair("add! operator.add", Add), {"sub! subtract! operator.sub", Sub}}) {
+        rules.add(types, [function](Call& call) {
+            const auto [a, b] = typedOperands(call);
+            return combined(function, a, scaledBy(call, "alpha", b));
+        });
+    }
+    for (const auto& [types, function] : {std::pair("eq! operator.eq", Equal),
+                                          {"lt! less operator.lt", Less},
+                                          {"le! less_equal operator.le", LessEqual},
+                                          {"gt! greater operator.gt", Greater},
+                                          {"ge! greater_equal operator.ge", GreaterEqual}})
+        rules.add(types, [function](Call& call) { return compared(call, function); });
+    rules.add("ne! not_equal operator.ne", [](Call& call) { return compared(call, Equal).unary(Not); });
+    for (const auto& [types, function] : {std::pair("logical_and!", And), {"logical_or!", Or}, {"logical_xor!", Xor}}) {
+        rules.add(types, [function](Call& call, const Term& x) {
+            return x.cast(ElementType::Bool).binary(function, call.tensor("other").cast(ElementType::Bool));
+        });
+    }
+    for (const bool isLeft : {true, false}) {
+        rules.add(isLeft ? "bitwise_left_shift! __lshift__ __ilshift__ operator.lshift"
+                         : "bitwise_right_shift! __rshift__ __irshift__ operator.rshift",
+                  [isLeft](Call& call) {
+                      const auto [a, b] = typedOperands(call);
+                      return a.binary(isLeft ? ShiftLeft : ShiftRight, b);
+                  });
+    }
+    rules.add("rsub", [](Call& call) {
+        const auto [a, b] = typedOperands(call);
+        return b - scaledBy(call, "alpha", a);
+    });
+    rules.add("div! divide! true_divide! operator.truediv", lowerDivision);
+    rules.add("floor_divide! operator.floordiv",
+              [](Call& call) { return std::apply(flooredQuotient, typedOperands(call)); });
+    rules.add("atan2! arctan2", [](Call& call) { return std::apply(angleOf, typedOperands(call)); });
+    rules.add("hypot", [](Call& call) {
+        const auto [a, b] = typedOperands(call);
+        return (squared(a.widened()) + squared(b.widened())).unary(Sqrt);
+    });
+    rules.add("logaddexp", [](Call& call) {
+        const auto [a, b] = typedOperands(call);
+        return a.binary(Max, b) + a.binary(Equal, b).choose(0, a - b).unary(Abs).unary(Neg).unary(Softplus);
+    });
+    rules.add("xlogy", [](Call& call) {
+        const auto [a, b] = typedOperands(call);
+        return a.binary(Equal, 0).binary(And, b.unary(IsNaN).unary(Not)).choose(0, a * b.unary(Log));
+    });
+}
+
+void addUnaryRules(Rules& rules)
+{
+    // clang-format off
+    for (const auto& [types, function] : std::initializer_list<std::pair<const char*, UnaryFunction>>{
+        {"abs! absolute", Abs}, {"neg! negative operator.neg", Neg}, {"exp!", Exp}, {"expm1! special_expm1", Expm1},
+        {"log!", Log}, {"log1p!", Log1p}, {"sqrt! torch._sym_sqrt", Sqrt}, {"reciprocal!", Reciprocal},
+        {"erf! special_erf", Erf}, {"erfc! special_erfc", Erfc}, {"sin!", Sin}, {"cos!", Cos}, {"tan!", Tan},
+        {"asin! arcsin", Asin}, {"acos! arccos", Acos}, {"atan! arctan", Atan}, {"sinh!", Sinh}, {"cosh!", Cosh},
+        {"asinh! arcsinh", Asinh}, {"acosh! arccosh", Acosh}, {"atanh! arctanh", Atanh}, {"tanh!", Tanh},
+        {"sigmoid! special_expit", Sigmoid}, {"relu!", Relu}, {"hardswish!", HardSwish}, {"mish!", Mish}})
+        // clang-format on
+        rules.add(types, [function](Call& call, const Term& x) { return x.cast(call.type()).unary(function); });
+    for (const auto& [types, function] : {std::pair("floor! math.floor", Floor), {"ceil! math.ceil", Ceil}})
+        rules.add(types, [function](Call&, const Term& x) { return isFloat(x.type()) ? x.unary(function) : x; });
+    for (const auto& [types, function] : {std::pair("isnan", IsNaN), {"isinf", IsInf}})
+        rules.add(types, [function](Call&, const Term& x) {
+            return x.cast(isFloat(x.type()) ? x.type() : ElementType::Float32).unary(function);
+        });
+    for (const auto& [types, base] : {std::pair("log2!", std::numbers::ln2), {"log10!", std::numbers::ln10}}) {
+        // In 64 bits, so that a power of the base gives a whole number, which models round.
+        rules.add(types, [base](Call&, const Term& x) { return x.cast(ElementType::Float64).unary(Log) / base; });
+    }
+    rules.add("sign! sgn", [](Call&, const Term& x) {
+        return x.type() == ElementType::Bool ? x
+               : isFloat(x.type())           ? x.unary(IsNaN).choose(0, x.unary(Sign))
+                                             : x.unary(Sign);
+    });
+    rules.add("round!", lowerRound);
+    rules.add("trunc! fix", [](Call&, const Term& x) { return truncated(x); });
+    rules.add("frac!", [](Call&, const Term& x) { return x - truncated(x); });
+    rules.add("rsqrt!", [](Call& call, const Term& x) { return reciprocalRoot(x.cast(call.wideType())); });
+    rules.add("square!", [](Call& call, const Term& x) { return squared(x.cast(call.type())); });
+    rules.add("exp2!",
+              [](Call& call, const Term& x) { return x.cast(call.type()).like(2).binary(Pow, x.cast(call.type())); });
+    rules.add("isfinite", [](Call&, const Term& x) {
+        const Term real = x.cast(isFloat(x.type()) ? x.type() : ElementType::Float32);
+        return real.unary(Abs).binary(Less, HUGE_VAL);
+    });
+    rules.add("logical_not! torch.sym_not", [](Call&, const Term& x) { return x.cast(ElementType::Bool).unary(Not); });
+    rules.add("bitwise_not!",
+              [](Call&, const Term& x) { return x.unary(x.type() == ElementType::Bool ? Not : BitNot); });
+    rules.add("nan_to_num!", lowerNanToNum);
+}
+
+} // namespace
+
+void addArithmeticRules(Rules& rules)
+{
+    addBinaryRules(rules);
+    addUnaryRules(rules);
+    for (const auto& [type, function] : {std::pair("max", Max), {"min", Min}}) {
+        rules.add(type, [function](Call& call) {
+            return call.has("other") ? torch_format::rules().all().at(function == Max ? "maximum" : "minimum")(call)
+                                     : extremes(call, function == Max);
+        });
+    }
+    rules.add("clamp! clip! clamp_min! clamp_max!", lowerClamp);
+    rules.add("where", [](Call& call) {
+        const Term condition = call.tensor("condition").cast(ElementType::Bool);
+        const Term a = call.operand("self").cast(call.type());
+        return condition.choose(a, call.operand("other").cast(call.type()));
+    });
+    rules.add("masked_fill!", [](Call& call, const Term& x) {
+        return call.tensor("mask").choose(call.operand("value").cast(x.type()), x);
+    });
+    rules.add("lerp!", [](Call& call, const Term& given) {
+        const Term x = given.cast(call.wideType());
+        return x + (call.tensor("end").cast(x.type()) - x) * call.operand("weight").cast(x.type());
+    });
+    for (const auto& [types, function] : {std::pair("addcmul!", Mul), {"addcdiv!", Div}}) {
+        rules.add(types, [function](Call& call, const Term& x) {
+            const ElementType type = call.wideType();
+            const Term first = scaledBy(call, "value", call.tensor("tensor1").cast(type));
+            return x.cast(type) + first.binary(function, call.tensor("tensor2").cast(type));
+        });
+    }
+}
+
+} // namespace axiscope::torch_format

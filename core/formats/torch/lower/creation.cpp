@@ -1,0 +1,82 @@
+#include "core/builder/random_terms.h"
+#include "core/formats/torch/lower/call.h"
+#include "core/ops/generate.h"
+#include "core/ops/rearrange.h"
+
+namespace axiscope::torch_format {
+namespace {
+
+/// The argument "size", or else the shape of the tensor that the new one is to be like.
+Term newShape(Call& call)
+{
+    call.ignore({"self", "stride", "physical_layout"});
+    return call.has("size") ? call.shape("size") : call.self().extents();
+}
+
+Term filledWith(Call& call, const Term& value)
+{
+    return value.cast(call.type()).then(ops::Expand(), {newShape(call)});
+}
+
+Term lowerArange(Call& call)
+{
+    const Term zero = Term::value(call.node, Tensor::of<int64_t>({}, {0}));
+    Terms bounds{call.has("start") ? call.operand("start") : zero, call.operand("end"),
+                 call.has("step") ? call.operand("step") : zero.like(1)};
+    // PyTorch counts in 64 bits, whatever the result's type.
+    const ElementType type =
+        isFloat(promoted(bounds)) && isFloat(call.type()) ? ElementType::Float64 : ElementType::Int64;
+    const auto isWhole = [](const Term& bound) {
+        return !isFloat(bound.type()) || bound.info().extents().value_or(Shape(1)).at(0).isKnown();
+    };
+    if (type == ElementType::Int64 && !std::ranges::all_of(bounds, isWhole))
+        call.node.decline("fractions as the bounds of integers");
+    for (Term& bound : bounds)
+        bound = bound.folded().cast(type);
+    return bounds[0].then(ops::Range(), {bounds[1], bounds[2]});
+}
+
+Term lowerLinspace(Call& call)
+{
+    constexpr ElementType real = ElementType::Float64;
+    if (!isFloat(call.type()))
+        call.node.decline("integers as its result");
+    const Term steps = call.size("steps").squeezed({0});
+    const Term start = call.operand("start").cast(real);
+    const Term shares = countingUpTo(steps).cast(real) / (steps - 1).binary(ops::Binary::Function::Max, 1).cast(real);
+    return shares * (call.operand("end").cast(real) - start) + start;
+}
+
+} // namespace
+
+void addCreationRules(Rules& rules)
+{
+    // PyTorch leaves an empty tensor's values open.
+    for (const auto& [types, value] :
+         {std::pair("zeros zeros_like new_zeros zero! empty empty_like new_empty empty_strided empty_permuted", 0),
+          {"ones ones_like new_ones", 1}})
+        rules.add(types, [value](Call& call) {
+            return filledWith(call, Term::value(call.node, Tensor::scalar(call.type(), value)));
+        });
+    rules.add("full full_like new_full", [](Call& call) { return filledWith(call, call.operand("fill_value")); });
+    rules.add("fill!", [](Call& call) { return filledWith(call, call.operand("value")); });
+    rules.add("scalar_tensor", [](Call& call) { return call.operand("s"); });
+    rules.add("arange", lowerArange);
+    rules.add("linspace", lowerLinspace);
+    rules.add("eye", [](Call& call) {
+        const Term rows = countingUpTo(call.size("n").squeezed({0})).withRank(2);
+        return rows.binary(ops::Binary::Function::Equal,
+                           countingUpTo(call.size(call.has("m") ? "m" : "n").squeezed({0})));
+    });
+    for (const bool isNormal : {false, true}) {
+        rules.add(isNormal ? "randn randn_like" : "rand rand_like", [isNormal](Call& call) {
+            return randomNumbers(newShape(call), {.isNormal = isNormal, .type = call.type()});
+        });
+    }
+    rules.add("randperm", [](Call& call) {
+        const Term count = call.size("n");
+        return outputsOf(call.node, ops::TopK(), {randomNumbers(count, {}), count}, 2)[1];
+    });
+}
+
+} // namespace axiscope::torch_format

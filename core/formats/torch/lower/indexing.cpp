@@ -1,0 +1,294 @@
+#include "core/builder/mask_terms.h"
+#include "core/builder/subscript.h"
+#include "core/formats/torch/lower/call.h"
+#include "core/ops/gather.h"
+#include "core/ops/generate.h"
+#include "core/ops/matmul.h"
+#include "core/ops/rearrange.h"
+
+// The operators that read or write at computed indices.
+namespace axiscope::torch_format {
+namespace {
+
+using Combination = ops::Scatter::Combination;
+using Function = ops::Binary::Function;
+
+/// A list for each axis.
+Terms listedCoordinates(const Term& mask)
+{
+    const Term coordinates = coordinatesOf(mask);
+    Terms lists;
+    for (const int64_t row : sequence(0, mask.rank()))
+        lists.push_back(subscript(coordinates, 0, Subscript::index(row)));
+    return lists;
+}
+
+/// NumPy's advanced indexing, as in `x[:, i, j]`.
+struct AdvancedIndex {
+    /// The indexed axes, and then the others.
+    Dims order;
+    Terms indices;
+
+    AdvancedIndex(Call& call, const Term& x)
+    {
+        int64_t axis = 0;
+        for (const Term& index : call.tensors("indices")) {
+            if (!index) {
+                ++axis;
+            } else if (index.type() != ElementType::Bool && index.type() != ElementType::UInt8) {
+                order.push_back(axis++);
+                indices.push_back(index.cast(ElementType::Int64));
+            } else {
+                for (const Term& row : listedCoordinates(index)) {
+                    order.push_back(axis++);
+                    indices.push_back(row);
+                }
+                if (index.rank() == 0)
+                    call.node.decline("a lone boolean as an index");
+            }
+        }
+        if (indices.empty() || axis > std::ssize(x.shape()))
+            fail("Its indices don't fit the shape {}.", toString(x.shape()));
+        for (const int64_t other : sequence(0, x.rank())) {
+            if (std::ranges::count(order, other) == 0)
+                order.push_back(other);
+        }
+    }
+
+    /// The indices, broadcast together, along a last axis.
+    Term tuples() const { return stacked(broadcastTogether(indices), -1); }
+
+    /// Takes the blocks that `tuples` picks to PyTorch's result. There, the axes of neighbouring indices stay in their
+    /// place, and those of others come first.
+    Dims resultOrder(size_t indexRank) const
+    {
+        Dims result = sequence(0, indexRank + order.size() - indices.size());
+        const auto first = result.begin() + static_cast<int64_t>(indexRank);
+        if (order[indices.size() - 1] - order[0] + 1 == std::ssize(indices))
+            std::rotate(result.begin(), first, first + order[0]);
+        return result;
+    }
+};
+
+Dims inverseOf(const Dims& order)
+{
+    Dims inverse(order.size());
+    for (size_t i = 0; i < order.size(); ++i)
+        inverse[order[i]] = static_cast<int64_t>(i);
+    return inverse;
+}
+
+Term lowerIndex(Call& call, const Term& x)
+{
+    const AdvancedIndex index(call, x);
+    if (index.indices.size() == 1)
+        return x.gathered(index.order[0], index.indices[0]);
+    const Term tuples = index.tuples();
+    return x.transposed(index.order)
+        .then(ops::GatherBlocks(), {tuples})
+        .transposed(index.resultOrder(tuples.rank() - 1));
+}
+
+Term lowerIndexPut(Call& call, const Term& x)
+{
+    const Term values = call.tensor("values").cast(x.type());
+    const bool adds = call.flag("accumulate");
+    // `x[mask] = 0` needs no list of coordinates, whose length is unknown.
+    if (const Terms masks = call.tensors("indices"); masks.size() == 1 && masks[0] &&
+                                                     masks[0].type() == ElementType::Bool &&
+                                                     values.rank() + masks[0].rank() <= x.rank())
+        return masks[0].withRank(x.rank()).choose(adds ? x + values : values, x);
+    const AdvancedIndex index(call, x);
+    const Term tuples = index.tuples();
+    const Term data = x.transposed(index.order);
+    const Dims order = index.resultOrder(tuples.rank() - 1);
+    const Term shape = joined(call.node, {tuples.extents(0, -1), data.extents(std::ssize(index.indices))});
+    const Term fitted = values.rank() > order.size() ? values.squeezed(sequence(0, values.rank() - order.size()))
+                                                     : values.unsqueezed(sequence(0, order.size() - values.rank()));
+    const Term updates = fitted.transposed(inverseOf(order)).then(ops::Expand(), {shape});
+    return data.then(ops::Scatter{true, 0, adds ? Combination::Add : Combination::Replace}, {tuples, updates})
+        .transposed(inverseOf(index.order));
+}
+
+Term scatterReduced(Call& call, const Term& x, int64_t axis, const Term& indices, const Term& source)
+{
+    constexpr std::array combinations{Combination::Add, Combination::Mul, Combination::Min, Combination::Max,
+                                      Combination::Add};
+    const size_t reduce = call.choice("reduce", {"sum", "prod", "amin", "amax", "mean"});
+    const bool includesSelf = call.flag("include_self", true);
+    const auto scatter = [&](const Term& data, const Term& updates, Combination combination) {
+        return data.then(ops::Scatter{false, axis, combination}, {indices, updates});
+    };
+    const auto full = [&](double value, const Term& like) { return expandedLike(x.like(value), like); };
+    Term start = x;
+    // Any of the updates is as good as none for a minimum or a maximum.
+    if (!includesSelf)
+        start =
+            scatter(x, reduce == 2 || reduce == 3 ? source : full(reduce == 1 ? 1 : 0, source), Combination::Replace);
+    const Term result = scatter(start, source, combinations[reduce]);
+    if (reduce != 4)
+        return result;
+    const Term counts =
+        scatter(full(includesSelf ? 1 : 0, x), full(1, source), Combination::Add).binary(Function::Max, 1);
+    return isFloat(x.type()) ? result / counts : floorQuotient(result, counts);
+}
+
+/// The source of a scatter may be a number, or larger than the indices.
+Term updatesFor(Call& call, const Term& x, const Term& indices)
+{
+    Term source = call.operand(call.has("src") ? "src" : "value").cast(x.type());
+    if (source.rank() == 0)
+        return expandedLike(source, indices);
+    unify(std::ssize(source.shape()), std::ssize(indices.shape()), "The ranks of the source and of the indices");
+    for (const int64_t axis : sequence(0, source.rank())) {
+        if (!source.shape()[axis].isSameAs(indices.shape()[axis]))
+            source = subscript(source, axis, {Subscript::Kind::Range, Term(), indices.extent(axis)});
+    }
+    return source;
+}
+
+Term scatteredBy(Call& call, const Term& x, Combination combination)
+{
+    const Term indices = call.tensor("index");
+    return x.then(ops::Scatter{false, call.integer("dim"), combination}, {indices, updatesFor(call, x, indices)});
+}
+
+/// A list of indices along one axis, as a scatter takes them.
+Term spreadIndices(Call& call, int64_t axis, const Term& source)
+{
+    return expandedLike(call.tensor("index").withRank(source.rank() - static_cast<size_t>(axis)), source);
+}
+
+Term slicesWritten(Call& call, const Term& x, Combination combination)
+{
+    const int64_t axis = call.axis("dim", x.rank());
+    Term source = call.operand(call.has("source") ? "source" : "value").cast(x.type());
+    if (call.has("alpha"))
+        source = source * call.typed("alpha");
+    if (source.rank() == 0)
+        source = source.then(
+            ops::Expand(),
+            {joined(call.node, {x.extents(0, axis), call.tensor("index").withRank(1).extents(), x.extents(axis + 1)})});
+    return x.then(ops::Scatter{false, axis, combination}, {spreadIndices(call, axis, source), source});
+}
+
+Term lowerMaskedScatter(Call& call, const Term& given)
+{
+    const Terms both = broadcastTogether({given, call.tensor("mask")});
+    const Term counts =
+        flattened(both[1]).cast(ElementType::Int64).then(ops::CumulativeSum(), {Tensor::of<int64_t>({}, {0})});
+    // A first value that is never chosen, since the source may be empty.
+    const Term source = flattened(call.tensor("source")).padded({1}, {0});
+    return both[1].choose(shapedLike(source.gathered(0, counts), both[0]), both[0]);
+}
+
+/// How many of the sorted `boundaries` along the last axis lie before each value.
+Term searched(Call& call, const Term& boundaries)
+{
+    const Term values = call.operand("self");
+    const ElementType type = promoted({values, boundaries});
+    const bool isRight = call.choice("side", {"left", "right"}) + (call.flag("right") ? 1 : 0) > 0;
+    call.ignore({"out_int32"});
+    const Term rows = boundaries.rank() == 1 ? boundaries : boundaries.unsqueezed({-2});
+    return rows.cast(type)
+        .binary(isRight ? Function::Greater : Function::GreaterEqual, values.cast(type).unsqueezed({-1}))
+        .unary(ops::Unary::Function::Not)
+        .cast(ElementType::Int64)
+        .reduced(ops::Reduce::Function::Sum, {-1}, false);
+}
+
+Term lowerEmbeddingBag(Call& call, const Term& table)
+{
+    call.ignore({"scale_grad_by_freq", "sparse"});
+    const Term indices = call.tensor("indices").cast(ElementType::Int64);
+    Term starts = call.tensor("offsets").cast(ElementType::Int64);
+    Term ends = concatenated({starts, indices.extent(0)}, 0).sliced(0, 1, openEnd);
+    if (call.flag("include_last_offset")) {
+        starts = starts.sliced(0, 0, -1);
+        ends = ends.sliced(0, 0, -1);
+    }
+    const Term places = positionsAlong(indices, 0);
+    Term isMember = starts.withRank(2)
+                        .binary(Function::LessEqual, places)
+                        .binary(Function::And, ends.withRank(2).binary(Function::Greater, places));
+    if (const int64_t padding = call.integer("padding_idx", -1); padding >= 0)
+        isMember = isMember.binary(Function::And, unequal(indices, indices.list({padding})));
+    Term rows = table.gathered(0, indices);
+    if (const Term weights = call.optional("per_sample_weights"))
+        rows = rows * weights.withRank(2);
+    const int64_t mode = call.integer("mode", 0);
+    if (mode == 2)
+        return anyAlong(isMember, {1}, true)
+            .choose(isMember.withRank(3).choose(rows, -HUGE_VAL).reduced(ops::Reduce::Function::Max, {1}, false), 0);
+    const Term members = isMember.cast(rows.type());
+    const Term sums = members.then(ops::MatMul(), {rows});
+    return mode == 0 ? sums : sums / members.reduced(ops::Reduce::Function::Sum, {1}).binary(Function::Max, 1);
+}
+
+} // namespace
+
+void addIndexingRules(Rules& rules)
+{
+    rules.add("index _unsafe_index", lowerIndex);
+    rules.add("index_put! _unsafe_index_put", lowerIndexPut);
+    rules.add("index_select", [](Call& call, const Term& x) {
+        return x.gathered(call.integer("dim"), call.tensor("index").withRank(1));
+    });
+    rules.add("embedding", [](Call& call, const Term& table) {
+        call.ignore({"padding_idx", "scale_grad_by_freq", "sparse"}); // These concern gradients.
+        return table.gathered(0, call.tensor("indices"));
+    });
+    rules.add("embedding_bag _embedding_bag _embedding_bag_forward_only", lowerEmbeddingBag);
+    rules.add("gather", [](Call& call, const Term& x) {
+        return x.then(ops::GatherElements{call.integer("dim")}, {call.tensor("index")});
+    });
+    rules.add("take", [](Call& call, const Term& x) { return flattened(x).gathered(0, call.tensor("index")); });
+    rules.add("take_along_dim", [](Call& call, const Term& x) {
+        const Term indices = call.tensor("indices");
+        if (!call.has("dim"))
+            return flattened(x).gathered(0, flattened(indices));
+        const int64_t axis = call.axis("dim", x.rank());
+        const auto against = [&](const Term& own, const Term& other) {
+            return own.then(ops::Expand(),
+                            {joined(call.node, {other.extents(0, axis), own.list({1}), other.extents(axis + 1)})});
+        };
+        return against(x, indices).then(ops::GatherElements{axis}, {against(indices, x)});
+    });
+    rules.add("scatter!", [](Call& call, const Term& x) {
+        return scatteredBy(call, x, static_cast<Combination>(call.choice("reduce", {"", "add", "multiply"})));
+    });
+    rules.add("scatter_add!", [](Call& call, const Term& x) { return scatteredBy(call, x, Combination::Add); });
+    rules.add("scatter_reduce!", [](Call& call, const Term& x) {
+        const Term indices = call.tensor("index");
+        return scatterReduced(call, x, call.integer("dim"), indices, updatesFor(call, x, indices));
+    });
+    rules.add("index_copy! index_fill!",
+              [](Call& call, const Term& x) { return slicesWritten(call, x, Combination::Replace); });
+    rules.add("index_add!", [](Call& call, const Term& x) { return slicesWritten(call, x, Combination::Add); });
+    rules.add("masked_scatter!", lowerMaskedScatter);
+    rules.add("masked_select", [](Call& call, const Term& x) {
+        const Terms both = broadcastTogether({x, call.tensor("mask")});
+        return flattened(both[0]).gathered(0, coordinatesOf(flattened(both[1])).squeezed({0}));
+    });
+    rules.add("nonzero argwhere", [](Call&, const Term& x) { return coordinatesOf(x).transposed({1, 0}); });
+    rules.add("nonzero_numpy", [](Call&, const Term& x) { return listedCoordinates(x); });
+    rules.add("one_hot", [](Call& call, const Term& x) {
+        Term depth = call.size("num_classes", -1).squeezed({0});
+        if (depth.info().integers() == Dims{-1})
+            depth = x.reduced(ops::Reduce::Function::Max, sequence(0, x.rank()), false) + 1;
+        return x.then(ops::OneHot(), {depth, Dims{0, 1}});
+    });
+    rules.add("isin", [](Call& call) {
+        call.ignore({"assume_unique"});
+        const Term x = call.operand(call.has("element") ? "element" : "elements");
+        const Term set = call.operand(call.has("test_element") ? "test_element" : "test_elements");
+        const ElementType type = promoted({x, set});
+        const Term found =
+            anyAlong(x.cast(type).unsqueezed({-1}).binary(Function::Equal, flattened(set.cast(type))), {-1}, false);
+        return call.flag("invert") ? found.unary(ops::Unary::Function::Not) : found;
+    });
+    rules.add("bucketize", [](Call& call) { return searched(call, call.tensor("boundaries")); });
+    rules.add("searchsorted", [](Call& call) { return searched(call, call.tensor("sorted_sequence")); });
+}
+
+} // namespace axiscope::torch_format

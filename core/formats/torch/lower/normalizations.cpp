@@ -1,0 +1,110 @@
+#include "core/formats/torch/lower/call.h"
+#include "core/ops/normalization.h"
+#include "core/ops/rearrange.h"
+
+#include <cfloat>
+
+namespace axiscope::torch_format {
+namespace {
+
+constexpr double usualEpsilon = 1e-5;
+
+/// The argument, or else `value` for each element of `shape`.
+Term parameterOr(Call& call, std::string_view name, const Term& x, double value, const std::function<Term()>& shape)
+{
+    return call.has(name) ? call.tensor(name).cast(x.type()) : x.like(value).then(ops::Expand(), {shape()});
+}
+
+Term perChannel(Call& call, std::string_view name, const Term& x, double value)
+{
+    return parameterOr(call, name, x, value, [&] { return x.extent(1); });
+}
+
+/// The input, in 32 bits if its weights are.
+Term normalizedInput(Call& call)
+{
+    const Term x = call.self();
+    const Term other = call.optional(call.has("weight") ? "weight" : "running_mean");
+    return x.cast(other && other.type() != x.type() ? call.wideType() : call.type());
+}
+
+/// The mean and the variance over some axes, which are dropped.
+Terms momentsOf(const Term& x, const Dims& axes)
+{
+    const Term mean = x.reduced(ops::Reduce::Function::Mean, axes);
+    return {mean.squeezed(axes), squared(x - mean).reduced(ops::Reduce::Function::Mean, axes, false)};
+}
+
+Terms batchNormalized(Call& call, bool usesBatch)
+{
+    call.ignore({"momentum", "running_mean", "running_var"});
+    const Term x = usesBatch ? normalizedInput(call).widened() : normalizedInput(call);
+    Dims others = sequence(0, x.rank());
+    std::erase(others, 1);
+    if (usesBatch)
+        call.node.explain("in training, it uses the statistics of the batch");
+    const Terms moments =
+        usesBatch ? momentsOf(x, others)
+                  : Terms{call.tensor("running_mean").cast(x.type()), call.tensor("running_var").cast(x.type())};
+    const double epsilon = call.real("eps", usualEpsilon);
+    const Term result = x.then(ops::BatchNorm{1, epsilon}, {perChannel(call, "weight", x, 1),
+                                                            perChannel(call, "bias", x, 0), moments[0], moments[1]});
+    if (!usesBatch)
+        return {result};
+    return {result, moments[0], call.wants(2) ? reciprocalRoot(moments[1] + epsilon) : Term()};
+}
+
+Terms groupNormalized(Call& call, int64_t groups)
+{
+    call.ignore({"N", "C", "HxW"});
+    const Term x = normalizedInput(call);
+    const double epsilon = call.real("eps", usualEpsilon);
+    const Term result =
+        x.then(ops::GroupNorm{groups, epsilon}, {perChannel(call, "weight", x, 1), perChannel(call, "bias", x, 0)});
+    if (!call.wants(1) && !call.wants(2))
+        return {result};
+    const Terms moments = momentsOf(x.widened().reshaped({0, groups, -1}), {2});
+    return {result, moments[0], reciprocalRoot(moments[1] + epsilon)};
+}
+
+Terms layerNormalized(Call& call, bool centred)
+{
+    const Term x = normalizedInput(call);
+    const int64_t axis = -std::ssize(call.sizes("normalized_shape"));
+    const double usual = centred ? usualEpsilon : x.type() == ElementType::Float64 ? DBL_EPSILON : FLT_EPSILON;
+    const Term scale = parameterOr(call, "weight", x, 1, [&] { return x.extents(axis); });
+    return outputsOf(call.node, ops::LayerNorm{centred, axis, call.real("eps", usual)},
+                     {x, scale, call.operand("bias", x.type())}, call.wants(1) || call.wants(2) ? 3 : 1);
+}
+
+Terms lowerWeightNorm(Call& call, const Term& direction)
+{
+    Dims others = sequence(0, direction.rank());
+    // Here -1 stands for no axis.
+    if (call.integer("dim", 0) != -1)
+        std::erase(others, call.axis("dim", direction.rank(), 0));
+    const Term norms = direction.reduced(ops::Reduce::Function::L2, others);
+    return {direction * (call.tensor("g") / norms), norms};
+}
+
+} // namespace
+
+void addNormalizationRules(Rules& rules)
+{
+    rules.add("batch_norm native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional "
+              "_native_batch_norm_legit_no_training _batch_norm_no_update",
+              [](Call& call) { return batchNormalized(call, call.flag("training")); });
+    rules.add("instance_norm", [](Call& call) {
+        if (!call.flag("use_input_stats"))
+            return batchNormalized(call, false);
+        call.ignore({"momentum", "running_mean", "running_var"});
+        return groupNormalized(call, 0);
+    });
+    rules.add("group_norm", [](Call& call) { return groupNormalized(call, call.integer("num_groups")); });
+    rules.add("native_group_norm", [](Call& call) { return groupNormalized(call, call.integer("group")); });
+    rules.add("layer_norm native_layer_norm", [](Call& call) { return layerNormalized(call, true); });
+    rules.add("rms_norm", [](Call& call) { return layerNormalized(call, false); });
+    rules.add("_weight_norm _weight_norm_interface", lowerWeightNorm);
+}
+
+} // namespace axiscope::torch_format

@@ -1,0 +1,114 @@
+#include "core/ops/recurrent.h"
+
+#include "core/formats/torch/lower/call.h"
+
+namespace axiscope::torch_format {
+namespace {
+
+using Cell = ops::Recurrent::Cell;
+
+/// PyTorch's gates are input, forget, cell and output for an LSTM, and reset, update and new for a GRU.
+Term withCanonicalGates(const Term& weights, Cell cell)
+{
+    if (cell == Cell::Plain)
+        return weights;
+    const Dims gates = cell == Cell::Lstm ? Dims{0, 3, 1, 2} : Dims{1, 0, 2};
+    const int64_t units = weights.dims().at(axisPosition(0, weights.rank())) / std::ssize(gates);
+    Terms parts;
+    for (const int64_t gate : gates)
+        parts.push_back(weights.sliced(0, gate * units, (gate + 1) * units));
+    return concatenated(parts, 0);
+}
+
+/// One layer on T×N×C. `weights` has, for each direction, those of the input and of the state, and any two biases.
+Terms recurrentLayer(ops::Recurrent op, const Term& x, std::span<const Term> weights, const Terms& states)
+{
+    const size_t each = weights.size() / static_cast<size_t>(op.directions());
+    const auto gathered = [&](size_t role) {
+        Terms sides;
+        for (size_t i = role; i < weights.size(); i += each)
+            sides.push_back(withCanonicalGates(weights[i].cast(x.type()), op.cell));
+        return stacked(sides, 0);
+    };
+    op.resetAfter = op.cell == Cell::Gru;
+    if (!op.activations.empty()) {
+        op.activations.resize(static_cast<size_t>(op.directions()), op.activations[0]);
+        op.alphas = op.betas = std::vector<double>(op.activations.size());
+    }
+    std::vector<Operand> operands{x, gathered(0), gathered(1),
+                                  each == 4 ? concatenated({gathered(2), gathered(3)}, 1) : Term(), Term()};
+    operands.insert(operands.end(), states.begin(), states.end());
+    return outputsOf(x.patch(), op, operands, 1 + states.size());
+}
+
+Terms statesOf(Call& call, Cell cell)
+{
+    Terms states = call.tensors("hx");
+    if (states.size() != (cell == Cell::Lstm ? 2 : 1) || !states.front() || !states.back())
+        fail("Its states don't suit its kind of cell.");
+    for (Term& state : states)
+        state = state.cast(call.type());
+    return states;
+}
+
+Terms lowerLayers(Call& call, ops::Recurrent op)
+{
+    if (call.has("batch_sizes"))
+        call.node.decline("a packed sequence");
+    if (const double dropout = call.real("dropout", 0); call.flag("train") && dropout != 0)
+        call.node.decline("dropout, as a model has it that was exported without eval()");
+    op.direction = call.flag("bidirectional") ? ops::Recurrent::Direction::Both : ops::Recurrent::Direction::Forward;
+    const int64_t sides = op.directions();
+    const int64_t each = sides * (call.flag("has_biases") ? 4 : 2);
+    const Terms weights = call.tensors("params");
+    const int64_t layers = call.integer("num_layers");
+    if (layers < 1 || layers > std::ssize(weights) || std::ssize(weights) != layers * each ||
+        std::ranges::any_of(weights, [](const Term& one) { return !one; }))
+        call.node.decline("projections");
+    const Dims order = call.flag("batch_first") ? Dims{1, 0, 2} : Dims{0, 1, 2};
+    const Terms initial = statesOf(call, op.cell);
+    Term x = call.self().cast(call.type()).transposed(order);
+    std::vector<Terms> last(initial.size());
+    for (int64_t layer = 0; layer < layers; ++layer) {
+        Terms states = initial;
+        for (Term& state : states)
+            state = layers == 1 ? state : state.sliced(0, layer * sides, (layer + 1) * sides);
+        const Terms results = recurrentLayer(op, x, std::span(weights).subspan(layer * each, each), states);
+        x = sides == 1 ? results[0].squeezed({1}) : results[0].transposed({0, 2, 1, 3}).merged(2, 4);
+        for (size_t i = 0; i < last.size(); ++i)
+            last[i].push_back(results[i + 1]);
+    }
+    Terms results{x.transposed(order)};
+    for (const Terms& states : last)
+        results.push_back(call.wants(results.size()) ? concatenated(states, 0) : Term());
+    return results;
+}
+
+Terms lowerCell(Call& call, const ops::Recurrent& op)
+{
+    Terms weights{call.tensor("w_ih"), call.tensor("w_hh")};
+    if (call.has("b_ih"))
+        weights.insert(weights.end(), {call.tensor("b_ih"), call.tensor("b_hh")});
+    Terms states = statesOf(call, op.cell);
+    for (Term& state : states)
+        state = state.unsqueezed({0});
+    const Terms results = recurrentLayer(op, call.self().cast(call.type()).unsqueezed({0}), weights, states);
+    for (size_t i = 0; i < states.size(); ++i)
+        states[i] = results[i + 1].squeezed({0});
+    return states;
+}
+
+} // namespace
+
+void addRecurrentRules(Rules& rules)
+{
+    for (const auto& [type, op] : {std::pair<std::string, ops::Recurrent>("lstm", {Cell::Lstm}),
+                                   {"gru", {Cell::Gru}},
+                                   {"rnn_tanh", {Cell::Plain}},
+                                   {"rnn_relu", {.cell = Cell::Plain, .activations = {"relu"}}}}) {
+        rules.add(type, [op](Call& call) { return lowerLayers(call, op); });
+        rules.add(type + "_cell", [op](Call& call) { return lowerCell(call, op); });
+    }
+}
+
+} // namespace axiscope::torch_format

@@ -1,0 +1,171 @@
+#include "core/composites/regions.h"
+#include "core/composites/sampling.h"
+#include "core/formats/torch/lower/call.h"
+#include "core/ops/resize.h"
+#include "core/ops/suppression.h"
+
+// The operators that read an image between its cells.
+namespace axiscope::torch_format {
+namespace {
+
+using ops::Resize;
+
+/// A canonical resize has its factors in float32, where PyTorch finds the output's extent in float64.
+float factorFor(const Extent& extent, double factor)
+{
+    auto rounded = static_cast<float>(factor);
+    if (rounded != factor && !extent.isNumber())
+        throw Declined(Problem::Kind::Blocked, fmt::format("Resizing by {} needs an input of fixed size.", factor));
+    const auto cells = static_cast<float>(extent.number());
+    const double wanted = std::floor(cells * factor);
+    for (int tries = 0; tries < 4 && extent.isNumber() && std::floor(cells * rounded) != wanted; ++tries)
+        rounded = std::nextafter(rounded, std::floor(cells * rounded) < wanted ? HUGE_VALF : 0);
+    return rounded;
+}
+
+/// The cells that PyTorch's nearest neighbours are. It multiplies by the inverse of the factor, rounded to float32.
+Dims nearestCells(int64_t extent, int64_t cells, double factor, bool isCentred)
+{
+    const auto step = static_cast<float>(1 / factor);
+    Dims picked;
+    for (int64_t i = 0; i < cells; ++i)
+        picked.push_back(
+            std::min(static_cast<int64_t>((static_cast<float>(i) + (isCentred ? 0.5F : 0)) * step), extent - 1));
+    return picked;
+}
+
+Term resized(Call& call, const Term& x, Resize op)
+{
+    if (op.method != Resize::Method::Nearest && !isFloat(x.type()))
+        call.node.decline("integers");
+    if (call.flag("align_corners"))
+        op.coordinates = Resize::Coordinates::AlignCorners;
+    if (op.antialias && call.flag("align_corners"))
+        call.node.decline("align_corners=True");
+    if (x.rank() < 3)
+        fail("An image needs at least three axes, but the shape is {}.", toString(x.shape()));
+    op.resized = sequence(2, x.rank());
+    std::vector<double> factors = call.node.attribute("scale_factors", std::vector<double>());
+    for (const char* name : {"scales", "scales_d", "scales_h", "scales_w"}) {
+        if (call.has(name))
+            factors.push_back(call.real(name, 1));
+    }
+    if (factors.empty())
+        return x.then(op, {Term(), Term(), call.shape("output_size")});
+    if (factors.size() != op.resized.size())
+        call.node.decline("factors for only some axes");
+    std::vector<float> rounded;
+    for (size_t i = 0; i < factors.size(); ++i)
+        rounded.push_back(factorFor(x.shape()[i + 2], factors[i]));
+    const Tensor scales = Tensor::of<float>({std::ssize(rounded)}, rounded);
+    if (op.method == Resize::Method::Nearest && !std::ranges::equal(rounded, factors)) {
+        const TensorInfo given = TensorInfo::of(scales);
+        const std::vector<Resize::AxisTable> tables = op.tables({{&x.info(), nullptr, &given}});
+        const auto picksOf = [&](const Resize::AxisTable& table) {
+            return nearestCells(x.shape()[table.axis].number(), std::ssize(table.indices), factors[table.axis - 2],
+                                op.coordinates != Resize::Coordinates::Asymmetric);
+        };
+        if (!std::ranges::all_of(tables,
+                                 [&](const Resize::AxisTable& table) { return table.indices == picksOf(table); })) {
+            Term result = x;
+            for (const Resize::AxisTable& table : tables)
+                result = result.gathered(static_cast<int64_t>(table.axis), x.list(picksOf(table)));
+            return result;
+        }
+    }
+    const Term result = x.then(op, {Term(), scales});
+    if (call.has("output_size")) {
+        const Shape stated = call.shape("output_size").info().extents().value_or(Shape());
+        if (!std::ranges::equal(stated, std::span(result.shape()).subspan(2), std::not_fn(&Extent::differsFrom)))
+            call.node.decline("a size that its factors don't give");
+    }
+    return result;
+}
+
+Term lowerGridSample(Call& call, const Term& x)
+{
+    using composites::GridSample;
+    const int64_t method = call.integer("interpolation_mode");
+    const int64_t outside = call.integer("padding_mode");
+    if (std::min(method, outside) < 0 || std::max(method, outside) > 2)
+        call.node.decline("these modes");
+    GridSample op;
+    op.method = std::array{GridSample::Method::Linear, GridSample::Method::Nearest, GridSample::Method::Cubic}[method];
+    op.outside = static_cast<GridSample::Outside>(outside);
+    op.alignCorners = call.flag("align_corners");
+    return x.cast(call.type()).then(op, {call.tensor("grid").cast(call.type())});
+}
+
+/// Each of the "rois" is the index of an image, and then a box.
+template <class Op>
+Term pooledRegions(Call& call, const Term& x, Op op)
+{
+    op.bins = {call.integer("pooled_height"), call.integer("pooled_width"), call.real("spatial_scale", 1)};
+    const Term regions = call.tensor("rois");
+    return x.then(op, {regions.sliced(1, 1, 5), regions.sliced(1, 0, 1).squeezed({1}).cast(ElementType::Int64)});
+}
+
+Term lowerSuppression(Call& call, const Term& boxes)
+{
+    const Term picks =
+        boxes.unsqueezed({0}).then(ops::Suppression(), {call.tensor("scores").unsqueezed({0, 1}), boxes.extent(0),
+                                                        call.operand("iou_threshold").cast(boxes.type())});
+    return picks.sliced(1, 2, 3).squeezed({1});
+}
+
+Term lowerDeformableConvolution(Call& call, const Term& x)
+{
+    const Term weights = call.tensor("weight");
+    composites::DeformableConvolution op;
+    for (const std::string side : {"h", "w"}) {
+        const int64_t padding = call.integer("pad_" + side);
+        op.window.axes.push_back({weights.dims().at(axisPosition(side == "h" ? 2 : 3, weights.rank())),
+                                  call.integer("stride_" + side), call.integer("dilation_" + side), padding, padding});
+    }
+    op.window.validate();
+    op.groups = call.integer("groups");
+    op.offsetGroups = call.integer("offset_groups");
+    const Term mask = call.tensor("mask");
+    return x.then(op, {weights, call.tensor("offset"), call.tensor("bias"), call.flag("use_mask") ? mask : Term()});
+}
+
+} // namespace
+
+void addResizingRules(Rules& rules)
+{
+    using enum Resize::Method;
+    // PyTorch finds the nearest cell as TensorFlow does, by a product in float32.
+    const auto nearest = [](Resize::Coordinates coordinates) {
+        return Resize{.coordinates = coordinates,
+                      .nearest = Resize::Nearest::Floor,
+                      .arithmetic = Resize::Arithmetic::TensorFlow};
+    };
+    for (const auto& [types, op] : std::initializer_list<std::pair<const char*, Resize>>{
+             {"upsample_nearest1d upsample_nearest2d upsample_nearest3d", nearest(Resize::Coordinates::Asymmetric)},
+             {"_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d",
+              nearest(Resize::Coordinates::HalfPixelShifted)},
+             {"upsample_linear1d upsample_bilinear2d upsample_trilinear3d", {Linear}},
+             {"upsample_bicubic2d", {Cubic}},
+             {"_upsample_bilinear2d_aa", {.method = Linear, .excludeOutside = true, .antialias = true}},
+             {"_upsample_bicubic2d_aa",
+              {.method = Cubic, .cubicCoefficient = -0.5, .excludeOutside = true, .antialias = true}}})
+        rules.add(types, [op](Call& call, const Term& x) { return resized(call, x, op); });
+    rules.add("grid_sampler grid_sampler_2d grid_sampler_3d", lowerGridSample);
+    rules.add("affine_grid_generator", [](Call& call, const Term& matrices) {
+        composites::AffineGrid op;
+        op.alignCorners = call.flag("align_corners");
+        return matrices.then(op, {call.shape("size")});
+    });
+    rules.add("torchvision.roi_align", [](Call& call, const Term& x) {
+        composites::RoiAlign op;
+        op.samples = std::max<int64_t>(call.integer("sampling_ratio"), 0);
+        op.halfPixel = call.flag("aligned");
+        return pooledRegions(call, x, op);
+    });
+    rules.add("torchvision.roi_pool",
+              [](Call& call, const Term& x) { return pooledRegions(call, x, composites::RoiPool()); });
+    rules.add("torchvision.nms", lowerSuppression);
+    rules.add("torchvision.deform_conv2d", lowerDeformableConvolution);
+}
+
+} // namespace axiscope::torch_format

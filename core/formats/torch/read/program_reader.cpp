@@ -1,0 +1,488 @@
+#include "core/formats/torch/read/program_reader.h"
+
+#include "core/formats/torch/read/aliases.h"
+#include "core/formats/torch/read/arguments.h"
+#include "core/formats/torch/read/conditions.h"
+#include "core/formats/torch/read/metadata.h"
+#include "core/formats/torch/read/sizes.h"
+#include "core/formats/torch/torch.h"
+#include "core/support/text.h"
+#include "core/support/unique_names.h"
+
+namespace axiscope::torch_format {
+namespace {
+
+using Handle = Aliases::Handle;
+
+constexpr int deepestGraph = 32;
+
+/// "torch.ops.aten.add.Tensor" is "add", since the arguments tell overloads apart. Other namespaces stay, as in
+/// "torchvision.nms", and so do Python's functions on sizes, such as "operator.add".
+std::string typeOfTarget(std::string_view target)
+{
+    std::vector<std::string> parts = split(target.substr(target.starts_with("_operator.") ? 1 : 0), '.');
+    if (parts.size() < 4 || parts[0] != "torch" || parts[1] != "ops")
+        return join(parts, ".");
+    return parts[2] == "aten" ? parts[3] : parts[2] + "." + parts[3];
+}
+
+bool writesInPlace(std::string_view type)
+{
+    if (type.starts_with("__"))
+        return type.starts_with("__i") && type != "__invert__";
+    return type.ends_with('_') && !type.starts_with("operator.") && !Aliases::makesViews(type);
+}
+
+bool isAssertion(std::string_view type)
+{
+    return type.starts_with("_assert") || type.starts_with("sym_constrain_range") || type == "_print";
+}
+
+/// One graph of the file, with the tensors that its names stand for.
+struct Frame {
+    const Document& graph;
+    BodyId body = BodyId::Main;
+    int depth = 0;
+    std::map<std::string, Handle> tensors;
+
+    Handle at(const std::string& name) const
+    {
+        if (!tensors.contains(name))
+            refuse(fmt::format("nothing produces {} before it is read.", quote(name)));
+        return tensors.at(name);
+    }
+
+    const Document* find(const char* table, const std::string& name) const
+    {
+        const auto all = graph.find(table);
+        return all != graph.end() && all->contains(name) ? &all->at(name) : nullptr;
+    }
+
+    const Document* metaOf(const std::string& name) const { return find("tensor_values", name); }
+};
+
+/// A node of the file, with its arguments sorted out.
+struct Statement {
+    explicit Statement(const Document& entry) : type(typeOfTarget(textOf(entry.at("target"))))
+    {
+        for (const Document& input : itemsOf(entry.at("inputs")))
+            arguments.emplace_back(textOf(input.at("name")), Argument(input.at("arg")));
+        for (const Document& output : itemsOf(entry.at("outputs"))) {
+            const std::vector<std::string> names = Argument(output).names;
+            results.insert(results.end(), names.begin(), names.end());
+            // A None keeps the place of the later results.
+            if (output.contains("as_none") && entry.at("outputs").size() > 1)
+                results.emplace_back();
+        }
+    }
+
+    const Argument* find(std::string_view name) const
+    {
+        const auto found = std::ranges::find(arguments, name, &std::pair<std::string, Argument>::first);
+        return found == arguments.end() || (found->second.names.empty() && !found->second.value) ? nullptr
+                                                                                                 : &found->second;
+    }
+
+    bool holds(std::string_view name) const
+    {
+        return find(name) != nullptr && find(name)->value != AttributeValue(int64_t{0});
+    }
+
+    /// The name of the first argument, if that is one tensor.
+    std::string self() const
+    {
+        return !arguments.empty() && arguments[0].second.names.size() == 1 ? arguments[0].second.names[0] : "";
+    }
+
+    std::string type;
+    std::vector<std::pair<std::string, Argument>> arguments;
+    std::vector<std::string> results;
+};
+
+class ProgramReader {
+public:
+    ProgramReader(const Document& program, Model& model, Progress progress)
+        : program_(program), model_(model), graph_(model.graph), aliases_(model), progress_(std::move(progress))
+    {
+        const Document& opsets = program.at("opset_version");
+        opset_ = opsets.contains("aten") ? integerOf(opsets.at("aten")) : 0;
+    }
+
+    void read(const std::map<std::string, Tensor>& weights)
+    {
+        Frame frame{program_.at("graph_module").at("graph")};
+        const Document& signature = program_.at("graph_module").at("signature");
+        Body body = graph_.body();
+        std::vector<std::pair<std::string, Handle>> state;
+        for (const Document& entry : itemsOf(signature.at("input_specs"))) {
+            const auto& [kind, spec] = Union(entry);
+            if (kind == "constant_input")
+                continue;
+            for (const std::string& name : kind == "user_input" ? Argument(spec.at("arg")).names
+                                                                : std::vector{textOf(spec.at("arg").at("name"))}) {
+                const bool isWeight = isOneOf(kind, {"parameter", "buffer", "tensor_constant"});
+                const VariableId id = isWeight ? addWeight(frame, name, textOf(spec.at(kind + "_name")), weights)
+                                               : body.inputs.emplace_back(addInput(frame, name));
+                state.emplace_back(graph_.variable(id).name, frame.tensors[name] = addOwner(frame, name, id));
+            }
+        }
+        graph_.put(body);
+        addConditions(program_, opset_, model_);
+        readNodes(frame);
+
+        std::vector<std::string> changed;
+        for (const auto& [name, tensor] : state) {
+            if (aliases_.isWritten(tensor))
+                changed.push_back(name);
+        }
+        for (const Document& entry : itemsOf(signature.at("output_specs"))) {
+            const auto& [kind, spec] = Union(entry);
+            if (kind == "user_output")
+                addOutputs(frame, Argument(spec.at("arg")), body);
+            else if (kind == "loss_output" || kind.starts_with("gradient_to_"))
+                addOutput(frame, textOf(spec.at("arg").at("name")), body);
+            else if (kind.ends_with("_mutation"))
+                changed.push_back(textOf(spec.at(kind.substr(0, kind.rfind('_')) + "_name")));
+        }
+        graph_.put(std::move(body));
+        aliases_.finish();
+        removeUnread();
+        noteChanges(std::move(changed));
+    }
+
+private:
+    TensorInfo declaredFor(const Frame& frame, const std::string& name) const
+    {
+        for (const auto& [table, type] : {std::pair("sym_int_values", ElementType::Int64),
+                                          {"sym_float_values", ElementType::Float64},
+                                          {"sym_bool_values", ElementType::Bool}}) {
+            if (frame.find(table, name) != nullptr)
+                return {type, Shape()};
+        }
+        const Document* meta = frame.metaOf(name);
+        if (meta == nullptr)
+            return {};
+        Shape shape;
+        std::ranges::transform(itemsOf(meta->at("sizes")), std::back_inserter(shape), extentOf);
+        if (shape.size() > largestRank ||
+            std::ranges::any_of(shape, [](const Extent& extent) { return Extent(-1).isAtLeast(extent); }))
+            refuse(fmt::format("{} has an impossible shape.", quote(name)));
+        return {typeOf(meta->at("dtype")), shape};
+    }
+
+    VariableId addVariable(const Frame& frame, const std::string& name, TensorInfo info, NodeId producer)
+    {
+        // A symbol that no input has depends on the data.
+        for (size_t i = 0; i < info.rank().value_or(0); ++i) {
+            std::set<std::string> symbols;
+            (*info.shape)[i].collectSymbols(symbols);
+            if (frame.body == BodyId::Main && producer == NodeId::None)
+                symbols_.merge(symbols);
+            else if (!std::ranges::includes(symbols_, symbols))
+                (*info.shape)[i] = Extent::unknown();
+        }
+        const VariableId id = graph_.newVariableId();
+        graph_.put(Variable{id, frame.body, name, producer, false, info, std::make_shared<const TensorInfo>(info)});
+        return id;
+    }
+
+    VariableId addInput(const Frame& frame, const std::string& name)
+    {
+        return addVariable(frame, name, declaredFor(frame, name), NodeId::None);
+    }
+
+    VariableId addConstant(const Frame& frame, const std::string& name, const Tensor& values)
+    {
+        const VariableId id = graph_.newVariableId();
+        graph_.put(Variable{id, frame.body, name, NodeId::None, true, TensorInfo::of(values)});
+        return id;
+    }
+
+    /// Absent unless the argument is one number.
+    static Tensor scalarOf(const Argument& argument)
+    {
+        if (const auto* whole = argument.value ? std::get_if<int64_t>(&*argument.value) : nullptr)
+            return Tensor::of<int64_t>({}, {*whole});
+        const auto* real = argument.value ? std::get_if<double>(&*argument.value) : nullptr;
+        return real != nullptr ? Tensor::of<double>({}, {*real}) : Tensor();
+    }
+
+    VariableId addWeight(const Frame& frame, const std::string& input, const std::string& name,
+                         const std::map<std::string, Tensor>& weights)
+    {
+        const TensorInfo declared = declaredFor(frame, input);
+        const auto found = weights.find(name);
+        if (found == weights.end())
+            refuse(fmt::format("it has no weight {}.", quote(name)));
+        if (found->second.type() != declared.type || found->second.dims() != declared.dims())
+            refuse(
+                fmt::format("the weight {} doesn't have the type and the shape that the graph expects.", quote(name)));
+        return addConstant(frame, name, found->second);
+    }
+
+    Handle addOwner(const Frame& frame, const std::string& name, VariableId values)
+    {
+        const Handle tensor = aliases_.add(values);
+        ownerMetas_[tensor] = frame.metaOf(name);
+        return tensor;
+    }
+
+    void addOutput(const Frame& frame, const std::string& name, Body& body)
+    {
+        body.outputs.push_back(
+            {body.id == BodyId::Main ? outputNames_.claim(name) : name, aliases_.read(frame.at(name))});
+    }
+
+    void addOutputs(const Frame& frame, const Argument& output, Body& body)
+    {
+        for (const std::string& name : output.names)
+            addOutput(frame, name, body);
+        if (const Tensor number = scalarOf(output); number.isPresent()) {
+            const std::string name = outputNames_.claim("constant");
+            body.outputs.push_back({name, addConstant(frame, name, number)});
+        }
+    }
+
+    void readNodes(Frame& frame)
+    {
+        if (frame.depth > deepestGraph)
+            refuse(fmt::format("its graphs are nested more than {} deep.", deepestGraph));
+        const Document::array_t& nodes = itemsOf(frame.graph.at("nodes"));
+        for (size_t i = 0; i < nodes.size(); ++i) {
+            frame.depth == 0 ? progress_.report(i, nodes.size()) : progress_.check();
+            std::string place = fmt::format("node {}", i + 1);
+            try {
+                const Statement statement(nodes[i]);
+                if (!statement.results.empty())
+                    place = fmt::format("node {} ({})", quote(statement.results[0]), printable(statement.type));
+                if (isOneOf(statement.type,
+                            {"higher_order.wrap_with_set_grad_enabled", "higher_order.wrap_with_autocast"}))
+                    readWrapped(frame, statement);
+                else if (statement.type != "_assert_tensor_metadata") // It repeats the declared type.
+                    readNode(frame, statement, nodes[i].at("metadata"));
+            } catch (const Document::exception& error) {
+                refuse(fmt::format("in {}, {}", place, causeOf(error)));
+            } catch (Diagnostic& diagnostic) {
+                diagnostic.at(place);
+                throw;
+            }
+        }
+    }
+
+    /// The nodes under `no_grad` or `autocast` join the graph around them. Their declared types say what autocast does.
+    void readWrapped(Frame& frame, const Statement& statement)
+    {
+        const auto& arguments = statement.arguments;
+        auto argument = std::ranges::find_if(arguments, [](const auto& one) { return one.second.graph != nullptr; });
+        if (argument == arguments.end())
+            refuse("it has no graph to run.");
+        Frame inner{*argument->second.graph, frame.body, frame.depth + 1};
+        const Document::array_t& inputs = itemsOf(inner.graph.at("inputs"));
+        const Document::array_t& outputs = itemsOf(inner.graph.at("outputs"));
+        if (arguments.end() - ++argument != std::ssize(inputs) || outputs.size() < statement.results.size())
+            refuse("it doesn't fit its graph's inputs and outputs.");
+        for (const Document& input : inputs) {
+            const std::vector<std::string>& given = argument++->second.names;
+            for (const std::string& name : Argument(input).names)
+                inner.tensors[name] = frame.at(given.empty() ? "" : given[0]);
+        }
+        readNodes(inner);
+        for (size_t i = 0; i < statement.results.size(); ++i) {
+            for (const std::string& name : Argument(outputs[i]).names)
+                frame.tensors[statement.results[i]] = inner.at(name);
+        }
+    }
+
+    BodyId readBody(const Frame& outer, const Argument& argument, NodeId owner)
+    {
+        Body body{graph_.newBodyId(), std::get<std::string>(*argument.value), owner};
+        Frame frame{*argument.graph, body.id, outer.depth + 1};
+        graph_.put(body);
+        for (const Document& entry : itemsOf(frame.graph.at("inputs"))) {
+            std::vector<std::string> names = Argument(entry).names;
+            names.resize(1);
+            frame.tensors[names[0]] = addOwner(frame, names[0], body.inputs.emplace_back(addInput(frame, names[0])));
+        }
+        readNodes(frame);
+        for (const Document& entry : itemsOf(frame.graph.at("outputs")))
+            addOutputs(frame, Argument(entry), body);
+        graph_.put(body);
+        return body.id;
+    }
+
+    void readArguments(const Frame& frame, const Statement& statement, SourceOperator& op, Node& node)
+    {
+        const auto addOperand = [&](const std::string& role, VariableId id) {
+            node.inputs.push_back(id);
+            op.inputs.push_back({role});
+        };
+        for (const auto& [given, argument] : statement.arguments) {
+            const std::string role = given.empty() ? "operands" : given;
+            for (const std::string& name : argument.names)
+                addOperand(role, name.empty() ? VariableId::None : aliases_.read(frame.at(name)));
+            if (argument.graph != nullptr) {
+                node.bodies.push_back(readBody(frame, argument, node.id));
+                op.bodyNames.push_back(
+                    graph_.body(node.bodies.back()).name.empty() ? "graph" : graph_.body(node.bodies.back()).name);
+            } else if (const Tensor number = scalarOf(argument); given.empty() && number.isPresent()) {
+                addOperand(role, addConstant(frame, "", number));
+            } else if (argument.value && *argument.value != AttributeValue(Dims())) {
+                setAttribute(op.values, role, *argument.value);
+            } else if (argument.value && !given.empty()) {
+                setAttribute(op.values, role, Dims());
+            }
+        }
+    }
+
+    /// These operators count positions in memory, so their nodes are told how the input lies there. An offset counts
+    /// from the start of all memory that the input shares.
+    Handle addPlacement(const Frame& frame, const Statement& statement, SourceOperator& op, Node& node)
+    {
+        Handle base = frame.at(statement.self());
+        const Document* meta = frame.metaOf(statement.self());
+        if (statement.type == "as_strided" && statement.find("storage_offset") != nullptr) {
+            base = aliases_.ownerOf(base);
+            meta = ownerMetas_[base];
+            node.inputs[0] = aliases_.read(base);
+        }
+        if (meta == nullptr)
+            refuse("its input is no tensor.");
+        const Placement placement = placementOf(*meta);
+        if (!placement.isContiguous()) {
+            setAttribute(op.values, "self_size", placement.dims);
+            setAttribute(op.values, "self_stride", placement.strides);
+        }
+        if (placement.offset != 0 &&
+            (statement.find("storage_offset") != nullptr || statement.type == "sym_storage_offset"))
+            setAttribute(op.values, "self_offset", placement.offset);
+        return base;
+    }
+
+    static bool givesViews(const Frame& frame, const Statement& statement)
+    {
+        const Document* input = frame.metaOf(statement.self());
+        const Document* output = statement.results.empty() ? nullptr : frame.metaOf(statement.results[0]);
+        if (input == nullptr || output == nullptr)
+            return false;
+        // A copy is contiguous, and a contiguous view has a contiguous base.
+        if (Aliases::mayReshapeInPlace(statement.type))
+            return placementOf(*input).isContiguous() || !placementOf(*output).isContiguous();
+        if (Aliases::mayReturnInput(statement.type))
+            return !statement.holds("copy") && !statement.holds("train") &&
+                   integerOf(input->at("dtype")) == integerOf(output->at("dtype")) &&
+                   textOf(input->at("device").at("type")) == textOf(output->at("device").at("type")) &&
+                   placementOf(*input).strides == placementOf(*output).strides;
+        return Aliases::makesViews(statement.type);
+    }
+
+    /// The tensors that the node writes. An unknown operator without results can only be there to write its inputs.
+    static std::vector<std::string> writtenBy(const Statement& statement)
+    {
+        if (const Argument* out = statement.find("out"))
+            return out->names;
+        if (writesInPlace(statement.type) && !statement.arguments.empty())
+            return statement.arguments[0].second.names;
+        std::vector<std::string> names;
+        for (const auto& [role, argument] : statement.arguments) {
+            if (statement.results.empty() && !isAssertion(statement.type))
+                std::ranges::copy_if(argument.names, std::back_inserter(names), std::not_fn(&std::string::empty));
+        }
+        return names;
+    }
+
+    void readNode(Frame& frame, const Statement& statement, const Document& metadata)
+    {
+        SourceOperator op{std::string(dialectName), statement.type, opset_};
+        Node node{NodeId::None, frame.body};
+        // Nodes that bring a view up to date come first.
+        for (const auto& [role, argument] : statement.arguments) {
+            for (const std::string& name : argument.names)
+                name.empty() ? VariableId::None : aliases_.read(frame.at(name));
+        }
+        node.id = graph_.newNodeId();
+        node.origin = {node.id};
+        readArguments(frame, statement, op, node);
+        const bool isView = givesViews(frame, statement);
+        Handle base = isView ? frame.at(statement.self()) : 0;
+        if (isOneOf(op.type, {"as_strided", "as_strided_copy", "as_strided_scatter", "resize_", "sym_stride",
+                              "sym_storage_offset", "sym_is_contiguous"}))
+            base = addPlacement(frame, statement, op, node);
+        if (const auto line = codeLineIn(metadata.value("stack_trace", "")))
+            setCodeLine(op, *line);
+        if (auto modules = modulesIn(metadata.value("nn_module_stack", "")))
+            model_.modules[node.id] = std::move(*modules);
+
+        const std::vector<std::string> written = writtenBy(statement);
+        const std::vector<std::string>& results = statement.results.empty() ? written : statement.results;
+        for (const std::string& name : results)
+            node.outputs.push_back(addVariable(frame, name, declaredFor(frame, name), node.id));
+        node.name = results.empty() ? outputNames_.claim(op.type) : results[0];
+        node.op = std::move(op);
+        graph_.put(node);
+        for (size_t i = 0; i < results.size(); ++i) {
+            if (i < written.size()) {
+                const Handle target = frame.at(written[i]);
+                aliases_.write(target, node.outputs[i]);
+                frame.tensors[results[i]] = target;
+            } else {
+                frame.tensors[results[i]] =
+                    isView ? aliases_.addView(node.outputs[i], base) : addOwner(frame, results[i], node.outputs[i]);
+            }
+        }
+        if (!isView && node.bodies.empty() && node.outputs.size() > 1 && !statement.type.starts_with("split"))
+            withExtras_.push_back(node.id);
+    }
+
+    /// Weights that only training reads, and results such as a pooling's indices, which the file lists in any case.
+    void removeUnread()
+    {
+        VariableIds unread;
+        graph_.forEachVariable([&](const Variable& variable) {
+            if (variable.isConstant && !graph_.isUsed(variable.id))
+                unread.push_back(variable.id);
+        });
+        for (const NodeId id : withExtras_) {
+            Node node = graph_.node(id);
+            for (VariableId& output : std::span(node.outputs).subspan(1)) {
+                if (!graph_.isUsed(output))
+                    unread.push_back(std::exchange(output, VariableId::None));
+            }
+            graph_.put(std::move(node));
+        }
+        for (const VariableId id : unread)
+            graph_.erase(id);
+    }
+
+    void noteChanges(std::vector<std::string> names)
+    {
+        constexpr size_t mostNamed = 3;
+        const std::string others = names.size() > mostNamed ? " and " + counted(names.size() - mostNamed, "other") : "";
+        names.resize(std::min(names.size(), mostNamed));
+        if (!names.empty())
+            model_.findings.push_back(
+                {Finding::Rank::Note, "changes-state", NodeId::None,
+                 fmt::format("In PyTorch, each call changes {}{}. Axiscope and its exports always compute the first "
+                             "call, and give only the model's own results.",
+                             join(names, ", ", quote), others)});
+    }
+
+    const Document& program_;
+    Model& model_;
+    Graph& graph_;
+    Aliases aliases_;
+    Progress progress_;
+    int64_t opset_ = 0;
+    std::set<std::string> symbols_;
+    std::map<Handle, const Document*> ownerMetas_;
+    std::vector<NodeId> withExtras_;
+    UniqueNames outputNames_;
+};
+
+} // namespace
+
+void readGraph(const Document& program, const Package& package, Model& model, const Progress& progress)
+{
+    ProgramReader(program, model, progress).read(package.weights());
+}
+
+} // namespace axiscope::torch_format
