@@ -14,7 +14,8 @@ from torch.utils._pytree import tree_leaves
 
 
 def as_array(value):
-    tensor = torch.as_tensor(value).detach()
+    tensor = torch.as_tensor(value, dtype=torch.float64 if isinstance(value, float) else None).detach()
+    tensor = torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).contiguous().numpy().copy()
 
 
@@ -28,7 +29,8 @@ def save(program, path):
         for name, data in entries.items():
             if name.endswith(".json"):
                 data = re.sub(rb'File \\"/[^"]*?(?:site-packages/([^"]*)|([^"/]*))\\"', rb'File \\"\1\2\\"', data)
-            archive.writestr(zipfile.ZipInfo(name), data)
+            packing = zipfile.ZIP_DEFLATED if name.endswith(".json") else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(name), data, packing)
 
 
 def write_case(folder, module, inputs, dynamic_shapes=None, other_inputs=None, forms=("default", "decomposed")):

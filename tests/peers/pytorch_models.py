@@ -105,7 +105,7 @@ VISION = {
     "r2plus1d": built(lambda: models.video.VideoResNet(
         models.video.resnet.BasicBlock, [models.video.resnet.Conv2Plus1D] * 4, [1] * 4,
         models.video.resnet.R2Plus1dStem, 10), 2, 3, 4, 32, 32),
-    "s3d": named("s3d", 1, 3, 16, 200, 200, num_classes=10),
+    "s3d": named("s3d", 1, 3, 16, 224, 224, num_classes=10),
     "mvit": built(mvit, 2, 3, 4, 32, 32),
     "swin3d": built(lambda: models.video.SwinTransformer3d([2, 4, 4], window_size=[2, 4, 4], **SWIN), 2, 3, 8, 40, 40),
 }
@@ -147,8 +147,9 @@ def translator(kind, options):
 
 TRANSFORMERS = {
     **{kind: transformer(kind, SMALL | TEXT) for kind in (
-        "bert", "roberta", "albert", "deberta-v2", "mpnet", "modernbert", "gpt2", "gpt_neox", "bloom", "falcon")},
+        "bert", "roberta", "albert", "deberta-v2", "mpnet", "modernbert",  "gpt_neox", "bloom", "falcon")},
     **{kind: transformer(kind, DECODER) for kind in ("llama", "qwen3", "gemma2", "phi3")},
+    "gpt2": transformer("gpt2", SMALL | TEXT | dict(attn_implementation="eager")),
     "mistral": transformer("mistral", DECODER | dict(sliding_window=4)),
     "distilbert": transformer("distilbert", TEXT | dict(dim=32, n_layers=2, n_heads=4, hidden_dim=48)),
     "opt": transformer("opt", TEXT | dict(hidden_size=32, num_hidden_layers=2, num_attention_heads=4, ffn_dim=48,

@@ -160,6 +160,13 @@ void addBinaryRules(Rules& rules)
     rules.add("floor_divide! operator.floordiv",
               [](Call& call) { return std::apply(flooredQuotient, typedOperands(call)); });
     rules.add("atan2! arctan2", [](Call& call) { return std::apply(angleOf, typedOperands(call)); });
+    for (const auto& [type, function] : {std::pair("fmax", Max), {"fmin", Min}}) {
+        rules.add(type, [function](Call& call) {
+            const auto [a, b] = typedOperands(call);
+            const Term both = combined(function, a, b);
+            return isFloat(a.type()) ? a.unary(IsNaN).choose(b, b.unary(IsNaN).choose(a, both)) : both;
+        });
+    }
     rules.add("hypot", [](Call& call) {
         const auto [a, b] = typedOperands(call);
         return (squared(a.widened()) + squared(b.widened())).unary(Sqrt);
@@ -201,6 +208,9 @@ void addUnaryRules(Rules& rules)
                : isFloat(x.type())           ? x.unary(IsNaN).choose(0, x.unary(Sign))
                                              : x.unary(Sign);
     });
+    for (const auto& [type, factor] :
+         {std::pair("deg2rad", std::numbers::pi / 180), {"rad2deg", 180 / std::numbers::pi}})
+        rules.add(type, [factor](Call& call, const Term& x) { return x.cast(call.wideType()) * factor; });
     rules.add("round!", lowerRound);
     rules.add("trunc! fix", [](Call&, const Term& x) { return truncated(x); });
     rules.add("frac!", [](Call&, const Term& x) { return x - truncated(x); });

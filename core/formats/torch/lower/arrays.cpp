@@ -114,8 +114,8 @@ Term lowerDiff(Call& call, const Term& given)
     const int64_t axis = call.integer("dim", -1);
     Terms parts{call.typed("prepend"), given.cast(call.type()), call.typed("append")};
     std::erase_if(parts, [](const Term& part) { return !part; });
-    Term x = concatenated(parts, axis);
     const int64_t times = call.integer("n", 1);
+    Term x = times == 0 ? given : concatenated(parts, axis);
     if (times > 64)
         call.node.decline("more than 64 differences");
     for (int64_t i = 0; i < times; ++i) {

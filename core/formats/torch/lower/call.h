@@ -104,6 +104,9 @@ void addRecurrentRules(Rules& rules);
 void addWindowRules(Rules& rules);
 void addResizingRules(Rules& rules);
 void addSizeRules(Rules& rules);
+void addGradientRules(Rules& rules);
+/// For nodes with the attribute "complex", which lists the arguments that are, and "result".
+void addComplexRules(Rules& complex, const Rules& real);
 
 /// The type in which PyTorch combines these. A number counts for less than a tensor, unless it is of a higher kind.
 ElementType promoted(const Terms& operands);
@@ -116,6 +119,8 @@ Term withAxisMoved(const Term& x, int64_t from, int64_t to);
 /// For each element of `x`, its position among all of them.
 Term positionsIn(const Term& x);
 Term unequal(const Term& a, const Term& b);
+Window poolingWindow(Call& call, size_t rank);
+Window filterWindow(Call& call, const Term& weights);
 /// `max` or `min` of one tensor: over all of it, or along an axis and with the positions.
 Terms extremes(Call& call, bool largest);
 

@@ -1,4 +1,5 @@
 #include "core/builder/random_terms.h"
+#include "core/builder/signal_terms.h"
 #include "core/formats/torch/lower/call.h"
 #include "core/ops/generate.h"
 #include "core/ops/rearrange.h"
@@ -71,6 +72,15 @@ void addCreationRules(Rules& rules)
     for (const bool isNormal : {false, true}) {
         rules.add(isNormal ? "randn randn_like" : "rand rand_like", [isNormal](Call& call) {
             return randomNumbers(newShape(call), {.isNormal = isNormal, .type = call.type()});
+        });
+    }
+    for (const auto& [type, level] : {std::pair("hann_window", 0.5), {"hamming_window", 0.54}}) {
+        rules.add(type, [level](Call& call) {
+            const int64_t length = call.integer("window_length");
+            const int64_t period = length - (call.flag("periodic", true) ? 0 : 1);
+            if (length < 2 || length > longestFourierTransform)
+                call.node.decline("a window of this length");
+            return Term::value(call.node, Tensor::of({length}, cosineWindow(length, period, level)));
         });
     }
     rules.add("randperm", [](Call& call) {

@@ -11,6 +11,28 @@ constexpr auto immaterial =
     std::to_array<std::string_view>({"device", "pin_memory", "memory_format", "non_blocking", "copy", "cudnn_enable",
                                      "cudnn_enabled", "requires_grad", "sparse_grad", "implicit"});
 
+const Rules& complexRules()
+{
+    static const Rules all = [] {
+        Rules made;
+        addComplexRules(made, rules());
+        return made;
+    }();
+    return all;
+}
+
+void lowerByRule(NodeLowering& node)
+{
+    const std::string& type = node.source().type;
+    // A short-time transform may also give its parts as reals.
+    const bool isComplex = node.attribute("complex") != nullptr || type == "stft";
+    const std::map<std::string, Rules::Rule>& known = (isComplex ? complexRules() : rules()).all();
+    if (!known.contains(type))
+        node.decline(isComplex ? "complex numbers" : "real numbers");
+    Call call(node);
+    call.finish(known.at(type)(call));
+}
+
 } // namespace
 
 const Rules& rules()
@@ -19,7 +41,7 @@ const Rules& rules()
         Rules made;
         for (const auto add : {addArithmeticRules, addActivationRules, addReductionRules, addViewRules, addArrayRules,
                                addIndexingRules, addCreationRules, addLayerRules, addNormalizationRules,
-                               addRecurrentRules, addWindowRules, addResizingRules, addSizeRules})
+                               addRecurrentRules, addWindowRules, addResizingRules, addSizeRules, addGradientRules})
             add(made);
         return made;
     }();
@@ -32,18 +54,9 @@ Dialect dialect()
                   .title = "PyTorch",
                   .editSupport = std::make_shared<const EditSupport>(editSupport())};
     LoweringTable table(torch, {"PyTorch", immaterial});
-    for (const auto& [type, rule] : rules().all()) {
-        table.add(type, [&rule](NodeLowering& node) {
-            Call call(node);
-            for (const VariableIds& ids : {node.inputs(), node.node().outputs}) {
-                for (const VariableId id : ids) {
-                    const ElementType held = id == VariableId::None ? ElementType::Unknown : node.info(id).type;
-                    if (held == ElementType::Complex64 || held == ElementType::Complex128)
-                        node.decline("complex numbers");
-                }
-            }
-            call.finish(rule(call));
-        });
+    for (const Rules* some : {&rules(), &complexRules()}) {
+        for (const auto& entry : some->all())
+            table.add(entry.first, lowerByRule);
     }
     table.add("higher_order.cond", anyCount, [](NodeLowering& node) {
         if (node.node().bodies.size() != 2)

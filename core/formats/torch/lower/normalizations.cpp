@@ -49,9 +49,19 @@ Terms batchNormalized(Call& call, bool usesBatch)
     const double epsilon = call.real("eps", usualEpsilon);
     const Term result = x.then(ops::BatchNorm{1, epsilon}, {perChannel(call, "weight", x, 1),
                                                             perChannel(call, "bias", x, 0), moments[0], moments[1]});
-    if (!usesBatch)
-        return {result};
-    return {result, moments[0], call.wants(2) ? reciprocalRoot(moments[1] + epsilon) : Term()};
+    // The further results are the batch's mean and inverse deviation, and the new running statistics.
+    if (const Term none = Term::value(call.node, Tensor(x.type(), {0})); !usesBatch)
+        return {result, none, none, moments[0], moments[1]};
+    Terms results{result, moments[0], call.wants(2) ? reciprocalRoot(moments[1] + epsilon) : Term()};
+    if (call.wants(3) || call.wants(4)) {
+        const Term count = (elementCountOf(x) / x.extent(1)).cast(x.type());
+        for (const auto& [name, seen] :
+             {std::pair("running_mean", moments[0]), {"running_var", moments[1] * count / (count - 1)}}) {
+            const Term old = call.tensor(name).cast(x.type());
+            results.push_back(old + (seen - old) * call.real("momentum", 0));
+        }
+    }
+    return results;
 }
 
 Terms groupNormalized(Call& call, int64_t groups)

@@ -137,6 +137,9 @@ void addReductionRules(Rules& rules)
                                                  call.flag("keepdim"));
         });
     }
+    rules.add("aminmax", [](Call& call, const Term& x) {
+        return Terms{reducedBy(call, comparable(x), Reduction::Min), reducedBy(call, comparable(x), Reduction::Max)};
+    });
     rules.add("count_nonzero", [](Call& call, const Term& x) {
         return reducedBy(call, x.cast(ElementType::Bool).cast(ElementType::Int64), Reduction::Sum);
     });

@@ -59,11 +59,8 @@ Terms convolved(Call& call, bool transposed)
     call.ignore({"benchmark", "deterministic", "allow_tf32"});
     const Term x = call.self().cast(call.type());
     const Term weights = call.tensor("weight").cast(call.type());
-    const Dims filter = weights.dims();
-    if (filter.size() < 3)
-        fail("A filter needs at least three axes, but its shape is {}.", toString(filter));
-    const size_t rank = filter.size() - 2;
-    const Window window = readWindow(call, {filter.begin() + 2, filter.end()}, {1});
+    const Window window = filterWindow(call, weights);
+    const size_t rank = window.rank();
     const Order order = Order::channelsFirst(rank);
     const int64_t groups = call.integer("groups", 1);
     const Dims extra = perAxis(call, "output_padding", rank, {0});
@@ -75,12 +72,6 @@ Terms convolved(Call& call, bool transposed)
             explainPadding(call.node, "\"same\"", ops::placeWindow(window, order, batch.info().shape));
         return Terms{batch.then(op, {weights, call.typed("bias")})};
     });
-}
-
-Window poolingWindow(Call& call, size_t rank)
-{
-    const Dims size = perAxis(call, "kernel_size", rank, {});
-    return readWindow(call, size, size);
 }
 
 Terms maxPooled(Call& call, const Term& given, size_t rank)
@@ -217,6 +208,20 @@ Window columnWindow(Call& call)
 }
 
 } // namespace
+
+Window poolingWindow(Call& call, size_t rank)
+{
+    const Dims size = perAxis(call, "kernel_size", rank, {});
+    return readWindow(call, size, size);
+}
+
+Window filterWindow(Call& call, const Term& weights)
+{
+    const Dims filter = weights.dims();
+    if (filter.size() < 3)
+        fail("A filter needs at least three axes, but its shape is {}.", toString(filter));
+    return readWindow(call, {filter.begin() + 2, filter.end()}, {1});
+}
 
 void addWindowRules(Rules& rules)
 {

@@ -40,7 +40,7 @@ AttributeValue constantOf(const Union& given)
     if (kind == "as_strings")
         return listOf(value, textOf);
     if (kind == "as_scalar_type")
-        return std::string(nameOf(typeOf(value)));
+        return std::string(nameOf(partType(typeOf(value))));
     if (kind == "as_device")
         return textOf(value.at("type"));
     if (kind == "as_layout")

@@ -51,7 +51,7 @@ void addConditions(const Document& program, int64_t opset, Model& model)
         const std::string& place = firstPlaces.at(size.toString());
         // PyTorch traces with sizes from 2 on, but lets a program run on 0 and 1 too.
         const int64_t least = range.at("min_val").is_null() ? 0 : integerOf(range.at("min_val"));
-        std::string shown = fmt::format("{}, from {}", place, least > 2 ? least : 0);
+        std::string shown = fmt::format("{}, from {}", place, least);
         if (least > 2)
             conditions.push_back(fmt::format("{} >= {}", place, least));
         if (!range.at("max_val").is_null()) {

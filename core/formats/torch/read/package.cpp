@@ -75,6 +75,15 @@ std::string Package::Entries::read(const std::string& name, uint64_t limit) cons
 
 Tensor Package::Entries::tensor(const std::string& name, ElementType type, const Placement& placement) const
 {
+    if (partType(type) != type) {
+        // Complex numbers are read as reals, with a last axis for their parts.
+        const auto doubled = [](int64_t steps) { return std::clamp<int64_t>(steps, -1, INT64_MAX / 2) * 2; };
+        Placement parts{placement.dims, {}, doubled(placement.offset)};
+        std::ranges::transform(placement.strides, std::back_inserter(parts.strides), doubled);
+        parts.dims.push_back(2);
+        parts.strides.push_back(1);
+        return tensor(name, partType(type), parts);
+    }
     const ArchiveEntry& entry = at(name);
     const int64_t width = bitsOf(type) / 8;
     if (width == 0)

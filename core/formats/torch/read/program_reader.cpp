@@ -59,6 +59,12 @@ struct Frame {
     }
 
     const Document* metaOf(const std::string& name) const { return find("tensor_values", name); }
+
+    bool isComplex(const std::string& name) const
+    {
+        const ElementType type = metaOf(name) == nullptr ? ElementType::Unknown : typeOf(metaOf(name)->at("dtype"));
+        return partType(type) != type;
+    }
 };
 
 /// A node of the file, with its arguments sorted out.
@@ -164,10 +170,12 @@ private:
             return {};
         Shape shape;
         std::ranges::transform(itemsOf(meta->at("sizes")), std::back_inserter(shape), extentOf);
+        if (frame.isComplex(name))
+            shape.emplace_back(2);
         if (shape.size() > largestRank ||
             std::ranges::any_of(shape, [](const Extent& extent) { return Extent(-1).isAtLeast(extent); }))
             refuse(fmt::format("{} has an impossible shape.", quote(name)));
-        return {typeOf(meta->at("dtype")), shape};
+        return {partType(typeOf(meta->at("dtype"))), shape};
     }
 
     VariableId addVariable(const Frame& frame, const std::string& name, TensorInfo info, NodeId producer)
@@ -235,8 +243,10 @@ private:
 
     void addOutputs(const Frame& frame, const Argument& output, Body& body)
     {
-        for (const std::string& name : output.names)
-            addOutput(frame, name, body);
+        for (const std::string& name : output.names) {
+            if (!name.empty())
+                addOutput(frame, name, body);
+        }
         if (const Tensor number = scalarOf(output); number.isPresent()) {
             const std::string name = outputNames_.claim("constant");
             body.outputs.push_back({name, addConstant(frame, name, number)});
@@ -316,8 +326,12 @@ private:
             node.inputs.push_back(id);
             op.inputs.push_back({role});
         };
+        const auto isComplex = std::bind_front(&Frame::isComplex, &frame);
+        std::vector<std::string> complex;
         for (const auto& [given, argument] : statement.arguments) {
             const std::string role = given.empty() ? "operands" : given;
+            if (std::ranges::any_of(argument.names, isComplex))
+                complex.push_back(role);
             for (const std::string& name : argument.names)
                 addOperand(role, name.empty() ? VariableId::None : aliases_.read(frame.at(name)));
             if (argument.graph != nullptr) {
@@ -326,12 +340,14 @@ private:
                     graph_.body(node.bodies.back()).name.empty() ? "graph" : graph_.body(node.bodies.back()).name);
             } else if (const Tensor number = scalarOf(argument); given.empty() && number.isPresent()) {
                 addOperand(role, addConstant(frame, "", number));
-            } else if (argument.value && *argument.value != AttributeValue(Dims())) {
-                setAttribute(op.values, role, *argument.value);
-            } else if (argument.value && !given.empty()) {
-                setAttribute(op.values, role, Dims());
+            } else if (argument.value && !(given.empty() && *argument.value == AttributeValue(Dims()))) {
+                op.values.push_back({role, *argument.value});
             }
         }
+        if (std::ranges::any_of(statement.results, isComplex))
+            complex.emplace_back("result");
+        if (!complex.empty() && node.bodies.empty())
+            op.values.push_back({"complex", std::move(complex)});
     }
 
     /// These operators count positions in memory, so their nodes are told how the input lies there. An offset counts
@@ -362,7 +378,7 @@ private:
     {
         const Document* input = frame.metaOf(statement.self());
         const Document* output = statement.results.empty() ? nullptr : frame.metaOf(statement.results[0]);
-        if (input == nullptr || output == nullptr)
+        if (input == nullptr || output == nullptr || std::ranges::count(statement.results, "") > 0)
             return false;
         // A copy is contiguous, and a contiguous view has a contiguous base.
         if (Aliases::mayReshapeInPlace(statement.type))
@@ -396,8 +412,10 @@ private:
         Node node{NodeId::None, frame.body};
         // Nodes that bring a view up to date come first.
         for (const auto& [role, argument] : statement.arguments) {
-            for (const std::string& name : argument.names)
-                name.empty() ? VariableId::None : aliases_.read(frame.at(name));
+            for (const std::string& name : argument.names) {
+                if (!name.empty())
+                    aliases_.read(frame.at(name));
+            }
         }
         node.id = graph_.newNodeId();
         node.origin = {node.id};
@@ -415,11 +433,15 @@ private:
         const std::vector<std::string> written = writtenBy(statement);
         const std::vector<std::string>& results = statement.results.empty() ? written : statement.results;
         for (const std::string& name : results)
-            node.outputs.push_back(addVariable(frame, name, declaredFor(frame, name), node.id));
-        node.name = results.empty() ? outputNames_.claim(op.type) : results[0];
+            node.outputs.push_back(name.empty() ? VariableId::None
+                                                : addVariable(frame, name, declaredFor(frame, name), node.id));
+        const auto named = std::ranges::find_if_not(results, &std::string::empty);
+        node.name = named == results.end() ? outputNames_.claim(op.type) : *named;
         node.op = std::move(op);
         graph_.put(node);
         for (size_t i = 0; i < results.size(); ++i) {
+            if (results[i].empty())
+                continue;
             if (i < written.size()) {
                 const Handle target = frame.at(written[i]);
                 aliases_.write(target, node.outputs[i]);
@@ -444,7 +466,7 @@ private:
         for (const NodeId id : withExtras_) {
             Node node = graph_.node(id);
             for (VariableId& output : std::span(node.outputs).subspan(1)) {
-                if (!graph_.isUsed(output))
+                if (output != VariableId::None && !graph_.isUsed(output))
                     unread.push_back(std::exchange(output, VariableId::None));
             }
             graph_.put(std::move(node));

@@ -65,6 +65,13 @@ ElementType typeOf(const Document& code)
     return found == types.end() ? Unknown : found->second;
 }
 
+ElementType partType(ElementType type)
+{
+    return type == ElementType::Complex64    ? ElementType::Float32
+           : type == ElementType::Complex128 ? ElementType::Float64
+                                             : type;
+}
+
 Union::Union(const Document& object) : kind(onlyMember(object).first), value(onlyMember(object).second) {}
 
 bool Placement::isContiguous() const

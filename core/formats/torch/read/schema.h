@@ -22,6 +22,9 @@ const Document::array_t& itemsOf(const Document& value);
 /// Unknown for a type that Axiscope doesn't have.
 ElementType typeOf(const Document& code);
 
+/// The type of a complex number's parts, or else the type itself.
+ElementType partType(ElementType type);
+
 /// An object whose one key says what it holds, such as {"as_ints": [2, 2]}.
 struct Union {
     explicit Union(const Document& object);
