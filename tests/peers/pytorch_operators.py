@@ -103,7 +103,7 @@ def layers(m, x, y):
         attend(heads, heads, heads, mask, scale=0.3), attend(heads, heads, heads, mask > 0.5),
         attend(heads, heads[:, :1], heads[:, 1:], enable_gqa=True), m.batch(x), m.group(x), m.layer(x), m.rms(x),
         F.layer_norm(x, (3, 4)), F.instance_norm(x), F.batch_norm(x, None, None, training=True), m.normed(x),
-        F.local_response_norm(x, 2), m.lstm(x), m.gru(x), m.rnn(x), m.cell(x[0]), m.attention(x, y, y)]
+        F.local_response_norm(x, 2), m.lstm(x)[0], m.gru(x), m.rnn(x), m.cell(x[0]), m.attention(x, y, y)]
 
 
 def windows(m, x, y):
@@ -116,7 +116,7 @@ def windows(m, x, y):
         F.max_pool2d(x, 3, 2, 1, ceil_mode=True), F.max_pool1d(line, 2, dilation=2), F.max_pool3d(volume, 2, 1),
         F.avg_pool2d(x, 3, 2, 1, True), F.avg_pool2d(x, 3, 2, 1, True, False), F.avg_pool2d(x, 2, 2, 1, True, True, 3),
         F.avg_pool1d(line, 2), F.avg_pool3d(volume, 2), F.adaptive_avg_pool2d(x, 1), F.adaptive_avg_pool2d(x, (4, 9)),
-        F.adaptive_avg_pool1d(line, 3), F.adaptive_avg_pool3d(volume, 2), F.adaptive_max_pool2d(x, (4, 5), True),
+        F.adaptive_avg_pool2d(x, (3, 7)), F.adaptive_avg_pool1d(line, 3), F.adaptive_avg_pool3d(volume, 2), F.adaptive_max_pool2d(x, (4, 5), True),
         F.max_unpool2d(pooled, places, 2, output_size=(6, 7)), F.unfold(x, 2, 2, 1), F.fold(x.view(1, 4, 21), (4, 8), 2),
         *[F.interpolate(x, **size, mode=mode) for size in ({"size": (4, 9)}, {"scale_factor": (1.7, 0.6)})
           for mode in ("nearest", "nearest-exact", "bilinear", "bicubic")],
@@ -141,7 +141,7 @@ def in_place(m, x, y):
     a.contiguous().to(torch.float32).flatten(1)[:, -1] = 5
     copy.neg_()
     a.to(torch.float64).add_(1)
-    F.dropout(a, training=False).unbind(1)[0].clamp_(max=0.5)
+    a.unbind(1)[0].clamp_(max=0.5)
     a[a > 2] = -2
     with torch.no_grad():
         a.detach()[1, 1].copy_(y[0, 0])
@@ -150,6 +150,13 @@ def in_place(m, x, y):
     b.unsqueeze_(0).masked_fill_(x > 1, 0)
     m.count += 1
     return a, before, flat, copy, seen, b, m.count * 2
+
+
+def dropout_in_place(_, x, y):
+    """In eager PyTorch and in the default graph, a dropout that does nothing gives its input. Decomposing copies it."""
+    a = x + y
+    F.dropout(a, training=False)[0].relu_()
+    return a
 
 
 def sizes(m, x, y):
@@ -189,7 +196,7 @@ def gradients(_, x, y):
         gradient = aten.convolution(x, filters, None, *window, transposed, [0, 0], 2).sin()
         results += aten.convolution_backward(gradient, x, filters, [2], *window, transposed, [0, 0], 2, wanted)
     pooled, places = F.max_pool2d(x, 3, 2, return_indices=True)
-    scale = y[0, :, 0, 0]
+    scale = y[0, 0, 0, :2]
     return [
         results, aten.max_pool2d_with_indices_backward(pooled, x, [3, 3], [2, 2], [0, 0], [1, 1], False, places),
         aten.avg_pool2d_backward(y[:, :, :4, :4], x, [3, 3], [2, 2], [1, 1], True, False, None),
@@ -222,6 +229,7 @@ def write(folder):
          grouped=nn.Conv2d(2, 4, 3, 2, 1, groups=2, bias=False), back=nn.ConvTranspose2d(2, 2, 3, 2, 1, 1, groups=2),
          line=nn.Conv1d(2, 2, 3, padding=2, padding_mode="circular"), volume=nn.Conv3d(1, 2, 2))
     case(in_place, small, count=nn.Buffer(torch.ones(2)))
+    case(dropout_in_place, small, forms=["default"])
     case(branches, small, linear=nn.Linear(4, 2))
     case(signals, small, angles=nn.Buffer(torch.polar(torch.ones(4, 2), torch.randn(4, 2))))
     case(gradients, image, forms=["default"])

@@ -133,6 +133,15 @@ Term scatterReduced(Call& call, const Term& x, int64_t axis, const Term& indices
     return isFloat(x.type()) ? result / counts : floorQuotient(result, counts);
 }
 
+/// Along an axis, PyTorch takes a scalar as a list of one item.
+template <class Rule>
+auto onAnyRank(Rule rule)
+{
+    return [rule](Call& call, const Term& x) {
+        return x.rank() > 0 ? rule(call, x) : rule(call, x.withRank(1)).reshaped({});
+    };
+}
+
 /// The source of a scatter may be a number, or larger than the indices.
 Term updatesFor(Call& call, const Term& x, const Term& indices)
 {
@@ -149,7 +158,7 @@ Term updatesFor(Call& call, const Term& x, const Term& indices)
 
 Term scatteredBy(Call& call, const Term& x, Combination combination)
 {
-    const Term indices = call.tensor("index");
+    const Term indices = call.tensor("index").withRank(1);
     return x.then(ops::Scatter{false, call.integer("dim"), combination}, {indices, updatesFor(call, x, indices)});
 }
 
@@ -231,16 +240,18 @@ void addIndexingRules(Rules& rules)
 {
     rules.add("index _unsafe_index", lowerIndex);
     rules.add("index_put! _unsafe_index_put", lowerIndexPut);
-    rules.add("index_select", [](Call& call, const Term& x) {
-        return x.gathered(call.integer("dim"), call.tensor("index").withRank(1));
-    });
+    rules.add("index_select", onAnyRank([](Call& call, const Term& x) {
+                  return x.gathered(call.integer("dim"), call.tensor("index").withRank(1));
+              }));
     rules.add("embedding", [](Call& call, const Term& table) {
         call.ignore({"padding_idx", "scale_grad_by_freq", "sparse"}); // These concern gradients.
         return table.gathered(0, call.tensor("indices"));
     });
     rules.add("embedding_bag _embedding_bag _embedding_bag_forward_only", lowerEmbeddingBag);
     rules.add("gather", [](Call& call, const Term& x) {
-        return x.then(ops::GatherElements{call.integer("dim")}, {call.tensor("index")});
+        const Term indices = call.tensor("index");
+        const Term picked = x.withRank(1).then(ops::GatherElements{call.integer("dim")}, {indices.withRank(1)});
+        return indices.rank() == 0 ? picked.reshaped({}) : picked;
     });
     rules.add("take", [](Call& call, const Term& x) { return flattened(x).gathered(0, call.tensor("index")); });
     rules.add("take_along_dim", [](Call& call, const Term& x) {
@@ -254,17 +265,19 @@ void addIndexingRules(Rules& rules)
         };
         return against(x, indices).then(ops::GatherElements{axis}, {against(indices, x)});
     });
-    rules.add("scatter!", [](Call& call, const Term& x) {
-        return scatteredBy(call, x, static_cast<Combination>(call.choice("reduce", {"", "add", "multiply"})));
-    });
-    rules.add("scatter_add!", [](Call& call, const Term& x) { return scatteredBy(call, x, Combination::Add); });
-    rules.add("scatter_reduce!", [](Call& call, const Term& x) {
-        const Term indices = call.tensor("index");
-        return scatterReduced(call, x, call.integer("dim"), indices, updatesFor(call, x, indices));
-    });
+    rules.add("scatter!", onAnyRank([](Call& call, const Term& x) {
+                  return scatteredBy(call, x, static_cast<Combination>(call.choice("reduce", {"", "add", "multiply"})));
+              }));
+    rules.add("scatter_add!",
+              onAnyRank([](Call& call, const Term& x) { return scatteredBy(call, x, Combination::Add); }));
+    rules.add("scatter_reduce!", onAnyRank([](Call& call, const Term& x) {
+                  const Term indices = call.tensor("index").withRank(1);
+                  return scatterReduced(call, x, call.integer("dim"), indices, updatesFor(call, x, indices));
+              }));
     rules.add("index_copy! index_fill!",
-              [](Call& call, const Term& x) { return slicesWritten(call, x, Combination::Replace); });
-    rules.add("index_add!", [](Call& call, const Term& x) { return slicesWritten(call, x, Combination::Add); });
+              onAnyRank([](Call& call, const Term& x) { return slicesWritten(call, x, Combination::Replace); }));
+    rules.add("index_add!",
+              onAnyRank([](Call& call, const Term& x) { return slicesWritten(call, x, Combination::Add); }));
     rules.add("masked_scatter!", lowerMaskedScatter);
     rules.add("masked_select", [](Call& call, const Term& x) {
         const Terms both = broadcastTogether({x, call.tensor("mask")});

@@ -103,7 +103,14 @@ void addNormalizationRules(Rules& rules)
 {
     rules.add("batch_norm native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional "
               "_native_batch_norm_legit_no_training _batch_norm_no_update",
-              [](Call& call) { return batchNormalized(call, call.flag("training")); });
+              [](Call& call, const Term& x) {
+                  // An instance normalization is decomposed into this, on a batch of one.
+                  if (!call.flag("training") || call.has("running_mean") || x.rank() < 3 || x.shape()[0] != 1 ||
+                      call.wants(1) || call.wants(2))
+                      return batchNormalized(call, call.flag("training"));
+                  call.ignore({"momentum"});
+                  return groupNormalized(call, 0);
+              });
     rules.add("instance_norm", [](Call& call) {
         if (!call.flag("use_input_stats"))
             return batchNormalized(call, false);

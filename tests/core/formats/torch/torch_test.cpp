@@ -2,6 +2,7 @@
 #include "core/formats/torch/read/metadata.h"
 #include "core/formats/torch/read/pickle.h"
 #include "core/formats/torch/read/sizes.h"
+#include "core/lowering/window_choice.h"
 #include "core/reference/operator_help.h"
 #include "core/support/archive.h"
 #include "core/support/text.h"
@@ -160,6 +161,24 @@ private Q_SLOTS:
         const Scratch scratch;
         VERIFY_CONTAINS(messageOf([&] { unedited->model->save(unedited->source, scratch / "saved.pt2", {}); }),
                         "another format");
+    }
+
+    void everyWindowTakesEdits()
+    {
+        const auto unedited = openFile(samples / "windows/default.pt2");
+        for (const auto& [name, setting, value] : std::vector<std::array<std::string, 3>>{
+                 {"conv2d_1", "padding", "same-upper"}, {"conv2d_1", "border", "reflect"}, {"conv2d_1", "kernel", "5,5"},
+                 {"conv2d_2", "padding", "0:1,0:1"}, {"conv_transpose2d", "padding", "0:1,0:1"},
+                 {"conv_transpose2d", "output_padding", "0,1"}, {"max_pool2d", "padding", "0:1,0:1"},
+                 {"max_pool2d", "padding", "2:2,2:2"}, {"max_pool2d", "border", "constant"},
+                 {"max_pool2d", "rounding", "cover-all"}, {"getitem", "padding", "0:1,0:1"},
+                 {"avg_pool2d", "border", "ignore"}, {"avg_pool2d", "padding", "same-lower"},
+                 {"avg_pool2d", "dilation", "2,2"}, {"im2col", "padding", "0:1,0:1"}}) {
+            const ModelSnapshot edited(withTypedEdits(unedited, {{name, setting, value}}));
+            const WindowChoice window = WindowChoice::of(edited.windowOf(nodeNamed(edited.graph(), name)).value());
+            COMPARE_TEXT(name + window.get(findWindowSetting(setting).value()).toString(), name + value);
+        }
+        VERIFY_CONTAINS(messageOf([&] { withTypedEdits(unedited, {{"adaptive_avg_pool2d_2", "stride", "1"}}); }), "output_size");
     }
 
     void aDamagedProgramIsRefused_data()
