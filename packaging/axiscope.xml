@@ -36,4 +36,9 @@
     <sub-class-of type="application/zip"/>
     <glob pattern="*.chainer"/>
   </mime-type>
+  <mime-type type="application/x-pytorch-program">
+    <comment>PyTorch exported program</comment>
+    <sub-class-of type="application/zip"/>
+    <glob pattern="*.pt2"/>
+  </mime-type>
 </mime-info>

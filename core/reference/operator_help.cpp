@@ -44,24 +44,31 @@ struct OperatorReference {
         add(resource("reference/onnxruntime.txt"));
         for (const composites::OperatorDefinition& definition : composites::definitions())
             add(definition.reference);
+        add(resource("reference/pytorch.txt"), true);
     }
 
-    void add(std::string_view text)
+    /// With `extends`, an entry that has the title of an earlier one adds to that.
+    void add(std::string_view text, bool extends = false)
     {
+        size_t present = 0;
         for (const std::string& line : split(text, '\n')) {
             if (line.empty() || line.starts_with('#'))
                 continue;
             const size_t colon = line.find(": ");
             if (line.starts_with("== ")) {
+                const std::string title = line.substr(3, colon - 3);
+                const auto titleOf = [](const Entry& entry) { return entry.help.title; };
+                present = extends ? std::ranges::find(entries, title, titleOf) - entries.begin() : entries.size();
+                if (present == entries.size())
+                    entries.push_back({{title}});
                 for (const std::string& name : split(line.substr(colon + 2), ' '))
-                    index.emplace(name.find(':') == std::string::npos ? stemOf(name) : name, entries.size());
-                entries.push_back({{line.substr(3, colon - 3)}});
-            } else if (entries.back().help.text.empty()) {
-                entries.back().help.text = line;
+                    index.emplace(name.find(':') == std::string::npos ? stemOf(name) : name, present);
+            } else if (entries[present].help.text.empty()) {
+                entries[present].help.text = line;
             } else if (line.starts_with("> ")) {
-                entries.back().help.formula = line.substr(2);
+                entries[present].help.formula = line.substr(2);
             } else {
-                entries.back().remarks[line.substr(0, colon)] = line.substr(colon + 2);
+                entries[present].remarks[line.substr(0, colon)] = line.substr(colon + 2);
             }
         }
     }
@@ -73,6 +80,8 @@ OperatorHelp helpFor(std::string_view dialect, std::string_view type)
 {
     static const OperatorReference reference;
     auto found = reference.index.find(fmt::format("{}:{}", dialect, type));
+    if (found == reference.index.end() && type.ends_with('_'))
+        found = reference.index.find(fmt::format("{}:{}", dialect, type.substr(0, type.size() - 1)));
     if (found == reference.index.end())
         found = reference.index.find(stemOf(type));
     if (found == reference.index.end())

@@ -16,7 +16,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build-address"
 # The sources whose strings make a target's dictionary, where that is not the folder of its format.
 WORDS = {"axir": ["ops", "composites", "ir", "formats/axir"], "checkpoint": ["formats/tensorflow"],
-         "npy": ["formats/arrays"], "workspace": ["workspace", "edits", "passes", "ir"]}
+         "npy": ["formats/arrays"], "pickle": ["formats/torch/read"],
+         "workspace": ["workspace", "edits", "passes", "ir"]}
 LIMITS = ["-timeout=20", "-malloc_limit_mb=1500", "-rss_limit_mb=3000"]
 FASTER_ASAN = "malloc_context_size=0:quarantine_size_mb=32:allocator_release_to_os_interval_ms=-1"
 

@@ -1,5 +1,6 @@
 """Turns sample files into the fuzzer's first inputs. A model is cut into what each of its outputs needs, since a small
 input is tried faster and has fewer places to change."""
+import io
 import json
 import math
 import re
@@ -100,6 +101,43 @@ def chainer(path):
     yield json.dumps(trace).encode()
 
 
+def torch_parts(program):
+    """A program for each node, whose inputs are what the node reads. It keeps the parameters among them."""
+    graph, specs = program["graph_module"]["graph"], program["graph_module"]["signature"]["input_specs"]
+    for node in graph["nodes"]:
+        node = {**node, "metadata": {}}
+        names = dict.fromkeys(re.findall(r'"(?:as_)?name": "(\w+)"', json.dumps([i["arg"] for i in node["inputs"]])))
+        kept = [spec for spec in specs if spec.get("parameter", {}).get("arg", {}).get("name") in names]
+        inputs = kept + [{"user_input": {"arg": {"as_tensor": {"name": name}}}}
+                         for name in names if f'"{name}"' not in json.dumps(kept)]
+        tables = {table: {name: value for name, value in graph[table].items() if f'"{name}"' in json.dumps(node)}
+                  for table in graph if table.endswith("_values")}
+        signature = {"input_specs": inputs, "output_specs": [{"user_output": {"arg": out}} for out in node["outputs"]]}
+        yield {**program, "graph_module": {"graph": {"nodes": [node], **tables}, "signature": signature}}
+
+
+def torch_program(path):
+    archive = zipfile.ZipFile(path)
+    texts = {name.split("/")[-1]: archive.read(name) for name in archive.namelist() if name.endswith(".json")}
+    if "model_weights_config.json" not in texts:
+        return
+    program, weights = json.loads(texts["model.json"]), json.loads(texts["model_weights_config.json"])["config"]
+    yield texts["model.json"] + SEPARATOR + texts["model_weights_config.json"]
+    for part in {part["graph_module"]["graph"]["nodes"][0]["target"]: part for part in torch_parts(program)}.values():
+        text = json.dumps(part)
+        config = {name: weight for name, weight in weights.items() if f'"{name}"' in text}
+        yield text.encode() + SEPARATOR + json.dumps({"config": config}).encode()
+
+
+def torch_pickle(path):
+    archive = zipfile.ZipFile(path)
+    if "serialized_state_dict.pt" in archive.namelist():
+        inner = zipfile.ZipFile(io.BytesIO(archive.read("serialized_state_dict.pt")))
+        pickle = inner.read(next(name for name in inner.namelist() if name.endswith("data.pkl")))
+        for part in torch_parts(json.loads(archive.read("serialized_exported_program.json"))):
+            yield pickle + SEPARATOR + json.dumps(part).encode()
+
+
 def nnef(path):
     text = path.read_text()
     yield text.encode()
@@ -168,6 +206,8 @@ SOURCES = {
     "keras": {"*.keras": keras, "*.h5": keras, "keras/*.json": whole},
     "nnef": {"graph.nnef": nnef},
     "chainer": {"*.chainer": chainer},
+    "torch": {"*.pt2": torch_program},
+    "pickle": {"*.pt2": torch_pickle},
     "npy": {"*.npy": small, "*.npz": small},
     "workspace": {"*.axiscope": workspace},
 }

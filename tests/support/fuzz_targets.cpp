@@ -151,6 +151,48 @@ std::string useTrace(const Path& index, const Effort& effort)
     return useModel(path, effort);
 }
 
+/// Packs `entries`, with zeros in the first sixteen entries whose names are `storage` and a number.
+void packWithZeros(const Path& path, const std::map<std::string, std::string>& entries, std::string_view storage)
+{
+    ArchiveWriter archive(path, ArchiveWriter::Kind::StoredZip);
+    for (const auto& [name, bytes] : entries)
+        archive.add(name, bytes);
+    for (int i = 0; i < 16; ++i)
+        archive.add(fmt::format("{}{}", storage, i), std::string(2048, '\0'));
+    archive.commit();
+}
+
+std::string contentsBeside(const Path& file, const char* name)
+{
+    const Path path = file.parent_path() / name;
+    return exists(path) ? InputFile(path).readAll() : R"({"config": {}})";
+}
+
+std::string useProgram(const Path& graph, const Effort& effort)
+{
+    const Path path = graph.parent_path() / "model.pt2";
+    packWithZeros(path,
+                  {{"m/archive_format", "pt2"},
+                   {"m/models/m.json", InputFile(graph).readAll()},
+                   {"m/data/weights/m_weights_config.json", contentsBeside(graph, "weights.json")},
+                   {"m/data/constants/m_constants_config.json", R"({"config": {}})"}},
+                  "m/data/weights/weight_");
+    return useModel(path, effort);
+}
+
+/// Packs the pickle as the weights of a program, as PyTorch 2.6 does.
+std::string usePickle(const Path& pickle, const Effort& effort)
+{
+    const Path path = pickle.parent_path() / "model.pt2";
+    packWithZeros(path, {{"archive/data.pkl", InputFile(pickle).readAll()}}, "archive/data/");
+    packWithZeros(path,
+                  {{"serialized_exported_program.json", contentsBeside(pickle, "model.json")},
+                   {"serialized_state_dict.pt", InputFile(path).readAll()},
+                   {"serialized_constants.pt", ""}},
+                  "unused/");
+    return useModel(path, effort);
+}
+
 std::string useTensors(const Path& path, const Effort& /*effort*/)
 {
     for (const auto& [name, tensor] : readTensors(path)) {
@@ -198,6 +240,8 @@ const Target& targetNamed(std::string_view name)
         {"keras", {{"model.json", Json}, {"model.weights.h5", Unchanged}}, useModel},
         {"nnef", {{"graph.nnef", Text}, {"w.dat", Bytes}, {"graph.quant", Text}}, useModel},
         {"chainer", {{"axiscope_chainer.json", Json}}, useTrace},
+        {"torch", {{"model.json", Json}, {"weights.json", Json}}, useProgram},
+        {"pickle", {{"data.pkl", Bytes}, {"model.json", Unchanged}}, usePickle},
         {"npy", {{"tensor.npy", Bytes}}, useTensors},
         {"workspace", {{"work.axiscope", Json}, {"model.axir", Unchanged}}, useWorkspace},
     };

@@ -54,7 +54,7 @@ private Q_SLOTS:
         row("zeros.onnx", std::string(5000, '\0'), "has not finished");
         const std::string checkpoint = zipOf({"m/data.pkl", "m/data/0", "m/version"});
         row("m.pth", checkpoint, "PyTorch checkpoint");
-        row("m.bin", checkpoint, "torch.onnx.export");
+        row("m.bin", checkpoint, "torch.export.save");
         row("cut.pth", checkpoint.substr(0, 200), "truncated");
         row("m.pt", zipOf({"m/data.pkl", "m/constants.pkl"}), "TorchScript");
         row("old.pth", "\x80\x02\x8a\x0al\xfc\x9c", "never loads");

@@ -26,6 +26,7 @@ private Q_SLOTS:
                                             {"keras/stacked-3.keras", "keras/stacked-3.keras.npz"},
                                             {"chainer/version1.chainer", "chainer/answers.npz"},
                                             {"nnef/khronos", "nnef/khronos.npz"},
+                                            {"torch/layers/default.pt2", "torch/layers/answers.npz"},
                                             {"tensorflow/layers.pb", "tensorflow/layers.npz"}}) {
             const auto analysis = openFile(sourcePath("tests/data") / model);
             const Graph& graph = analysis->canonical;
