@@ -37,6 +37,10 @@ foreach(message IN LISTS messages)
 endforeach()
 target_include_directories(axiscope_core SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
+# Only FlatBuffers' headers are needed, so programs that link the library do without it.
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+target_include_directories(axiscope_core SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
+
 # At -O2, g++ 12 vectorizes only loops whose length it knows.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ops/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)

@@ -48,6 +48,8 @@ public:
             const Values admit = peeping(0);
             memory =
                 plus(times(op_.coupled ? complement(admit) : peeping(2), memory), times(admit, activate(1, gate(3))));
+            for (double& value : memory)
+                value = op_.memoryClip > 0 ? std::clamp(value, -op_.memoryClip, op_.memoryClip) : value;
             hidden = times(peeping(1), activate(2, memory));
         }
     }
@@ -138,8 +140,10 @@ void Recurrent::attributes(AttributeFields& fields)
     fields("alphas", alphas);
     fields("betas", betas);
     fields("clip", clip);
-    if (cell == Cell::Lstm)
+    if (cell == Cell::Lstm) {
         fields("coupled", coupled);
+        fields("memory_clip", memoryClip);
+    }
     if (cell == Cell::Gru)
         fields("reset_after", resetAfter);
 }

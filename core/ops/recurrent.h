@@ -26,6 +26,8 @@ struct Recurrent {
     bool coupled = false;
     /// A GRU applies its reset gate after the recurrent product.
     bool resetAfter = false;
+    /// Bounds an LSTM's memory after each step, unless 0.
+    double memoryClip = 0;
 
     int64_t directions() const { return direction == Direction::Both ? 2 : 1; }
     int64_t gates() const { return cell == Cell::Lstm ? 4 : (cell == Cell::Gru ? 3 : 1); }

@@ -7,8 +7,10 @@
 Each framework gets a file with a line for each piece of code: the number of its window in windows.txt, the code, and
 the shape and a fingerprint of its result with the channels first.
 """
+import functools
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -81,6 +83,21 @@ def run_channels_last(code, case, arrays):
     return y if case["isPad"] else np.moveaxis(y, -1, 1)
 
 
+def run_tflite(code, case, arrays):
+    from tflite_files import run_builtin
+    moved = (lambda array: array) if case["isPad"] else (lambda array: np.moveaxis(array, 1, -1))
+    names = {"x": moved(arrays["x"]), "N": len(arrays["x"]), "inf": np.inf, "SAME": 0, "VALID": 1, "REFLECT": 0,
+             "SYMMETRIC": 1}
+    if "w" in arrays:
+        w = arrays["w"][:, :, None] if arrays["w"].ndim == 3 else arrays["w"]
+        is_swapped = "TRANSPOSE_CONV" in code or "DEPTHWISE" in code
+        names["w"] = np.moveaxis(w, (0, 1), (-1, -2) if w.ndim == 5 else (-1, 0) if is_swapped else (0, -1))
+    for builtin in re.findall(r"(\w+)\(", code):
+        names[builtin] = functools.partial(run_builtin, builtin)
+    y = run_python(code, names)
+    return y if case["isPad"] else np.moveaxis(y, -1, 1)
+
+
 def with_taps(case, arrays):
     """Chainer and NNEF number a maximum within its window."""
     return {**arrays, "indices": np.int32(case["taps"]).reshape(arrays["x"].shape)} if "indices" in arrays else arrays
@@ -116,7 +133,7 @@ def run_nnef(code, case, arrays, infer):
 
 
 RUNNERS = {"ONNX": run_onnx, "PyTorch": run_pytorch, "TensorFlow": run_channels_last, "Keras": run_channels_last,
-           "Chainer": run_chainer, "NNEF": run_nnef}
+           "Chainer": run_chainer, "NNEF": run_nnef, "TensorFlow Lite": run_tflite}
 
 
 def describe(y):
@@ -140,7 +157,7 @@ def main():
                     result = "failed"
                     print(f"{framework}, window {number}: {code}\n    {str(error)[:300]}", file=sys.stderr)
                 lines.append("\t".join([str(number), code.replace("\n", " ⏎ "), result]) + "\n")
-        (Path(sys.argv[2]) / f"{framework.lower()}.txt").write_text("".join(lines))
+        (Path(sys.argv[2]) / f"{framework.lower().replace(' ', '-')}.txt").write_text("".join(lines))
 
 
 main()

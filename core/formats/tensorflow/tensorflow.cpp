@@ -1,5 +1,6 @@
 #include "core/formats/tensorflow/tensorflow.h"
 
+#include "core/formats/tensorflow/entry_points.h"
 #include "core/formats/tensorflow/read/ends.h"
 #include "core/formats/tensorflow/read/forward_pass.h"
 #include "core/formats/tensorflow/read/reader.h"
@@ -38,15 +39,6 @@ std::vector<std::string> signaturesOf(const proto::MetaGraph& graph)
     std::vector<std::string> sorted(names.begin(), names.end());
     std::ranges::stable_partition(sorted, [](const std::string& name) { return name == usualSignature; });
     return sorted;
-}
-
-std::string chooseSignature(const std::vector<std::string>& signatures, const std::string& wanted)
-{
-    if (!wanted.empty() && std::ranges::count(signatures, wanted) == 0)
-        throw Diagnostic(fmt::format("The model has no signature {}.", quote(wanted)),
-                         signatures.empty() ? "It has none: leave the option out."
-                                            : fmt::format("Its signatures are: {}.", join(signatures, ", ", quote)));
-    return wanted.empty() && !signatures.empty() ? signatures.front() : wanted;
 }
 
 /// A MetaGraph's checkpoint has the same name, but for the endings. `weights` may name a file of another one.

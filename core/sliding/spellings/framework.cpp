@@ -28,6 +28,22 @@ bool staysWithinInput(const Padding& padding, const Shape& shape)
     });
 }
 
+std::optional<PaddingRule> forwardRuleOf(const PlacedWindow& placed)
+{
+    for (const PaddingRule rule : {placed.window.rule, PaddingRule::Valid, PaddingRule::SameUpper}) {
+        const auto fits = [&](const std::optional<ResolvedAxis>& axis) {
+            if (!axis || (rule == PaddingRule::Valid && axis->input < axis->span()))
+                return false;
+            const ResolvedAxis forward = Window{{*axis}, rule}.resolve(0, axis->input);
+            return forward.before == axis->before && forward.output == axis->output;
+        };
+        if ((rule == PaddingRule::Valid || rule == PaddingRule::SameUpper) &&
+            std::ranges::all_of(placed.resolved, fits))
+            return rule;
+    }
+    return std::nullopt;
+}
+
 std::string listOf(const Dims& numbers)
 {
     return "[" + join(numbers, ", ") + "]";

@@ -77,12 +77,16 @@ struct FrameworkSyntax {
 FrameworkSyntax onnxSyntax();
 FrameworkSyntax nnefSyntax();
 FrameworkSyntax tensorFlowSyntax();
+FrameworkSyntax tensorFlowLiteSyntax();
 FrameworkSyntax kerasSyntax();
 FrameworkSyntax pyTorchSyntax();
 FrameworkSyntax chainerSyntax();
 
 /// Whether a mirror or a wrap passes over a tensor of this shape no more than once.
 bool staysWithinInput(const Padding& padding, const Shape& shape);
+/// In TensorFlow a transposed convolution is told its output's shape, and pads as the forward window over that shape
+/// would. This is that window's rule, if SAME or VALID will do.
+std::optional<PaddingRule> forwardRuleOf(const PlacedWindow& placed);
 /// "[1, 2]".
 std::string listOf(const Dims& numbers);
 /// "[(0, 1), (0, 1)]".

@@ -86,23 +86,6 @@ std::optional<OperatorCall> scattered(const CallRequest& asked, const char* patt
     return OperatorCall{fmt::format(fmt::runtime(pattern), asked.x, count, cell), ""};
 }
 
-/// A transposed convolution is told its output's shape, and pads as the forward window over that shape would.
-std::optional<PaddingRule> forwardRuleOf(const PlacedWindow& placed)
-{
-    for (const PaddingRule rule : {placed.window.rule, PaddingRule::Valid, PaddingRule::SameUpper}) {
-        const auto fits = [&](const std::optional<ResolvedAxis>& axis) {
-            if (!axis || (rule == PaddingRule::Valid && axis->input < axis->span()))
-                return false;
-            const ResolvedAxis forward = Window{{*axis}, rule}.resolve(0, axis->input);
-            return forward.before == axis->before && forward.output == axis->output;
-        };
-        if ((rule == PaddingRule::Valid || rule == PaddingRule::SameUpper) &&
-            std::ranges::all_of(placed.resolved, fits))
-            return rule;
-    }
-    return std::nullopt;
-}
-
 /// Asks the format about the operator that the function in `tf.nn` makes of the window, when it is told this rule.
 bool tensorFlowAccepts(PlacedWindow placed, PaddingRule rule)
 {

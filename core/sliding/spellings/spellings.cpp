@@ -204,8 +204,8 @@ std::vector<Spelling> spellingsOf(const SlidingNode& sliding)
         !std::ranges::all_of(sequence(0, sliding.rank()), fits))
         return {};
     std::vector<Spelling> spellings;
-    for (const FrameworkSyntax& syntax :
-         {onnxSyntax(), tensorFlowSyntax(), kerasSyntax(), pyTorchSyntax(), chainerSyntax(), nnefSyntax()})
+    for (const FrameworkSyntax& syntax : {onnxSyntax(), tensorFlowSyntax(), kerasSyntax(), pyTorchSyntax(),
+                                          chainerSyntax(), nnefSyntax(), tensorFlowLiteSyntax()})
         spellings.push_back(spell(syntax, sliding));
     return spellings;
 }

@@ -30,8 +30,9 @@ struct Spelling {
     bool operator==(const Spelling&) const = default;
 };
 
-/// For ONNX (in its textual syntax), TensorFlow, Keras, PyTorch, Chainer and NNEF. TensorFlow and Keras have the
-/// channels last, but a Pad's axes stay as they are. Empty for a window that doesn't fit or isn't fully known.
+/// For ONNX (in its textual syntax), TensorFlow, Keras, PyTorch, Chainer, NNEF and TensorFlow Lite. Both TensorFlows
+/// and Keras have the channels last, but a Pad's axes stay as they are. Empty for a window that doesn't fit or isn't
+/// fully known.
 std::vector<Spelling> spellingsOf(const SlidingNode& sliding);
 
 } // namespace axiscope

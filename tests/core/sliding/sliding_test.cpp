@@ -160,8 +160,9 @@ private Q_SLOTS:
         if (const QString path = qEnvironmentVariable("AXISCOPE_SPELLINGS"); !path.isEmpty())
             return writeRequests(path.toStdString());
         std::map<std::string, std::vector<std::string>> recorded;
-        for (const std::string framework : {"onnx", "tensorflow", "keras", "pytorch", "chainer", "nnef"}) {
-            for (const std::string& line : linesOf(framework + ".txt")) {
+        for (const std::string framework :
+             {"onnx", "tensorflow", "keras", "pytorch", "chainer", "nnef", "tensorflow lite"}) {
+            for (const std::string& line : linesOf(join(split(framework, ' '), "-") + ".txt")) {
                 const std::vector<std::string> fields = split(line, '\t');
                 recorded[framework + " " + fields[0] + ": " + fields[1]] = {fields.begin() + 2, fields.end()};
             }
@@ -185,7 +186,7 @@ private Q_SLOTS:
                     faults.push_back(key + (isSame ? " has other values" : " is no mistake"));
             };
             const std::vector<Spelling> spellings = spellingsOf(example.sliding);
-            QCOMPARE(spellings.size(), 6U);
+            QCOMPARE(spellings.size(), 7U);
             for (const Spelling& spelling : spellings) {
                 if (!spelling.code.empty())
                     check(spelling.framework, spelling.code, true);

@@ -2,6 +2,7 @@
 
 #include "core/builder/formulas.h"
 #include "core/lowering/node_lowering.h"
+#include "core/ops/convolution.h"
 
 namespace axiscope::tensorflow_format {
 
@@ -22,6 +23,12 @@ Term reshapedAround(const Term& x, Terms before, const std::function<Term()>& ex
 ElementType typeAttribute(NodeLowering& node, std::string_view name, ElementType usual);
 /// Reads "data_format", which must fit data of this many spatial axes.
 Order dataOrder(NodeLowering& node, size_t spatialRank);
+
+/// Puts the padding of the window that was added, in numbers, into the reason of the lowering.
+void explainWindow(NodeLowering& node);
+/// Makes a deconvolution of input 2 give the spatial extents that input 0 lists from `firstSize` on. That takes either
+/// an output padding, or the operand that this returns.
+Term fitToOutputShape(NodeLowering& node, ops::Deconvolution& op, size_t firstSize);
 
 bool isOnComplexNumbers(const NodeLowering& node);
 /// A complex input as reals, with a last axis for the real and the imaginary part.

@@ -59,14 +59,6 @@ Window readWindow(NodeLowering& node, const Order& order, const Dims& size, cons
     return window;
 }
 
-/// Puts the padding, in numbers, into the reason of the lowering.
-void explainWindow(NodeLowering& node)
-{
-    const Node& added = *windowNodeIn(node);
-    const PlacedWindow placed = added.op.place(operandsIn(node, added)).value();
-    explainPadding(node, fmt::format("padding=\"{}\"", node.required<std::string>("padding")), placed);
-}
-
 /// A filter's spatial axes come first, then its two channel axes.
 struct FilterShape {
     Dims size;
@@ -120,7 +112,6 @@ void lowerDeconvolution(NodeLowering& node, size_t rank, bool depthwise)
     const Order order = dataOrder(node, rank);
     requireRank(node, 2, order.size(), "input");
     const FilterShape filter(node, rank);
-    const Shape data = node.info(node.input(2)).shape.value_or(Shape(order.size()));
     const Shape sizes = node.info(node.input(0)).extents().value_or(Shape(order.size()));
     const bool onlySpatial = sizes.size() == rank;
     if (!onlySpatial && sizes.size() != order.size())
@@ -131,30 +122,7 @@ void lowerDeconvolution(NodeLowering& node, size_t rank, bool depthwise)
                           depthwise ? filter.first : filter.groupsFor(channels)};
     unify(channels, depthwise ? filter.first : filter.first * op.groups, "The output's channels and the filter's");
 
-    const size_t firstSize = onlySpatial ? 0 : firstSpatial(order);
-    Shape extra;
-    for (size_t i = 0; i < rank; ++i) {
-        const Extent& wanted = sizes[firstSize + i];
-        const Extent& given = data[firstSpatial(order) + i];
-        if (op.window.outputExtent(i, wanted).differsFrom(given))
-            throw Diagnostic(
-                fmt::format(
-                    "With this stride and padding, an output of {} cells needs an input of {}, but the input has {}.",
-                    wanted.toString(), op.window.outputExtent(i, wanted).toString(), given.toString()),
-                "The output's shape is the node's first input: the window must fit it.");
-        extra.push_back(wanted - op.window.transposedExtent(i, given, 0));
-    }
-    Term size;
-    if (const auto cells = toDims(extra); cells && (!isSame(op.window.rule) || *cells == Dims(rank, 0))) {
-        op.outputPadding = *cells;
-    } else if (op.window.rule == PaddingRule::Explicit) {
-        node.decline("EXPLICIT padding and an output of unknown size (fix the input's shape)");
-    } else {
-        Terms items;
-        for (size_t i = 0; i < rank; ++i)
-            items.push_back(itemOf(node.term(0), firstSize + i));
-        size = joined(node, items);
-    }
+    const Term size = fitToOutputShape(node, op, onlySpatial ? 0 : firstSpatial(order));
     node.term(2).then(op, {depthwise ? filter.merged(node.term(1)) : node.term(1), Term(), size}).give();
     explainWindow(node);
 }
@@ -233,6 +201,44 @@ Term lowerPatches(NodeLowering& node, const Term& x)
 }
 
 } // namespace
+
+void explainWindow(NodeLowering& node)
+{
+    const Node& added = *windowNodeIn(node);
+    const PlacedWindow placed = added.op.place(operandsIn(node, added)).value();
+    explainPadding(node, fmt::format("padding=\"{}\"", node.required<std::string>("padding")), placed);
+}
+
+Term fitToOutputShape(NodeLowering& node, ops::Deconvolution& op, size_t firstSize)
+{
+    const size_t rank = op.window.rank();
+    const Shape data = node.info(node.input(2)).shape.value_or(Shape(rank + 2));
+    const Shape sizes = node.info(node.input(0)).extents().value_or(Shape(rank + 2));
+    Shape extra;
+    for (size_t i = 0; i < rank; ++i) {
+        const Extent& wanted = sizes[firstSize + i];
+        const Extent& given = data[firstSpatial(op.order) + i];
+        if (op.window.outputExtent(i, wanted).differsFrom(given))
+            throw Diagnostic(
+                fmt::format(
+                    "With this stride and padding, an output of {} cells needs an input of {}, but the input has {}.",
+                    wanted.toString(), op.window.outputExtent(i, wanted).toString(), given.toString()),
+                "The output's shape is the node's first input: the window must fit it.");
+        extra.push_back(wanted - op.window.transposedExtent(i, given, 0));
+    }
+    Term size;
+    if (const auto cells = toDims(extra); cells && (!isSame(op.window.rule) || *cells == Dims(rank, 0))) {
+        op.outputPadding = *cells;
+    } else if (op.window.rule == PaddingRule::Explicit) {
+        node.decline("EXPLICIT padding and an output of unknown size (fix the input's shape)");
+    } else {
+        Terms items;
+        for (size_t i = 0; i < rank; ++i)
+            items.push_back(itemOf(node.term(0), firstSize + i));
+        size = joined(node, items);
+    }
+    return size;
+}
 
 bool hasExplicitPadding(std::string_view type)
 {

@@ -1,5 +1,6 @@
 #include "core/formats/tensorflow/read/reader.h"
 
+#include "core/formats/tensorflow/entry_points.h"
 #include "core/formats/tensorflow/read/ends.h"
 #include "core/formats/tensorflow/read/node_facts.h"
 #include "core/support/text.h"
@@ -260,19 +261,10 @@ void Reader::define(Scope& scope, int index, const Values& outputs)
         scope.values.try_emplace({index, static_cast<int>(i)}, outputs[i]);
 }
 
-/// An open extent gets a symbol, so that shapes which are computed from it resolve.
 void Reader::addInput(int index, const std::string& name, const TensorInfo& info, int output)
 {
     Variable input = graph_.variable(newVariable(BodyId::Main, name));
-    input.info = info;
-    std::string stem = name;
-    std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-    for (size_t axis = 0; axis < info.rank().value_or(0); ++axis) {
-        if (Extent& extent = input.info.shape.value()[axis]; !extent.isKnown())
-            extent = Extent::symbol(symbols_.claim(
-                axis == 0 && info.rank() > 1 ? "batch"
-                                             : fmt::format("{}_{}", isIdentifier(stem) ? stem : "input", axis)));
-    }
+    input.info = withSymbols(info, name, symbols_);
     input.declared = std::make_shared<const TensorInfo>(input.info);
     main_.values[{index, output}] = {input.id};
     mainBody_.inputs.push_back(input.id);

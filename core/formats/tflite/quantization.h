@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/ir/attribute.h"
+
+namespace axiscope::tflite_format {
+
+enum class Side : uint8_t { Input, Output };
+
+/// What the file says about a quantized tensor. Each node that reads or writes the tensor has this among its
+/// attributes, as "_input0_scale" and so on, and lowers it to `dequantize` and `quantize` nodes.
+struct StatedQuantization {
+    /// These are scalars, or lists along `axis`. The zero points have the tensor's type.
+    Tensor scale;
+    Tensor zero;
+    int64_t axis = 0;
+
+    void addTo(Attributes& attributes, Side side, size_t index) const;
+    static std::optional<StatedQuantization> in(const Attributes& attributes, Side side, size_t index);
+
+    /// Whether the stored 0 stands for 0.
+    bool isCentred() const;
+    bool operator==(const StatedQuantization&) const = default;
+};
+
+} // namespace axiscope::tflite_format

@@ -1,0 +1,78 @@
+#include "core/formats/tflite/tflite.h"
+
+#include "core/formats/tensorflow/entry_points.h"
+#include "core/formats/tflite/read/reader.h"
+#include "core/support/text.h"
+
+namespace axiscope::tflite_format {
+namespace {
+
+/// "image is serving_default_image:0", for each input and output.
+std::string describeEnds(const ModelFile& file, const EntryPoint& signature)
+{
+    constexpr size_t mostListed = 32;
+    NamedEnds ends = signature.inputs;
+    std::ranges::copy(signature.outputs, std::back_inserter(ends));
+    ends.resize(std::min(ends.size(), mostListed));
+    return join(ends, ", ", [&](const auto& end) {
+        return end.first + " is " + file.subgraphs[signature.subgraph].tensors[end.second].name;
+    });
+}
+
+std::string oldestRuntime(const ModelFile& contents, const InputFile& file)
+{
+    const auto found = contents.metadata.find("min_runtime_version");
+    if (found == contents.metadata.end())
+        return {};
+    const std::string padded = file.read(found->second.offset, std::min<uint64_t>(found->second.count, 32));
+    return padded.substr(0, padded.find('\0'));
+}
+
+Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& options, const Progress& progress)
+{
+    const ModelFile contents(file, progress);
+    std::vector<std::string> keys;
+    std::ranges::transform(contents.signatures, std::back_inserter(keys), &EntryPoint::key);
+    // The option may be meant for the other model of a comparison.
+    const auto signature =
+        keys.empty() ? contents.signatures.end()
+                     : std::ranges::find(contents.signatures,
+                                         tensorflow_format::chooseSignature(keys, options.signature), &EntryPoint::key);
+    const bool isChosen = !keys.empty() && !options.signature.empty();
+    const bool isSignature = isChosen || (!keys.empty() && signature->subgraph == 0);
+
+    Model model = readEntryPoint(contents, isChosen ? *signature : contents.firstSubgraph(), progress);
+    model.signatures = keys;
+    model.properties = {
+        {"Format", "TensorFlow Lite"},
+        {"Description", contents.description},
+        {"Oldest runtime", oldestRuntime(contents, *file)},
+        {"Signature", isSignature ? signature->key : ""},
+        {"Signature's tensors", isSignature ? describeEnds(contents, *signature) : ""},
+        {"Signatures", keys.size() > 1 ? join(keys, ", ") : ""},
+        {"Metadata", join(contents.metadata, ", ", [](const auto& entry) { return entry.first; })},
+    };
+    std::erase_if(model.properties, [](const auto& property) { return property.second.empty(); });
+    model.save = [](const Graph&, const Path&, const Progress&) -> std::vector<std::string> {
+        throw Diagnostic("Axiscope reads TensorFlow Lite, but doesn't write it.",
+                         "Export the model as ONNX, or make the change in its source and convert that again.");
+    };
+    return model;
+}
+
+} // namespace
+
+FormatPlugin plugin()
+{
+    const Format format{
+        .name = "tflite",
+        .title = "TensorFlow Lite",
+        .extensions = {".tflite"},
+        .recognises = [](const InputFile& file) { return file.size() >= 8 && file.read(4, 4) == "TFL3"; },
+        .read = read,
+        .optionUses = {.signature = "a .tflite file"},
+    };
+    return {format, dialect()};
+}
+
+} // namespace axiscope::tflite_format
