@@ -99,14 +99,17 @@ def convert_operators(cases, mode="float32"):
 
 
 def write_operators(folder):
+    """Some of these are expected to fail: those with infinities, and with ties among the scores of boxes."""
     def write(name, case, mode):
         write_case(folder / name, *convert_operators([case], mode), mode == "int8")
 
     for family in tensorflow_operators.FAMILIES:
         for case in family():
             for mode in ("float32", "int8"):
-                # The converter aborts on some.
                 name = f"{family.__name__}-{case[0]}-{mode}"
+                if (folder / name).exists():
+                    continue
+                # The converter aborts on some.
                 child = multiprocessing.get_context("fork").Process(target=write, args=(name, case, mode))
                 child.start()
                 child.join(30)
@@ -138,12 +141,14 @@ def made_up_inputs(content):
 
 def write_suite(folder):
     def record(name, content, feeds):
-        found = answers(content, feeds)
+        # Only XNNPACK knows MediaPipe's operator.
+        outputs = run(content, feeds, "xnnpack" if name == "mediapipe" else "optimized")
         (folder / f"{name}.tflite").write_bytes(content)
-        np.savez_compressed(folder / f"{name}.npz", **feeds, **(found.get("optimized") or found["xnnpack"]))
+        np.savez_compressed(folder / f"{name}.npz", **{**feeds, **outputs})
 
     def convertible(cases):
-        for case in cases:
+        # The kernels disagree on infinities.
+        for case in filter(lambda case: case[0] != "no-nan", cases):
             with contextlib.suppress(Exception):
                 run(*convert_operators([case]))
                 yield case
@@ -151,7 +156,8 @@ def write_suite(folder):
     for make in tflite_operators.GRAPHS:
         graph = make()
         record(make.__name__, graph.bytes(), graph.feeds)
-    (folder / "unknown.tflite").write_bytes(tflite_operators.unknown().bytes())
+    for make in tflite_operators.WITHOUT_ANSWERS:
+        (folder / f"{make.__name__}.tflite").write_bytes(make().bytes())
     counter = Counter()
     content = convert(tf.lite.TFLiteConverter.from_concrete_functions([counter.add.get_concrete_function()], counter))
     record("variables", content, made_up_inputs(content))
@@ -165,13 +171,13 @@ def keyword_spotter():
     samples = keras.Input((2000,), batch_size=1)
     x = layers.Lambda(lambda x: tf.math.log(tf.abs(tf.signal.stft(x, 120, 64)) + 1e-3)[..., None])(samples)
     x = layers.SeparableConv2D(48, 3, strides=2, padding="same", activation="relu")(layers.Conv2D(24, (5, 3))(x))
-    return keras.Model(samples, layers.Dense(32)(layers.GlobalAveragePooling2D()(layers.AveragePooling2D()(x))))
+    return keras.Model(samples, layers.Dense(32)(layers.GlobalAveragePooling2D()(layers.AveragePooling2D(2)(x))))
 
 
 def text_model(library, *middle):
     layers = library.layers
-    return library.Sequential([library.Input((40,), batch_size=1, dtype="int32"), layers.Embedding(50, 32), *middle,
-                               layers.Dense(40)])
+    embedding = layers.Embedding(50, 32, embeddings_initializer=library.initializers.RandomNormal(0, 1))
+    return library.Sequential([library.Input((40,), batch_size=1, dtype="int32"), embedding, *middle, layers.Dense(40)])
 
 
 def transformer():

@@ -35,8 +35,13 @@ def rare():
         "lookup": graph.add("EMBEDDING_LOOKUP", ids, reals(4, 3)),
         "int8-lookup": graph.add("EMBEDDING_LOOKUP", ids, graph.constant(stored("int8", 4, 3), scale=0.1)),
         "update": graph.add("DYNAMIC_UPDATE_SLICE", x, reals(1, 2, 3, 2), graph.input(np.int32([1, 9, -1, 0]))),
+        "diagonal": graph.add("MATRIX_DIAG", graph.input(reals(2, 3))),
     }.items():
         graph.output(y, name)
+    kept = graph.tensor("int32")
+    graph.add("NON_MAX_SUPPRESSION_V4", graph.input(reals(30, 4)), graph.input(reals(30)), 12, 0.2, 0.1, result=kept)
+    graph.table.operators[-1].outputs.append(graph.tensor("int32"))
+    graph.output(kept, "suppression")
     return graph
 
 
@@ -55,20 +60,22 @@ def recurrent():
     def state(batch):
         return graph.tensor(shape=(batch, 4), isVariable=True)
 
-    def lstm(has_input_gate=True, has_peepholes=False, bias=0, time_major=False, activation=TANH, cell_clip=0):
+    def lstm(has_input_gate=True, has_peepholes=False, bias=0, time_major=False, activation=TANH, cell_clip=0,
+             first=None):
         def gates(*shape, count=4, shift=0):
             return [reals(*shape) + shift if i > 0 or has_input_gate else None for i in range(count)]
         batch = 14 if time_major else 2
         return graph.add("UNIDIRECTIONAL_SEQUENCE_LSTM", x, *gates(4, 3), *gates(4, 4),
                          *(gates(4, count=3) if has_peepholes else [None] * 3), *gates(4, shift=bias), None, None,
-                         state(batch), state(batch), fused_activation_function=activation, cell_clip=cell_clip,
-                         time_major=time_major)
+                         *(first() if first else state(batch) for _ in range(2)), cell_clip=cell_clip,
+                         fused_activation_function=activation, time_major=time_major)
 
     for name, y in {
         "clipped": lstm(bias=2, cell_clip=1.5),
         "peepholes": lstm(has_peepholes=True, time_major=True),
         "coupled": lstm(has_input_gate=False, has_peepholes=True),
         "relu": lstm(activation=RELU),
+        "given-state": lstm(first=lambda: graph.add("DEQUANTIZE", reals(2, 4).astype("float16"), result=state(2))),
         "plain": graph.add("UNIDIRECTIONAL_SEQUENCE_RNN", x, reals(4, 3), reals(4, 4), reals(4), state(2),
                            fused_activation_function=TANH),
     }.items():
@@ -131,9 +138,12 @@ def dynamic_range():
         "asymmetric": graph.add("FULLY_CONNECTED", x, weights(3, 8, scales=3), None, asymmetric_quantize_inputs=True),
         "conv": graph.add("CONV_2D", x, weights(3, 2, 2, 8, scales=3), reals(3), **window),
         "conv-one-scale": graph.add("CONV_2D", x, weights(3, 2, 2, 8), reals(3), **window),
-        "depthwise": graph.add("DEPTHWISE_CONV_2D", x, weights(1, 2, 2, 8, scales=8, axis=3), reals(8), **window),
+        "depthwise": graph.add("DEPTHWISE_CONV_2D", x, weights(1, 2, 2, 8, scales=8, axis=3), reals(8), **window,
+                               depth_multiplier=1),
         "deconv": graph.add("TRANSPOSE_CONV", [2, 3, 8, 3], weights(3, 2, 2, 8, scales=3), x, **window),
-        "product": graph.add("BATCH_MATMUL", x, weights(8, 3), asymmetric_quantize_inputs=True),
+        # With two batch axes, the interpreter's kernel takes the wrong rows' scales.
+        "product": graph.add("BATCH_MATMUL", graph.input(reals(2, 4, 8)), weights(8, 3),
+                             asymmetric_quantize_inputs=True),
     }.items():
         graph.output(y, name)
     return graph
@@ -161,9 +171,13 @@ def integers():
             "requantize": graph.add("QUANTIZE", x, result=result(0.033)),
         }
         if dtype == "uint8":
-            other = graph.input(stored(dtype, 1, 4, 5, 4), scale=0.013, zero=7)
+            other = graph.input(stored(dtype, 1, 4, 5, 4), scale=0.01317, zero=7)
             cases["rescaling-concat"] = graph.add("CONCATENATION", x, other, axis=3, result=result(0.02))
         else:
+            cases["rescaling-copy"] = graph.add("RESHAPE", x, [4, 20], result=result(0.04))
+            cases["other-bias-scale"] = graph.add(
+                "CONV_2D", x, graph.constant(stored(dtype, 3, 1, 1, 4), scale=[0.01, 0.02, 0.007]),
+                graph.constant([900, -700, 500], scale=[0.001] * 3), result=result(0.05), **window)
             nibbles = graph.tensor("int4", (3, 2, 2, 4), data=stored("uint8", 24), scale=[0.01] * 3)
             cases["int4"] = graph.add("CONV_2D", x, nibbles, bias(3), result=result(0.005), **window)
         for name, y in cases.items():
@@ -180,10 +194,40 @@ def unknown():
         "flex": graph.add("CUSTOM", x, custom=("FlexErf", b"")),
         "tanh": graph.add("ADD", x, x, fused_activation_function=TANH),
         "shuffled": graph.add("FULLY_CONNECTED", x, reals(3, 2), None, weights_format=1),
+        "table": graph.add("LOG", graph.input(stored("int16", 3), scale=0.1), result=graph.tensor("int16", scale=0.1)),
         "known": graph.add("NEG", x),
     }.items():
         graph.output(y, name)
     return graph
 
 
+def far():
+    """Only the tables of a model that adds three weights, which lie at 3 GiB, to its input."""
+    graph = Subgraph()
+    graph.output(graph.add("ADD", graph.input(reals(3), name="x"), reals(3)), "y")
+    vars(graph.model.buffers[1]).update(data=None, offset=3 << 30, size=12)
+    return graph
+
+
+def nested(levels, branches_of):
+    graph = level = Subgraph()
+    for depth in range(levels):
+        truth, inner = level.input(np.array([True])), branches_of(depth)
+        for _ in range(0 if inner is None else 8):
+            truth = level.add("IF", truth, truth, then_subgraph_index=inner, else_subgraph_index=inner)
+        level.output(truth)
+        level = Subgraph(graph.model)
+    return graph
+
+
+def recursive():
+    return nested(1, lambda depth: 0)
+
+
+def exploding():
+    """Its subgraphs expand to 16⁶ nodes."""
+    return nested(7, lambda depth: depth + 1 if depth < 6 else None)
+
+
+WITHOUT_ANSWERS = [unknown, far, recursive, exploding]
 GRAPHS = [rare, mediapipe, recurrent, sparse, branches, dynamic_range, integers]

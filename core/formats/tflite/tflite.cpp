@@ -1,6 +1,7 @@
 #include "core/formats/tflite/tflite.h"
 
 #include "core/formats/tensorflow/entry_points.h"
+#include "core/formats/tflite/findings.h"
 #include "core/formats/tflite/read/reader.h"
 #include "core/support/text.h"
 
@@ -43,6 +44,7 @@ Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& opti
 
     Model model = readEntryPoint(contents, isChosen ? *signature : contents.firstSubgraph(), progress);
     model.signatures = keys;
+    inspectKernels(model.graph, model.findings);
     model.properties = {
         {"Format", "TensorFlow Lite"},
         {"Description", contents.description},

@@ -39,13 +39,10 @@ constexpr auto arithmeticNamesakes = std::to_array<std::string_view>({
     "LOGICAL_NOT LogicalNot",
     "LOGICAL_OR LogicalOr",
     "LOGISTIC Sigmoid",
-    "MAXIMUM Maximum",
     "MEAN Mean keep_dims",
-    "MINIMUM Minimum",
     "MUL Mul",
     "NEG Neg",
     "NOT_EQUAL NotEqual",
-    "ONE_HOT OneHot axis",
     "POW Pow",
     "RANGE Range",
     "REDUCE_ALL All keep_dims",
@@ -59,9 +56,6 @@ constexpr auto arithmeticNamesakes = std::to_array<std::string_view>({
     "RIGHT_SHIFT RightShift",
     "ROUND Round",
     "RSQRT Rsqrt",
-    "SCATTER_ND ScatterNd",
-    "SELECT Select",
-    "SELECT_V2 SelectV2",
     "SIGN Sign",
     "SIN Sin",
     "SPACE_TO_BATCH_ND SpaceToBatchND",
@@ -72,14 +66,12 @@ constexpr auto arithmeticNamesakes = std::to_array<std::string_view>({
     "SUM Sum keep_dims",
     "TANH Tanh",
     "UNSORTED_SEGMENT_SUM UnsortedSegmentSum",
-    "WHERE Where",
-    "ZEROS_LIKE ZerosLike",
     "COMPLEX_ABS ComplexAbs complex_input=T",
     "REAL Real complex_input=T",
     "IMAG Imag complex_input=T",
 });
 
-/// These only move or compare values, and so work on the stored numbers of a quantized tensor.
+/// Their kernels work on the stored numbers of a quantized tensor, and never look at its scale.
 constexpr auto movingNamesakes = std::to_array<std::string_view>({
     "ARG_MAX ArgMax output_type",
     "ARG_MIN ArgMin output_type",
@@ -90,11 +82,13 @@ constexpr auto movingNamesakes = std::to_array<std::string_view>({
     "FILL Fill",
     "GATHER_ND GatherNd",
     "MIRROR_PAD MirrorPad mode",
+    "ONE_HOT OneHot axis",
     "PACK Pack axis",
     "RANK Rank",
     "RESIZE_NEAREST_NEIGHBOR ResizeNearestNeighbor align_corners half_pixel_centers",
     "REVERSE_SEQUENCE ReverseSequence seq_dim batch_dim",
     "REVERSE_V2 ReverseV2",
+    "SCATTER_ND ScatterNd",
     "SHAPE Shape out_type",
     "SLICE Slice",
     "SPACE_TO_DEPTH SpaceToDepth block_size",
@@ -105,12 +99,27 @@ constexpr auto movingNamesakes = std::to_array<std::string_view>({
     "TILE Tile",
     "TRANSPOSE Transpose",
     "UNPACK Unpack num axis",
+    "WHERE Where",
+    "ZEROS_LIKE ZerosLike",
 });
 
-/// Whether the node moves stored numbers. One that gives reals dequantizes its inputs like any other.
+/// So do these. But where all scales are the same they may as well choose among reals, which passes can see through.
+constexpr auto choosingNamesakes =
+    std::to_array<std::string_view>({"MAXIMUM Maximum", "MINIMUM Minimum", "SELECT Select", "SELECT_V2 SelectV2"});
+
+/// A node that gives reals dequantizes its inputs like any other.
 bool keepsStoredNumbers(const OnReals& op)
 {
     return !isFloat(op.typeOfOutput());
+}
+
+bool mixesScales(const OnReals& op)
+{
+    const auto ofResult = op.quantization(Side::Output, 0);
+    return std::ranges::any_of(sequence(0, op.node.inputs().size()), [&](size_t input) {
+        const auto stated = op.quantization(Side::Input, input);
+        return stated && stated != ofResult;
+    });
 }
 
 Terms operandsOf(const OnReals& op, bool areStored)
@@ -127,17 +136,17 @@ void giveAll(const OnReals& op, const Terms& results, bool areStored)
         areStored ? results[i].give(i) : op.give(results[i], i);
 }
 
-void addNamesake(LoweringTable& table, std::string_view entry, bool moves)
+void addNamesake(LoweringTable& table, std::string_view entry, bool (*takesStored)(const OnReals&))
 {
     const std::vector<std::string> words = split(entry, ' ');
-    table.add(words[0], anyCount, [words, moves](const OnReals& op) {
+    table.add(words[0], anyCount, [words, takesStored](const OnReals& op) {
         Attributes attributes;
         for (const std::string& option : std::span(words).subspan(2)) {
             const size_t sign = option.find('=');
             if (const AttributeValue* value = op.node.attribute(option.substr(0, sign)))
                 attributes.push_back({sign == std::string::npos ? option : option.substr(sign + 1), *value});
         }
-        const bool areStored = moves && keepsStoredNumbers(op);
+        const bool areStored = takesStored != nullptr && takesStored(op);
         giveAll(op,
                 asInTensorFlow(op.node, words[1], operandsOf(op, areStored), attributes, op.node.node().outputs.size()),
                 areStored);
@@ -169,10 +178,7 @@ Term lowerPad(const OnReals& op, const Term& x, const Term& amounts)
 
 void lowerConcatenation(const OnReals& op)
 {
-    const auto ofResult = op.quantization(Side::Output, 0);
-    const auto isAlike = [&](size_t input) { return op.quantization(Side::Input, input) == ofResult; };
-    const bool areStored = std::ranges::all_of(sequence(0, op.node.inputs().size()), isAlike) &&
-                           op.node.attribute("fused_activation_function") == nullptr;
+    const bool areStored = !mixesScales(op) && op.node.attribute("fused_activation_function") == nullptr;
     giveAll(op, {concatenated(operandsOf(op, areStored), op.node.integer("axis", 0))}, areStored);
 }
 
@@ -193,10 +199,14 @@ void lowerTopK(const OnReals& op, const Term& x, const Term& count)
 
 void lowerSuppression(const OnReals& op)
 {
-    const bool isSoft = op.node.source().type.ends_with('5');
+    const bool hasSigma = op.node.source().type.ends_with('5');
+    // Unlike TensorFlow's, its soft suppression drops the boxes beyond the threshold too.
+    if (const Tensor sigma = hasSigma ? op[5].info().value : Tensor::list({0});
+        !sigma.isPresent() || sigma.reals() != std::vector{0.0})
+        op.node.decline("soft suppression");
     giveAll(op,
-            asInTensorFlow(op.node, isSoft ? "NonMaxSuppressionV5" : "NonMaxSuppressionV4", operandsOf(op, false),
-                           {{"pad_to_max_output_size", int64_t{1}}}, isSoft ? 3 : 2),
+            asInTensorFlow(op.node, hasSigma ? "NonMaxSuppressionV5" : "NonMaxSuppressionV4", operandsOf(op, false),
+                           {{"pad_to_max_output_size", int64_t{1}}}, hasSigma ? 3 : 2),
             false);
 }
 
@@ -252,15 +262,20 @@ Terms asInTensorFlow(NodeLowering& node, const std::string& type, const Terms& i
 void addTensorFlowLowerings(LoweringTable& table)
 {
     for (const std::string_view entry : arithmeticNamesakes)
-        addNamesake(table, entry, false);
+        addNamesake(table, entry, nullptr);
     for (const std::string_view entry : movingNamesakes)
-        addNamesake(table, entry, true);
+        addNamesake(table, entry, keepsStoredNumbers);
+    for (const std::string_view entry : choosingNamesakes)
+        addNamesake(table, entry, mixesScales);
     table.add("RESHAPE", anyCount, lowerReshape);
     table.add("PAD PADV2", anyCount, lowerPad);
     table.add("CONCATENATION", anyCount, lowerConcatenation);
     table.add("GATHER", 2, lowerGather);
     table.add("TOPK_V2", 2, lowerTopK);
     table.add("NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5", lowerSuppression);
+    table.add("MATRIX_DIAG", 1, [](NodeLowering& node, const Term& x) {
+        return asInTensorFlow(node, "MatrixDiagV3", {x, x.list({0}), x.list({-1}), x.list({-1}), x.like(0)}).front();
+    });
     table.add("RFFT2D", 2, lowerFourierTransform);
 }
 

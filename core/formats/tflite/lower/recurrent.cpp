@@ -26,28 +26,29 @@ std::string activationOf(NodeLowering& node)
     return lowercase(name);
 }
 
-/// A canonical layer starts from zeros by itself, for a batch of any size.
-void requireEmptyState(const OnReals& op, size_t input)
+/// Absent for zeros, from which a canonical layer starts by itself, whatever its batch.
+Term firstState(const OnReals& op, size_t input)
 {
     const Tensor& values = op.node.info(op.node.input(input)).value;
     const auto stated = op.quantization(Side::Input, input);
     const double zero = stated ? stated->zero.reals().at(0) : 0;
-    if (!values.isPresent() || std::ranges::count(values.transient().reals(), zero) != values.count())
-        op.node.decline("a state that doesn't start at 0");
+    if (values.isPresent() && std::ranges::count(values.transient().reals(), zero) == values.count())
+        return {};
+    return op[input].unsqueezed({op.node.flag("time_major") ? 0 : 1});
 }
 
+/// `weights` are those for the input and for the state, and the bias.
 void giveSequence(const OnReals& op, ops::Recurrent layer, const Term& x, const Terms& weights,
-                  const Term& peepholes = {})
+                  const std::array<Term, 2>& states, const Term& peepholes = {})
 {
-    // The rounding of the state between the steps is left out.
+    // What quantized kernels round within a step is left out.
     op.node.attribute("asymmetric_quantize_inputs");
     layer.batchFirst = !op.node.flag("time_major");
+    const auto oneWay = [](const Term& values) { return values ? values.unsqueezed({0}) : values; };
     const Term biases = concatenated({weights[2], weights[2].filled(weights[2].dims(), 0)}, 0);
-    std::vector<Operand> operands;
-    for (const Term& operand : {weights[0], weights[1], biases, Term(), Term(), Term(), peepholes})
-        operands.emplace_back(operand ? operand.unsqueezed({0}) : operand);
-    const Term sequence = x.then(layer, operands).squeezed({layer.batchFirst ? 2 : 1});
-    op.giveActivated(sequence);
+    op.giveActivated(x.then(layer, {oneWay(weights[0]), oneWay(weights[1]), oneWay(biases), Term(), states[0],
+                                    states[1], oneWay(peepholes)})
+                         .squeezed({layer.batchFirst ? 2 : 1}));
 }
 
 /// `gates` are the inputs for the input, output, forget and cell gates. Without an input gate the layer takes in as
@@ -65,10 +66,16 @@ double memoryClipOf(const OnReals& op, const Extent& steps, bool isBounded)
 {
     double clip = std::max(op.node.real("cell_clip", 0), 0.0);
     if (const auto stored = op.quantization(Side::Input, CellState)) {
-        const double limit = INT16_MAX * stored->scale.reals().at(0);
+        const double scale = stored->scale.reals().at(0);
+        if (!(scale >= 0x1p-15 && scale <= 0x1p-9))
+            throw Diagnostic(fmt::format("Its cell state has the scale {:.3g}. TensorFlow Lite computes the layer only "
+                                         "for scales from 2⁻¹⁵ to 2⁻⁹, and else gives wrong numbers.",
+                                         scale),
+                             "Convert the model with dynamic range or float16 instead.");
+        const double limit = INT16_MAX * scale;
         clip = clip > 0 ? std::min(clip, limit) : limit;
     }
-    // With tanh, the memory changes by less than 1 in a step.
+    // With tanh, the memory moves away from 0 by less than 1 in a step.
     return isBounded && steps.isNumber() && static_cast<double>(steps.number()) <= clip ? 0 : clip;
 }
 
@@ -80,28 +87,26 @@ void lowerLstm(const OnReals& op)
     if (std::ranges::any_of(sequence(LayerNormWeights, LayerNormWeights + 4),
                             [&](size_t i) { return node.hasInput(i); }))
         node.decline("layer normalization");
-    requireEmptyState(op, HiddenState);
-    requireEmptyState(op, CellState);
     const Term x = op[0];
     ops::Recurrent layer;
     if (const std::string activation = activationOf(node); activation != "tanh")
         layer.activations = {"sigmoid", activation, activation};
-    layer.memoryClip =
-        memoryClipOf(op, x.shape()[axisPosition(node.flag("time_major") ? 0 : 1, x.rank())], layer.activations.empty());
+    const std::array states{firstState(op, HiddenState), firstState(op, CellState)};
+    layer.memoryClip = memoryClipOf(op, x.shape()[axisPosition(node.flag("time_major") ? 0 : 1, x.rank())],
+                                    layer.activations.empty() && !states[1]);
     Terms weights;
     for (const size_t first : {InputWeights, RecurrentWeights, GateBiases})
         weights.push_back(joinedGates(op, {first, first + 3, first + 1, first + 2}));
     const size_t peepholes = PeepholeWeights;
-    giveSequence(op, layer, x, weights,
+    giveSequence(op, layer, x, weights, states,
                  node.hasInput(peepholes + 2) ? joinedGates(op, {peepholes, peepholes + 2, peepholes + 1}) : Term());
 }
 
 void lowerRnn(const OnReals& op)
 {
-    requireEmptyState(op, 4);
     const Term x = op[0];
     giveSequence(op, {.cell = ops::Recurrent::Cell::Plain, .activations = {activationOf(op.node)}}, x,
-                 {op[1], op[2], op[3]});
+                 {op[1], op[2], op[3]}, {firstState(op, 4)});
 }
 
 } // namespace

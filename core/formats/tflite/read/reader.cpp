@@ -103,6 +103,7 @@ private:
         VariableIds variables;
         /// The names of the model's variables, by the tensors that are their handles.
         std::map<int64_t, std::string> handles;
+        std::set<int64_t> changedStates;
 
         Scope(const Subgraph& read, BodyId into) : subgraph(read), body(into), variables(read.tensors.size()) {}
     };
@@ -249,7 +250,7 @@ private:
             // No lowering asks for these attributes unless it can cope with what they say.
             if (tensor != nullptr && tensor->isState) {
                 noteState(node);
-                if (scope.body != BodyId::Main || scope.variables[position] != VariableId::None)
+                if (scope.body != BodyId::Main || !scope.changedStates.insert(position).second)
                     setAttribute(op.values, "shared_state", tensor->name);
             }
             if (tensor != nullptr && isComplex(tensor->info.type))
