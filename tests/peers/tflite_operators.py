@@ -121,6 +121,11 @@ def branches():
     for truth in (True, False):
         graph.output(graph.add("IF", graph.input(np.array([truth])), x, then_subgraph_index=1, else_subgraph_index=2),
                      str(truth).lower())
+    graph.output(graph.add("STABLEHLO_COMPOSITE", x, result=graph.tensor(shape=(2, 3))), "composite")
+    options = schema.StableHLOCompositeOptionsT()
+    vars(options).update(name="scaled", decompositionSubgraphIndex=1, compositeAttributes=[0])
+    vars(graph.table.operators[-1]).update(builtinOptions2=options,
+                                           builtinOptions2Type=schema.BuiltinOptions2.StableHLOCompositeOptions)
     return graph
 
 

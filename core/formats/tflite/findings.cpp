@@ -25,6 +25,10 @@ std::string faultOfCopy(const SourceOperator& op, size_t inputs)
         return {};
     if (isOneOf(op.type, {"MATRIX_DIAG", "SCATTER_ND", "ZEROS_LIKE"}) && !result->isCentred())
         return fmt::format("It fills its result with the stored number 0, which with {} is not 0.", describe(*result));
+    if (const auto hidden = StatedQuantization::in(op.values, Side::Intermediate, hiddenIntermediate);
+        hidden && hidden != result)
+        return fmt::format("It rounds its hidden state with {}, and copies those stored numbers to a result with {}.",
+                           describe(*hidden), describe(*result));
     if (!isOneOf(op.type, {"BATCH_TO_SPACE_ND",
                            "BROADCAST_TO",
                            "DEPTH_TO_SPACE",

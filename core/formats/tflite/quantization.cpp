@@ -7,7 +7,8 @@ namespace {
 
 std::string attributeName(Side side, size_t index, std::string_view part)
 {
-    return fmt::format("_{}{}_{}", side == Side::Input ? "input" : "output", index, part);
+    constexpr std::array sides{"input", "output", "intermediate"};
+    return fmt::format("_{}{}_{}", sides[static_cast<size_t>(side)], index, part);
 }
 
 } // namespace

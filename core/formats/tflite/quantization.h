@@ -4,7 +4,11 @@
 
 namespace axiscope::tflite_format {
 
-enum class Side : uint8_t { Input, Output };
+/// An *intermediate* is a tensor inside an operator, which the file lists only for its scale.
+enum class Side : uint8_t { Input, Output, Intermediate };
+
+/// The intermediate of an LSTM that is its hidden state.
+constexpr size_t hiddenIntermediate = 4;
 
 /// What the file says about a quantized tensor. Each node that reads or writes the tensor has this among its
 /// attributes, as "_input0_scale" and so on, and lowers it to `dequantize` and `quantize` nodes.

@@ -38,17 +38,18 @@ Term firstState(const OnReals& op, size_t input)
 }
 
 /// `weights` are those for the input and for the state, and the bias.
-void giveSequence(const OnReals& op, ops::Recurrent layer, const Term& x, const Terms& weights,
-                  const std::array<Term, 2>& states, const Term& peepholes = {})
+Term sequenceOf(const OnReals& op, ops::Recurrent layer, const Term& x, const Terms& weights,
+                const std::array<Term, 2>& states, const Term& peepholes = {})
 {
     // What quantized kernels round within a step is left out.
     op.node.attribute("asymmetric_quantize_inputs");
     layer.batchFirst = !op.node.flag("time_major");
     const auto oneWay = [](const Term& values) { return values ? values.unsqueezed({0}) : values; };
     const Term biases = concatenated({weights[2], weights[2].filled(weights[2].dims(), 0)}, 0);
-    op.giveActivated(x.then(layer, {oneWay(weights[0]), oneWay(weights[1]), oneWay(biases), Term(), states[0],
-                                    states[1], oneWay(peepholes)})
-                         .squeezed({layer.batchFirst ? 2 : 1}));
+    return x
+        .then(layer,
+              {oneWay(weights[0]), oneWay(weights[1]), oneWay(biases), Term(), states[0], states[1], oneWay(peepholes)})
+        .squeezed({layer.batchFirst ? 2 : 1});
 }
 
 /// `gates` are the inputs for the input, output, forget and cell gates. Without an input gate the layer takes in as
@@ -79,6 +80,23 @@ double memoryClipOf(const OnReals& op, const Extent& steps, bool isBounded)
     return isBounded && steps.isNumber() && static_cast<double>(steps.number()) <= clip ? 0 : clip;
 }
 
+/// An int8 kernel rounds the hidden state with the scale of an intermediate, and copies those stored numbers to the
+/// state and to the output. Where their scales are others, they stand for `hidden · factor + offset` there.
+struct Misreading {
+    double factor = 1;
+    double offset = 0;
+
+    Misreading(const OnReals& op, Side side, size_t index)
+    {
+        const auto written = op.quantization(Side::Intermediate, hiddenIntermediate);
+        const auto read = op.quantization(side, index);
+        if (!written || !read)
+            return;
+        factor = read->scale.reals().at(0) / written->scale.reals().at(0);
+        offset = (written->zero.reals().at(0) - read->zero.reals().at(0)) * read->scale.reals().at(0);
+    }
+};
+
 void lowerLstm(const OnReals& op)
 {
     NodeLowering& node = op.node;
@@ -91,22 +109,31 @@ void lowerLstm(const OnReals& op)
     ops::Recurrent layer;
     if (const std::string activation = activationOf(node); activation != "tanh")
         layer.activations = {"sigmoid", activation, activation};
-    const std::array states{firstState(op, HiddenState), firstState(op, CellState)};
+    std::array states{firstState(op, HiddenState), firstState(op, CellState)};
     layer.memoryClip = memoryClipOf(op, x.shape()[axisPosition(node.flag("time_major") ? 0 : 1, x.rank())],
                                     layer.activations.empty() && !states[1]);
     Terms weights;
     for (const size_t first : {InputWeights, RecurrentWeights, GateBiases})
         weights.push_back(joinedGates(op, {first, first + 3, first + 1, first + 2}));
-    const size_t peepholes = PeepholeWeights;
-    giveSequence(op, layer, x, weights, states,
-                 node.hasInput(peepholes + 2) ? joinedGates(op, {peepholes, peepholes + 2, peepholes + 1}) : Term());
+    const Misreading state(op, Side::Input, HiddenState);
+    if (state.offset != 0) {
+        weights[2] = weights[2] + weights[1].reduced(ops::Reduce::Function::Sum, {1}, false) * state.offset;
+        states[0] = (op[HiddenState].unsqueezed({node.flag("time_major") ? 0 : 1}) - state.offset) / state.factor;
+    } else if (states[0]) {
+        states[0] = states[0] / state.factor;
+    }
+    weights[1] = weights[1] * state.factor;
+    const size_t first = PeepholeWeights;
+    const Term peepholes = node.hasInput(first + 2) ? joinedGates(op, {first, first + 2, first + 1}) : Term();
+    const Misreading output(op, Side::Output, 0);
+    op.giveActivated(sequenceOf(op, layer, x, weights, states, peepholes) * output.factor + output.offset);
 }
 
 void lowerRnn(const OnReals& op)
 {
     const Term x = op[0];
-    giveSequence(op, {.cell = ops::Recurrent::Cell::Plain, .activations = {activationOf(op.node)}}, x,
-                 {op[1], op[2], op[3]}, {firstState(op, 4)});
+    op.giveActivated(sequenceOf(op, {.cell = ops::Recurrent::Cell::Plain, .activations = {activationOf(op.node)}}, x,
+                                {op[1], op[2], op[3]}, {firstState(op, 4)}));
 }
 
 } // namespace

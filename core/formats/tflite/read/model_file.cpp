@@ -46,6 +46,7 @@ void requireSoundOperator(const OperatorEntry& entry, const Subgraph& subgraph, 
 try {
     requirePositions(entry.inputs, subgraph.tensors.size(), "tensor", -1);
     requirePositions(entry.outputs, subgraph.tensors.size(), "tensor", -1);
+    requirePositions(entry.intermediates, subgraph.tensors.size(), "tensor", -1);
     requirePositions(entry.subgraphs, subgraphs, "subgraph");
 } catch (Diagnostic& diagnostic) {
     diagnostic.at(fmt::format("operator {} ({}) of the subgraph {}", subgraph.operators.size(),

@@ -14,6 +14,7 @@ enum OperatorField : uint8_t {
     OptionsKind,
     BuiltinOptions,
     CustomOptions,
+    Intermediates = 8,
     SecondOptions = 12
 };
 
@@ -227,7 +228,8 @@ OperatorEntry readOperator(const FlatTable& table, const std::vector<SourceOpera
     const auto code = table.scalar<uint32_t>(CodeIndex);
     if (code >= codes.size())
         failAsDamaged(fmt::format("an operator has the code {}, but there are {}", code, codes.size()));
-    OperatorEntry entry{codes[code], integersAt(table, OperatorInputs), integersAt(table, OperatorOutputs)};
+    OperatorEntry entry{codes[code], integersAt(table, OperatorInputs), integersAt(table, OperatorOutputs),
+                        integersAt(table, Intermediates)};
     if (entry.op.type.starts_with("CUSTOM:"))
         readCustomOptions(table, entry.op);
     else

@@ -11,6 +11,7 @@ struct OperatorEntry {
     /// Positions among the subgraph's tensors, or -1 for one that is left out.
     Dims inputs;
     Dims outputs;
+    Dims intermediates;
     /// Those that it runs, such as a loop's condition and body.
     Dims subgraphs;
 };

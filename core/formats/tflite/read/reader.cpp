@@ -26,6 +26,7 @@ void requireRoom(const ModelFile& file, const Subgraph& entry)
             ++contents.nodes;
             count(op.inputs);
             count(op.outputs);
+            count(op.intermediates);
             for (const int64_t callee : op.subgraphs)
                 contents.callees.push_back(&file.subgraphs[callee]);
             if (op.op.type == "WHILE")
@@ -63,6 +64,31 @@ bool isComplex(ElementType type)
     return type == ElementType::Complex64 || type == ElementType::Complex128;
 }
 
+/// A fused operator's name lists the nodes that it stands for, with semicolons, and the first says where it belongs.
+/// The scopes around the whole model are left out, since the nodes that the converter adds at its ends are not in them.
+std::map<NodeId, std::vector<ModuleName>> modulesIn(const Graph& graph)
+{
+    constexpr size_t longestScope = 256;
+    std::map<NodeId, std::vector<ModuleName>> modules;
+    graph.forEachNode([&](const Node& node) {
+        const std::vector<std::string> parts =
+            split(node.name.substr(0, std::min(node.name.find(';'), longestScope)), '/');
+        if (parts.size() > 1 || node.name.find('/') != std::string::npos)
+            modules[node.id] = {};
+        for (size_t i = 0; i + 1 < parts.size(); ++i)
+            modules[node.id].push_back({parts[i], {}});
+    });
+    std::ptrdiff_t shared = PTRDIFF_MAX;
+    for (const auto& [id, path] : modules) {
+        const auto end =
+            std::ranges::mismatch(path, modules.begin()->second, {}, &ModuleName::name, &ModuleName::name).in1;
+        shared = path.empty() ? shared : std::min(shared, end - path.begin());
+    }
+    for (auto& [id, path] : modules)
+        path.erase(path.begin(), path.begin() + std::min(shared, std::ssize(path)));
+    return modules;
+}
+
 class Reader {
 public:
     Reader(const ModelFile& file, Progress progress)
@@ -91,6 +117,7 @@ public:
         for (const auto& [name, position] : entry.outputs)
             body.outputs.push_back({name, variableAt(scope, position)});
         graph_.put(std::move(body));
+        model_.modules = modulesIn(graph_);
         return std::move(model_);
     }
 
@@ -225,19 +252,13 @@ private:
                  "For inputs that are independent of each other, reset the interpreter's variables between runs."});
     }
 
-    /// A node has the name of its first result. That of a fused operator lists those that it stands for, with
-    /// semicolons, and the first of them says where it belongs.
+    /// A node has the name of its first result.
     Node newNode(const Scope& scope, const OperatorEntry& entry, const std::string& otherName = {})
     {
         const bool hasResult = !entry.outputs.empty() && entry.outputs[0] >= 0;
         Node node{graph_.newNodeId(), scope.body,
                   hasResult ? scope.subgraph.tensors[entry.outputs[0]].name : otherName};
         node.origin = {node.id};
-        if (const size_t end = node.name.find(';'); end != std::string::npos) {
-            const std::vector<std::string> parts = split(node.name.substr(0, std::min<size_t>(end, 256)), '/');
-            for (size_t i = 0; i + 1 < parts.size(); ++i)
-                model_.modules[node.id].push_back({parts[i], {}});
-        }
         return node;
     }
 
@@ -281,8 +302,9 @@ private:
 
     void finishNode(Scope& scope, const OperatorEntry& entry, Node node, SourceOperator op)
     {
-        for (const Side side : {Side::Input, Side::Output}) {
-            const Dims& positions = side == Side::Input ? entry.inputs : entry.outputs;
+        for (const auto& [side, positions] : {std::pair(Side::Input, entry.inputs),
+                                              {Side::Output, entry.outputs},
+                                              {Side::Intermediate, entry.intermediates}}) {
             for (size_t i = 0; i < positions.size() && node.bodies.empty(); ++i) {
                 const TensorEntry* tensor = positions[i] < 0 ? nullptr : &scope.subgraph.tensors[positions[i]];
                 if (tensor != nullptr && tensor->hasOtherQuantization)

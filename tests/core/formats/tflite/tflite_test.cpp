@@ -144,7 +144,8 @@ private Q_SLOTS:
         const auto analysis = openFile(stored.folder / "model.tflite");
         COMPARE_TEXT(stored.wrongIn(analysis->canonical, stored.spec), "");
         COMPARE_TEXT(stored.wrongIn(exportedAsOnnx(runPasses(analysis->canonical, toolbox().passes)), stored.spec), "");
-        COMPARE_TEXT(findingsOf(*analysis, "ignored-scale"), "");
+        // The converter gives the two directions one output scale, but not their hidden states.
+        QCOMPARE(findingsOf(*analysis, "ignored-scale").empty(), name != "both-ways-int8");
     }
 
     void aSignatureCanBeChosen()
@@ -170,6 +171,16 @@ private Q_SLOTS:
             QVERIFY2(found, name);
             QCOMPARE(graph.info(found->scale).value.reals().at(0), scale);
             QCOMPARE(graph.info(found->zero).value.integers(), Dims{120});
+        }
+    }
+
+    void groupsLeaveOutTheScopeOfTheWholeModel()
+    {
+        const auto model = openFile(dataPath("efficientnet-lite-uint8/model.tflite"))->model;
+        QVERIFY(model->modules.size() > 10);
+        for (const auto& [id, modules] : model->modules) {
+            const std::string path = join(modules, "/", [](const ModuleName& module) { return module.name; });
+            QVERIFY2(!path.starts_with("main") && path.find(';') == std::string::npos, path.c_str());
         }
     }
 
