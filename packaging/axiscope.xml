@@ -26,6 +26,11 @@
     <glob pattern="*.pb" weight="30"/>
     <glob pattern="*.pbtxt" weight="30"/>
   </mime-type>
+  <mime-type type="application/x-tflite">
+    <comment>TensorFlow Lite model</comment>
+    <magic><match type="string" offset="4" value="TFL3"/></magic>
+    <glob pattern="*.tflite"/>
+  </mime-type>
   <mime-type type="text/x-nnef">
     <comment>NNEF graph</comment>
     <sub-class-of type="text/plain"/>

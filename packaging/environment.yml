@@ -14,6 +14,7 @@ dependencies:
   - libgl-devel
   - libonnx
   - libprotobuf
+  - flatbuffers
   - graphviz
   - eigen
   - openblas

@@ -29,8 +29,9 @@ std::optional<Quantization> fromProducer(const Graph& graph, VariableId variable
         return std::nullopt;
     if (node->op.is<ops::Quantize>() && !dequantizes(node))
         return statedBy(*node, graph.info(variable).type);
-    if (node->op.is<composites::DynamicQuantize>() && node->output() == variable && node->output(1) != VariableId::None)
-        return Quantization{ElementType::UInt8, node->output(1), node->output(2)};
+    if (const auto* op = node->op.as<composites::DynamicQuantize>();
+        op != nullptr && node->output() == variable && node->output(1) != VariableId::None)
+        return Quantization{ElementType::UInt8, node->output(1), node->output(2), op->axis()};
     return passesOnValues(*node, 0) ? ifPerTensor(graph, fromProducer(graph, node->input(0), steps - 1)) : std::nullopt;
 }
 

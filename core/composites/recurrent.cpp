@@ -34,7 +34,7 @@ int64_t unitsOf(const Term& recurrence)
 } // namespace
 
 CellState lstmStep(const LstmGates& gates, const Term& memory,
-                   const std::function<Term(size_t role, const Term&)>& activate)
+                   const std::function<Term(size_t role, const Term&)>& activate, double memoryClip)
 {
     const auto gate = [&](const Term& sum, const Term& peephole, const Term& seen) {
         return activate(0, peephole && seen ? sum + seen * peephole : sum);
@@ -44,7 +44,8 @@ CellState lstmStep(const LstmGates& gates, const Term& memory,
     if (memory)
         kept = (gates.forget ? gate(gates.forget, gates.peepholes[2], memory) : (1 - admit)) * memory;
     const Term admitted = admit * activate(1, gates.candidate);
-    const Term next = kept ? kept + admitted : admitted;
+    const Term sum = kept ? kept + admitted : admitted;
+    const Term next = memoryClip > 0 ? sum.clipped(-memoryClip, memoryClip) : sum;
     const Term output = gate(gates.output, gates.peepholes[1], next);
     return {output * activate(2, next), next};
 }
@@ -161,12 +162,13 @@ CellState RecurrentCell::next(const Weights& weights, const Term& fromInput, con
     if (op_.cell == Cell::Plain)
         return {activate(0, sums)};
     const auto peephole = [&](int64_t gate) { return gates(weights.peepholes, 0, gate); };
-    return lstmStep({gates(sums, 1, 0),
-                     gates(sums, 1, 1),
-                     op_.coupled ? Term() : gates(sums, 1, 2),
-                     gates(sums, 1, 3),
-                     {peephole(0), peephole(1), peephole(2)}},
-                    old.memory, [&](size_t role, const Term& x) { return activate(role, x); });
+    return lstmStep(
+        {gates(sums, 1, 0),
+         gates(sums, 1, 1),
+         op_.coupled ? Term() : gates(sums, 1, 2),
+         gates(sums, 1, 3),
+         {peephole(0), peephole(1), peephole(2)}},
+        old.memory, [&](size_t role, const Term& x) { return activate(role, x); }, op_.memoryClip);
 }
 
 Terms joinedDirections(const ops::Recurrent& op, const std::vector<Terms>& directions)

@@ -25,9 +25,9 @@ struct LstmGates {
 };
 
 /// One step of an LSTM. An absent `memory` stands for zeros. `activate` applies the function of the gates (role 0), the
-/// candidate (1) or the output (2).
+/// candidate (1) or the output (2). `memoryClip` bounds the new memory, unless it is 0.
 CellState lstmStep(const LstmGates& gates, const Term& memory,
-                   const std::function<Term(size_t role, const Term&)>& activate);
+                   const std::function<Term(size_t role, const Term&)>& activate, double memoryClip = 0);
 
 /// What a quantized layer does to the input and the state before it multiplies them by weights.
 using FactorRounding = Term (*)(const Term&);

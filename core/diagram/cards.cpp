@@ -32,10 +32,12 @@ std::vector<std::string> attributeLines(const ModelSnapshot& snapshot, const Nod
                 groups != nullptr && *groups > 1)
                 lines.front() += fmt::format("  {} groups", *groups);
         }
-        // Keras' convolutions have one built in.
-        if (const auto* activation = std::get_if<std::string>(findAttribute(attributes, "activation"));
-            activation != nullptr && *activation != "linear")
-            lines.push_back("activation " + printable(*activation));
+        // The convolutions of Keras and TensorFlow Lite have one built in.
+        for (const char* name : {"activation", "fused_activation_function"}) {
+            if (const auto* activation = std::get_if<std::string>(findAttribute(attributes, name));
+                activation != nullptr && *activation != "linear")
+                lines.push_back("activation " + printable(*activation));
+        }
         return lines;
     }
     // Files spell the target of a cast as a code.

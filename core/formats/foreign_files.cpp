@@ -50,10 +50,6 @@ constexpr auto signatures = std::to_array<Magic>({
     {0, "\x80\x03", pickle},
     {0, "\x80\x04\x95", pickle},
     {0, "\x80\x05\x95", pickle},
-    {4,
-     "tfl3",
-     {"a TensorFlow Lite model", "Open the Keras model or the SavedModel that it was made from, or convert "
-                                 "it with \"python -m tf2onnx.convert --tflite FILE --output model.onnx\"."}},
     {4, "ortm", {"a model in onnxruntime's own format", "Open the .onnx file that it was made from."}},
     {4, "et12", {"an ExecuTorch program", "Save the PyTorch model with torch.export.save, and open that."}},
     {5, "\0\0\0{\""sv, {"a safetensors file, which holds weights but no graph", fromPyTorch}},

@@ -7,6 +7,7 @@
 #include "core/formats/nnef/nnef.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/formats/tensorflow/tensorflow.h"
+#include "core/formats/tflite/tflite.h"
 #include "core/formats/torch/torch.h"
 #include "core/lowering/kept_operators.h"
 #include "core/lowering/lowering.h"
@@ -58,6 +59,7 @@ Toolbox Toolbox::standard()
     toolbox.add(chainer_format::plugin());
     toolbox.add(nnef_format::plugin());
     toolbox.add(tensorflow_format::plugin());
+    toolbox.add(tflite_format::plugin());
     toolbox.add(torch_format::plugin());
     std::ranges::copy(code::targets(), std::back_inserter(toolbox.targets));
     return toolbox;

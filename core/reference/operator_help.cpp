@@ -42,6 +42,7 @@ struct OperatorReference {
     {
         add(resource("reference/operators.txt"));
         add(resource("reference/onnxruntime.txt"));
+        add(resource("reference/tflite.txt"));
         for (const composites::OperatorDefinition& definition : composites::definitions())
             add(definition.reference);
         add(resource("reference/pytorch.txt"), true);

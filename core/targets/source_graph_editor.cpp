@@ -164,8 +164,15 @@ bool SourceGraphEditor::changeFilter(NodeId id, const LoweredWindow& present, co
                          "Export the model with the pass fold-constants, and edit that.");
     Dims axes = sequence(0, size.size());
     const Patch lowering = lower(own);
+    const auto isDequantized = [&](VariableId weights) {
+        return std::ranges::any_of(lowering.addedNodes(), [&](const Node& added) {
+            return added.op.name() == "dequantize" && added.output() == weights &&
+                   added.input(0) == own.input(filterInput);
+        });
+    };
     if (const Node* layer = windowNodeIn(lowering);
-        layer != nullptr && layer->input(filterInput) == own.input(filterInput)) {
+        layer != nullptr &&
+        (layer->input(filterInput) == own.input(filterInput) || isDequantized(layer->input(filterInput)))) {
         axes.assign(present.filterPositions.begin() + 2, present.filterPositions.end());
     } else if (!dialectOf(own)->editSupport->prefersChannelsLast) {
         axes = sequence(2, size.size() + 2);

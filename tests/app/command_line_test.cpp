@@ -66,7 +66,7 @@ private Q_SLOTS:
 
     void anUnknownTargetListsThoseThatExport()
     {
-        const Outcome outcome = axiscopeWith({"export", sample_, "--target", "tflite", "-o", scratch_ / "out"});
+        const Outcome outcome = axiscopeWith({"export", sample_, "--target", "coreml", "-o", scratch_ / "out"});
         QCOMPARE(outcome.status, 2);
         VERIFY_CONTAINS(outcome.err, "webassembly");
         QVERIFY2(outcome.err.find("chainer") == std::string::npos, outcome.err.c_str());

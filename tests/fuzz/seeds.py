@@ -205,6 +205,7 @@ SOURCES = {
     "checkpoint": {"saved_model.pb": saved_model},
     "keras": {"*.keras": keras, "*.h5": keras, "keras/*.json": whole},
     "nnef": {"graph.nnef": nnef},
+    "tflite": {"*.tflite": whole},
     "chainer": {"*.chainer": chainer},
     "torch": {"*.pt2": torch_program},
     "pickle": {"*.pt2": torch_pickle},

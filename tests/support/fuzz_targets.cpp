@@ -239,6 +239,7 @@ const Target& targetNamed(std::string_view name)
         {"checkpoint", {{"saved_model.pb", Unchanged}, {index, Bytes}, {data, Bytes}}, useModel},
         {"keras", {{"model.json", Json}, {"model.weights.h5", Unchanged}}, useModel},
         {"nnef", {{"graph.nnef", Text}, {"w.dat", Bytes}, {"graph.quant", Text}}, useModel},
+        {"tflite", {{"model.tflite", Bytes}}, useModel},
         {"chainer", {{"axiscope_chainer.json", Json}}, useTrace},
         {"torch", {{"model.json", Json}, {"weights.json", Json}}, useProgram},
         {"pickle", {{"data.pkl", Bytes}, {"model.json", Unchanged}}, usePickle},

@@ -91,7 +91,7 @@ private Q_SLOTS:
         QTest::addColumn<QString>("file");
         for (const char* file : {"pairs/lenet/b.onnx", "pairs/lenet/a.h5", "keras/stacked-3.keras", "keras/apart.json",
                                  "keras/forked-3.keras", "tensorflow/layers.pb", "tensorflow/module/saved_model.pb",
-                                 "chainer/version1.chainer"})
+                                 "chainer/version1.chainer", "tflite/layers.tflite"})
             QTest::newRow(file) << file;
     }
 

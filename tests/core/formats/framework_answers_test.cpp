@@ -27,7 +27,8 @@ private Q_SLOTS:
                                             {"chainer/version1.chainer", "chainer/answers.npz"},
                                             {"nnef/khronos", "nnef/khronos.npz"},
                                             {"torch/layers/default.pt2", "torch/layers/answers.npz"},
-                                            {"tensorflow/layers.pb", "tensorflow/layers.npz"}}) {
+                                            {"tensorflow/layers.pb", "tensorflow/layers.npz"},
+                                            {"tflite/layers.tflite", "tflite/layers.npz"}}) {
             const auto analysis = openFile(sourcePath("tests/data") / model);
             const Graph& graph = analysis->canonical;
             const NamedTensors arrays = compare::readDump(sourcePath("tests/data") / answer);

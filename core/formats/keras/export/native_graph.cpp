@@ -54,7 +54,9 @@ bool isNative(const Graph& graph, const Node& node)
         return pool->function != ops::PoolFunction::Lp;
     if (const auto* norm = node.op.as<ops::LayerNorm>())
         return norm->centred && !graph.isUsed(node.output(1)) && !graph.isUsed(node.output(2));
-    return isOneOf<ops::BatchNorm, ops::GroupNorm, ops::Softmax, ops::Triangle, ops::Recurrent>(graph, node);
+    if (const auto* layer = node.op.as<ops::Recurrent>())
+        return layer->memoryClip <= 0;
+    return isOneOf<ops::BatchNorm, ops::GroupNorm, ops::Softmax, ops::Triangle>(graph, node);
 }
 
 Terms withBatchFirst(const ops::Recurrent& op, const Terms& in)

@@ -31,7 +31,8 @@ bool needsScan(const Graph& graph, const Node& node)
     const MaybeShape& recurrence = graph.info(node.input(2)).shape;
     const auto isMissing = [&](const std::string& activation) { return !isBuiltIn(activation, op->cell); };
     return recurrence && recurrence->size() == 3 && recurrence->back().isNumber() &&
-           (graph.info(node.input(0)).type == ElementType::Float64 || std::ranges::any_of(op->activations, isMissing));
+           (graph.info(node.input(0)).type == ElementType::Float64 || op->memoryClip > 0 ||
+            std::ranges::any_of(op->activations, isMissing));
 }
 
 /// onnxruntime convolves only in 16 and 32 bits, but multiplies matrices of any type.
@@ -83,8 +84,8 @@ bool isNative(const Graph& graph, const Node& node, int64_t opset)
                !(isInteger(type) || !has("PRelu") || graph.info(node.output()).count().differsFrom(in[0].count()));
     if (const auto* op = node.op.as<Quantize>())
         return hasQuantizer(*op, in, opset);
-    if (node.op.is<composites::DynamicQuantize>())
-        return type == ElementType::Float32;
+    if (const auto* op = node.op.as<composites::DynamicQuantize>())
+        return type == ElementType::Float32 && !op->perRow && !op->symmetric;
     // These operators take their statistics in float32.
     if (const auto* op = node.op.as<LayerNorm>())
         return bitsOf(type) < 64 && (op->centred ? opset >= 17 : opset >= 23 && in.outputCount == 1 && !in.has(2));
@@ -105,7 +106,9 @@ bool isNative(const Graph& graph, const Node& node, int64_t opset)
                (op->toSpace || !op->channelMajor || (in[0].rank() == 4 && in.shape(0)[1].isNumber()));
     if (node.op.is<Triangle>())
         return opset >= 14;
-    return isOneOf<BatchNorm, Softmax, Reduce, Recurrent>(graph, node) || isNativeComposite(node.op, in, opset);
+    if (const auto* op = node.op.as<Recurrent>())
+        return op->memoryClip <= 0;
+    return isOneOf<BatchNorm, Softmax, Reduce>(graph, node) || isNativeComposite(node.op, in, opset);
 }
 
 bool needsLiteralZero(const Graph& graph, const Node& reshape)
