@@ -116,7 +116,10 @@ void ComparisonWindow::askForPath(const QString& title, const std::string& endin
 
 void ComparisonWindow::askAndSaveModel(const std::function<void()>& then)
 {
-    askForPath(tr("Save the Repaired Model"), "-repaired" + utf8(b_.analysis->model->path.extension()),
+    const Model& model = *b_.analysis->model;
+    askForPath(tr("Save the Repaired Model"),
+               "-repaired" +
+                   (model.format.isSourceOnly ? toolbox_.targets.front().extension : utf8(model.path.extension())),
                [this, then](const Path& path) { saveModel(path, then); });
 }
 

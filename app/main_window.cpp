@@ -217,8 +217,8 @@ void MainWindow::showTitles()
     const auto nameOf = std::mem_fn(&ModelTab::title);
     for (int i = 0; i < shown_.size(); ++i) {
         // Many models are called model.onnx.
-        const bool clashes =
-            std::ranges::count(shown_, nameOf(shown_[i]), nameOf) > 1 && shown_[i]->document().analysis().model->save;
+        const bool clashes = std::ranges::count(shown_, nameOf(shown_[i]), nameOf) > 1 &&
+                             shown_[i]->document().analysis().model->hasFile();
         const QString folder = clashes ? fromPath(pathOf(shown_[i]).parent_path().filename()) + "/" : "";
         tabBar_->setTabText(i, plainCaption(folder + nameOf(shown_[i])) + (shown_[i]->isModified() ? " •" : ""));
         tabBar_->setTabToolTip(i, plainTip(fromPath(pathOf(shown_[i]))));

@@ -210,9 +210,7 @@ int edit(const Options& options, const Toolbox& toolbox)
     const std::vector<Pass> passes = toolbox.choosePasses(options.passes.value_or("none"));
     std::vector<std::string> notices = editor.notices();
     line.emplace("Writing");
-    std::ranges::move(passes.empty() ? saveModel(*saved, options.output, line->progress())
-                                     : exportModel(*saved, toolbox.target(model->format.name), passes, {},
-                                                   options.output, line->progress()),
+    std::ranges::move(saveOrExport(*saved, toolbox, passes, options.output, line->progress()),
                       std::back_inserter(notices));
     line.reset();
     bool broken = false;

@@ -205,7 +205,8 @@ void FileCommands::reload()
 
 void FileCommands::askAndSave(Saving how)
 {
-    const Format& format = document_.analysis().model->format;
+    const Format& own = document_.analysis().model->format;
+    const Format& format = own.isSourceOnly ? document_.toolbox().formats.front() : own;
     // A format may have several kinds of file, and a model is saved as the kind that it came in. The usual kind is what
     // the format's target writes, which may be a folder.
     const Path& opened = document_.path();

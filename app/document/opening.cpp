@@ -45,7 +45,7 @@ void Document::load(const Opener& opener, bool isNewSubject)
 
 void Document::reload(UnsavedEdits unsaved)
 {
-    if (!isOpen() || !analysis().model->save)
+    if (!isOpen() || !analysis().model->hasFile())
         return;
     const Basis wanted{.unedited = shown_.unedited,
                        .bindings = bindings_,

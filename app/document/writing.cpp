@@ -18,11 +18,12 @@ std::shared_ptr<const Analysis> asSaved(const Basis& basis, const std::vector<Ed
     return basis.edits == edits ? basis.analysis : withEdits(basis.unedited, edits, dialects, progress);
 }
 
-WriteQueue::Writer writerOf(const Basis& basis, const std::vector<Edit>& edits, const Dialects& dialects,
+WriteQueue::Writer writerOf(const Basis& basis, const std::vector<Edit>& edits, const Toolbox& toolbox,
                             const Path& path)
 {
-    return
-        [=](const Progress& progress) { return saveModel(*asSaved(basis, edits, dialects, progress), path, progress); };
+    return [=](const Progress& progress) {
+        return saveOrExport(*asSaved(basis, edits, toolbox.dialects, progress), toolbox, {}, path, progress);
+    };
 }
 
 } // namespace
@@ -52,13 +53,12 @@ void Document::findNewErrors(const std::function<void(const std::vector<std::str
 
 void Document::saveCopy(const Path& path)
 {
-    write(path, writerOf(basis_, edits_, toolbox_.dialects, path));
+    write(path, writerOf(basis_, edits_, toolbox_, path));
 }
 
 void Document::save(const Path& path)
 {
-    const auto writer = [save = writerOf(basis_, edits_, toolbox_.dialects, path),
-                         own = path_](const Progress& progress) {
+    const auto writer = [save = writerOf(basis_, edits_, toolbox_, path), own = path_](const Progress& progress) {
         const RewrittenFiles savedBefore({own});
         return save(progress);
     };

@@ -260,7 +260,7 @@ void ModelTab::goToNode(NodeId node)
 void ModelTab::showFile()
 {
     const Path& path = document_->path();
-    if (document_->analysis().model->save)
+    if (document_->analysis().model->hasFile())
         watch_->watch(path);
     if (path.parent_path() != samplesFolder() && !workspace_->isArriving())
         settings_.addRecentFile(QFileInfo(fromPath(path)).absoluteFilePath());

@@ -2,6 +2,13 @@
 
 namespace axiscope {
 
+std::string Format::savingCaveat() const
+{
+    return isSourceOnly
+               ? "Axiscope doesn't write " + title + " files, so changes are saved in another format, such as ONNX."
+               : "";
+}
+
 std::vector<std::string> Format::allExtensions() const
 {
     std::vector<std::string> all = extensions;

@@ -95,6 +95,23 @@ struct Format {
     /// always of the usual kind.
     bool hasKindsByExtension = false;
 
+    /// Axiscope can't write it, so an edit or a repair is saved as an export.
+    bool isSourceOnly = false;
+
+    /// For a format that only one converter writes: what to change there, as sentences.
+    struct ConverterAdvice {
+        /// The network itself is wrong.
+        std::string structure;
+        /// A range doesn't fit its values.
+        std::string range;
+        /// Filters share a scale.
+        std::string sharedScale;
+        /// A tensor needs more than 8 bits.
+        std::string moreBits;
+    } advice;
+
+    /// "Axiscope doesn't write PyTorch files, so…". Empty unless it is a source only.
+    std::string savingCaveat() const;
     /// The usual ones, then the generic ones.
     std::vector<std::string> allExtensions() const;
 };
@@ -121,6 +138,8 @@ struct Model {
     /// The absolute paths of all files that it was read from, such as external weights.
     std::vector<Path> files;
 
+    /// False for a model that was typed.
+    bool hasFile() const { return save || format.isSourceOnly; }
     /// Throws if a file is damaged. Whatever runs, compares or writes the model calls this first, since passes and
     /// comparisons go on past a weight that can't be read.
     void verifyChecksums(const Progress& progress = {}) const;

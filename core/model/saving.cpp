@@ -1,5 +1,7 @@
 #include "core/model/saving.h"
 
+#include "core/model/export.h"
+#include "core/model/extract.h"
 #include "core/model/rewriting.h"
 #include "core/support/text.h"
 
@@ -8,6 +10,8 @@ namespace axiscope {
 std::vector<std::string> saveModel(const Analysis& analysis, const Path& path, const Progress& progress)
 {
     const auto inPlace = allowInPlace(*analysis.model, path);
+    if (analysis.model->format.isSourceOnly)
+        throw Diagnostic(analysis.model->format.savingCaveat(), "Give a name that ends in .onnx.").inFile(utf8(path));
     if (!analysis.model->save)
         throw Diagnostic("This model has no file of its own.", "Export it instead.");
     analysis.model->verifyChecksums(progress);
@@ -31,6 +35,16 @@ std::vector<std::string> saveModel(const Analysis& analysis, const Path& path, c
     for (const std::string& name : fixed)
         notices.push_back(fmt::format("{} is saved as an input. Only an export makes it a constant.", quote(name)));
     return notices;
+}
+
+std::vector<std::string> saveOrExport(const Analysis& analysis, const Toolbox& toolbox, const std::vector<Pass>& passes,
+                                      const Path& path, const Progress& progress)
+{
+    const Format& format = analysis.model->format;
+    if (format.isSourceOnly ? std::ranges::count(format.extensions, utf8(path.extension())) > 0 : passes.empty())
+        return saveModel(analysis, path, progress);
+    const Target& target = format.isSourceOnly ? targetForFile(toolbox.targets, path) : toolbox.target(format.name);
+    return exportModel(analysis, target, passes, {}, path, progress);
 }
 
 bool amountsToSaving(const Analysis& analysis, const Target& target, const std::vector<Pass>& passes,

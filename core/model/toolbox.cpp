@@ -35,11 +35,14 @@ Pass passNamed(const std::vector<Pass>& passes, std::string_view name)
 /// Lets a user name the format as a target, which for its own models amounts to saving them.
 Target savingTarget(const Format& format)
 {
-    const auto refuse = [title = format.title](const Graph&, const Path&, const ExportOptions&,
-                                               const Progress&) -> std::vector<std::string> {
-        throw Diagnostic(
-            fmt::format("Only a model that was read as {} can be saved as that, and only without passes.", title),
-            "Export it in another format: \"axiscope export --help\" lists them.");
+    const std::string cause =
+        format.isSourceOnly
+            ? format.savingCaveat()
+            : fmt::format("Only a model that was read as {} can be saved as that, and only without passes.",
+                          format.title);
+    const auto refuse = [cause](const Graph&, const Path&, const ExportOptions&,
+                                const Progress&) -> std::vector<std::string> {
+        throw Diagnostic(cause, "Export it in another format: \"axiscope export --help\" lists them.");
     };
     return {.name = format.name,
             .title = format.title,
@@ -53,7 +56,7 @@ Target savingTarget(const Format& format)
 Toolbox Toolbox::standard()
 {
     Toolbox toolbox{.passes = standardPasses(), .optionalPasses = axiscope::optionalPasses()};
-    toolbox.add(onnx_format::plugin());
+    toolbox.add(onnx_format::plugin()); // The first is offered for a model whose own format can't be written.
     toolbox.add(axir::plugin());
     toolbox.add(keras_format::plugin());
     toolbox.add(chainer_format::plugin());

@@ -124,6 +124,8 @@ void DifferencesPanel::addDifference(size_t index)
     QLabel* explanation = sentence(difference.explanation);
     explanation->setObjectName("explanation");
     details_->addWidget(explanation);
+    for (const std::string& line : describeCode(*comparison_, difference))
+        details_->addWidget(sentence(line, "muted"));
     if (!difference.proposal.empty()) {
         auto* box = new QFrame;
         box->setProperty("role", "box");

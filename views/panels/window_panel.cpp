@@ -74,6 +74,7 @@ WindowPanel::WindowPanel(QWidget* parent)
       channels_(new ChannelChooser),
       picture_(new WindowPicture),
       remarks_(smallLabel("windowRemarks", "muted")),
+      caveat_(smallLabel("savingCaveat", "muted")),
       problem_(smallLabel("windowProblem", "problem")),
       effect_(smallLabel("effect", "box")),
       formulaBox_(new QFrame),
@@ -99,7 +100,7 @@ WindowPanel::WindowPanel(QWidget* parent)
     column->setContentsMargins({});
     column->addLayout(top);
     for (QWidget* widget :
-         std::initializer_list<QWidget*>{channels_, picture_, problem_, effect_, formulaBox_, settings_})
+         std::initializer_list<QWidget*>{caveat_, channels_, picture_, problem_, effect_, formulaBox_, settings_})
         column->addWidget(widget);
     column->addLayout(buildCommands());
     for (QWidget* widget : std::initializer_list<QWidget*>{remarks_, fieldBox_, spellings_})
@@ -227,6 +228,7 @@ bool WindowPanel::showNode(const ModelSnapshot& snapshot, NodeId node)
         return false;
     }
     shown_ = *shown;
+    showText(caveat_, qt(snapshot.analysis().model->format.savingCaveat()));
     const bool isOwnOrigin = subject->origins.empty() || subject->origins.front() == node;
     origin_ = isOwnOrigin ? QString() : qt(placeOf(snapshot.analysis().source.node(subject->origins.front())));
     if (!isSameNode)

@@ -98,6 +98,7 @@ private:
     ChannelChooser* channels_;
     WindowPicture* picture_;
     QLabel* remarks_;
+    QLabel* caveat_;
     QLabel* problem_;
     QLabel* effect_;
     QWidget* formulaBox_;

@@ -27,6 +27,15 @@ std::string roleOf(const ComparedModel& model, const RoundingPlace& place)
                                                : " (constant)";
 }
 
+std::string converterAdviceFor(const ComparedModel& model, RoundingDefect defect, const RoundedTensor& rounding)
+{
+    const Format::ConverterAdvice& advice = model.analysis().model->format.advice;
+    if (rounding.isWeights())
+        return defect == RoundingDefect::OutlierChannel ? advice.sharedScale : "";
+    return defect == RoundingDefect::NarrowRange || defect == RoundingDefect::WideRange ? advice.range
+                                                                                        : advice.moreBits;
+}
+
 /// Where several roundings belong to one node, the later ones also name their variables.
 void distinguishLabels(std::vector<LayerNoise>& layers)
 {
@@ -224,6 +233,8 @@ private:
                     spellSnr(study.judgement.noiseWithout));
             difference.proposal = words.proposal;
             difference.channels = words.channels;
+            if (culprit.place.rounding->quantization)
+                difference.advice = converterAdviceFor(study.model, kind.key(), *culprit.place.rounding);
             study.measure(culprit.place, difference);
             comparison_.differences.push_back(std::move(difference));
         }

@@ -1,6 +1,7 @@
 #include "core/compare/repair/advice.h"
 
 #include "core/compare/repair/window_advice.h"
+#include "core/model/modules.h"
 #include "core/ops/rearrange.h"
 #include "core/ops/reshape.h"
 #include "core/ops/resize.h"
@@ -24,21 +25,6 @@ std::optional<AdvisedFramework> frameworkOf(const Model& model)
             return framework;
     }
     return std::nullopt;
-}
-
-/// The TorchScript exporter writes the module "layer1.0.conv1" as "/layer1/layer1.0/conv1/Conv".
-std::string moduleInName(const std::string& name)
-{
-    std::vector<std::string> parts = split(name, '/');
-    if (!name.starts_with('/') || parts.size() < 3)
-        return {};
-    std::vector<std::string> path;
-    for (const std::string& part : std::span(parts).subspan(1, parts.size() - 2)) {
-        if (!path.empty() && part.starts_with(path.back() + "."))
-            path.pop_back();
-        path.push_back(part);
-    }
-    return join(path, ".");
 }
 
 struct ActivationWords {
@@ -85,12 +71,7 @@ private:
 
     std::string moduleOf(NodeId canonical) const
     {
-        const Node& node = b_.analysis().source.node(b_.originOf(canonical));
-        const std::string name = moduleInName(node.name);
-        const auto recorded = model_.modules.find(node.id);
-        return name.empty() && recorded != model_.modules.end()
-                   ? moduleInName("/" + join(recorded->second, "/", std::mem_fn(&ModuleName::name)) + "/")
-                   : name;
+        return modulePathOf(model_, b_.analysis().source.node(b_.originOf(canonical)));
     }
 
     std::string moduleType() const
@@ -296,8 +277,11 @@ private:
 
 std::string adviceFor(const Fault& fault, const ComparedModel& b)
 {
-    const auto framework = frameworkOf(*b.analysis().model);
-    return framework && !fault.after.empty() ? Adviser(fault, b, *framework).advise() : "";
+    const Model& model = *b.analysis().model;
+    const auto framework = frameworkOf(model);
+    if (fault.after.empty())
+        return {};
+    return framework ? Adviser(fault, b, *framework).advise() : model.format.advice.structure;
 }
 
 } // namespace axiscope::compare

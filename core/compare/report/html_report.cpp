@@ -54,6 +54,8 @@ std::string sectionOf(const Comparison& comparison, const Difference& difference
         "<section>" + element("h3", describeCause(difference) + " at " + comparison.nameInB(difference.nodeB));
     if (!inA.empty())
         html += "<p class=\"muted\">In A: " + escaped(inA) + "</p>\n";
+    for (const std::string& line : describeCode(comparison, difference))
+        html += "<p class=\"muted\">" + escaped(line) + "</p>\n";
     html += element("p", difference.explanation) + "<p>" + element("b", difference.proposal) + "</p>" +
             element("p", difference.advice);
     if (withPictures)

@@ -2,6 +2,8 @@
 
 #include "core/compare/report/noise_table.h"
 #include "core/edits/edit_text.h"
+#include "core/ir/code_line.h"
+#include "core/model/modules.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
 
@@ -31,6 +33,26 @@ Json listOf(const std::vector<Item>& items, const Convert& convert)
     return list;
 }
 
+/// The module and the line of code that made a node of the file.
+struct Authorship {
+    std::string module;
+    CodeLine line;
+
+    static std::optional<Authorship> of(const Analysis* analysis, NodeId id)
+    {
+        const Node* node = analysis == nullptr ? nullptr : analysis->source.find(id);
+        const std::optional<CodeLine> line = node == nullptr ? std::nullopt : codeLineOf(*node);
+        return line ? std::optional<Authorship>({modulePathOf(*analysis->model, *node), *line}) : std::nullopt;
+    }
+};
+
+Json codeOf(const Analysis* analysis, NodeId id)
+{
+    const auto made = Authorship::of(analysis, id);
+    return made ? Json{{"module", orNull(made->module)}, {"place", made->line.place()}, {"text", made->line.text}}
+                : Json();
+}
+
 Json toJson(const Comparison& comparison, const Difference& difference)
 {
     const auto editToJson = [&](const Edit& edit) {
@@ -41,6 +63,8 @@ Json toJson(const Comparison& comparison, const Difference& difference)
     return {{"node_a", orNull(comparison.nameInA(difference.nodeA))},
             {"node_b", orNull(comparison.nameInB(difference.nodeB))},
             {"repeats_b", listOf(difference.repeats, [&](NodeId id) { return comparison.nameInB(id); })},
+            {"code_a", codeOf(comparison.a.get(), difference.nodeA)},
+            {"code_b", codeOf(comparison.b.get(), difference.nodeB)},
             {"cause", nameOf(difference.cause)},
             {"explanation", difference.explanation},
             {"confirmed", difference.isConfirmed},
@@ -130,6 +154,19 @@ std::string describeSaving(const Comparison& comparison, const Path& path)
                        printable(utf8(comparison.fileA.path)), b, repairs == 1 ? "it" : "them");
 }
 
+std::vector<std::string> describeCode(const Comparison& comparison, const Difference& difference)
+{
+    std::vector<std::string> lines;
+    for (const auto& [letter, analysis, node] :
+         {std::tuple("A", comparison.a.get(), difference.nodeA), {"B", comparison.b.get(), difference.nodeB}}) {
+        if (const auto made = Authorship::of(analysis, node))
+            lines.push_back(fmt::format("In {}, that is {}{}{}", letter,
+                                        made->module.empty() ? "" : "the module " + made->module + ", at ",
+                                        made->line.place(), made->line.text.empty() ? "." : ": " + made->line.text));
+    }
+    return lines;
+}
+
 std::string describePair(const NamePair& pair)
 {
     return printable(pair.a + " = " + pair.b) +
@@ -157,6 +194,8 @@ std::string textReport(const Comparison& comparison)
         text +=
             fmt::format("\n{}. {} at {} in B{}\n", ++number, describeCause(difference),
                         quote(comparison.nameInB(difference.nodeB)), inA.empty() ? "" : ", " + quote(inA) + " in A");
+        for (const std::string& line : describeCode(comparison, difference))
+            text += "   " + printable(line) + "\n";
         for (const std::string* sentence : {&difference.explanation, &difference.proposal, &difference.advice})
             text += sentence->empty() ? "" : "   " + printable(*sentence) + "\n";
     }

@@ -123,6 +123,8 @@ std::vector<std::string> Comparison::remarks() const
     if (classified > 0)
         sentences.push_back(
             fmt::format("The top class is the same for {} of {}.", same, counted(samples.size(), "sample")));
+    if (repair.analysis && b->model->format.isSourceOnly)
+        sentences.push_back(b->model->format.savingCaveat());
     if (repair.analysis && sizes.empty())
         sentences.emplace_back(repair.holds ? "With the confirmed changes, B would give A's outputs."
                                             : "With the confirmed changes alone, B would still differ from A.");

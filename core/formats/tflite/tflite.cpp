@@ -55,10 +55,6 @@ Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& opti
         {"Metadata", join(contents.metadata, ", ", [](const auto& entry) { return entry.first; })},
     };
     std::erase_if(model.properties, [](const auto& property) { return property.second.empty(); });
-    model.save = [](const Graph&, const Path&, const Progress&) -> std::vector<std::string> {
-        throw Diagnostic("Axiscope reads TensorFlow Lite, but doesn't write it.",
-                         "Export the model as ONNX, or make the change in its source and convert that again.");
-    };
     return model;
 }
 
@@ -73,6 +69,16 @@ FormatPlugin plugin()
         .recognises = [](const InputFile& file) { return file.size() >= 8 && file.read(4, 4) == "TFL3"; },
         .read = read,
         .optionUses = {.signature = "a .tflite file"},
+        .isSourceOnly = true,
+        .advice = {.structure = "Make this change in the model that the .tflite file was converted from, and convert "
+                                "it again.",
+                   .range = "In TensorFlow Lite's converter, give representative_dataset samples that are "
+                            "preprocessed as in use.",
+                   .sharedScale = "In TensorFlow Lite's converter, leave _experimental_disable_per_channel off.",
+                   .moreBits =
+                       "In TensorFlow Lite's converter, put EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_"
+                       "WEIGHTS_INT8 into target_spec.supported_ops, or list the node in QuantizationDebugOptions' "
+                       "denylisted_nodes."},
     };
     return {format, dialect()};
 }

@@ -45,10 +45,6 @@ try {
         model.properties.emplace_back("Signatures", join(model.signatures, ", "));
     }
     model.checksums = {package.checksum()};
-    model.save = [](const Graph&, const Path&, const Progress&) -> std::vector<std::string> {
-        throw Diagnostic("Axiscope reads .pt2 files, but doesn't write them.",
-                         "Export the model in another format, such as ONNX, or change its code in PyTorch.");
-    };
     return model;
 } catch (const Document::exception& error) {
     refuse(causeOf(error));
@@ -66,6 +62,7 @@ FormatPlugin plugin()
         .read = read,
         .optionUses = {.signature = "a .pt2 with several programs"},
         .framework = "PyTorch",
+        .isSourceOnly = true,
     };
     return {format, dialect()};
 }

@@ -259,8 +259,7 @@ private Q_SLOTS:
     void savingAsksForAnotherFormat()
     {
         const auto analysis = openFile(dataPath("layers.tflite"));
-        VERIFY_CONTAINS(messageOf([&] { saveModel(*analysis, scratch_ / "saved.tflite"); }),
-                        "Export the model as ONNX");
+        VERIFY_CONTAINS(messageOf([&] { saveModel(*analysis, scratch_ / "saved.tflite"); }), "saved in another format");
         QVERIFY(!exists(scratch_ / "saved.tflite"));
     }
 
