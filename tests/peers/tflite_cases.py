@@ -225,7 +225,8 @@ def write_networks(folder, *names):
     for name in names or NETWORKS:
         model = NETWORKS[name]()
         samples = []
-        for mode in MODES:
+        # Calibrating a loop crashes the converter.
+        for mode in MODES[:3] if name == "gru" else MODES:
             try:
                 content = convert(tf.lite.TFLiteConverter.from_keras_model(model), mode, samples)
             except Exception:

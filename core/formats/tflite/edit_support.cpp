@@ -51,7 +51,7 @@ bool restateOutputShape(WindowRequest& node, const Window& window)
 void writeOptions(WindowRequest& node)
 {
     const PlacedWindow& placed = node.wanted;
-    const auto filter = StatedQuantization::in(node.op.values, Side::Input, 1);
+    const auto filter = StatedQuantization::in(node.op.values, TensorRole::Input, 1);
     if (filter && !filter->isCentred() && node.each(&WindowAxis::size) != node.present.each(&WindowAxis::size))
         throw Diagnostic("Its filter has a zero point, so it can't be extended with zeros.",
                          "Export the model with the pass remove-quantization, and edit that.");

@@ -20,12 +20,12 @@ std::string describe(const StatedQuantization& stated)
 std::string faultOfCopy(const SourceOperator& op, size_t inputs)
 {
     constexpr size_t mostInspected = 16;
-    const auto result = StatedQuantization::in(op.values, Side::Output, 0);
+    const auto result = StatedQuantization::in(op.values, TensorRole::Output, 0);
     if (!result || result->scale.count() != 1)
         return {};
     if (isOneOf(op.type, {"MATRIX_DIAG", "SCATTER_ND", "ZEROS_LIKE"}) && !result->isCentred())
         return fmt::format("It fills its result with the stored number 0, which with {} is not 0.", describe(*result));
-    if (const auto hidden = StatedQuantization::in(op.values, Side::Intermediate, hiddenIntermediate);
+    if (const auto hidden = StatedQuantization::in(op.values, TensorRole::Intermediate, hiddenIntermediate);
         hidden && hidden != result)
         return fmt::format("It rounds its hidden state with {}, and copies those stored numbers to a result with {}.",
                            describe(*hidden), describe(*result));
@@ -60,7 +60,7 @@ std::string faultOfCopy(const SourceOperator& op, size_t inputs)
                            "UNPACK"}))
         return {};
     for (size_t i = 0; i < std::min(inputs, mostInspected); ++i) {
-        if (const auto input = StatedQuantization::in(op.values, Side::Input, i);
+        if (const auto input = StatedQuantization::in(op.values, TensorRole::Input, i);
             input && input->scale.count() == 1 && input != result)
             return fmt::format("It copies stored numbers from an input with {} to a result with {}, which changes the "
                                "values that they stand for.",
@@ -76,10 +76,10 @@ std::string faultOfBias(const Graph& graph, const Node& node, const SourceOperat
     const bool isTransposed = op.type == "TRANSPOSE_CONV";
     if (!isTransposed && !isOneOf(op.type, {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}))
         return {};
-    const auto data = StatedQuantization::in(op.values, Side::Input, isTransposed ? 2 : 0);
-    const auto weights = StatedQuantization::in(op.values, Side::Input, 1);
+    const auto data = StatedQuantization::in(op.values, TensorRole::Input, isTransposed ? 2 : 0);
+    const auto weights = StatedQuantization::in(op.values, TensorRole::Input, 1);
     const size_t biasInput = isTransposed ? 3 : 2;
-    const auto bias = StatedQuantization::in(op.values, Side::Input, biasInput);
+    const auto bias = StatedQuantization::in(op.values, TensorRole::Input, biasInput);
     if (!data || !weights || !bias || bias->scale.count() != weights->scale.count())
         return {};
     // The converter lets layers share a bias of zeros, whatever their scales.
@@ -108,7 +108,7 @@ void inspectKernels(const Graph& source, std::vector<Finding>& findings)
     source.forEachNode([&](const Node& node) {
         const SourceOperator& op = *node.op.as<SourceOperator>();
         const auto input =
-            isOneOf(op.type, {"LOG", "RSQRT"}) ? StatedQuantization::in(op.values, Side::Input, 0) : std::nullopt;
+            isOneOf(op.type, {"LOG", "RSQRT"}) ? StatedQuantization::in(op.values, TensorRole::Input, 0) : std::nullopt;
         if (input && input->zero.type() == ElementType::Int16 && findings.size() < mostFindings)
             findings.push_back({Finding::Rank::Warning, "approximate-kernel", node.id,
                                 "In 16 bits, TensorFlow Lite takes this function from a table, which is far off for "

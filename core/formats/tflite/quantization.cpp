@@ -5,29 +5,29 @@
 namespace axiscope::tflite_format {
 namespace {
 
-std::string attributeName(Side side, size_t index, std::string_view part)
+std::string attributeName(TensorRole role, size_t index, std::string_view part)
 {
-    constexpr std::array sides{"input", "output", "intermediate"};
-    return fmt::format("_{}{}_{}", sides[static_cast<size_t>(side)], index, part);
+    constexpr std::array roles{"input", "output", "intermediate"};
+    return fmt::format("_{}{}_{}", roles[static_cast<size_t>(role)], index, part);
 }
 
 } // namespace
 
-void StatedQuantization::addTo(Attributes& attributes, Side side, size_t index) const
+void StatedQuantization::addTo(Attributes& attributes, TensorRole role, size_t index) const
 {
-    attributes.push_back({attributeName(side, index, "scale"), scale});
-    attributes.push_back({attributeName(side, index, "zero_point"), zero});
+    attributes.push_back({attributeName(role, index, "scale"), scale});
+    attributes.push_back({attributeName(role, index, "zero_point"), zero});
     if (axis != 0)
-        attributes.push_back({attributeName(side, index, "axis"), axis});
+        attributes.push_back({attributeName(role, index, "axis"), axis});
 }
 
-std::optional<StatedQuantization> StatedQuantization::in(const Attributes& attributes, Side side, size_t index)
+std::optional<StatedQuantization> StatedQuantization::in(const Attributes& attributes, TensorRole role, size_t index)
 {
-    const auto* scales = std::get_if<Tensor>(findAttribute(attributes, attributeName(side, index, "scale")));
-    const auto* zeros = std::get_if<Tensor>(findAttribute(attributes, attributeName(side, index, "zero_point")));
+    const auto* scales = std::get_if<Tensor>(findAttribute(attributes, attributeName(role, index, "scale")));
+    const auto* zeros = std::get_if<Tensor>(findAttribute(attributes, attributeName(role, index, "zero_point")));
     if (scales == nullptr || zeros == nullptr)
         return std::nullopt;
-    return StatedQuantization{*scales, *zeros, attributeOr(attributes, attributeName(side, index, "axis"), int64_t{0})};
+    return StatedQuantization{*scales, *zeros, attributeOr(attributes, attributeName(role, index, "axis"), int64_t{0})};
 }
 
 bool StatedQuantization::isCentred() const

@@ -5,7 +5,7 @@
 namespace axiscope::tflite_format {
 
 /// An *intermediate* is a tensor inside an operator, which the file lists only for its scale.
-enum class Side : uint8_t { Input, Output, Intermediate };
+enum class TensorRole : uint8_t { Input, Output, Intermediate };
 
 /// The intermediate of an LSTM that is its hidden state.
 constexpr size_t hiddenIntermediate = 4;
@@ -18,8 +18,8 @@ struct StatedQuantization {
     Tensor zero;
     int64_t axis = 0;
 
-    void addTo(Attributes& attributes, Side side, size_t index) const;
-    static std::optional<StatedQuantization> in(const Attributes& attributes, Side side, size_t index);
+    void addTo(Attributes& attributes, TensorRole role, size_t index) const;
+    static std::optional<StatedQuantization> in(const Attributes& attributes, TensorRole role, size_t index);
 
     /// Whether the stored 0 stands for 0.
     bool isCentred() const;

@@ -115,9 +115,9 @@ bool keepsStoredNumbers(const OnReals& op)
 
 bool mixesScales(const OnReals& op)
 {
-    const auto ofResult = op.quantization(Side::Output, 0);
+    const auto ofResult = op.quantization(TensorRole::Output, 0);
     return std::ranges::any_of(sequence(0, op.node.inputs().size()), [&](size_t input) {
-        const auto stated = op.quantization(Side::Input, input);
+        const auto stated = op.quantization(TensorRole::Input, input);
         return stated && stated != ofResult;
     });
 }
@@ -169,7 +169,7 @@ void lowerReshape(const OnReals& op)
 Term lowerPad(const OnReals& op, const Term& x, const Term& amounts)
 {
     Term fill = op.node.term(2);
-    if (const auto stated = op.quantization(Side::Output, 0); !fill && stated && !stated->isCentred())
+    if (const auto stated = op.quantization(TensorRole::Output, 0); !fill && stated && !stated->isCentred())
         fill = Term::value(op.node, stated->zero);
     return (fill ? asInTensorFlow(op.node, "PadV2", {x, amounts, fill.folded().reshaped({})})
                  : asInTensorFlow(op.node, "Pad", {x, amounts}))

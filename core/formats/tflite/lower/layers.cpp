@@ -32,7 +32,7 @@ void lowerBatchMatMul(const OnReals& op)
     const ops::MatMul product{node.flag("adj_x"), node.flag("adj_y")};
     if (node.rank(0) < 2 || node.rank(1) < 2)
         fail("Its inputs must have at least two axes.");
-    if (product.transposeA && op.quantization(Side::Input, 1) && !op.quantization(Side::Input, 0))
+    if (product.transposeA && op.quantization(TensorRole::Input, 1) && !op.quantization(TensorRole::Input, 0))
         node.decline("dynamic range and adj_x");
     const Term x = op.multiplied(op[0], 0, node.rank(0) - 1, !node.flag("asymmetric_quantize_inputs"));
     op.give(x.then(product, {op[1]}));
@@ -40,7 +40,7 @@ void lowerBatchMatMul(const OnReals& op)
 
 void lowerEmbeddingLookup(const OnReals& op, const Term& ids, const Term& table)
 {
-    if (op.quantization(Side::Output, 0))
+    if (op.quantization(TensorRole::Output, 0))
         table.gathered(0, ids).give();
     else
         op.give(op[1].gathered(0, ids));

@@ -11,7 +11,7 @@ class OnReals {
 public:
     explicit OnReals(NodeLowering& lowering) : node(lowering) {}
 
-    std::optional<StatedQuantization> quantization(Side side, size_t index) const;
+    std::optional<StatedQuantization> quantization(TensorRole role, size_t index) const;
     /// Absent if the node lacks that input.
     Term real(size_t input) const;
     /// As `real`, but throws if the node lacks it.

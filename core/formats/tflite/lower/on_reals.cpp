@@ -20,15 +20,15 @@ Term withFusedActivation(NodeLowering& node, const Term& x)
 
 } // namespace
 
-std::optional<StatedQuantization> OnReals::quantization(Side side, size_t index) const
+std::optional<StatedQuantization> OnReals::quantization(TensorRole role, size_t index) const
 {
-    return StatedQuantization::in(node.source().values, side, index);
+    return StatedQuantization::in(node.source().values, role, index);
 }
 
 Term OnReals::real(size_t input) const
 {
     const Term stored = node.term(input);
-    const auto stated = quantization(Side::Input, input);
+    const auto stated = quantization(TensorRole::Input, input);
     if (!stored || !stated)
         return stored;
     const bool needsZero = !stated->isCentred() || !stored.info().value.isPresent();
@@ -45,8 +45,8 @@ Term OnReals::operator[](size_t input) const
 
 Term OnReals::multiplied(const Term& x, size_t input, size_t rowAxes, bool symmetric) const
 {
-    const auto weights = quantization(Side::Input, 1);
-    if (!weights || quantization(Side::Input, input))
+    const auto weights = quantization(TensorRole::Input, 1);
+    if (!weights || quantization(TensorRole::Input, input))
         return x;
     if (!weights->isCentred() || node.type(1) == ElementType::UInt8)
         node.decline("real data, and weights that are unsigned or have a zero point");
@@ -58,8 +58,8 @@ Term OnReals::multiplied(const Term& x, size_t input, size_t rowAxes, bool symme
 
 Term OnReals::bias(size_t input, size_t dataInput) const
 {
-    const auto ofData = quantization(Side::Input, dataInput);
-    const auto ofWeights = quantization(Side::Input, 1);
+    const auto ofData = quantization(TensorRole::Input, dataInput);
+    const auto ofWeights = quantization(TensorRole::Input, 1);
     // The kernels go by its number of values, and the converter may leave it the axes of the result.
     const auto asList = [](const Term& values) {
         return values && values.rank() != 1 ? values.reshaped({-1}) : values;
@@ -85,7 +85,7 @@ void OnReals::give(const Term& real, size_t index) const
 
 void OnReals::giveActivated(Term result, size_t index) const
 {
-    if (const auto stated = quantization(Side::Output, index))
+    if (const auto stated = quantization(TensorRole::Output, index))
         result = result.then(ops::Quantize{false, stated->zero.type(), stated->axis}, {stated->scale, stated->zero});
     const ElementType wanted = typeOfOutput(index);
     const ElementType computed = result.info().type;

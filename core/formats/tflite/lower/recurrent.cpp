@@ -30,7 +30,7 @@ std::string activationOf(NodeLowering& node)
 Term firstState(const OnReals& op, size_t input)
 {
     const Tensor& values = op.node.info(op.node.input(input)).value;
-    const auto stated = op.quantization(Side::Input, input);
+    const auto stated = op.quantization(TensorRole::Input, input);
     const double zero = stated ? stated->zero.reals().at(0) : 0;
     if (values.isPresent() && std::ranges::count(values.transient().reals(), zero) == values.count())
         return {};
@@ -66,7 +66,7 @@ Term joinedGates(const OnReals& op, const std::vector<size_t>& gates)
 double memoryClipOf(const OnReals& op, const Extent& steps, bool isBounded)
 {
     double clip = std::max(op.node.real("cell_clip", 0), 0.0);
-    if (const auto stored = op.quantization(Side::Input, CellState)) {
+    if (const auto stored = op.quantization(TensorRole::Input, CellState)) {
         const double scale = stored->scale.reals().at(0);
         if (!(scale >= 0x1p-15 && scale <= 0x1p-9))
             throw Diagnostic(fmt::format("Its cell state has the scale {:.3g}. TensorFlow Lite computes the layer only "
@@ -86,10 +86,10 @@ struct Misreading {
     double factor = 1;
     double offset = 0;
 
-    Misreading(const OnReals& op, Side side, size_t index)
+    Misreading(const OnReals& op, TensorRole role, size_t index)
     {
-        const auto written = op.quantization(Side::Intermediate, hiddenIntermediate);
-        const auto read = op.quantization(side, index);
+        const auto written = op.quantization(TensorRole::Intermediate, hiddenIntermediate);
+        const auto read = op.quantization(role, index);
         if (!written || !read)
             return;
         factor = read->scale.reals().at(0) / written->scale.reals().at(0);
@@ -115,7 +115,7 @@ void lowerLstm(const OnReals& op)
     Terms weights;
     for (const size_t first : {InputWeights, RecurrentWeights, GateBiases})
         weights.push_back(joinedGates(op, {first, first + 3, first + 1, first + 2}));
-    const Misreading state(op, Side::Input, HiddenState);
+    const Misreading state(op, TensorRole::Input, HiddenState);
     if (state.offset != 0) {
         weights[2] = weights[2] + weights[1].reduced(ops::Reduce::Function::Sum, {1}, false) * state.offset;
         states[0] = (op[HiddenState].unsqueezed({node.flag("time_major") ? 0 : 1}) - state.offset) / state.factor;
@@ -125,7 +125,7 @@ void lowerLstm(const OnReals& op)
     weights[1] = weights[1] * state.factor;
     const size_t first = PeepholeWeights;
     const Term peepholes = node.hasInput(first + 2) ? joinedGates(op, {first, first + 2, first + 1}) : Term();
-    const Misreading output(op, Side::Output, 0);
+    const Misreading output(op, TensorRole::Output, 0);
     op.giveActivated(sequenceOf(op, layer, x, weights, states, peepholes) * output.factor + output.offset);
 }
 

@@ -61,7 +61,7 @@ void lowerConvolution(const OnReals& op, std::string_view filterOrder)
     const int64_t multiplier = std::max<int64_t>(node.integer("depth_multiplier", 1), 1);
     const int64_t groups = std::max<int64_t>(
         channels.isNumber() ? channels.number() / filter["I"] : (isDepthwise ? filter["O"] / multiplier : 1), 1);
-    const auto stored = op.quantization(Side::Input, 1);
+    const auto stored = op.quantization(TensorRole::Input, 1);
     const bool hasOneScale = stored && stored->scale.count() == 1 && !isDepthwise && groups == 1;
     const Term x = op.multiplied(op[0], 0, 1, hasOneScale);
     const Term weights = op[1];

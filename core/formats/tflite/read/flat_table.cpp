@@ -1,7 +1,5 @@
 #include "core/formats/tflite/read/flat_table.h"
 
-#include "core/support/diagnostic.h"
-
 #include <flatbuffers/flatbuffers.h>
 
 #include <algorithm>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/support/diagnostic.h"
 #include "core/support/files.h"
 
 #include <cstring>

@@ -302,15 +302,15 @@ private:
 
     void finishNode(Scope& scope, const OperatorEntry& entry, Node node, SourceOperator op)
     {
-        for (const auto& [side, positions] : {std::pair(Side::Input, entry.inputs),
-                                              {Side::Output, entry.outputs},
-                                              {Side::Intermediate, entry.intermediates}}) {
+        for (const auto& [role, positions] : {std::pair(TensorRole::Input, entry.inputs),
+                                              {TensorRole::Output, entry.outputs},
+                                              {TensorRole::Intermediate, entry.intermediates}}) {
             for (size_t i = 0; i < positions.size() && node.bodies.empty(); ++i) {
                 const TensorEntry* tensor = positions[i] < 0 ? nullptr : &scope.subgraph.tensors[positions[i]];
                 if (tensor != nullptr && tensor->hasOtherQuantization)
                     setAttribute(op.values, "blockwise_or_custom_quantization", tensor->name);
                 else if (tensor != nullptr && tensor->quantization)
-                    tensor->quantization->addTo(op.values, side, i);
+                    tensor->quantization->addTo(op.values, role, i);
             }
         }
         for (const int64_t position : entry.outputs)
