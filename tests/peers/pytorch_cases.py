@@ -1,4 +1,4 @@
-"""What the scripts for .pt2 files share: exporting a module with PyTorch's answers, and holding Axiscope against them."""
+"""Exports a module as .pt2 files with PyTorch's answers, and holds Axiscope against those."""
 
 import copy
 import json

@@ -148,7 +148,7 @@ def translator(kind, options):
 TRANSFORMERS = {
     **{kind: transformer(kind, SMALL | TEXT) for kind in (
         "bert", "roberta", "albert", "deberta-v2", "mpnet", "modernbert",  "gpt_neox", "bloom", "falcon")},
-    **{kind: transformer(kind, DECODER) for kind in ("llama", "qwen3", "gemma2", "phi3")},
+    **{kind: transformer(kind, DECODER) for kind in ("llama", "qwen3", "gemma2", "phi3", "mixtral")},
     "gpt2": transformer("gpt2", SMALL | TEXT | dict(attn_implementation="eager")),
     "mistral": transformer("mistral", DECODER | dict(sliding_window=4)),
     "distilbert": transformer("distilbert", TEXT | dict(dim=32, n_layers=2, n_heads=4, hidden_dim=48)),

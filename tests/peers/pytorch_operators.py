@@ -42,20 +42,21 @@ def arithmetic(_, x, y):
     names = "abs asinh atan ceil cos cosh erf erfc exp exp2 expm1 floor frac neg reciprocal round sigmoid sign sin sinh"
     return [
         *[getattr(x, name)() for name in names.split()], x.trunc(), x.square(), x.deg2rad(), unit.tan(), unit.acos(),
-        unit.asin(), unit.atanh(), large.acosh(), large.log(), large.log2(), large.log10(), large.log1p(),
-        large.sqrt(), large.rsqrt(), x.round(decimals=1), torch.add(x, y, alpha=2), x - whole, 2 - x, x * other,
-        whole / other, whole // other, whole % other, whole.fmod(other), x // y, x % y, x.fmod(y), 2 ** x, large ** y,
-        whole.div(other, rounding_mode="trunc"), x.div(y, rounding_mode="trunc"), whole ** 2, x.atan2(y), x.hypot(y),
-        x.logaddexp(y), x.xlogy(large), x.maximum(y), torch.min(x, y), odd.fmax(y), whole & other, whole | 3,
-        whole ^ other, ~whole, whole << 2, whole >> 1, ~flags, flags & (y > 0), flags + (y > 0), flags * (y > 0),
-        x.logical_or(whole), flags.logical_xor(y > 0), whole < 0.5, whole == other, whole != 1, x >= y, x <= 0,
-        flags > (y > 0), odd.isnan(), odd.isinf(), odd.isfinite(), odd.nan_to_num(1, 2), x.clamp(-0.5, 0.5),
-        x.clamp(y, large), whole.clamp(min=0.5), torch.where(flags, x, 0.0), x.lerp(y, 0.3), x.addcmul(x, y, value=2),
-        x.addcdiv(x, y), x.double() + y, (x.half() * 0.1).float(), F.relu6(x * 5), F.hardtanh(x), F.leaky_relu(x, 0.2),
-        F.gelu(x), F.gelu(x, approximate="tanh"), F.elu(x, 0.5), F.selu(x), F.celu(x, 2), F.silu(x), F.mish(x),
-        F.hardswish(x * 3), F.hardsigmoid(x * 3), F.softplus(x, 2, 1), F.logsigmoid(x), x.sigmoid().logit(0.2),
-        F.threshold(x, 0.1, 3), F.hardshrink(x), F.softshrink(x), F.prelu(x, y[0]), F.glu(x), x.softmax(0),
-        x.log_softmax(1), F.dropout(x, training=False)]
+        unit.asin(), unit.atanh(), large.acosh(), large.log(), large.log2(), large.log10(),
+        (2.0 ** (whole * 4)).log2().floor(), large.log1p(), large.sqrt(), large.rsqrt(), x.round(decimals=1),
+        torch.add(x, y, alpha=2), x - whole, 2 - x, x * other, whole / other, whole // other, whole % other,
+        whole.fmod(other), x // y, x % y, x.fmod(y), 2 ** x, large ** y, whole.div(other, rounding_mode="trunc"),
+        x.div(y, rounding_mode="trunc"), whole ** 2, x.atan2(y), x.hypot(y), x.logaddexp(y), x.xlogy(large),
+        x.maximum(y), torch.min(x, y), odd.fmax(y), whole & other, whole | 3, whole ^ other, ~whole, whole << 2,
+        whole >> 1, ~flags, flags & (y > 0), flags + (y > 0), flags * (y > 0), x.logical_or(whole),
+        flags.logical_xor(y > 0), whole < 0.5, whole == other, whole != 1, x >= y, x <= 0, flags > (y > 0), odd.isnan(),
+        odd.isinf(), odd.isfinite(), odd.nan_to_num(1, 2), x.clamp(-0.5, 0.5), x.clamp(y, large), whole.clamp(min=0.5),
+        torch.where(flags, x, 0.0), x.lerp(y, 0.3), x.addcmul(x, y, value=2), x.addcdiv(x, y), x.double() + y,
+        (x.half() * 0.1).float(), F.relu6(x * 5), F.hardtanh(x), F.leaky_relu(x, 0.2), F.gelu(x),
+        F.gelu(x, approximate="tanh"), F.elu(x, 0.5), F.selu(x), F.celu(x, 2), F.silu(x), F.mish(x), F.hardswish(x * 3),
+        F.hardsigmoid(x * 3), F.softplus(x, 2, 1), F.logsigmoid(x), x.sigmoid().logit(0.2), F.threshold(x, 0.1, 3),
+        F.hardshrink(x), F.softshrink(x), F.prelu(x, y[0]), F.glu(x), x.softmax(0), x.log_softmax(1),
+        F.dropout(x, training=False)]
 
 
 def reductions(_, x, y):
@@ -64,8 +65,9 @@ def reductions(_, x, y):
         x.max(1), x.min(2, keepdim=True), x.aminmax(dim=1), x.argmax(), x.argmin(1, keepdim=True), (x > 1).any(1),
         (x > -1).all(), (x > 1).count_nonzero(0), x.logsumexp(1), x.var(1), x.std((0, 1), correction=0),
         torch.var_mean(x, 2), x.norm(), x.norm(3, 1), torch.linalg.vector_norm(x, INF, 2), F.normalize(x, 1, -1),
-        x.cumsum(1), (x > 0).cumsum(2), x.cumprod(2), x.topk(2), x.topk(1, 1, largest=False), x.sort(1),
-        x.argsort(descending=True), torch.cdist(x, y), torch.cdist(x, y, 1), F.pdist(x[0]), F.cosine_similarity(x, y)]
+        x.histc(4, -1, 1), x.cumsum(1),  (x > 0).cumsum(2), x.cumprod(2), x.topk(2), x.topk(1, 1, largest=False),
+        x.sort(1), x.argsort(descending=True), torch.cdist(x, y), torch.cdist(x, y, 1), F.pdist(x[0]),
+        F.cosine_similarity(x, y)]
 
 
 def arrays(_, x, y):
@@ -76,14 +78,16 @@ def arrays(_, x, y):
         x.narrow(2, -3, 2), x.split(3, 2), x.split([1, 2], 1), x.chunk(2, 1), x.tensor_split(3, 2), x.unbind(0),
         x.tensor_split([1, 3], 2), x.unfold(2, 2, 1), x.diagonal(1, 1, 2), x.diagonal(-1, 2, 0), x.diag_embed(),
         x.as_strided((3, 2), (2, 5), 1), x.slice_scatter(y[:, :, :2], 2, 0, None, 2), x.select_scatter(y[:, 0], 1, -1),
-        x.diagonal_scatter(y[:, :, 0], 0, 1, 2), torch.cat([x, y.long()], 1), torch.stack([x, y], -1), x.repeat(2, 1, 1, 2),
-        x.repeat_interleave(2, 1), x.repeat_interleave(rows, 1, output_size=4), x.roll((1, -2), (1, 2)), x.roll(5),
-        x.flip(0, 2), F.pad(x, (1, -1, 0, 2), value=3), F.pad(x, (2, -1), "reflect"), F.pad(x, (1, 2, 1, 0), "replicate"),
-        F.pad(x, (1, 2), "circular"), F.pixel_shuffle(x.view(4, 3, 2), 2), F.pixel_unshuffle(x.view(1, 1, 6, 4), 2),
+        x.diagonal_scatter(y[:, :, 0], 0, 1, 2), torch.cat([x, y.long()], 1), torch.stack([x, y], -1),
+        x.repeat(2, 1, 1, 2), x.repeat_interleave(2, 1), x.repeat_interleave(rows, 1, output_size=4),
+        x.roll((1, -2), (1, 2)), x.roll(5), x.flip(0, 2), F.pad(x, (1, -1, 0, 2), value=3),
+        F.pad(x, (2, -1), "reflect"), F.pad(x, (1, 2, 1, 0), "replicate"), F.pad(x, (1, 2), "circular"),
+        F.pixel_shuffle(x.view(4, 3, 2), 2), F.pixel_unshuffle(x.view(1, 1, 6, 4), 2),
         F.channel_shuffle(x.view(1, 6, 2, 2), 2), x.tril(-1), x.triu(), x.diff(dim=1, prepend=y[:, :1]),
-        torch.meshgrid(x[0, 0], y[0, :, 0], indexing="xy"), x[:, rows], x[:, rows, rows - 3], x[rows // 2, :, rows[:, None]],
-        x.index_select(2, rows), x.gather(2, places), x.take_along_dim(places[:1, :1], 2), x.scatter(2, places, y),
-        x.scatter(2, places, 2), x.scatter_add(2, places // 2, y), x.index_add(1, rows, y, alpha=2),
+        torch.meshgrid(x[0, 0], y[0, :, 0], indexing="xy"), x[:, rows], x[:, rows, rows - 3],
+        x[rows // 2, :, rows[:, None]], x.index_select(2, rows), x.gather(2, places),
+        x.take_along_dim(places[:1, :1], 2), x.scatter(2, places, y), x.scatter(2, places, 2),
+        x.scatter_add(2, places // 2, y), x.index_add(1, rows, y, alpha=2),
         *[x.scatter_reduce(2, places // 2, y, kind, include_self=False) for kind in ("prod", "amax", "mean")],
         x.index_fill(2, rows, -1), x.index_put((rows // 2, rows), y[0], accumulate=True), x.masked_scatter(y > 0, y),
         F.one_hot(rows, 4), torch.isin(places, rows), torch.bucketize(x, torch.tensor([-1.0, 0, 1])),
@@ -116,10 +120,12 @@ def windows(m, x, y):
         F.max_pool2d(x, 3, 2, 1, ceil_mode=True), F.max_pool1d(line, 2, dilation=2), F.max_pool3d(volume, 2, 1),
         F.avg_pool2d(x, 3, 2, 1, True), F.avg_pool2d(x, 3, 2, 1, True, False), F.avg_pool2d(x, 2, 2, 1, True, True, 3),
         F.avg_pool1d(line, 2), F.avg_pool3d(volume, 2), F.adaptive_avg_pool2d(x, 1), F.adaptive_avg_pool2d(x, (4, 9)),
-        F.adaptive_avg_pool2d(x, (3, 7)), F.adaptive_avg_pool1d(line, 3), F.adaptive_avg_pool3d(volume, 2), F.adaptive_max_pool2d(x, (4, 5), True),
-        F.max_unpool2d(pooled, places, 2, output_size=(6, 7)), F.unfold(x, 2, 2, 1), F.fold(x.view(1, 4, 21), (4, 8), 2),
+        F.adaptive_avg_pool2d(x, (3, 7)), F.adaptive_avg_pool1d(line, 3), F.adaptive_avg_pool3d(volume, 2),
+        F.adaptive_max_pool2d(x, (4, 5), True), F.max_unpool2d(pooled, places, 2, output_size=(6, 7)),
+        F.unfold(x, 2, 2, 1), F.fold(x.view(1, 4, 21), (4, 8), 2),
         *[F.interpolate(x, **size, mode=mode) for size in ({"size": (4, 9)}, {"scale_factor": (1.7, 0.6)})
           for mode in ("nearest", "nearest-exact", "bilinear", "bicubic")],
+        *[F.interpolate(x, scale_factor=(1.1, 2.1), mode=mode) for mode in ("nearest", "bilinear", "bicubic")],
         F.interpolate(x, (9, 4), mode="bicubic", align_corners=True), F.interpolate(line, 9, mode="linear"),
         F.interpolate(x, (3, 4), mode="bilinear", antialias=True), F.interpolate(x, 4, mode="bicubic", antialias=True),
         F.interpolate(volume, scale_factor=2, mode="trilinear"), F.grid_sample(x, grid, align_corners=False),

@@ -95,6 +95,14 @@ Term lowerRound(Call& call, const Term& x)
     return call.real("decimals", 0) < 0 ? (wide / scale).unary(Round) * scale : (wide * scale).unary(Round) / scale;
 }
 
+/// A power of the base gives a whole number, since models round the result down.
+Term logarithmOf(const Term& x, double base)
+{
+    const Term quotient = x.unary(Log) / std::log(base);
+    const Term whole = quotient.unary(Round);
+    return x.like(base).binary(Pow, whole).binary(Equal, x).choose(whole, quotient);
+}
+
 Term lowerNanToNum(Call& call, const Term& x)
 {
     if (!isFloat(x.type())) {
@@ -199,10 +207,8 @@ void addUnaryRules(Rules& rules)
         rules.add(types, [function](Call&, const Term& x) {
             return x.cast(isFloat(x.type()) ? x.type() : ElementType::Float32).unary(function);
         });
-    for (const auto& [types, base] : {std::pair("log2!", std::numbers::ln2), {"log10!", std::numbers::ln10}}) {
-        // In 64 bits, so that a power of the base gives a whole number, which models round.
-        rules.add(types, [base](Call&, const Term& x) { return x.cast(ElementType::Float64).unary(Log) / base; });
-    }
+    for (const auto& [types, base] : {std::pair("log2!", 2.0), {"log10!", 10.0}})
+        rules.add(types, [base](Call& call, const Term& x) { return logarithmOf(x.cast(call.wideType()), base); });
     rules.add("sign! sgn", [](Call&, const Term& x) {
         return x.type() == ElementType::Bool ? x
                : isFloat(x.type())           ? x.unary(IsNaN).choose(0, x.unary(Sign))

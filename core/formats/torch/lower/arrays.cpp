@@ -10,7 +10,7 @@ namespace {
 Terms partsOf(Call& call)
 {
     Terms parts = call.tensors("tensors");
-    if (parts.empty() || std::ranges::any_of(parts, [](const Term& part) { return !part; }))
+    if (parts.empty())
         fail("It needs a list of tensors.");
     for (Term& part : parts)
         part = part.cast(call.type());
@@ -88,7 +88,7 @@ Term paddedWith(Call& call, const Term& x, Border border)
     for (size_t i = 0; i < pairs.size(); ++i)
         amounts[i % 2 * x.rank() + x.rank() - 1 - i / 2] = pairs[i];
     Term value = call.operand("value", x.type());
-    if (value && (border != Border::Constant || (value.info().value.isPresent() && value.info().value.reals()[0] == 0)))
+    if (value && (border != Border::Constant || value.info().value == x.like(0).info().value))
         value = {};
     const Term all = joined(call.node, amounts);
     const Dims numbers = all.info().integers().value_or(Dims());
@@ -199,8 +199,8 @@ void addArrayRules(Rules& rules)
     rules.add("diff", lowerDiff);
     rules.add("meshgrid", lowerMeshgrid);
     rules.add("broadcast_tensors", [](Call& call) {
-        call.self();
-        return broadcastTogether(call.tensors(call.node.source().inputs[0].role));
+        const Terms parts = call.tensors("tensors");
+        return parts.empty() ? parts : broadcastTogether(parts);
     });
 }
 

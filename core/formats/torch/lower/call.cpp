@@ -47,6 +47,8 @@ Terms Call::tensors(std::string_view name)
     Terms found;
     for (size_t i = 0; i < asked_.size(); ++i) {
         if (node.source().inputs[i].role == name) {
+            if (!node.hasInput(i) && name != "indices")
+                node.decline("a None in " + quote(name));
             asked_[i] = true;
             found.push_back(node.term(i));
         }

@@ -28,7 +28,7 @@ Term lowerArange(Call& call)
     const ElementType type =
         isFloat(promoted(bounds)) && isFloat(call.type()) ? ElementType::Float64 : ElementType::Int64;
     const auto isWhole = [](const Term& bound) {
-        return !isFloat(bound.type()) || bound.info().extents().value_or(Shape(1)).at(0).isKnown();
+        return !isFloat(bound.type()) || product(bound.info().extents().value_or(Shape(1))).isKnown();
     };
     if (type == ElementType::Int64 && !std::ranges::all_of(bounds, isWhole))
         call.node.decline("fractions as the bounds of integers");

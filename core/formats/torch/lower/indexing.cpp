@@ -165,7 +165,7 @@ Term scatteredBy(Call& call, const Term& x, Combination combination)
 /// A list of indices along one axis, as a scatter takes them.
 Term spreadIndices(Call& call, int64_t axis, const Term& source)
 {
-    return expandedLike(call.tensor("index").withRank(source.rank() - static_cast<size_t>(axis)), source);
+    return expandedLike(call.tensor("index").withRank(source.rank() - axisPosition(axis, source.rank())), source);
 }
 
 Term slicesWritten(Call& call, const Term& x, Combination combination)

@@ -46,8 +46,23 @@ Term lowerEinsum(Call& call)
     std::erase(equation, ' ');
     std::vector<Operand> operands;
     for (const Term& operand : call.tensors("tensors"))
-        operands.emplace_back(operand ? operand.cast(call.type()) : operand);
+        operands.emplace_back(operand.cast(call.type()));
     return outputsOf(call.node, ops::Einsum{equation}, operands, 1)[0];
+}
+
+/// The rows are sorted by group, and "offs" says where each group ends. All groups' products are computed.
+Term lowerGroupedProduct(Call& call)
+{
+    using enum ops::Binary::Function;
+    const Term x = factorAt(call, 0);
+    const Term weights = factorAt(call, 1);
+    if (x.rank() != 2 || weights.rank() != 3)
+        call.node.decline("other operands than a matrix and a stack of them");
+    const Term ends = call.tensor("offs").cast(ElementType::Int64).withRank(2);
+    const Term groups =
+        ends.binary(LessEqual, positionsAlong(x, 0)).cast(ElementType::Int64).reduced(ops::Reduce::Function::Sum, {0});
+    const Term isOwn = positionsAlong(weights, 0).withRank(2).binary(Equal, groups).withRank(3);
+    return isOwn.choose(x.then(ops::MatMul(), {weights}), 0).reduced(ops::Reduce::Function::Sum, {0}, false);
 }
 
 Term lowerAttention(Call& call)
@@ -84,6 +99,7 @@ void addLayerRules(Rules& rules)
         const Term column = factorAt(call, 0).withRank(2);
         return column * factorAt(call, 1);
     });
+    rules.add("_grouped_mm transformers.grouped_mm_fallback", lowerGroupedProduct);
     rules.add("einsum", lowerEinsum);
     rules.add("tensordot", [](Call& call) {
         const Term a = factorAt(call, 0);

@@ -44,7 +44,7 @@ Terms recurrentLayer(ops::Recurrent op, const Term& x, std::span<const Term> wei
 Terms statesOf(Call& call, Cell cell)
 {
     Terms states = call.tensors("hx");
-    if (states.size() != (cell == Cell::Lstm ? 2 : 1) || !states.front() || !states.back())
+    if (states.size() != (cell == Cell::Lstm ? 2 : 1))
         fail("Its states don't suit its kind of cell.");
     for (Term& state : states)
         state = state.cast(call.type());
@@ -62,8 +62,7 @@ Terms lowerLayers(Call& call, ops::Recurrent op)
     const int64_t each = sides * (call.flag("has_biases") ? 4 : 2);
     const Terms weights = call.tensors("params");
     const int64_t layers = call.integer("num_layers");
-    if (layers < 1 || layers > std::ssize(weights) || std::ssize(weights) != layers * each ||
-        std::ranges::any_of(weights, [](const Term& one) { return !one; }))
+    if (layers < 1 || layers > std::ssize(weights) || std::ssize(weights) != layers * each)
         call.node.decline("projections");
     const Dims order = call.flag("batch_first") ? Dims{1, 0, 2} : Dims{0, 1, 2};
     const Terms initial = statesOf(call, op.cell);

@@ -1,5 +1,6 @@
 #include "core/builder/mask_terms.h"
 #include "core/composites/cumulative_product.h"
+#include "core/composites/decompositions.h"
 #include "core/formats/torch/lower/call.h"
 
 namespace axiscope::torch_format {
@@ -99,6 +100,26 @@ Term lowerPairDistances(Call& call, const Term& x)
     return flattened(distancesOf(call, x, x)).gathered(0, coordinatesOf(isAbove).squeezed({0}));
 }
 
+Term lowerHistogram(Call& call, const Term& given)
+{
+    using enum ops::Binary::Function;
+    const double lowest = call.real("min", 0);
+    const double highest = call.real("max", 0);
+    const int64_t bins = call.integer("bins", 100);
+    if (!(lowest < highest))
+        call.node.decline("a range that follows the data");
+    const Term x = composites::asWideReals(flattened(given));
+    const auto count = static_cast<double>(bins);
+    const Term places = ((x - lowest) * count / (highest - lowest)).unary(ops::Unary::Function::Floor);
+    // The last bin includes its end.
+    const Term chosen = x.binary(LessEqual, highest).choose(places.binary(Min, count - 1), -1);
+    return countingUpTo(call.node, bins, x.type())
+        .withRank(2)
+        .binary(Equal, chosen)
+        .cast(x.type())
+        .reduced(Reduction::Sum, {1}, false);
+}
+
 Term lowerCosineSimilarity(Call& call)
 {
     const int64_t axis = call.integer("dim", 1);
@@ -174,6 +195,7 @@ void addReductionRules(Rules& rules)
             return outputsOf(call.node, ops::TopK{axis, call.flag("largest", true)}, {x, call.size("k")}, 2);
         });
     });
+    rules.add("histc", lowerHistogram);
     rules.add("sort", sortedBy);
     rules.add("argsort", [](Call& call, const Term& x) { return sortedBy(call, x)[1]; });
     rules.add("cdist _cdist_forward",

@@ -10,6 +10,10 @@ namespace {
 
 using ops::Resize;
 
+constexpr double largestFactor = 1 << 20;
+/// The cells are listed only for axes up to this length.
+constexpr int64_t longestListedAxis = 1 << 20;
+
 /// A canonical resize has its factors in float32, where PyTorch finds the output's extent in float64.
 float factorFor(const Extent& extent, double factor)
 {
@@ -21,6 +25,25 @@ float factorFor(const Extent& extent, double factor)
     for (int tries = 0; tries < 4 && extent.isNumber() && std::floor(cells * rounded) != wanted; ++tries)
         rounded = std::nextafter(rounded, std::floor(cells * rounded) < wanted ? HUGE_VALF : 0);
     return rounded;
+}
+
+/// PyTorch's kernels pass over a factor in some cases: linear and antialiased ones where the extent stays, and that for
+/// the nearest cells of a small image also where it doubles.
+void applyShortcuts(const Resize& op, const Term& x, std::vector<double>& factors)
+{
+    constexpr double largestSmallImage = 128;
+    std::vector<double> cells;
+    for (size_t i = 0; i < factors.size(); ++i)
+        cells.push_back(x.shape()[i + 2].isNumber()
+                            ? std::floor(static_cast<double>(x.shape()[i + 2].number()) * factors[i])
+                            : NAN);
+    const bool isSmall = op.coordinates == Resize::Coordinates::Asymmetric && cells.size() == 2 &&
+                         cells[0] + cells[1] <= largestSmallImage;
+    for (size_t i = 0; i < factors.size(); ++i) {
+        const double ratio = cells[i] / static_cast<double>(std::max<int64_t>(x.shape()[i + 2].number(), 1));
+        if ((ratio == 1 && (isSmall || op.method == Resize::Method::Linear || op.antialias)) || (ratio == 2 && isSmall))
+            factors[i] = ratio;
+    }
 }
 
 /// The cells that PyTorch's nearest neighbours are. It multiplies by the inverse of the factor, rounded to float32.
@@ -54,11 +77,17 @@ Term resized(Call& call, const Term& x, Resize op)
         return x.then(op, {Term(), Term(), call.shape("output_size")});
     if (factors.size() != op.resized.size())
         call.node.decline("factors for only some axes");
+    if (!std::ranges::all_of(factors, [](double factor) { return factor > 0 && factor < largestFactor; }))
+        fail("Its factors must be positive, and below {}.", largestFactor);
+    applyShortcuts(op, x, factors);
     std::vector<float> rounded;
     for (size_t i = 0; i < factors.size(); ++i)
         rounded.push_back(factorFor(x.shape()[i + 2], factors[i]));
     const Tensor scales = Tensor::of<float>({std::ssize(rounded)}, rounded);
     if (op.method == Resize::Method::Nearest && !std::ranges::equal(rounded, factors)) {
+        const Dims extents = toDims({x.shape().begin() + 2, x.shape().end()}).value_or(Dims{INT64_MAX});
+        if (static_cast<double>(std::ranges::max(extents)) * std::ranges::max(factors) > longestListedAxis)
+            call.node.decline("such factors on axes of these extents");
         const TensorInfo given = TensorInfo::of(scales);
         const std::vector<Resize::AxisTable> tables = op.tables({{&x.info(), nullptr, &given}});
         const auto picksOf = [&](const Resize::AxisTable& table) {

@@ -9,7 +9,8 @@ namespace axiscope::torch_format {
 namespace {
 
 constexpr size_t mostPickleSteps = 5'000'000;
-constexpr size_t longestPickledText = 4096;
+constexpr size_t mostPickledWeights = 100'000;
+constexpr size_t longestPickledText = 1024;
 
 /// Objects refer to each other by pointers into one list, so that a deep or circular one needs no recursion.
 struct Pickled {
@@ -64,8 +65,10 @@ public:
         const Pickled& root = *pop();
         if (root.kind == Tensor)
             return {{"", tensorOf(root)}};
+        if (expect(root, Dictionary).items.size() > 2 * mostPickledWeights)
+            reject(fmt::format("has more than {} entries", withThousands(mostPickledWeights)));
         std::map<std::string, PickledTensor> found;
-        for (size_t i = 0; i + 1 < expect(root, Dictionary).items.size(); i += 2) {
+        for (size_t i = 0; i + 1 < root.items.size(); i += 2) {
             if (root.items[i + 1]->kind == Tensor)
                 found[std::string(expect(*root.items[i], Text).text)] = tensorOf(*root.items[i + 1]);
         }

@@ -47,7 +47,7 @@ struct Frame {
 
     Handle at(const std::string& name) const
     {
-        if (!tensors.contains(name))
+        if (name.empty() || !tensors.contains(name))
             refuse(fmt::format("nothing produces {} before it is read.", quote(name)));
         return tensors.at(name);
     }
@@ -420,7 +420,7 @@ private:
         node.id = graph_.newNodeId();
         node.origin = {node.id};
         readArguments(frame, statement, op, node);
-        const bool isView = givesViews(frame, statement);
+        const bool isView = node.bodies.empty() && givesViews(frame, statement);
         Handle base = isView ? frame.at(statement.self()) : 0;
         if (isOneOf(op.type, {"as_strided", "as_strided_copy", "as_strided_scatter", "resize_", "sym_stride",
                               "sym_storage_offset", "sym_is_contiguous"}))
