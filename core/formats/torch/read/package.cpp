@@ -139,8 +139,9 @@ Package::Package(const std::shared_ptr<const InputFile>& file, const std::string
             programs_.push_back(utf8(path.stem()));
     }
     if (programs_.empty())
-        throw Diagnostic("The archive holds no exported program: saving it failed, or it has only code that AOTInductor compiled.",
-                         "Save the program itself with torch.export.save, and open that.");
+        throw Diagnostic(
+            "The archive holds no exported program: saving it failed, or it has only code that AOTInductor compiled.",
+            "Save the program itself with torch.export.save, and open that.");
     // The option may be meant for the other model of a comparison.
     name_ = wanted.empty() || programs_.size() == 1 ? programs_.front() : wanted;
     if (std::ranges::count(programs_, name_) == 0)
