@@ -18,8 +18,8 @@ std::string operatorReference(const Dialects& dialects)
             byInitial[entry.first.front()].push_back(entry.first);
             ++count;
         }
-        text += fmt::format("\n## {}\n\nThese {} operators get shapes and orders, and run. Any other is drawn, "
-                            "inspected and saved unchanged.\n\n| | Operators |\n|-|-|\n",
+        text += fmt::format("\n## {}\n\nThese {} operators get shapes and orders, and run. Any other is drawn and "
+                            "inspected, but not run.\n\n| | Operators |\n|-|-|\n",
                             dialect.title, count);
         for (const auto& [initial, names] : byInitial)
             text += fmt::format("| {} | {} |\n", initial, join(names, ", "));

@@ -70,7 +70,7 @@ Interpreter::Plan Interpreter::plan(const VariableIds& wanted, const Values& giv
             const bool invalid = node.problem->kind == Problem::Kind::Invalid;
             throw Diagnostic(node.problem->cause,
                              invalid ? node.problem->remedy
-                                     : "The model can be drawn, edited and saved, but not run past this node.")
+                                     : "The model can be drawn and edited, but not run past this node.")
                 .at(placeOf(node));
         }
         instructions.push_back({&node, {}});

@@ -64,6 +64,21 @@ private Q_SLOTS:
         QVERIFY(fixed.report["first_difference"].isNull());
     }
 
+    void namesTheLineOfPythonAndTheConvertersAdvice()
+    {
+        const auto against = [&](const char* file, const std::string& edit) {
+            const Path model = sourcePath("tests/data") / file;
+            const Path edited = scratch_ / "edited.onnx";
+            QProcess::execute(PROGRAM, {"edit", fromPath(model), "--set", qt(edit), "-o", fromPath(edited)});
+            return diff({edited, model}).report["first_difference"].toObject();
+        };
+        const QJsonObject code = against("torch/saved-by-2.6/default.pt2", "conv2d.border=wrap")["code_b"].toObject();
+        QCOMPARE(code["module"], "conv");
+        QCOMPARE(code["place"], "model.py, line 22");
+        const QJsonObject lite = against("tflite/transpose-conv-odd-size/model.tflite", "*.padding=0:1,1:0");
+        VERIFY_CONTAINS(lite["advice"].toString().toStdString(), "convert it again");
+    }
+
     void takesSamplesAndDumps()
     {
         createFolder(scratch_ / "samples");

@@ -8,6 +8,7 @@
 #include <QInputDialog>
 #include <QListView>
 #include <QMessageBox>
+#include <QSpinBox>
 
 using namespace axiscope;
 using namespace axiscope::testing;
@@ -153,6 +154,20 @@ private Q_SLOTS:
         editConvolution("dilation", "60");
         choose("save");
         QVERIFY(!window_->isWindowModified());
+    }
+
+    void aSourceOnlyFormatSaysSoAndIsSavedAsOnnx()
+    {
+        window_->open(sourcePath("tests/data/torch/saved-by-2.8/default.pt2"));
+        settle();
+        select("conv2d");
+        VERIFY_CONTAINS(labelText("savingCaveat"), "doesn't write PyTorch files");
+        type(find<QSpinBox>("beforeH"), "2");
+        choose("save");
+        QVERIFY(fileNameField(*find<QFileDialog>())->text().endsWith("-edited.onnx"));
+        answerFileDialog(scratch_ / "edited.onnx");
+        QVERIFY(!window_->isWindowModified());
+        VERIFY_CONTAINS(textOf(openFile(scratch_ / "edited.onnx")->source), "pads=[2, ");
     }
 
     void afterSaveAsTheTabIsAboutTheNewFile()

@@ -26,8 +26,8 @@ void findProblems(const Analysis& analysis, Findings& findings)
             findings.push_back({ops::isInBranch(analysis.canonical, node.body) ? Warning : Error, "broken-node",
                                 node.id, std::string(trimmed(problem.cause + " " + problem.remedy))});
         else if (reported.insert(problem.cause).second)
-            findings.push_back({Warning, "unsupported-operator", node.id,
-                                problem.cause + " It is drawn and saved, but can't be run."});
+            findings.push_back(
+                {Warning, "unsupported-operator", node.id, problem.cause + " It is drawn, but can't be run."});
     });
 }
 

@@ -254,8 +254,6 @@ Terms asInTensorFlow(NodeLowering& node, const std::string& type, const Terms& i
     Terms results(outputs);
     for (const Patch::Replacement& replacement : lowered.replacements())
         results[std::ranges::find(twin.outputs, replacement.old) - twin.outputs.begin()] = termOf(replacement.with);
-    if (const size_t remark = lowered.reason().find(": "); remark != std::string::npos)
-        node.explain(lowered.reason().substr(remark + 2, lowered.reason().size() - remark - 3));
     return results;
 }
 

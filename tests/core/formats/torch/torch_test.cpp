@@ -3,6 +3,7 @@
 #include "core/formats/torch/read/pickle.h"
 #include "core/formats/torch/read/sizes.h"
 #include "core/lowering/window_choice.h"
+#include "core/model/saving.h"
 #include "core/reference/operator_help.h"
 #include "core/support/archive.h"
 #include "core/support/text.h"
@@ -35,7 +36,8 @@ Path changed(const Scratch& scratch, const Path& model, const std::string& endin
     ArchiveWriter writer(scratch / "changed", ArchiveWriter::Kind::StoredZip);
     for (const ArchiveEntry& entry : archive.entries()) {
         std::string bytes = archive.read(entry.name);
-        writer.add(entry.name, entry.name.ends_with(ending) ? bytes.replace(bytes.find(old), old.size(), fresh) : bytes);
+        writer.add(entry.name,
+                   entry.name.ends_with(ending) ? bytes.replace(bytes.find(old), old.size(), fresh) : bytes);
     }
     writer.commit();
     return scratch / "changed";
@@ -94,7 +96,8 @@ private Q_SLOTS:
         COMPARE_TEXT(codeLineOf(node).value().place(), "model.py, line 22");
         VERIFY_CONTAINS(codeLineOf(node).value().text, "self.conv(x - self.mean)");
 
-        const std::string inLibrary = "  File \"lib/site-packages/torch/nn/modules/conv.py\", line 5, in forward\n    b\n";
+        const std::string inLibrary =
+            "  File \"lib/site-packages/torch/nn/modules/conv.py\", line 5, in forward\n    b\n";
         const std::string own = "File \"torch_nets/net.py\", line 9, in forward\n    a\n";
         COMPARE_TEXT(torch_format::codeLineIn(inLibrary + own + inLibrary).value().text, "a");
         COMPARE_TEXT(torch_format::codeLineIn(inLibrary).value().text, "b");
@@ -142,11 +145,12 @@ private Q_SLOTS:
         QFETCH(QString, fresh);
         QFETCH(QString, message);
         const Scratch scratch;
-        const auto analysis = openFile(changed(scratch, classifier, "/model.json", old.toStdString(), fresh.toStdString()));
+        const auto analysis =
+            openFile(changed(scratch, classifier, "/model.json", old.toStdString(), fresh.toStdString()));
         VERIFY_CONTAINS(messagesOf(*analysis, "unsupported-operator"), message.toStdString());
     }
 
-    void aPaddingCanBeEditedButNotSaved()
+    void anEditedPaddingIsSavedInAnotherFormat()
     {
         const auto unedited = openFile(samples / "windows/default.pt2");
         const auto outputsWith = [&](const std::string& padding) {
@@ -159,26 +163,39 @@ private Q_SLOTS:
         QCOMPARE(outputsWith("1:1,0:0").dims(), (Dims{1, 3, 7, 3}));
 
         const Scratch scratch;
-        VERIFY_CONTAINS(messageOf([&] { unedited->model->save(unedited->source, scratch / "saved.pt2", {}); }),
+        const auto edited = withTypedEdits(unedited, {{"conv2d", "padding", "1:1,0:0"}});
+        VERIFY_CONTAINS(messageOf([&] { saveOrExport(*edited, toolbox(), {}, scratch / "saved.pt2"); }),
                         "another format");
+        saveOrExport(*edited, toolbox(), {}, scratch / "saved.onnx");
+        COMPARE_TEXT(differences(runGraph(openFile(scratch / "saved.onnx")->canonical).at(0), outputsWith("1:1,0:0")),
+                     "");
     }
 
     void everyWindowTakesEdits()
     {
         const auto unedited = openFile(samples / "windows/default.pt2");
-        for (const auto& [name, setting, value] : std::vector<std::array<std::string, 3>>{
-                 {"conv2d_1", "padding", "same-upper"}, {"conv2d_1", "border", "reflect"}, {"conv2d_1", "kernel", "5,5"},
-                 {"conv2d_2", "padding", "0:1,0:1"}, {"conv_transpose2d", "padding", "0:1,0:1"},
-                 {"conv_transpose2d", "output_padding", "0,1"}, {"max_pool2d", "padding", "0:1,0:1"},
-                 {"max_pool2d", "padding", "2:2,2:2"}, {"max_pool2d", "border", "constant"},
-                 {"max_pool2d", "rounding", "cover-all"}, {"getitem", "padding", "0:1,0:1"},
-                 {"avg_pool2d", "border", "ignore"}, {"avg_pool2d", "padding", "same-lower"},
-                 {"avg_pool2d", "dilation", "2,2"}, {"im2col", "padding", "0:1,0:1"}}) {
+        for (const auto& [name, setting, value] :
+             std::vector<std::array<std::string, 3>>{{"conv2d_1", "padding", "same-upper"},
+                                                     {"conv2d_1", "border", "reflect"},
+                                                     {"conv2d_1", "kernel", "5,5"},
+                                                     {"conv2d_2", "padding", "0:1,0:1"},
+                                                     {"conv_transpose2d", "padding", "0:1,0:1"},
+                                                     {"conv_transpose2d", "output_padding", "0,1"},
+                                                     {"max_pool2d", "padding", "0:1,0:1"},
+                                                     {"max_pool2d", "padding", "2:2,2:2"},
+                                                     {"max_pool2d", "border", "constant"},
+                                                     {"max_pool2d", "rounding", "cover-all"},
+                                                     {"getitem", "padding", "0:1,0:1"},
+                                                     {"avg_pool2d", "border", "ignore"},
+                                                     {"avg_pool2d", "padding", "same-lower"},
+                                                     {"avg_pool2d", "dilation", "2,2"},
+                                                     {"im2col", "padding", "0:1,0:1"}}) {
             const ModelSnapshot edited(withTypedEdits(unedited, {{name, setting, value}}));
             const WindowChoice window = WindowChoice::of(edited.windowOf(nodeNamed(edited.graph(), name)).value());
             COMPARE_TEXT(name + window.get(findWindowSetting(setting).value()).toString(), name + value);
         }
-        VERIFY_CONTAINS(messageOf([&] { withTypedEdits(unedited, {{"adaptive_avg_pool2d_2", "stride", "1"}}); }), "output_size");
+        VERIFY_CONTAINS(messageOf([&] { withTypedEdits(unedited, {{"adaptive_avg_pool2d_2", "stride", "1"}}); }),
+                        "output_size");
     }
 
     void aDamagedProgramIsRefused_data()
@@ -190,7 +207,8 @@ private Q_SLOTS:
         const char* graph = "/model.json";
         const char* weights = "weights_config.json";
         QTest::newRow("no JSON") << graph << "{" << "[[" << "The program is damaged";
-        QTest::newRow("deep JSON") << graph << R"("nodes": [)" << R"("nodes": [)" + QString(200'000, '[') + QString(200'000, ']') + ","
+        QTest::newRow("deep JSON") << graph << R"("nodes": [)"
+                                   << R"("nodes": [)" + QString(200'000, '[') + QString(200'000, ']') + ","
                                    << "in node 1";
         QTest::newRow("schema") << graph << R"("major": 8)" << R"("major": 9)" << "schema 9.";
         QTest::newRow("wiring") << graph << R"("outputs": [{"as_tensor": {"name": "conv2d")"
@@ -221,7 +239,8 @@ private Q_SLOTS:
         std::string bytes = InputFile(classifier).readAll();
         VERIFY_CONTAINS(messageOf([&] { openFile(scratch.write("cut.pt2", bytes.substr(0, 9000))); }), "truncated");
         bytes[Archive(InputFile(classifier)).entries().front().offset.value()] ^= 1;
-        VERIFY_CONTAINS(messageOf([&] { openFile(scratch.write("changed.pt2", bytes))->model->verifyChecksums(); }), "CRC-32");
+        VERIFY_CONTAINS(messageOf([&] { openFile(scratch.write("changed.pt2", bytes))->model->verifyChecksums(); }),
+                        "CRC-32");
     }
 
     void aPickleIsOnlyData()
