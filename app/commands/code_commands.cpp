@@ -133,7 +133,7 @@ void CodeCommands::generateIfShown()
     generated_ = nullptr;
     const auto work = [basis, backend = shownTarget().backend, options = options_](const Progress& progress) {
         const Graph optimized = runPasses(basis.analysis->canonical, basis.pipeline->chosenPasses(), progress);
-        const Graph prepared = runPasses(withKeptLowered(optimized), backend->passes(options), progress);
+        const Graph prepared = code::prepare(withKeptLowered(optimized), backend->passes(options), progress);
         return std::make_shared<const code::Generated>(code::generate(*backend, prepared, options, progress));
     };
     generating_->start(work, [this](const std::shared_ptr<const code::Generated>& generated) {

@@ -62,7 +62,7 @@ function addRow(table, { name, type, shape, order }, ...more) {
 
 /**
  * Fills in index.html. With all backends exported, "?backend=webgl" in the address chooses one.
- * @param {(options: { backends?: string[] }) => Promise<Model>} load
+ * @param {(options: { backends?: string[], sizes?: object }) => Promise<Model>} load
  */
 export async function show(load) {
   const verdict = /** @type {HTMLElement} */ (document.getElementById("verdict"));
@@ -70,9 +70,12 @@ export async function show(load) {
   verdict.textContent = "Running…";
   try {
     const chosen = new URLSearchParams(location.search).getAll("backend");
-    const model = await load(chosen.length > 0 ? { backends: chosen } : {});
-    for (const input of model.inputs) addRow("inputs", input);
     const expected = await (await fetch("expected.json")).json();
+    const { sizes } = Object.values(expected)[0];
+    const model = await load({ backends: chosen.length > 0 ? chosen : undefined, sizes });
+    for (const input of model.inputs) addRow("inputs", input);
+    const example = /** @type {HTMLElement} */ (document.querySelector("pre"));
+    if (sizes) example.textContent = example.innerText.replace("load()", () => `load({ sizes: ${JSON.stringify(sizes)} })`);
     const { results, errors, milliseconds, isRight } = await check(model, expected);
     model.outputs.forEach((output, i) => {
       const first = Array.from(results[output.name].subarray(0, 4), (value) => Number(value.toPrecision(4)));

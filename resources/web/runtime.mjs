@@ -10,15 +10,28 @@
  */
 
 /**
+ * What follows from a model's open sizes. Memory is counted in values of four bytes.
+ * @typedef {object} Layout
+ * @property {number[]} sizes The numbers that the kernels need.
+ * @property {number[]} offsets Of each place in memory.
+ * @property {number} length Of the whole memory.
+ */
+
+/**
  * A backend's part. `run` gets checked inputs in the model's sequence, is never called while it is running, and
  * returns arrays that the caller may keep and change: the outputs, and then the inner results that guards read.
- * @typedef {{ run: (inputs: Values[]) => Values[] | Promise<Values[]>, dispose?: () => void }} Network
+ * @typedef {object} Network
+ * @property {(inputs: Values[], layout?: Layout) => Values[] | Promise<Values[]>} run
+ * @property {() => void} [dispose]
+ * @property {number} [mostBytes] The device's limit for a layout.
  */
 
 /**
  * What network.mjs exports as `start`. It throws where the backend is not available.
- * @typedef {(loadWeights: LoadWeights) => Promise<Network>} Start
+ * @typedef {(loadWeights: LoadWeights, layout?: Layout, folder?: URL) => Promise<Network>} Start
  */
+
+/** @typedef {{ folder?: string | URL, sizes?: Record<string, number> }} Options What `load` is given. */
 
 /**
  * A condition on integers without which the results would be wrong.
@@ -36,21 +49,39 @@
  * @property {Port[]} inputs
  * @property {Port[]} outputs
  * @property {Guard[]} guards
+ * @property {Layout} [layout] Only with open sizes.
  * @property {{ url: URL, storedBytes: number, bytes: number, decode?: (stored: Uint8Array, into: Uint8Array) => void }} weights
  */
 
 /** @param {URL} url */
 const failureOf = (url) => (/** @type {unknown} */ cause) => {
-  throw new Error(`${url} can't be loaded. Keep that file beside model.mjs.`, { cause });
+  const advice = "Put the exported file there, or give load() the exported folder's address as { folder }.";
+  throw new Error(`${url} can't be loaded (${cause instanceof Error ? cause.message : cause}). ${advice}`, { cause });
 };
+
+/**
+ * @param {string | URL} folder
+ * @returns {URL} It ends in a slash, so that names can be resolved against it.
+ */
+function folderUrl(folder) {
+  try {
+    return new URL(String(folder).replace(/\/*$/, "/"), globalThis.location?.href);
+  } catch (cause) {
+    throw new TypeError(`The folder "${folder}" is not a URL. In node, make one with pathToFileURL().`, { cause });
+  }
+}
 
 /**
  * Reads from disk in node, and from the server in a browser.
  * @param {URL} url
  */
 async function open(url) {
-  const fileSystem = "node:fs/promises"; // In a variable, so that bundlers for browsers leave it alone.
-  if (url.protocol === "file:") return new Response(await (await import(fileSystem)).readFile(url));
+  if (url.protocol === "file:") {
+    // With a variable and these comments, bundlers leave the import as it is.
+    const name = "node:fs/promises";
+    const fileSystem = await import(/* webpackIgnore: true */ /* @vite-ignore */ name);
+    return new Response(await fileSystem.readFile(url));
+  }
   const response = await fetch(url);
   if (!response.ok) throw new Error(`the server answered ${response.status}`);
   return response;
@@ -137,10 +168,15 @@ function enforce(guards, arrays) {
 /**
  * @param {Description} description
  * @param {Start} start
+ * @param {Options} [options]
+ * @param {() => Description} current The description at the present sizes.
  */
-export async function createModel({ backend, inputs, outputs, guards, weights }, start) {
+export async function createModel(description, start, options, current = () => description) {
+  const { backend, inputs, outputs } = description;
+  const folder = options?.folder === undefined ? undefined : folderUrl(options.folder);
+  const weights = { ...description.weights, ...(folder && { url: new URL("weights.bin", folder) }) };
   /** @type {Network | null} */
-  let network = await start((into) => loadWeights(weights, into));
+  let network = await start((into) => loadWeights(weights, into), description.layout, folder);
   // All runs work in the same memory, so each waits for the one before.
   /** @type {Promise<unknown>} */
   let queue = Promise.resolve();
@@ -149,10 +185,11 @@ export async function createModel({ backend, inputs, outputs, guards, weights },
   async function run(feeds) {
     const running = network;
     if (running === null) throw new Error("The model has been disposed of. Load it again.");
+    const { inputs, guards, layout } = current();
     const given = inputs.map((port) => takeInput(feeds, port));
     enforce(guards.filter(({ port }) => port < inputs.length), given);
     const values = given.map((array) => (array instanceof Float32Array ? array : new Int32Array(array)));
-    const turn = queue.then(() => running.run(values));
+    const turn = queue.then(() => running.run(values, layout));
     queue = turn.catch(() => {});
     const results = await turn;
     if (guards.some(({ port }) => port >= inputs.length)) enforce(guards, [...values, ...results]);

@@ -8,11 +8,20 @@ import { readFile } from "./runtime.mjs";
  * @property {(index: number) => number} model_input
  * @property {(index: number) => number} model_output
  * @property {() => number} model_run
+ * @property {() => number} model_sizes Only with open sizes, as are the next two. model.cpp describes them.
+ * @property {() => number} model_offsets
+ * @property {(memory: number, length: number) => number} model_place
  */
 
-/** @returns {Promise<Exports>} */
-async function instantiate() {
-  const url = new URL("./model.wasm", import.meta.url);
+const PAGE_BYTES = 65536;
+
+/**
+ * @param {URL} [folder]
+ * @returns {Promise<Exports>}
+ */
+async function instantiate(folder) {
+  // Bundlers look for just this way of naming a file.
+  const url = folder ? new URL("model.wasm", folder) : new URL("./model.wasm", import.meta.url);
   const bytes = await readFile(url);
   try {
     return /** @type {Exports} */ ((await WebAssembly.instantiate(bytes)).instance.exports);
@@ -22,7 +31,7 @@ async function instantiate() {
 }
 
 /**
- * A view of the values of a ModelArray. The memory never grows, so views stay valid.
+ * A view of the values of a ModelArray. It is valid until the memory grows.
  * @param {ArrayBuffer} memory
  * @param {number} address
  */
@@ -47,17 +56,38 @@ function weightsOf(model) {
   return new Uint8Array(buffer, byteOffset, byteLength);
 }
 
+/**
+ * @param {Exports} model
+ * @param {import("./runtime.mjs").Layout} layout
+ * @param {number} arena Its address.
+ */
+function place(model, { sizes, offsets, length }, arena) {
+  const { memory } = model;
+  new Int32Array(memory.buffer, model.model_sizes()).set(sizes);
+  new Int32Array(memory.buffer, model.model_offsets()).set(offsets);
+  const missing = arena + 4 * (length + model.model_place(arena, length)) - memory.buffer.byteLength;
+  if (missing > 0) memory.grow(Math.ceil(missing / PAGE_BYTES));
+}
+
 /** @type {import("./runtime.mjs").Start} */
-export async function start(loadWeights) {
+export async function start(loadWeights, placed, folder) {
   if (typeof WebAssembly === "undefined") throw new Error("WebAssembly is not available here.");
-  const starting = instantiate();
+  const starting = instantiate(folder);
   await loadWeights(starting.then(weightsOf));
   const model = await starting;
-  const memory = model.memory.buffer;
-  const inputs = arraysOf(memory, model.model_input);
-  const outputs = arraysOf(memory, model.model_output);
+  const arena = model.memory.buffer.byteLength;
+  const portsAt = (/** @type {typeof placed} */ layout) => {
+    if (layout) place(model, layout, arena);
+    return [model.model_input, model.model_output].map((addressOf) => arraysOf(model.memory.buffer, addressOf));
+  };
+  let [inputs, outputs] = portsAt(placed);
   return {
-    run(values) {
+    run(values, layout) {
+      if (layout !== placed) {
+        placed = undefined; // In case there is too little memory.
+        [inputs, outputs] = portsAt(layout);
+        placed = layout;
+      }
       inputs.forEach((input, i) => input.set(values[i]));
       model.model_run(); // runtime.mjs checks the same guards, and says which one failed.
       return outputs.map((output) => output.slice());

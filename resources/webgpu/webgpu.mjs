@@ -1,4 +1,4 @@
-// Runs a model's compute shaders with WebGPU, within the default limits of a device.
+// Runs a model's compute shaders with WebGPU, within the default limits of a device unless its sizes are open.
 // Weights and values lie in a few large buffers. A step tells its shader where in them its operands begin.
 
 /** @typedef {Float32Array<ArrayBuffer> | Int32Array<ArrayBuffer>} Values */
@@ -18,7 +18,7 @@
  * @typedef {object} Step
  * @property {string} shader Its source.
  * @property {number[]} banks They follow the offsets in the shader's bindings.
- * @property {Record<string, number>} offsets In the sequence of the shader's `Offsets`.
+ * @property {Record<string, number>} offsets In the sequence of the shader's `Offsets`, which ends with any sizes.
  * @property {[number, number?]} workgroups
  */
 /**
@@ -29,13 +29,17 @@
  * @property {Step[]} steps
  */
 
-async function openDevice() {
+const MOST_WORKGROUPS = 65535;
+
+/** @param {boolean} isOpen Then all values lie in one bank, which may have to be large. */
+async function openDevice(isOpen) {
   if (!globalThis.navigator?.gpu) {
     throw new Error("WebGPU is not available here. It needs a recent browser, and a page from https or localhost.");
   }
   const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
   if (!adapter) throw new Error("WebGPU is not available here: the browser offers no adapter.");
-  return adapter.requestDevice();
+  const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
+  return adapter.requestDevice(isOpen ? { requiredLimits: { maxBufferSize, maxStorageBufferBindingSize } } : {});
 }
 
 /**
@@ -58,12 +62,12 @@ async function checked(device, work) {
 /**
  * @param {GPUDevice} device
  * @param {Bank} bank
- * @param {Uint8Array<ArrayBuffer>} weights
+ * @param {Uint8Array<ArrayBuffer>} [weights]
  */
 function createBank(device, bank, weights) {
   const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
   const buffer = device.createBuffer({ size: Math.max(bank.bytes, 4), usage });
-  if (bank.weights !== undefined) device.queue.writeBuffer(buffer, 0, weights, bank.weights, bank.bytes);
+  if (weights && bank.weights !== undefined) device.queue.writeBuffer(buffer, 0, weights, bank.weights, bank.bytes);
   return buffer;
 }
 
@@ -86,30 +90,41 @@ function createPipeline(device, program, { shader, banks }) {
 }
 
 /**
- * Makes all that the runs share.
+ * What a model keeps on its device, also when its sizes change.
+ * @typedef {{ buffers: GPUBuffer[], uniforms: GPUBuffer[], pipelines: Map<string, GPUComputePipeline> }} Resources
+ */
+
+/**
+ * Makes all that the runs at one choice of sizes share.
  * @param {GPUDevice} device
  * @param {Program} program
- * @param {Uint8Array<ArrayBuffer>} weights
+ * @param {Resources} resources
+ * @param {Uint8Array<ArrayBuffer>} [weights] The first time.
  */
-function prepare(device, program, weights) {
-  const buffers = program.banks.map((bank) => createBank(device, bank, weights));
-  /** @type {Map<string, GPUComputePipeline>} */
-  const pipelines = new Map();
-  const dispatches = program.steps.map((step) => {
+function prepare(device, program, { buffers, uniforms, pipelines }, weights) {
+  program.banks.forEach((bank, i) => {
+    if (buffers[i]?.size >= bank.bytes) return;
+    buffers[i]?.destroy();
+    buffers[i] = createBank(device, bank, weights);
+  });
+  const dispatches = program.steps.flatMap((step, i) => {
+    const [count, given = 1] = step.workgroups;
+    if (count === 0) return [];
     const pipeline = pipelines.get(step.shader) ?? createPipeline(device, program, step);
     pipelines.set(step.shader, pipeline);
     const offsets = Int32Array.from(Object.values(step.offsets));
-    const uniform = device.createBuffer({
+    uniforms[i] ??= device.createBuffer({
       size: Math.ceil(offsets.length / 4) * 16,
       usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST,
     });
-    device.queue.writeBuffer(uniform, 0, offsets);
-    const bound = [uniform, ...step.banks.map((bank) => buffers[bank])];
+    device.queue.writeBuffer(uniforms[i], 0, offsets);
+    const bound = [uniforms[i], ...step.banks.map((bank) => buffers[bank])];
     const bindings = device.createBindGroup({
       layout: pipeline.getBindGroupLayout(0),
       entries: bound.map((buffer, binding) => ({ binding, resource: { buffer } })),
     });
-    return { pipeline, bindings, workgroups: step.workgroups };
+    const rows = Math.ceil(count / MOST_WORKGROUPS);
+    return { pipeline, bindings, across: Math.ceil(count / rows), down: given * rows };
   });
   return { buffers, dispatches };
 }
@@ -125,10 +140,10 @@ function submit(device, program, { buffers, dispatches }, inputs) {
   program.inputs.forEach(({ bank, offset }, i) => device.queue.writeBuffer(buffers[bank], 4 * offset, inputs[i]));
   const encoder = device.createCommandEncoder();
   const pass = encoder.beginComputePass();
-  for (const { pipeline, bindings, workgroups } of dispatches) {
+  for (const { pipeline, bindings, across, down } of dispatches) {
     pass.setPipeline(pipeline);
     pass.setBindGroup(0, bindings);
-    pass.dispatchWorkgroups(...workgroups);
+    pass.dispatchWorkgroups(across, down);
   }
   pass.end();
   const results = program.outputs.map(({ bank, offset, count }) => {
@@ -158,19 +173,36 @@ async function readBack(buffer, type) {
 /**
  * @param {Program} program
  * @param {() => Promise<Uint8Array<ArrayBuffer>>} loadWeights
- * @returns {Promise<{ run: (inputs: Values[]) => Promise<Values[]>, dispose: () => void }>}
+ * @param {(layout: import("./runtime.mjs").Layout) => Program} [programFor] With open sizes.
  */
-export async function startProgram(program, loadWeights) {
-  const device = await openDevice();
-  const prepared = await loadWeights()
-    .then((weights) => checked(device, () => prepare(device, program, weights)))
+export async function startProgram(program, loadWeights, programFor) {
+  const device = await openDevice(programFor !== undefined);
+  /** @type {Resources} */
+  const resources = { buffers: [], uniforms: [], pipelines: new Map() };
+  let prepared = await loadWeights()
+    .then((weights) => checked(device, () => prepare(device, program, resources, weights)))
     .catch((error) => {
       device.destroy();
       throw error;
     });
+  /** @type {unknown} */
+  let placed;
 
-  /** @param {Values[]} inputs */
-  async function run(inputs) {
+  /**
+   * @param {Values[]} inputs
+   * @param {import("./runtime.mjs").Layout} [layout]
+   */
+  async function run(inputs, layout) {
+    if (programFor && layout && layout !== placed) {
+      placed = undefined;
+      program = programFor(layout);
+      prepared = await checked(device, () => prepare(device, program, resources)).catch((error) => {
+        // A bank for which there was too little memory must not be kept.
+        program.banks.forEach((bank, i) => bank.weights === undefined && delete resources.buffers[i]);
+        throw error;
+      });
+      placed = layout;
+    }
     const results = await checked(device, () => submit(device, program, prepared, inputs));
     try {
       return await Promise.all(results.map((buffer, i) => readBack(buffer, program.outputs[i].type)));
@@ -180,5 +212,6 @@ export async function startProgram(program, loadWeights) {
     }
   }
 
-  return { run, dispose: () => device.destroy() };
+  const mostBytes = Math.min(device.limits.maxBufferSize, device.limits.maxStorageBufferBindingSize);
+  return { run, dispose: () => device.destroy(), mostBytes };
 }

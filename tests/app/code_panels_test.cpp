@@ -86,10 +86,11 @@ private Q_SLOTS:
 
     void saysWhyThereIsNoCodeUntilThereIs()
     {
-        openByKeys(scratch_.write("m.axir", "input x: f32[batch, 2] output y = relu(x)"));
+        openByKeys(scratch_.write("m.axir", "input x: f32[length] const half: f32[1] = [0.5] "
+                                            "output y = resize(x, _, half, method=linear, antialias=true)"));
         raise("Code");
-        VERIFY_CONTAINS(labelText("obstacle"), "the input \"x\" has the shape batch×2");
-        document().bind({.symbols = {{"batch", 3}}});
+        VERIFY_CONTAINS(labelText("obstacle"), "resizes only axes of a fixed extent");
+        document().bind({.symbols = {{"length", 6}}});
         settle();
         VERIFY_CONTAINS(labelText("summary"), "1 step in 1 kernel");
     }

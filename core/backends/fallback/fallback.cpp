@@ -16,7 +16,13 @@ constexpr std::string_view opening =
 export async function start(loadWeights) {{
   const {{ buffer: weights }} = await loadWeights();
   // The results share this memory: where one has been read for the last time, another takes its place.
-  const memory = new ArrayBuffer({});
+  {} memory = new ArrayBuffer({});
+)";
+
+constexpr std::string_view openRun = R"(
+  // The model's open sizes decide the numbers in `sizes`, which model.mjs lists, and where each result lies.
+  function run(inputs, { sizes, offsets, length }) {
+    if (memory.byteLength < 4 * length) memory = new ArrayBuffer(4 * length);
 )";
 
 class JavaScriptEmitter {
@@ -36,8 +42,11 @@ public:
         const std::string results =
             join(plan_.outputs, ", ", [&](const Plan::Port& output) { return arrayOf(output.binding) + ".slice()"; });
 
-        GeneratedFile file("network.mjs", fmt::format(opening, plan_.arenaBytes));
-        file.add(fmt::format("\n  function run(inputs) {{\n{}", copies));
+        const bool isOpen = plan_.sizes.isOpen();
+        GeneratedFile file("network.mjs",
+                           fmt::format(opening, isOpen ? "let" : "const", isOpen ? 0 : plan_.arenaBytes));
+        file.add(isOpen ? std::string(openRun) + std::exchange(buffers_, {}) + "\n" : "\n  function run(inputs) {\n");
+        file.add(copies);
         for (size_t i = 0; i < calls.size(); ++i)
             file.add(calls[i], {plan_.steps[i].node});
         file.add(fmt::format("    return [{}];\n  }}\n\n{}{}\n  return {{ run }};\n}}\n", results, buffers_, weights_));
@@ -56,10 +65,13 @@ private:
         const VariableId variable =
             binding.isWeight ? plan_.weights[binding.index].variable : plan_.buffers[binding.index].variable;
         const Variable* named = plan_.graph.find(variable);
+        const bool isPlacedLater = plan_.isPlacedLater(binding);
+        const std::string offset = isPlacedLater ? fmt::format("4 * offsets[{}]", plan_.buffers[binding.index].place)
+                                                 : std::to_string(plan_.offsetOf(binding));
         (binding.isWeight ? weights_ : buffers_) +=
-            fmt::format("  const {} = new {}({}, {}, {});{}\n", entry->second,
+            fmt::format("{}const {} = new {}({}, {}, {});{}\n", isPlacedLater ? "    " : "  ", entry->second,
                         plan_.typeOf(binding) == Type::Real ? "Float32Array" : "Int32Array",
-                        binding.isWeight ? "weights" : "memory", plan_.offsetOf(binding), plan_.countOf(binding),
+                        binding.isWeight ? "weights" : "memory", offset, plan_.sizes.spell(plan_.lengthOf(binding)),
                         named == nullptr || named->name.empty() ? "" : " // " + commentText(named->name));
         return entry->second;
     }
@@ -72,8 +84,12 @@ private:
             parameters += ", " + step.kernel.operands[i].name;
             arguments += ", " + arrayOf(step.operands[i]);
         }
-        const std::string definition =
-            fmt::format("function {}({}) {{\n{}}}\n", Definitions::self, parameters, printer_.loops(step.kernel));
+        const std::string body = printer_.loops(step.kernel);
+        for (size_t i = 0; const Extent& size : printer_.takeSizes()) {
+            parameters += fmt::format(", size{}", i++);
+            arguments += ", " + plan_.sizes.spell(size);
+        }
+        const std::string definition = fmt::format("function {}({}) {{\n{}}}\n", Definitions::self, parameters, body);
         return fmt::format("    {}({}); // {}\n", kernels_.add(step.kernel.name, definition, step.node), arguments,
                            plan_.describe(step));
     }

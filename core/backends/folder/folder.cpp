@@ -2,9 +2,11 @@
 
 #include "core/backends/folder/export_files.h"
 #include "core/backends/folder/interface.h"
+#include "core/backends/folder/quantized_weights.h"
 #include "core/backends/folder/trial.h"
 #include "core/backends/folder/weights_file.h"
 #include "core/backends/plan/code_passes.h"
+#include "core/backends/plan/size_inference.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
 
@@ -14,7 +16,11 @@ namespace {
 class FolderWriter {
 public:
     FolderWriter(const Graph& graph, const ExportOptions& options, const Progress& progress)
-        : trial_(graph, progress), options_(options), progress_(progress), files_(progress)
+        : trial_(graph, progress),
+          options_(options),
+          progress_(progress),
+          files_(progress),
+          isQuantized_(hasQuantizedWeights(graph))
     {
         if (!trial_.failure().empty())
             note("The demo page has no outputs to check against, since its inputs don't suit the model: " +
@@ -25,7 +31,7 @@ public:
     {
         if (backend.build)
             backend.build(made.code, progress_);
-        const WeightsFile weights = encodeWeights(made.plan, options_.weights, progress_);
+        const WeightsFile weights = encodeWeights(made.plan, options_.weights, isQuantized_, progress_);
         const bool isRounded = options_.weights != WeightFormat::Float32;
         const Trial own = isRounded ? trial_.with(made.plan.graph, weights.rounded, progress_) : trial_;
         expectations_.push_back(fmt::format("\"{}\": {}", backend.name, own.expectations(trial_)));
@@ -39,10 +45,12 @@ public:
         for (const std::string& name : made.code.unbuilt)
             files_.addUnbuilt(folder, name);
         addResource(folder, "runtime.mjs");
-        if (isRounded)
+        if (weights.isEncoded)
             addResource(folder, "decode.mjs");
+        if (made.plan.sizes.isOpen())
+            addResource(folder, "sizes.mjs");
         addSource(folder, typeDeclarations(made.plan));
-        addSource(folder, modelModule(made.plan, backend.name, options_.weights, weights.bytes.size()));
+        addSource(folder, modelModule(made.plan, backend.name, weights.isEncoded, weights.bytes.size()));
     }
 
     void addLoader(const std::vector<std::string>& backends, const Plan& plan, const Path& folder)
@@ -51,7 +59,13 @@ public:
             files_.addSubfolder(folder, backend);
         addResource(folder, "choose.mjs");
         addSource(folder, typeDeclarations(plan, backends));
-        addSource(folder, loaderModule(backends));
+        addSource(folder, loaderModule(backends, plan.sizes.isOpen()));
+    }
+
+    void note(const std::string& notice)
+    {
+        if (std::ranges::count(notices_, notice) == 0)
+            notices_.push_back(notice);
     }
 
     std::vector<std::string> finish(const Path& folder)
@@ -67,12 +81,6 @@ private:
     void addSource(const Path& folder, const GeneratedFile& file) { files_.add(folder, file.path(), file.text()); }
 
     void addResource(const Path& folder, const std::string& name) { files_.add(folder, name, resource("web/" + name)); }
-
-    void note(const std::string& notice)
-    {
-        if (std::ranges::count(notices_, notice) == 0)
-            notices_.push_back(notice);
-    }
 
     void reportRounding(const Backend& backend, const Plan& plan, const WeightsFile& weights, const Trial& rounded)
     {
@@ -90,11 +98,22 @@ private:
     ExportOptions options_;
     Progress progress_;
     ExportFiles files_;
+    bool isQuantized_;
     std::vector<std::string> expectations_;
     std::vector<std::string> notices_;
 };
 
 } // namespace
+
+Graph prepare(Graph graph, const std::vector<Pass>& passes, const Progress& progress)
+{
+    if (!hasOpenSizes(graph))
+        return runPasses(std::move(graph), passes, progress);
+    // What one pass uncovers, as by unrolling a loop, may give formulas to the shapes after it.
+    for (const Pass& pass : passes)
+        graph = runPasses(withInferredSizes(std::move(graph)), {pass}, progress);
+    return graph;
+}
 
 Generated generate(const Backend& backend, const Graph& prepared, const ExportOptions& options,
                    const Progress& progress)
@@ -108,18 +127,27 @@ Generated generate(const Backend& backend, const Graph& prepared, const ExportOp
     return made;
 }
 
-std::vector<std::string> writeFolder(const std::vector<Backend>& backends, const Graph& graph, const Path& folder,
+std::vector<std::string> writeFolder(const std::vector<Backend>& wanted, const Graph& graph, const Path& folder,
                                      const ExportOptions& options, const Progress& progress)
 {
     std::vector<Generated> made;
     std::vector<std::string> names;
-    for (const Backend& backend : backends) {
+    std::vector<Backend> backends;
+    std::vector<std::string> leftOut;
+    for (const Backend& backend : wanted) {
+        if (wanted.size() > 1 && !backend.machine.takesOpenSizes && hasOpenSizes(graph)) {
+            leftOut.push_back(backend.title);
+            continue;
+        }
+        backends.push_back(backend);
         std::vector<Pass> passes = backend.passes(options);
         std::erase_if(passes, [](const Pass& pass) { return pass.name == placingPassName; });
-        made.push_back(generate(backend, runPasses(graph, passes, progress), options, progress));
+        made.push_back(generate(backend, prepare(graph, passes, progress), options, progress));
         names.push_back(backend.name);
     }
-    FolderWriter writer(graph, options, progress);
+    FolderWriter writer(withInferredSizes(graph), options, progress);
+    for (const std::string& title : leftOut)
+        writer.note(title + " is left out, since it needs fixed shapes. To have it, bind the open sizes.");
     for (size_t i = 0; i < backends.size(); ++i)
         writer.addBackend(backends[i], made[i], backends.size() == 1 ? folder : folder / names[i]);
     if (backends.size() > 1)

@@ -1,5 +1,7 @@
 #include "core/backends/folder/trial.h"
 
+#include "core/backends/plan/size_inference.h"
+#include "core/run/input_space.h"
 #include "core/support/text.h"
 
 #include <cmath>
@@ -8,9 +10,9 @@ namespace axiscope::code {
 namespace {
 
 /// The demo makes the same numbers, so they need not be stored: reals from -1 to 1, and integers of 0 or 1.
-Tensor madeUp(const TensorInfo& info, uint32_t& state)
+Tensor madeUp(const TensorInfo& info, const SymbolValues& sizes, uint32_t& state)
 {
-    Tensor values(ElementType::Float32, info.dims().value());
+    Tensor values(ElementType::Float32, InputSpace::dimsOf({.shape = info.shape.value()}, sizes));
     for (float& value : values.write<float>()) {
         state = state * 1664525 + 1013904223;
         value = isFloat(info.type) ? static_cast<float>(state >> 8) / (1 << 23) - 1 : static_cast<float>(state >> 31);
@@ -36,10 +38,11 @@ std::string jsonOf(double value)
 } // namespace
 
 Trial::Trial(const Graph& graph, const Progress& progress)
+    : sizes_(hasOpenSizes(graph) ? exampleSizes(graph) : SymbolValues())
 {
     uint32_t state = 1;
     for (const VariableId input : graph.body().inputs)
-        inputs_[input] = madeUp(graph.info(input), state);
+        inputs_[input] = madeUp(graph.info(input), sizes_, state);
     try {
         outputs_ = Interpreter(graph, progress).run(inputs_);
     } catch (const Diagnostic& diagnostic) {
@@ -88,8 +91,11 @@ std::string Trial::expectations(const Trial& exact) const
         return fmt::format(R"(  {{ "scale": {}, "stride": {}, "values": [{}] }})", jsonOf(largestFinite(values)),
                            stride, join(some, ",", jsonOf));
     });
-    return fmt::format("{{ \"tolerance\": {:.3g}, \"weightError\": {:.3g}, \"outputs\": [\n{}\n] }}", tolerance,
-                       errorFrom(exact), outputs);
+    const std::string sizes = join(sizes_, ", ", [](const auto& size) {
+        return fmt::format("{}: {}", quote(printable(size.first)), size.second);
+    });
+    return fmt::format("{{ {}\"tolerance\": {:.3g}, \"weightError\": {:.3g}, \"outputs\": [\n{}\n] }}",
+                       sizes.empty() ? "" : "\"sizes\": { " + sizes + " }, ", tolerance, errorFrom(exact), outputs);
 }
 
 } // namespace axiscope::code

@@ -5,7 +5,7 @@
 
 namespace axiscope::code {
 
-/// The interpreter's answer to the inputs that an export's demo page makes up.
+/// The interpreter's answer to the inputs that an export's demo page makes up. Open sizes get example values.
 class Trial {
 public:
     Trial(const Graph& graph, const Progress& progress);
@@ -20,6 +20,7 @@ public:
     std::string expectations(const Trial& exact) const;
 
 private:
+    SymbolValues sizes_;
     Values inputs_;
     std::vector<Tensor> outputs_;
     std::string failure_;

@@ -1,6 +1,6 @@
 #include "core/backends/folder/weights_file.h"
 
-#include "core/ops/kernels/strided.h"
+#include "core/backends/folder/quantized_weights.h"
 
 #include <cmath>
 #include <cstring>
@@ -11,6 +11,8 @@ namespace {
 /// Below this, a weight saves too little to be worth its error.
 constexpr int64_t fewestRounded = 256;
 constexpr float largestCode = 127;
+/// In the file, it follows the numbers of the `WeightFormat`s.
+constexpr int64_t quantizedFormat = 3;
 
 Tensor storedValues(const Weight& weight)
 {
@@ -101,12 +103,14 @@ class Encoder {
 public:
     WeightsFile file;
 
-    void add(const Weight& weight, WeightFormat wanted)
+    void add(const Weight& weight, WeightFormat wanted, bool isQuantized)
     {
         const Tensor values = storedValues(weight);
+        if (const auto quantized = isQuantized ? QuantizedWeights::of(values) : std::nullopt)
+            return addQuantized(weight, *quantized);
         const auto fits = [](float value) { return std::abs(value) <= largestFloat16; };
-        if (weight.type != Type::Real || weight.variable == VariableId::None || values.count() < fewestRounded ||
-            !std::ranges::all_of(values.read<float>(), fits)) {
+        if (wanted == WeightFormat::Float32 || weight.type != Type::Real || weight.variable == VariableId::None ||
+            values.count() < fewestRounded || !std::ranges::all_of(values.read<float>(), fits)) {
             begin(WeightFormat::Float32, weight, {{values.count()}, 0});
             append(values.bytes());
         } else if (wanted == WeightFormat::Float16 || weight.source.rank() < 2) {
@@ -126,11 +130,21 @@ private:
         file.bytes.append(-bytes.size() % elementBytes, '\0');
     }
 
-    void begin(WeightFormat format, const Weight& weight, const kernels::AxisSplit& split)
+    template <class Format>
+    void begin(Format format, const Weight& weight, const kernels::AxisSplit& split)
     {
         const Dims header{static_cast<int64_t>(format), *weight.offset / elementBytes, split.outer, split.length,
                           split.inner};
         append(Tensor::list(header).as<int32_t>().bytes());
+    }
+
+    void addQuantized(const Weight& weight, const QuantizedWeights& quantized)
+    {
+        begin(quantizedFormat, weight, quantized.split);
+        append(Tensor::list({quantized.bits, weight.type == Type::Integer ? 1 : 0}).as<int32_t>().bytes());
+        append(std::as_bytes(std::span(quantized.steps)));
+        append(std::as_bytes(std::span(quantized.lowest)));
+        append(std::as_bytes(std::span(quantized.codes)));
     }
 
     /// Returns what the codes stand for.
@@ -156,21 +170,22 @@ private:
 
 } // namespace
 
-WeightsFile encodeWeights(const Plan& plan, WeightFormat format, const Progress& progress)
+WeightsFile encodeWeights(const Plan& plan, WeightFormat format, bool isQuantized, const Progress& progress)
 {
     Encoder encoder;
-    if (format == WeightFormat::Float32)
+    encoder.file.isEncoded = format != WeightFormat::Float32 || isQuantized;
+    if (!encoder.file.isEncoded)
         encoder.file.bytes.resize(static_cast<size_t>(plan.weightBytes));
     for (size_t i = 0; i < plan.weights.size(); ++i) {
         progress.report(i, plan.weights.size());
         const Weight& weight = plan.weights[i];
         if (!weight.offset || weight.count() == 0)
             continue;
-        if (format == WeightFormat::Float32)
+        if (!encoder.file.isEncoded)
             std::ranges::copy(storedValues(weight).bytes(),
                               reinterpret_cast<std::byte*>(encoder.file.bytes.data()) + *weight.offset);
         else
-            encoder.add(weight, format);
+            encoder.add(weight, format, isQuantized);
     }
     return std::move(encoder.file);
 }

@@ -9,11 +9,13 @@ namespace axiscope::code {
 /// The contents of an export's "weights.bin".
 struct WeightsFile {
     std::string bytes;
+    /// Whether `resources/web/decode.mjs` has to read it. Otherwise it is the weights as they lie in memory.
+    bool isEncoded = false;
     /// What became of the constants that a smaller format changed.
     Values rounded;
 };
 
-/// In float32, the file is the weights as they lie in memory. Otherwise it is what `resources/web/decode.mjs` reads.
-WeightsFile encodeWeights(const Plan& plan, WeightFormat format, const Progress& progress);
+/// In a model that `isQuantized`, the weights that a quantizer made keep their few bits in any format.
+WeightsFile encodeWeights(const Plan& plan, WeightFormat format, bool isQuantized, const Progress& progress);
 
 } // namespace axiscope::code

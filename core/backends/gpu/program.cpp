@@ -36,13 +36,16 @@ void ShaderProgram::addShared(std::string_view name, std::string_view source)
     shared_ += fmt::format("\nconst {} = `{}`;\n", name, source);
 }
 
-code::Code ShaderProgram::finish() const
+code::Code ShaderProgram::finish(bool hasOpenSizes) const
 {
     code::GeneratedFile network("network.mjs", opening_);
-    network.add(fmt::format("import {{ startProgram }} from \"./{}.mjs\";\n\n"
-                            "export const start = (loadWeights) => startProgram(program(), loadWeights);\n\n"
-                            "const program = () => ({{\n  steps: [\n",
-                            backend_));
+    network.add(fmt::format("import {{ startProgram }} from \"./{}.mjs\";\n\n", backend_));
+    network.add(
+        hasOpenSizes
+            ? "export const start = (loadWeights, layout) => startProgram(program(layout), loadWeights, program);\n\n"
+              "const program = ({ sizes, offsets, length }) => ({\n  steps: [\n"
+            : "export const start = (loadWeights) => startProgram(program(), loadWeights);\n\n"
+              "const program = () => ({\n  steps: [\n");
     for (const auto& [lines, node] : steps_)
         network.add(lines, {node});
     network.add(fmt::format("  ],\n{}}});\n{}", tables_, shared_));

@@ -24,7 +24,8 @@ public:
     /// Source that shaders include, as `${name}`.
     void addShared(std::string_view name, std::string_view source);
 
-    code::Code finish() const;
+    /// With open sizes, the steps and tables may use the `sizes`, `offsets` and `length` of the runtime's `Layout`.
+    code::Code finish(bool hasOpenSizes = false) const;
 
 private:
     std::string backend_;

@@ -1,5 +1,7 @@
 #include "core/backends/kernels/expression.h"
 
+#include "core/support/diagnostic.h"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -21,16 +23,25 @@ int64_t integerOf(const Expression& x)
     return static_cast<int64_t>(x->number);
 }
 
+const Extent& requireKnown(const Extent& extent)
+{
+    if (!extent.isKnown())
+        fail("Its offsets have no formula of the open sizes that is short enough.");
+    return extent;
+}
+
 class LinearSum {
 public:
-    LinearSum& add(const Expression& x, int64_t factor)
+    LinearSum& add(const Expression& x, const Extent& factor)
     {
-        if (isLiteral(x) || x->kind == Kind::Sum) {
-            constant_ += integerOf(x) * factor;
+        if (x->kind == Kind::Size) {
+            constant_ = constant_ + x->size * factor;
+        } else if (isLiteral(x) || x->kind == Kind::Sum) {
+            constant_ = constant_ + factor * integerOf(x);
             for (size_t i = 0; i < x->operands.size(); ++i)
                 add(x->operands[i], x->factors[i] * factor);
         } else if (const auto known = std::ranges::find(terms_, x, &Term::first); known != terms_.end()) {
-            known->second += factor;
+            known->second = known->second + factor;
         } else {
             terms_.emplace_back(x, factor);
         }
@@ -44,19 +55,23 @@ public:
             return constant_;
         if (terms_.size() == 1 && terms_[0].second == 1 && constant_ == 0)
             return terms_[0].first;
-        std::ranges::stable_sort(terms_, std::greater(), &Term::second);
-        Expression::Node sum{.kind = Kind::Sum, .number = static_cast<double>(constant_)};
+        std::ranges::stable_sort(terms_, std::greater(), [](const Term& term) {
+            return term.second.isNumber() ? term.second.number() : INT64_MAX;
+        });
+        if (!constant_.isNumber())
+            terms_.emplace_back(std::exchange(constant_, 0), 1);
+        Expression::Node sum{.kind = Kind::Sum, .number = static_cast<double>(constant_.number())};
         for (const auto& [operand, factor] : terms_) {
             sum.operands.push_back(operand);
-            sum.factors.push_back(factor);
+            sum.factors.push_back(requireKnown(factor));
         }
         return Expression(std::move(sum));
     }
 
 private:
-    using Term = std::pair<Expression, int64_t>;
+    using Term = std::pair<Expression, Extent>;
     std::vector<Term> terms_;
-    int64_t constant_ = 0;
+    Extent constant_ = 0;
 };
 
 Expression make(const std::string& name, Type type, Indices operands)
@@ -96,6 +111,12 @@ Expression extreme(const std::string& name, const Expression& a, const Expressio
 
 Expression::Expression(int64_t integer) : Expression(Node{.number = static_cast<double>(integer)}) {}
 
+Expression::Expression(const Extent& extent)
+    : Expression(extent.isNumber() ? Node{.number = static_cast<double>(extent.number())}
+                                   : Node{.kind = Kind::Size, .size = requireKnown(extent)})
+{
+}
+
 Expression::Expression(double real) : Expression(Node{.type = Type::Real, .number = static_cast<float>(real)}) {}
 
 Expression Expression::literal(Type type, double value)
@@ -111,6 +132,13 @@ Expression Expression::named(std::string name, Type type)
 Expression Expression::load(std::string array, Type type, const Expression& offset)
 {
     return Expression({.kind = Kind::Load, .type = type, .name = std::move(array), .operands = {offset}});
+}
+
+std::optional<Extent> Expression::extent() const
+{
+    if (node_->kind == Kind::Size)
+        return node_->size;
+    return isLiteral(*this) && type() == Type::Integer ? std::optional<Extent>(integerOf(*this)) : std::nullopt;
 }
 
 void Expression::forEachPart(const std::function<bool(const Expression&)>& visit) const
@@ -147,9 +175,10 @@ Expression operator*(const Expression& a, const Expression& b)
     const Type type = commonType(a, b);
     if (a.is(1) || b.is(1))
         return converted(a.is(1) ? b : a, type);
-    if (type == Type::Real || (!isLiteral(a) && !isLiteral(b)))
+    const auto factorIn = [](const Expression& x) { return isLiteral(x) ? Extent(integerOf(x)) : x.extent(); };
+    if (type == Type::Real || (!factorIn(a) && !factorIn(b)))
         return arithmetic("*", a, b);
-    return (isLiteral(a) ? LinearSum().add(b, integerOf(a)) : LinearSum().add(a, integerOf(b))).result();
+    return (factorIn(a) ? LinearSum().add(b, *factorIn(a)) : LinearSum().add(a, *factorIn(b))).result();
 }
 
 Expression operator/(const Expression& a, const Expression& b)
@@ -295,7 +324,7 @@ Expression highestOf(Type type)
     return type == Type::Real ? Expression(std::numeric_limits<double>::infinity()) : Expression(INT32_MAX);
 }
 
-Expression offsetOf(const Indices& indices, const Dims& strides)
+Expression offsetOf(const Indices& indices, const Shape& strides)
 {
     LinearSum sum;
     for (size_t i = 0; i < indices.size(); ++i)
@@ -303,18 +332,26 @@ Expression offsetOf(const Indices& indices, const Dims& strides)
     return sum.result();
 }
 
-Indices unravelled(const Expression& offset, const Dims& dims)
+Indices unravelled(const Expression& offset, const Shape& dims)
 {
-    const Dims strides = rowMajorStrides(dims);
+    const Shape strides = stridesFor(dims);
     Indices indices;
     bool isOutermost = true;
     for (size_t i = 0; i < dims.size(); ++i) {
-        if (dims[i] <= 1 || strides[i] == 0)
+        if (dims[i] == 0 || dims[i] == 1 || strides[i] == 0)
             indices.emplace_back(0);
         else
             indices.push_back(std::exchange(isOutermost, false) ? offset / strides[i] : offset / strides[i] % dims[i]);
     }
     return indices;
+}
+
+Shape stridesFor(const Shape& dims)
+{
+    Shape strides(dims.size(), 1);
+    for (size_t i = dims.size(); i > 1; --i)
+        strides[i - 2] = strides[i - 1] * dims[i - 1];
+    return strides;
 }
 
 } // namespace axiscope::code

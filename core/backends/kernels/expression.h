@@ -16,10 +16,12 @@ public:
     enum class Kind : uint8_t {
         Literal,
         Name,
+        /// An integer that follows from the model's open sizes, and so is the same throughout a run.
+        Size,
         /// From the array `name`, at the offset that is its one operand.
         Load,
         /// Of integers: `number` plus each operand times its factor. Offsets stay in this form, so they can be
-        /// compared.
+        /// compared. A factor may follow from open sizes.
         Sum,
         /// An operator, such as "+", "?" or "negate", or a function, such as "exp".
         Call,
@@ -30,7 +32,8 @@ public:
         std::string name;
         double number = 0;
         std::vector<Expression> operands;
-        Dims factors;
+        Shape factors;
+        Extent size;
 
         bool operator==(const Node&) const = default;
     };
@@ -38,6 +41,8 @@ public:
     // NOLINTBEGIN(google-explicit-constructor)
     Expression(int64_t integer);
     Expression(int integer = 0) : Expression(int64_t{integer}) {}
+    /// A literal for a number, and otherwise a size. Throws for an unknown one.
+    Expression(const Extent& extent);
     /// A real, rounded to float32.
     Expression(double real);
     // NOLINTEND(google-explicit-constructor)
@@ -49,6 +54,8 @@ public:
     const Node* operator->() const { return node_.get(); }
     Type type() const { return node_->type; }
     bool is(double number) const { return node_->kind == Kind::Literal && node_->number == number; }
+    /// Empty unless it is an integer literal or a size.
+    std::optional<Extent> extent() const;
     /// Whether both are the same formula; `equal` makes a comparison.
     bool operator==(const Expression& other) const { return *node_ == *other.node_; }
 
@@ -94,8 +101,10 @@ Expression lowestOf(Type type);
 Expression highestOf(Type type);
 
 /// The sum of each index times its stride.
-Expression offsetOf(const Indices& indices, const Dims& strides);
+Expression offsetOf(const Indices& indices, const Shape& strides);
 /// The indices of the element at a row-major offset.
-Indices unravelled(const Expression& offset, const Dims& dims);
+Indices unravelled(const Expression& offset, const Shape& dims);
+/// Row-major.
+Shape stridesFor(const Shape& dims);
 
 } // namespace axiscope::code

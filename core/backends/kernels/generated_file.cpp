@@ -58,6 +58,12 @@ std::string commentText(std::string_view text)
     return safe;
 }
 
+std::string commentText(const Shape& shape, std::string_view separator)
+{
+    return join(shape, separator,
+                [](const Extent& extent) { return commentText(join(split(extent.toString(), '*'), "·")); });
+}
+
 std::string arrayLiteral(const Dims& values)
 {
     return "[" + join(values, ", ") + "]";

@@ -60,6 +60,8 @@ private:
 
 /// Text from a model, made safe for a `//` comment in any of the languages, inside a JavaScript template too.
 std::string commentText(std::string_view text);
+/// The extents of a shape for such a comment, with this between them.
+std::string commentText(const Shape& shape, std::string_view separator);
 /// "[1, 2, 3]".
 std::string arrayLiteral(const Dims& values);
 

@@ -11,8 +11,9 @@ namespace {
 using namespace ops;
 
 /// An index that is out of range makes the run throw afterwards. Until then, the nearest valid one is taken.
-Expression validIndex(KernelBuilder& builder, const Expression& given, int64_t extent)
+Expression validIndex(KernelBuilder& builder, const Expression& given, const Extent& extent)
 {
+    builder.requireAtLeast(extent, 1);
     const Expression index = builder.let("index", given);
     return builder.let("picked", clamp(select(index < 0, index + extent, index), 0, extent - 1));
 }
@@ -33,14 +34,20 @@ Indices chained(std::initializer_list<Indices> runs)
 Indices pickedElement(KernelBuilder& builder, const Indices& at, int64_t axis)
 {
     const size_t position = axisPosition(axis, at.size());
+    for (size_t i = 0; i < at.size(); ++i) {
+        if (i != position)
+            builder.requireAtLeast(builder.dimsOf(0)[i], builder.dimsOf(1)[i]);
+    }
     return replaced(at, position, validIndex(builder, builder.at(1, at), builder.dimsOf(0)[position]));
 }
 
 Indices pickedBlock(KernelBuilder& builder, const Indices& at, size_t batchAxes)
 {
-    const Dims tuples = builder.dimsOf(1);
+    const Shape tuples = builder.dimsOf(1);
+    for (size_t i = 0; i < batchAxes; ++i)
+        builder.requireEqual(tuples[i], builder.dimsOf(0)[i]);
     Indices picked = part(at, 0, batchAxes);
-    for (int64_t i = 0; i < tuples.back(); ++i)
+    for (int64_t i = 0; i < tuples.back().number(); ++i)
         picked.push_back(validIndex(builder, builder.at(1, chained({part(at, 0, tuples.size() - 1), {i}})),
                                     builder.dimsOf(0)[picked.size()]));
     return chained({picked, part(at, tuples.size() - 1, at.size())});
@@ -48,7 +55,7 @@ Indices pickedBlock(KernelBuilder& builder, const Indices& at, size_t batchAxes)
 
 Expression element(KernelBuilder& builder, const Gather& op)
 {
-    const Dims data = builder.dimsOf(0);
+    const Shape data = builder.dimsOf(0);
     const size_t axis = axisPosition(op.axis, data.size());
     const size_t end = axis + builder.in.rank(1);
     builder.operand(0);
@@ -81,7 +88,7 @@ struct Updates {
     /// What the output holds where nothing is written.
     Expression initial;
     /// There is an update for each index of this shape.
-    Dims dims;
+    Shape dims;
     std::function<Expression(const Indices&)> offset;
     std::function<Expression(const Indices&, const Expression& old)> value;
     /// For each axis of `dims`, the indices that can reach the element, if not all can.
@@ -121,6 +128,7 @@ Expression scattered(KernelBuilder& builder, const Updates& updates)
 Expression element(KernelBuilder& builder, const Scatter& op)
 {
     Updates updates{builder.at(0, builder.index), builder.dimsOf(2)};
+    builder.requireEqual(updates.dims, op.blocks ? GatherBlocks().outputShape(builder.in).value() : builder.dimsOf(1));
     updates.offset = [&](const Indices& at) {
         return offsetOf(op.blocks ? pickedBlock(builder, at, 0) : pickedElement(builder, at, op.axis),
                         builder.stridesOf(0));
@@ -148,8 +156,8 @@ std::optional<PlacedWindow> poolingBehind(const KernelBuilder& builder, const Or
         return std::nullopt;
     const Attributes attributes = producer->op.attributes();
     auto placed = producer->op.place(builder.graph.operands(*producer));
-    const bool fits = builder.graph.info(producer->input(0)).dims() == builder.dims && placed->order == order &&
-                      attributeOr<std::string>(attributes, "column_major", "") == "false";
+    const bool fits = knownShape(builder.graph, producer->input(0)) == builder.dims && placed->isResolved() &&
+                      placed->order == order && attributeOr<std::string>(attributes, "column_major", "") == "false";
     return fits && placed->window.border <= Border::Ignore ? placed : std::nullopt;
 }
 
@@ -157,7 +165,7 @@ Expression element(KernelBuilder& builder, const Unpool& op)
 {
     const WindowLayout layout(op.order, op.window);
     const Dims& from = layout.toStandard();
-    const Dims standard = permuted(builder.dims, from);
+    const Shape standard = permuted(builder.dims, from);
     Updates updates{Expression::literal(builder.type, 0), permuted(builder.dimsOf(0), from)};
     if (builder.dimsOf(1) != builder.dimsOf(0))
         fail("Exported code needs its indices in the shape of its values.");
@@ -165,11 +173,11 @@ Expression element(KernelBuilder& builder, const Unpool& op)
         return builder.at(0, permuted(at, layout.fromStandard()));
     };
     updates.offset = [&](const Indices& at) {
-        const Expression index = builder.let(
-            "index", clamp(builder.at(1, permuted(at, layout.fromStandard())), 0, elementCount(standard) - 1));
+        const Expression index =
+            builder.let("index", clamp(builder.at(1, permuted(at, layout.fromStandard())), 0, product(standard) - 1));
         return std::ranges::is_sorted(from)
                    ? index
-                   : offsetOf(unravelled(index, standard), permuted(rowMajorStrides(builder.dims), from));
+                   : offsetOf(unravelled(index, standard), permuted(stridesFor(builder.dims), from));
     };
     if (const auto pooling = poolingBehind(builder, op.order)) {
         const Indices own = permuted(builder.index, from);

@@ -34,14 +34,14 @@ bool walksAlike(const Expression& whole, const std::string& outer, const Kernel:
     };
     if (isIndex(whole, outer) || isIndex(whole, inner.name))
         return false;
-    int64_t imbalance = 0;
+    Extent imbalance = 0;
     for (size_t i = 0; i < whole->operands.size(); ++i) {
         const Expression& operand = whole->operands[i];
         const bool isTerm = whole->kind == Expression::Kind::Sum;
         if (isTerm && isIndex(operand, outer))
-            imbalance += whole->factors[i];
+            imbalance = imbalance + whole->factors[i];
         else if (isTerm && isIndex(operand, inner.name))
-            imbalance -= whole->factors[i] * inner.extent;
+            imbalance = imbalance - whole->factors[i] * inner.extent;
         else if (!walksAlike(operand, outer, inner))
             return false;
     }
@@ -97,22 +97,21 @@ public:
 private:
     static bool isPlainLoop(const Statement& statement)
     {
-        return statement.kind == Statement::Kind::Loop && statement.value.is(0) &&
-               statement.second->kind == Expression::Kind::Literal;
+        return statement.kind == Statement::Kind::Loop && statement.value.is(0) && statement.second.extent();
     }
-    static Kernel::Loop loopOf(const Statement& loop) { return {loop.name, static_cast<int64_t>(loop.second->number)}; }
+    static Kernel::Loop loopOf(const Statement& loop) { return {loop.name, loop.second.extent().value()}; }
 
     UniqueNames names_;
 };
 
 } // namespace
 
-int64_t Kernel::count() const
+Shape Kernel::extents() const
 {
-    int64_t product = 1;
+    Shape all;
     for (const Loop& loop : loops)
-        product *= loop.extent;
-    return product;
+        all.push_back(loop.extent);
+    return all;
 }
 
 Expression Kernel::position() const
@@ -207,7 +206,7 @@ void Writer::when(const Expression& condition, const std::function<void()>& body
         nest({Statement::Kind::If, {}, condition}, body);
 }
 
-void Writer::loops(const std::vector<std::string>& names, const Dims& extents,
+void Writer::loops(const std::vector<std::string>& names, const Shape& extents,
                    const std::function<void(const Indices&)>& body)
 {
     Indices indices(extents.size());

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/backends/kernels/expression.h"
-#include "core/ir/tensor.h"
+#include "core/backends/kernels/open_sizes.h"
 #include "core/support/unique_names.h"
 
 #include <optional>
@@ -54,7 +54,7 @@ struct Kernel {
     };
     struct Loop {
         std::string name;
-        int64_t extent = 1;
+        Extent extent = 1;
     };
 
     /// An identifier made of operators' names, such as "conv_relu".
@@ -67,8 +67,11 @@ struct Kernel {
     Formula element;
     /// Stores into the finished output. Empty unless the backend said that it can scatter.
     Block afterwards;
+    /// Without these, it might compute something else than its node, or read outside an array.
+    std::vector<Requirement> requirements;
 
-    int64_t count() const;
+    Shape extents() const;
+    Extent count() const { return product(extents()); }
     /// The element's offset in the output, from the loops' indices.
     Expression position() const;
     /// Whether the output may take this operand's place.
@@ -96,7 +99,7 @@ public:
               const std::function<void(const Expression&)>& body);
     void when(const Expression& condition, const std::function<void()>& body);
     /// A loop for each extent, the first outermost.
-    void loops(const std::vector<std::string>& names, const Dims& extents,
+    void loops(const std::vector<std::string>& names, const Shape& extents,
                const std::function<void(const Indices&)>& body);
 
     std::string claim(const std::string& name) { return names_.claim(name); }

@@ -2,7 +2,6 @@
 
 #include "core/backends/kernels/formulas.h"
 #include "core/ops/convolution.h"
-#include "core/ops/kernels/strided.h"
 #include "core/ops/pooling.h"
 #include "core/support/text.h"
 
@@ -49,7 +48,7 @@ KernelBuilder::KernelBuilder(const Graph& graph, const Node& node, Operands in, 
       in(std::move(in)),
       output(output),
       canScatter(canScatter),
-      dims(graph.info(node.output(output)).dims().value()),
+      dims(knownShape(graph, node.output(output)).value()),
       type(storageOf(type))
 {
     for (const char* reserved : {Kernel::output, "position", "column"})
@@ -62,17 +61,54 @@ KernelBuilder::KernelBuilder(const Graph& graph, const Node& node, Operands in, 
     }
 }
 
-Dims KernelBuilder::dimsOf(size_t input) const
+Shape KernelBuilder::dimsOf(size_t input) const
 {
-    return graph.info(node.input(input)).dims().value();
+    return knownShape(graph, node.input(input)).value();
 }
 
-void KernelBuilder::requireConstants(size_t first) const
+Shape KernelBuilder::stretchedStrides(const Shape& own, const Shape& target)
 {
-    for (size_t i = first; i < in.size(); ++i) {
+    Shape strides = stridesFor(own);
+    for (size_t i = 0; i < own.size(); ++i) {
+        const Extent& wanted = target[target.size() - own.size() + i];
+        if (own[i] == 1) {
+            strides[i] = 0;
+        } else if (own[i] != wanted) {
+            // Whether it is stretched is known only with the sizes.
+            require({own[i], Requirement::Relation::EqualsOrIsOne, wanted});
+            strides[i] = strides[i] * minimum(own[i] - 1, 1);
+        }
+    }
+    strides.insert(strides.begin(), target.size() - own.size(), 0);
+    return strides;
+}
+
+void KernelBuilder::requireConstants(size_t first, size_t end) const
+{
+    for (size_t i = first; i < std::min(end, in.size()); ++i) {
         if (in.has(i) && !in[i].value.isPresent())
             fail("Its input \"{}\" is computed, but exported code needs it to be a constant.", node.op.inputRole(i));
     }
+}
+
+void KernelBuilder::requireSizes(size_t first) const
+{
+    for (size_t i = first; i < in.size(); ++i) {
+        if (!sizesIn(graph, node.input(i)))
+            requireConstants(i, i + 1);
+    }
+}
+
+void KernelBuilder::require(const Requirement& requirement)
+{
+    if (!requirement.a.isNumber() || !requirement.b.isNumber())
+        kernel.requirements.push_back(requirement);
+}
+
+void KernelBuilder::requireEqual(const Shape& a, const Shape& b)
+{
+    for (size_t i = 0; i < std::min(a.size(), b.size()); ++i)
+        requireEqual(a[i], b[i]);
 }
 
 size_t KernelBuilder::operand(size_t input)
@@ -94,7 +130,7 @@ Expression KernelBuilder::load(size_t input, const Expression& offset)
     return Expression::load(kernel.operands[place].name, kernel.operands[place].type, offset);
 }
 
-Expression KernelBuilder::stretched(size_t input, const Indices& indices)
+Expression KernelBuilder::stretched(size_t input, const Indices& indices, const Shape& target)
 {
     const TensorInfo& info = graph.info(node.input(input));
     if (info.count() == 1 && info.value.isPresent()) {
@@ -102,9 +138,12 @@ Expression KernelBuilder::stretched(size_t input, const Indices& indices)
         if (isFloat(info.type) || (value >= INT32_MIN && value <= INT32_MAX))
             return Expression::literal(storageOf(info.type), value);
     }
-    if (info.count() == 1)
-        return load(input, 0);
-    return load(input, offsetOf(indices, kernels::broadcastStrides(dimsOf(input), indices.size())));
+    if (const MaybeShape sizes = sizesIn(graph, node.input(input)); sizes && sizes->size() == 1)
+        return converted(sizes->front(), storageOf(info.type));
+    if (info.count() != 1 && !indices.empty())
+        return load(input, offsetOf(indices, stretchedStrides(dimsOf(input), target)));
+    requireEqual(info.count(), 1);
+    return load(input, 0);
 }
 
 std::function<Expression(const Expression&)> KernelBuilder::table(const std::string& name, const Tensor& values)
@@ -134,18 +173,20 @@ Indices replaced(Indices indices, size_t axis, const Expression& index)
     return indices;
 }
 
-Expression borderCell(Writer& code, const Expression& position, int64_t extent, int64_t before, int64_t after,
-                      Border border)
+Expression borderCell(KernelBuilder& builder, const Expression& position, const Extent& extent, const Extent& before,
+                      const Extent& after, Border border)
 {
-    if (before <= 0 && after <= 0)
+    if (!mayBePositive(before) && !mayBePositive(after))
         return position;
-    if (border == Border::Edge || extent <= 1)
-        return clamp(position, 0, std::max<int64_t>(extent - 1, 0));
-    const int64_t period = border == Border::Wrap ? extent : 2 * extent - (border == Border::Reflect ? 2 : 0);
-    const Expression phase = (position + (std::max<int64_t>(before, 0) + period - 1) / period * period) % period;
+    builder.requireAtLeast(extent, 1);
+    if (border == Border::Edge || !mayBePositive(extent - 1))
+        return clamp(position, 0, maximum(extent - 1, 0));
+    const Extent period =
+        border == Border::Wrap ? extent : (border == Border::Reflect ? maximum(2 * extent - 2, 1) : 2 * extent);
+    const Expression phase = (position + floorDiv(maximum(before, 0) + period - 1, period) * period) % period;
     if (border == Border::Wrap)
         return phase;
-    const Expression named = code.let("phase", phase);
+    const Expression named = builder.let("phase", phase);
     return min(named, period - (border == Border::Reflect ? 0 : 1) - named);
 }
 

@@ -93,6 +93,7 @@ Language wgsl()
          .variable = "var {1} = {2};",
          .parameter = "{1}: {0}",
          .function = "fn {1}({2}) -> {0}",
+         .size = "at.size{0}",
          .infinity = "from_bits(0x7f800000)",
          .notANumber = "from_bits(0x7fc00000)",
          .spellings = {{"?", "select({2}, {1}, {0})"},

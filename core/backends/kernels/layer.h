@@ -14,8 +14,24 @@ struct Layer {
     struct View {
         /// The array's index among the kernel's operands; unused for the output.
         size_t operand = 0;
-        Dims dims;
-        Dims strides;
+        Shape dims;
+        Shape strides;
+    };
+    /// A `ResolvedAxis` whose extents may follow from open sizes.
+    struct Axis {
+        /// A number, except in a global pooling.
+        Extent size = 1;
+        int64_t stride = 1;
+        int64_t dilation = 1;
+        Extent before = 0;
+        Extent after = 0;
+        Extent input = 0;
+        Extent output = 0;
+        Extent overhang = 0;
+
+        Extent span() const { return (size - 1) * dilation + 1; }
+        /// How many cells past the input's end the last window reads; negative if it ends before the input does.
+        Extent reach() const { return (output - 1) * stride + span() - before - input; }
     };
 
     Kind kind = Kind::Convolution;
@@ -28,7 +44,7 @@ struct Layer {
     std::optional<size_t> bias;
     int64_t groups = 1;
     /// A deconvolution's window slides over its output.
-    std::vector<ResolvedAxis> axes;
+    std::vector<Axis> axes;
     /// Constant or Ignore.
     Border border = Border::Constant;
     /// Max or Average. A global pooling is one whose window is the whole input.

@@ -72,6 +72,8 @@ Printer::Spelt Printer::spell(const Expression& expression)
         return spellLiteral(expression);
     case Kind::Name:
         return {expression->name, Primary};
+    case Kind::Size:
+        return spellSize(expression->size);
     case Kind::Load: {
         const std::string offset = spell(expression->operands[0]).text;
         return {language_.load ? language_.load(expression->name, expression.type(), offset)
@@ -109,18 +111,28 @@ Printer::Spelt Printer::spellLiteral(const Expression& literal)
     return value < 0 ? Spelt{"-" + text, Prefix} : Spelt{text, Primary};
 }
 
+Printer::Spelt Printer::spellSize(const Extent& size)
+{
+    const auto place = std::ranges::find(sizes_, size) - sizes_.begin();
+    if (place == std::ssize(sizes_))
+        sizes_.push_back(size);
+    return {filled(language_.size, place), Primary};
+}
+
 Printer::Spelt Printer::spellSum(const Expression& sum)
 {
     const auto constant = static_cast<int64_t>(sum->number);
-    const bool constantLeads = constant == INT32_MIN || (constant > 0 && sum->factors[0] < 0);
+    const auto isNegative = [](const Extent& factor) { return factor.isNumber() && factor.number() < 0; };
+    const bool constantLeads = constant == INT32_MIN || (constant > 0 && isNegative(sum->factors[0]));
     std::string text = constantLeads ? expression(constant) : "";
     for (size_t i = 0; i < sum->operands.size(); ++i) {
-        const int64_t factor = sum->factors[i];
-        const bool isNegated = text.empty() && factor < 0;
-        text += text.empty() ? (isNegated ? "-" : "") : (factor < 0 ? " - " : " + ");
-        text += operand(sum->operands[i], isNegated ? Primary : (std::abs(factor) == 1 ? Multiplicative : Prefix));
-        if (std::abs(factor) != 1)
-            text += fmt::format(" * {}", std::abs(factor));
+        const bool subtracts = isNegative(sum->factors[i]);
+        const Extent factor = sum->factors[i] * (subtracts ? -1 : 1);
+        const bool isNegated = text.empty() && subtracts;
+        text += text.empty() ? (isNegated ? "-" : "") : (subtracts ? " - " : " + ");
+        text += operand(sum->operands[i], isNegated ? Primary : (factor == 1 ? Multiplicative : Prefix));
+        if (factor != 1)
+            text += " * " + (factor.isNumber() ? factor.toString() : spellSize(factor).text);
     }
     if (constant != 0 && !constantLeads)
         text += fmt::format(" {} {}", constant < 0 ? '-' : '+', std::abs(constant));
@@ -282,10 +294,7 @@ std::string Printer::loops(const Kernel& kernel, size_t depth)
 
 std::string Printer::element(const Kernel& kernel, size_t depth)
 {
-    Dims extents;
-    for (const Kernel::Loop& loop : kernel.loops)
-        extents.push_back(loop.extent);
-    const Indices indices = unravelled(Expression::named("position"), extents);
+    const Indices indices = unravelled(Expression::named("position"), kernel.extents());
     Block decoding;
     for (size_t i = 0; i < indices.size(); ++i)
         decoding.push_back({Statement::Kind::Constant, kernel.loops[i].name, indices[i]});

@@ -22,6 +22,8 @@ struct Language {
     /// Spells a finite real, from its digits {0}. They have a point or an exponent unless `marksReals` is off.
     std::string real = "{0}";
     bool marksReals = true;
+    /// Spells a size, from its place {0} among those of `Printer::takeSizes`.
+    std::string size = "size{0}";
     std::string infinity;
     std::string notANumber;
     /// For the functions, and for the operators that aren't as in C. "min.integer" is tried before "min". A function
@@ -54,6 +56,8 @@ public:
     std::string element(const Kernel& kernel, size_t depth = 1);
     /// The definitions that what was printed since the last call needs, each after those that it calls.
     std::string takeRoutines();
+    /// The sizes that what was printed since the last call uses. Its caller has to pass their values.
+    Shape takeSizes() { return std::exchange(sizes_, {}); }
 
 private:
     struct Spelt {
@@ -62,6 +66,7 @@ private:
     };
     Spelt spell(const Expression& expression);
     Spelt spellLiteral(const Expression& literal);
+    Spelt spellSize(const Extent& size);
     Spelt spellSum(const Expression& sum);
     Spelt spellCall(const Expression& call);
     Spelt spellPattern(const std::string& pattern, const Indices& operands);
@@ -74,6 +79,7 @@ private:
 
     Language language_;
     std::vector<std::pair<std::string, std::string>> routines_;
+    Shape sizes_;
 };
 
 } // namespace axiscope::code

@@ -1,6 +1,5 @@
 #include "core/backends/kernels/formulas.h"
 #include "core/backends/kernels/kernel_builder.h"
-#include "core/ops/kernels/strided.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalization.h"
 #include "core/ops/reduce.h"
@@ -13,15 +12,16 @@ namespace {
 using namespace ops;
 
 /// An operand of a product as the batch axes, then its rows and columns. A vector is a row, or for `b` a column.
-Layer::View matricesOf(KernelBuilder& builder, size_t input, bool isTransposed, const Dims& batch)
+Layer::View matricesOf(KernelBuilder& builder, size_t input, bool isTransposed, const Shape& batch)
 {
-    Dims dims = builder.dimsOf(input);
+    Shape dims = builder.dimsOf(input);
     const bool swaps = isTransposed && dims.size() > 1;
     if (dims.size() == 1)
         dims.insert(input == 0 ? dims.begin() : dims.end(), 1);
-    Layer::View view{builder.operand(input), batch, kernels::broadcastStrides(dims, batch.size() + 2)};
+    Layer::View view{builder.operand(input), batch};
     const size_t last = batch.size() + 1;
     view.dims.insert(view.dims.end(), dims.end() - 2, dims.end());
+    view.strides = builder.stretchedStrides(dims, view.dims);
     view.strides[last - 1] = dims.back();
     view.strides[last] = 1;
     if (swaps) {
@@ -34,7 +34,7 @@ Layer::View matricesOf(KernelBuilder& builder, size_t input, bool isTransposed, 
 Expression element(KernelBuilder& builder, const MatMul& op)
 {
     Indices index = builder.index;
-    Dims dims = builder.dims;
+    Shape dims = builder.dims;
     for (const size_t input : {1, 0}) {
         if (builder.in.rank(input) == 1) {
             index.insert(index.end() - (input == 0 ? 1 : 0), 0);
@@ -42,11 +42,12 @@ Expression element(KernelBuilder& builder, const MatMul& op)
         }
     }
     const size_t last = dims.size() - 1;
-    const Dims batch(dims.begin(), dims.end() - 2);
+    const Shape batch(dims.begin(), dims.end() - 2);
     Layer layer{.kind = Layer::Kind::Product,
                 .data = matricesOf(builder, 0, op.transposeA, batch),
-                .output = {0, dims, rowMajorStrides(dims)},
+                .output = {0, dims, stridesFor(dims)},
                 .weights = matricesOf(builder, 1, op.transposeB, batch)};
+    builder.requireEqual(layer.data.dims[last], layer.weights.dims[last - 1]);
     const Expression sum = builder.variable("sum", builder.in.has(2) ? builder.stretched(2, builder.index)
                                                                      : Expression::literal(builder.type, 0));
     builder.loop("r", 0, layer.data.dims[last], [&](const Expression& r) {
@@ -65,16 +66,19 @@ Expression element(KernelBuilder& builder, const Einsum& op)
 {
     const std::vector<std::string> terms = op.terms(builder.in);
     std::map<char, Expression> indexOf;
-    for (size_t i = 0; i < terms.back().size(); ++i)
+    std::map<char, Extent> extentOf;
+    for (size_t i = 0; i < terms.back().size(); ++i) {
         indexOf[terms.back()[i]] = builder.index[i];
-    std::map<char, int64_t> summed;
+        extentOf[terms.back()[i]] = builder.dims[i];
+    }
+    std::map<char, Extent> summed;
     for (size_t input = 0; input < builder.in.size(); ++input) {
         for (size_t i = 0; i < terms[input].size(); ++i) {
-            if (!indexOf.contains(terms[input][i]) && builder.dimsOf(input)[i] != 1)
-                summed[terms[input][i]] = builder.dimsOf(input)[i];
+            if (const Extent own = builder.dimsOf(input)[i]; !indexOf.contains(terms[input][i]) && own != 1)
+                summed[terms[input][i]] = extentOf[terms[input][i]] = own;
         }
     }
-    Dims extents;
+    Shape extents;
     for (const auto& [letter, extent] : summed)
         extents.push_back(extent);
     const Expression sum = builder.variable("sum", Expression::literal(builder.type, 0));
@@ -84,9 +88,12 @@ Expression element(KernelBuilder& builder, const Einsum& op)
         Expression product = 1;
         for (size_t input = 0; input < builder.in.size(); ++input) {
             Indices at;
-            for (const char letter : terms[input])
+            Shape target;
+            for (const char letter : terms[input]) {
                 at.push_back(indexOf[letter]);
-            product = times(product, builder.stretched(input, at));
+                target.push_back(extentOf[letter]);
+            }
+            product = times(product, builder.stretched(input, at, target));
         }
         builder.assign(sum, sum + product);
     });
@@ -103,9 +110,9 @@ Expression folded(KernelBuilder& builder, const Reduce& op, const std::string& n
                   const std::function<Expression(const Expression& sofar, const Expression& x)>& step)
 {
     const std::vector<size_t> axes = op.positions(builder.in).value();
-    const Dims dims = builder.dimsOf(0);
+    const Shape dims = builder.dimsOf(0);
     Indices at;
-    Dims extents;
+    Shape extents;
     for (size_t i = 0; i < dims.size(); ++i) {
         const bool isReduced = std::ranges::count(axes, i) > 0;
         at.push_back(isReduced ? 0 : builder.index[op.keepAxes ? i : i - std::ranges::count_if(axes, [&](size_t axis) {
@@ -120,7 +127,7 @@ Expression folded(KernelBuilder& builder, const Reduce& op, const std::string& n
     }
     const Expression total = builder.variable(name, initial);
     builder.loops(names, extents, [&](const Indices& inner) {
-        const Dims strides = builder.stridesOf(0);
+        const Shape strides = builder.stridesOf(0);
         builder.assign(total, step(total, converted(builder.load(0, offsetOf(at, strides) + offsetOf(inner, strides)),
                                                     initial.type())));
     });
@@ -139,7 +146,13 @@ Expression element(KernelBuilder& builder, const Reduce& op)
         const Expression named = builder.let("term", x);
         return times(named, named);
     };
+    Extent count = 1;
+    for (const std::vector<size_t> axes = op.positions(builder.in).value(); const size_t axis : axes)
+        count = count * builder.dimsOf(0)[axis];
     const bool isFlag = builder.in[0].type == ElementType::Bool;
+    // Of no integers, these would give what 32 bits may not hold.
+    if (builder.type == Type::Integer && !isFlag && (op.function == Min || op.function == Max || op.function == Mean))
+        builder.requireAtLeast(count, 1);
     // clang-format off
     switch (op.function) {
     case Sum: return sumOf(builder.type, std::identity());
@@ -153,10 +166,8 @@ Expression element(KernelBuilder& builder, const Reduce& op)
     default: break;
     }
     // clang-format on
-    if (op.function == Mean) {
-        const int64_t count = builder.in[0].count().number() / std::max<int64_t>(elementCount(builder.dims), 1);
+    if (op.function == Mean)
         return count == 0 ? std::nan("") : divided(sumOf(builder.type, std::identity()), count);
-    }
     constexpr double finite = std::numeric_limits<float>::max();
     const Expression shift = builder.let("shift", min(folded(builder, op, "largest", -finite, max), finite));
     return shift + call("log", {sumOf(Type::Real, [&](const Expression& x) { return call("exp", {x - shift}); })});
@@ -174,6 +185,7 @@ Expression element(KernelBuilder& builder, const ArgExtreme& op)
     Indices at = builder.index;
     if (!op.keepAxis)
         at.insert(at.begin() + static_cast<ptrdiff_t>(axis), 0);
+    builder.requireAtLeast(builder.dimsOf(0)[axis], 1);
     const Expression best = builder.variable("best", builder.at(0, at));
     const Expression found = builder.variable("found", 0);
     builder.loop("r", 1, builder.dimsOf(0)[axis], [&](const Expression& r) {
@@ -203,6 +215,7 @@ Expression element(KernelBuilder& builder, const CumulativeSum& op)
 Expression element(KernelBuilder& builder, const TopK& op)
 {
     const size_t axis = axisPosition(op.axis, builder.dims.size());
+    builder.requireAtLeast(builder.dimsOf(0)[axis], builder.dims[axis]);
     const auto valueAt = [&](const Expression& i) { return builder.at(0, replaced(builder.index, axis, i)); };
     const auto outranks = [&](const Expression& a, const Expression& b) {
         return op.largest ? sortsBelow(b, a) : sortsBelow(a, b);

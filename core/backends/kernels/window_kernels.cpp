@@ -8,22 +8,53 @@ namespace axiscope::code {
 namespace {
 
 using namespace ops;
-using Axes = std::vector<ResolvedAxis>;
+using Axes = std::vector<Layer::Axis>;
 /// Gets the spatial indices of a cell, and of the tap that joins it to the element.
 using TapVisitor = std::function<void(const Indices& cell, const Indices& tap)>;
+
+/// As `Window::resolve` and `Window::resolveTransposed`, for an axis whose extent is open.
+Layer::Axis openAxis(const PlacedWindow& placed, size_t i)
+{
+    const Window& window = placed.window;
+    const WindowAxis& stated = window.axes[i];
+    Layer::Axis axis{.size = stated.size,
+                     .stride = stated.stride,
+                     .dilation = stated.dilation,
+                     .input = (placed.transposed ? placed.output : placed.input)[i],
+                     .output = (placed.transposed ? placed.input : placed.output)[i]};
+    const Extent missing = axis.reach();
+    if (isSame(window.rule) || placed.isSized) {
+        const Extent total = maximum(missing + (placed.transposed ? placed.extra[i] : 0), 0);
+        axis.before = ceilDiv(total, 2);
+        axis.after = floorDiv(total, 2);
+        if (window.rule == PaddingRule::SameUpper)
+            std::swap(axis.before, axis.after);
+    } else if (window.rule == PaddingRule::Explicit) {
+        axis.before = stated.before;
+        axis.after = stated.after;
+    }
+    if (placed.transposed)
+        axis.after = missing - axis.before;
+    else if (window.rounding != Rounding::Floor && !isSame(window.rule))
+        axis.overhang = maximum(axis.reach() - axis.after, 0);
+    return axis;
+}
 
 Axes axesOf(const PlacedWindow& placed)
 {
     Axes axes;
-    for (const auto& axis : placed.resolved)
-        axes.push_back(axis.value());
+    for (const auto& axis : placed.resolved) {
+        axes.push_back(axis ? Layer::Axis{axis->size, axis->stride, axis->dilation, axis->before, axis->after,
+                                          axis->input, axis->output, axis->overhang}
+                            : openAxis(placed, axes.size()));
+    }
     return axes;
 }
 
-Dims each(const Axes& axes, int64_t ResolvedAxis::* field)
+Shape each(const Axes& axes, Extent Layer::Axis::* field)
 {
-    Dims values;
-    for (const ResolvedAxis& axis : axes)
+    Shape values;
+    for (const Layer::Axis& axis : axes)
         values.push_back(axis.*field);
     return values;
 }
@@ -38,8 +69,17 @@ Indices joined(const Expression& first, const Expression& second, Indices spatia
 class Walk {
 public:
     Walk(KernelBuilder& builder, const Order& order, const PlacedWindow& placed)
-        : layout(order, placed.window), axes(axesOf(placed)), border(placed.window.border), builder_(builder)
+        : Walk(builder, order, placed.window, axesOf(placed))
     {
+    }
+
+    Walk(KernelBuilder& builder, const Order& order, const Window& window, Axes resolved)
+        : layout(order, window), axes(std::move(resolved)), border(window.border), builder_(builder)
+    {
+        for (const Layer::Axis& axis : axes) {
+            builder.requireAtLeast(axis.input, 1);
+            builder.requireAtLeast(axis.output, 1);
+        }
         if (builder.index.size() == order.size()) {
             const Indices standard = permuted(builder.index, layout.toStandard());
             batch = standard[0];
@@ -63,13 +103,13 @@ public:
     /// The cells that the element's window reads, leaving out those where it sees no input.
     void forEachTap(const TapVisitor& visit) const
     {
-        nest(visit, [&](const ResolvedAxis& axis, size_t i, const Expression& tap) { return read(axis, i, tap); });
+        nest(visit, [&](const Layer::Axis& axis, size_t i, const Expression& tap) { return read(axis, i, tap); });
     }
 
     /// The windows that read the element.
     void forEachReader(const TapVisitor& visit) const
     {
-        nest(visit, [&](const ResolvedAxis& axis, size_t i, const Expression& tap) {
+        nest(visit, [&](const Layer::Axis& axis, size_t i, const Expression& tap) {
             const Expression start = builder_.let("start" + letter(i), place[i] + axis.before - tap * axis.dilation);
             const Expression isReached =
                 start >= 0 && start < axis.output * axis.stride && equal(start % axis.stride, 0);
@@ -78,24 +118,26 @@ public:
     }
 
     /// The condition under which a tap reads the input, and the cell that it reads.
-    std::pair<Expression, Expression> read(const ResolvedAxis& axis, size_t i, const Expression& tap) const
+    std::pair<Expression, Expression> read(const Layer::Axis& axis, size_t i, const Expression& tap) const
     {
         const Expression position = place[i] * axis.stride + tap * axis.dilation - axis.before;
-        if (axis.before <= 0 && axis.reach() <= 0)
+        if (!mayBePositive(axis.before) && !mayBePositive(axis.reach()))
             return {always(), position};
         const Expression named = builder_.let("in" + letter(i), position);
         if (border <= Border::Ignore)
-            return {(axis.before > 0 ? named >= 0 : always()) && (axis.reach() > 0 ? named < axis.input : always()),
+            return {(mayBePositive(axis.before) ? named >= 0 : always()) &&
+                        (mayBePositive(axis.reach()) ? named < axis.input : always()),
                     named};
-        const int64_t cropped = std::max<int64_t>(-axis.before, 0);
-        const int64_t kept = axis.input - cropped + std::min<int64_t>(axis.after, 0);
-        return {axis.overhang > 0 ? named < axis.input + axis.after : always(),
+        const Extent cropped = maximum(0 - axis.before, 0);
+        const Extent kept = axis.input - cropped + minimum(axis.after, 0);
+        return {mayBePositive(axis.overhang) ? named < axis.input + axis.after : always(),
                 borderCell(builder_, named - cropped, kept, axis.before, axis.after + axis.overhang, border) + cropped};
     }
 
     bool leavesInput() const
     {
-        return std::ranges::any_of(axes, [](const ResolvedAxis& axis) { return axis.before > 0 || axis.reach() > 0; });
+        return std::ranges::any_of(
+            axes, [](const Layer::Axis& axis) { return mayBePositive(axis.before) || mayBePositive(axis.reach()); });
     }
 
     /// How many of the element's taps fall on the input or its padding, rather than on the overhang.
@@ -103,7 +145,7 @@ public:
     {
         Expression count = 1;
         for (size_t i = 0; i < axes.size(); ++i) {
-            const ResolvedAxis& axis = axes[i];
+            const Layer::Axis& axis = axes[i];
             const Expression room = axis.before + axis.input + axis.after - place[i] * axis.stride;
             count = count *
                     (axis.overhang == 0 ? axis.size : clamp((room + axis.dilation - 1) / axis.dilation, 0, axis.size));
@@ -116,7 +158,7 @@ public:
         const Dims& from = layout.toStandard();
         return {.kind = kind,
                 .data = builder_.view(0, from),
-                .output = {0, permuted(builder_.dims, from), permuted(rowMajorStrides(builder_.dims), from)},
+                .output = {0, permuted(builder_.dims, from), permuted(stridesFor(builder_.dims), from)},
                 .axes = axes,
                 .border = border};
     }
@@ -153,15 +195,20 @@ template <class Op>
 Expression convolved(KernelBuilder& builder, const Op& op)
 {
     constexpr bool isTransposed = std::is_same_v<Op, Deconvolution>;
-    builder.requireConstants(3);
+    builder.requireSizes(3);
+    if (!builder.in[1].dims())
+        fail("Exported code needs a filter of a fixed shape.");
     const Walk walk(builder, op.order, op.place(builder.in));
     const WindowLayout filter(op.filterOrder, op.window, isTransposed ? "I" : "O", isTransposed ? "O" : "I");
     Layer layer = walk.layer(isTransposed ? Layer::Kind::Deconvolution : Layer::Kind::Convolution);
     layer.weights = builder.view(1, filter.toStandard());
     layer.bias = builder.in.has(2) ? std::optional(builder.operand(2)) : std::nullopt;
     layer.groups = op.groups;
-    const int64_t inputs = layer.data.dims[1] / op.groups;
-    const int64_t outputs = layer.output.dims[1] / op.groups;
+    const int64_t inputs = isTransposed ? layer.weights.dims[0].number() / op.groups : layer.weights.dims[1].number();
+    const int64_t outputs = layer.output.dims[1].number() / op.groups;
+    builder.requireEqual(layer.data.dims[1], inputs * op.groups);
+    if (layer.bias)
+        builder.requireEqual(builder.in[2].count(), layer.output.dims[1]);
     const Expression group = op.groups == 1 ? 0 : builder.let("group", walk.channel / outputs);
     const Expression sum =
         builder.variable("sum", builder.in.has(2) ? converted(builder.load(2, walk.channel), builder.type)
@@ -200,25 +247,24 @@ Expression maximum(KernelBuilder& builder, const Walk& walk)
 Expression placeOfMaximum(KernelBuilder& builder, const Walk& walk, bool columnMajor)
 {
     const Expression largest = builder.let("winner", maximum(builder, walk));
-    const Dims extents = each(walk.axes, &ResolvedAxis::input);
+    const Shape extents = each(walk.axes, &Layer::Axis::input);
     Dims sequenceOfAxes = sequence(0, extents.size());
     if (columnMajor)
         std::ranges::reverse(sequenceOfAxes);
-    const Dims strides = permuted(rowMajorStrides(permuted(extents, sequenceOfAxes)), sequenceOfAxes);
+    const Shape strides = permuted(stridesFor(permuted(extents, sequenceOfAxes)), sequenceOfAxes);
     const Expression plane = walk.batch * permuted(builder.dims, walk.layout.toStandard())[1] + walk.channel;
     const Expression found = builder.variable("found", -1);
     walk.forEachTap([&](const Indices& cell, const Indices& /*tap*/) {
         const Expression x = builder.let("candidate", walk.dataAt(walk.channel, cell));
         const Expression wins = x.type() == Type::Real ? equal(x, largest) || call("is_nan", {x}) : equal(x, largest);
         builder.when(found < 0 && wins,
-                     [&] { builder.assign(found, plane * elementCount(extents) + offsetOf(cell, strides)); });
+                     [&] { builder.assign(found, plane * product(extents) + offsetOf(cell, strides)); });
     });
     return found;
 }
 
-Expression element(KernelBuilder& builder, const Pool& op)
+Expression pooled(KernelBuilder& builder, const Pool& op, const Walk& walk)
 {
-    const Walk walk(builder, op.order, op.place(builder.in));
     if (builder.output == 1)
         return placeOfMaximum(builder, walk, op.columnMajor);
     if (op.function != PoolFunction::Lp && walk.border <= Border::Ignore) {
@@ -240,9 +286,21 @@ Expression element(KernelBuilder& builder, const Pool& op)
     return isNorm ? call("pow", {sum, 1 / op.power}) : divided(sum, count);
 }
 
+Expression element(KernelBuilder& builder, const Pool& op)
+{
+    return pooled(builder, op, Walk(builder, op.order, op.place(builder.in)));
+}
+
 Expression element(KernelBuilder& builder, const GlobalPool& op)
 {
-    return element(builder, op.asPool(builder.dimsOf(0)));
+    const Shape input = builder.dimsOf(0);
+    if (const auto fixed = toDims(input))
+        return element(builder, op.asPool(*fixed));
+    Axes axes;
+    for (const std::string& name : op.order.spatialNames())
+        axes.push_back({.size = input[op.order.position(name)], .input = input[op.order.position(name)], .output = 1});
+    const Pool pool = op.asPool(Dims(input.size(), 1));
+    return pooled(builder, pool, Walk(builder, op.order, pool.window, axes));
 }
 
 Expression element(KernelBuilder& builder, const Convolution& op)
@@ -260,8 +318,8 @@ Expression element(KernelBuilder& builder, const ImageToColumns& op)
     Walk walk(builder, op.order, op.place(builder.in));
     const Dims sizes = op.window.each(&WindowAxis::size);
     walk.batch = builder.index[0];
-    walk.place = unravelled(builder.index[2], each(walk.axes, &ResolvedAxis::output));
-    const Indices taps = unravelled(builder.let("tap", builder.index[1] % elementCount(sizes)), sizes);
+    walk.place = unravelled(builder.index[2], each(walk.axes, &Layer::Axis::output));
+    const Indices taps = unravelled(builder.let("tap", builder.index[1] % elementCount(sizes)), toShape(sizes));
     Expression isInside = always();
     Indices cells;
     for (size_t i = 0; i < sizes.size(); ++i) {
@@ -276,16 +334,20 @@ Expression element(KernelBuilder& builder, const ImageToColumns& op)
 
 Expression element(KernelBuilder& builder, const ColumnsToImage& op)
 {
-    builder.requireConstants(1);
+    builder.requireSizes(1);
+    builder.requireConstants(2);
     Window window = op.window;
     const Dims sizes = builder.in.has(2) ? builder.in[2].value.integers() : window.each(&WindowAxis::size);
     for (size_t i = 0; i < sizes.size(); ++i)
         window.axes[i].size = sizes[i];
-    const Walk walk(builder, op.order, placeWindow(window, op.order, toShape(builder.dims)));
+    const Walk walk(builder, op.order, placeWindow(window, op.order, builder.dims));
+    builder.requireEqual(builder.dimsOf(0)[1],
+                         permuted(builder.dims, walk.layout.toStandard())[1] * elementCount(sizes));
+    builder.requireEqual(builder.dimsOf(0)[2], product(each(walk.axes, &Layer::Axis::output)));
     const Expression sum = builder.variable("sum", Expression::literal(builder.type, 0));
     walk.forEachReader([&](const Indices& cell, const Indices& tap) {
-        const Expression row = walk.channel * elementCount(sizes) + offsetOf(tap, rowMajorStrides(sizes));
-        const Expression column = offsetOf(cell, rowMajorStrides(each(walk.axes, &ResolvedAxis::output)));
+        const Expression row = walk.channel * elementCount(sizes) + offsetOf(tap, stridesFor(toShape(sizes)));
+        const Expression column = offsetOf(cell, stridesFor(each(walk.axes, &Layer::Axis::output)));
         builder.assign(sum, sum + builder.at(0, {walk.batch, row, column}));
     });
     return sum;

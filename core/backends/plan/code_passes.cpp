@@ -37,7 +37,7 @@ Proposal sumSquaresDirectly(const Graph& graph, const Node& node)
         return {};
     const Node* square = plainProducer(graph, node.input(0));
     const TensorInfo& result = graph.info(node.output());
-    const Extent count = floorDiv(graph.info(node.input(0)).count(), maximum(result.count(), 1));
+    const Extent count = floorDiv(graph.info(node.input(0)).count().shown(), result.count().shown());
     if (!computes(square, ops::Binary::Function::Mul) || square->input(0) != square->input(1) || !count.isNumber() ||
         !isFloat(result.type) || bitsOf(result.type) < 32 || !hasOneReader(graph, node.input(0)))
         return {};
@@ -74,8 +74,11 @@ Proposal splitAsSlices(const Graph& graph, const Node& node)
     const auto feedsUnary = [&](VariableId part) {
         return hasOneReader(graph, part) && graph.node(graph.readers(part).front()).op.is<ops::Unary>();
     };
-    const auto isSized = [&](VariableId part) { return part != VariableId::None && graph.info(part).dims(); };
     const auto* split = node.op.as<ops::Split>();
+    const auto isSized = [&](VariableId part) {
+        const MaybeShape shape = part != VariableId::None ? knownShape(graph, part) : std::nullopt;
+        return shape && shapeOf(graph, part)[axisPosition(split->axis, shape->size())].isNumber();
+    };
     if (split == nullptr || !std::ranges::all_of(node.outputs, isSized) ||
         std::ranges::none_of(node.outputs, feedsUnary))
         return {};
@@ -183,10 +186,8 @@ Proposal mergeLoopsOf(const Graph& graph, const Node& node, bool canScatter)
     mergeLoops(kernel);
     if (kernel.loopCount() == before)
         return {};
-    Dims extents;
-    for (const Kernel::Loop& loop : kernel.loops)
-        extents.push_back(loop.extent);
-    return withNote(graph, node, mergedLoopsNote, extents,
+    const auto numbers = toDims(kernel.extents());
+    return withNote(graph, node, mergedLoopsNote, numbers ? AttributeValue(*numbers) : toString(kernel.extents()),
                     fmt::format("Every array is walked alike along some adjacent axes, so its {} loops become {}.",
                                 before, kernel.loopCount()));
 }
@@ -223,7 +224,8 @@ std::string explainPlace(const Plan& plan, const Buffer& buffer, const Buffer* e
 
 Rule surveyMemory(const Graph& surveyed, const Machine& machine)
 {
-    bool isPlaced = false;
+    // With open sizes, the runtime does the placing.
+    bool isPlaced = hasOpenSizes(surveyed);
     surveyed.forEachNode([&](const Node& node) { isPlaced = isPlaced || noteOf(node, offsetNote) != nullptr; });
     std::unordered_map<NodeId, std::pair<int64_t, std::string>> places;
     try {

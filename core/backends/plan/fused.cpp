@@ -56,7 +56,7 @@ bool takesEpilogue(const Graph& graph, const Node& node)
 {
     const Operator& head = headOf(node);
     return passes::isPlain(graph, node) && node.outputs.size() == 1 && !isView(graph, node) && !head.is<Copy>() &&
-           !head.is<ops::Scatter>() && !head.is<ops::Unpool>();
+           !sizesIn(graph, node.output()) && !head.is<ops::Scatter>() && !head.is<ops::Unpool>();
 }
 
 /// The parts of both nodes, and their inputs.
@@ -108,7 +108,7 @@ Proposal fuse(const Graph& graph, const Node& producer, const Node& reader, size
     if (graph.isOutput(between) ||
         !std::ranges::all_of(graph.readers(between), [&](NodeId id) { return id == reader.id; }))
         return passes::neededElsewhere(producer);
-    if (graph.info(between).dims() != graph.info(reader.output()).dims())
+    if (knownShape(graph, between) != knownShape(graph, reader.output()))
         return NearMiss{"It stretches that result, which would have to be computed again and again.", producer.id};
     const auto [fused, inputs] = joined(producer, reader);
     if (arrayCount(graph, inputs) > mostOperands || fused.parts().size() > mostParts)
@@ -273,7 +273,7 @@ Patch withNote(const Graph& graph, const Node& node, std::string_view name, Attr
 
 Proposal fuseIntoProducer(const Graph& graph, const Node& node, size_t mostOperands)
 {
-    if (!isElementwise(headOf(node)) || isView(graph, node))
+    if (!isElementwise(headOf(node)) || isView(graph, node) || sizesIn(graph, node.output()))
         return {};
     std::vector<const Node*> producers;
     for (const VariableId input : node.inputs) {

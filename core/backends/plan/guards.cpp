@@ -3,10 +3,8 @@
 #include "core/backends/kernels/formulas.h"
 #include "core/backends/plan/code_passes.h"
 #include "core/backends/plan/fused.h"
-#include "core/ops/elementwise.h"
+#include "core/ops/all.h"
 #include "core/ops/integer_ranges.h"
-#include "core/ops/reduce.h"
-#include "core/ops/reshape.h"
 #include "core/support/refusals.h"
 #include "core/support/text.h"
 
@@ -128,19 +126,64 @@ private:
     std::vector<size_t> sources_;
 };
 
+/// The lowest and the highest of a variable's values, where they count up to a size, as a text's positions do.
+std::optional<std::pair<Extent, Extent>> countedSpan(const Graph& graph, VariableId variable)
+{
+    const Node* node = graph.producer(variable);
+    if (node == nullptr || Fused::of(*node).parts().size() > 1)
+        return std::nullopt;
+    if (isView(graph, *node) || headOf(*node).is<ops::Expand>())
+        return countedSpan(graph, node->input(0));
+    const auto valueOf = [&](size_t input) { return graph.info(node->input(input)).extents().value_or(Shape(1))[0]; };
+    if (!headOf(*node).is<ops::Range>() || valueOf(2) != 1 || !valueOf(0).isKnown() || !valueOf(1).isKnown())
+        return std::nullopt;
+    return std::pair(valueOf(0), valueOf(1) - 1);
+}
+
+/// Whether the range of the operator's integers depends on its operands' shapes, as that of a sum does.
+bool rangeDependsOnShapes(const Operator& op)
+{
+    return op.is<ops::Reduce>() || op.is<ops::CumulativeSum>() || op.is<ops::ColumnsToImage>() ||
+           op.is<ops::MatMul>() || op.is<ops::Einsum>() || op.is<ops::Tensordot>() || op.is<ops::Convolution>() ||
+           op.is<ops::Deconvolution>() || op.is<ops::Scatter>() || op.is<ops::ArgExtreme>() || op.is<ops::TopK>() ||
+           op.is<ops::Pool>();
+}
+
+/// As `tableSizesOf`, which knows only numbers, and so is given each axis' position for its extent.
+Shape tableExtentsOf(const Operator& op, Operands in, const TensorInfo& result)
+{
+    if (op.is<ops::Unpool>())
+        return {result.count()};
+    const Shape data = in.shape(0);
+    const TensorInfo numbered{in[0].type, toShape(sequence(0, data.size()))};
+    in.inputs[0] = &numbered;
+    return permuted(data, tableSizesOf(op, in, result));
+}
+
 class GuardWriter {
 public:
-    explicit GuardWriter(Plan& plan) : plan_(plan), graph_(plan.graph) {}
-
-    void run(std::string_view title)
+    /// An open size that bears on an integer's range may be `sizeLimit` at most.
+    GuardWriter(Plan& plan, int64_t sizeLimit) : plan_(plan), graph_(plan.graph), sizeLimit_(sizeLimit)
     {
         for (const Plan::Port& input : plan_.inputs) {
             if (input.type == Type::Integer)
                 terms_[input.variable] = addSource(input.variable, storedRange(graph_.info(input.variable).type));
         }
-        const size_t inputCount = sources_.size();
-        for (const Plan::Step& step : plan_.steps)
-            addStep(step);
+        inputCount_ = sources_.size();
+        for (const Plan::Step& step : plan_.steps) {
+            if (!sizesIn(graph_, step.variable))
+                addStep(step);
+        }
+    }
+
+    /// Empty if the model's integers can't be kept exact.
+    std::vector<RangeSystem::Choice> choices() const
+    {
+        return system_.hopelessTerm() != nullptr ? std::vector<RangeSystem::Choice>() : system_.choices(inputCount_);
+    }
+
+    void write(std::string_view title)
+    {
         if (const RangeSystem::Term* term = system_.hopelessTerm())
             refusals_.add(placeOf(graph_.node(term->node)),
                           fmt::format("Exported code computes its integers exactly only from {} to {}, and they may "
@@ -148,7 +191,9 @@ public:
                                       term->limits.lowest, term->limits.highest));
         refusals_.throwIfAny(title, "Export it as ONNX instead, or change the model.");
 
-        const std::vector<RangeSystem::Choice> choices = system_.choices(inputCount);
+        for (const auto& [requirement, node] : requirements_)
+            plan_.sizes.require(requirement, placeOf(graph_.node(node)));
+        const std::vector<RangeSystem::Choice> choices = system_.choices(inputCount_);
         addOperandGuards(choices);
         for (size_t i = 0; i < sources_.size(); ++i) {
             Plan::Guard guard;
@@ -157,7 +202,7 @@ public:
             // An input may be given in any array. A kernel's result at least has its type's range.
             const Interval stored = storedRange(graph_.info(sources_[i]).type);
             const bool isLimited = std::ranges::count(guard.ranges, stored) < std::ssize(guard.ranges);
-            if (i < inputCount || isLimited)
+            if (i < inputCount_ || isLimited)
                 addGuard(sources_[i], std::move(guard));
         }
     }
@@ -185,10 +230,55 @@ private:
         return variable;
     }
 
-    size_t termOf(VariableId variable)
+    void requireAtLeast(const Extent& a, const Extent& b, NodeId node)
+    {
+        requirements_.push_back({{a, Requirement::Relation::IsAtLeast, b}, node});
+    }
+
+    Interval rangeOfSize(const Extent& size, NodeId reader)
+    {
+        if (size.isNumber())
+            return {static_cast<double>(size.number()), static_cast<double>(size.number())};
+        const int64_t lowest = size.isAtLeast(0) ? 0 : -sizeLimit_;
+        requireAtLeast(sizeLimit_, size, reader);
+        requireAtLeast(size, lowest, reader);
+        return {static_cast<double>(lowest), static_cast<double>(sizeLimit_)};
+    }
+
+    /// With each open extent at its limit.
+    TensorInfo atLimit(TensorInfo info, NodeId reader)
+    {
+        for (Extent& extent : info.shape.value())
+            extent = static_cast<int64_t>(rangeOfSize(extent, reader).highest);
+        return info;
+    }
+
+    RangeRule ruleOf(const Operator& op, Operands in, size_t output, const TensorInfo& result, NodeId node)
+    {
+        if (!plan_.sizes.isOpen() || !rangeDependsOnShapes(op))
+            return rangeRuleOf(op, in, output, result);
+        TensorInfos largest(in.size());
+        for (size_t i = 0; i < in.size(); ++i)
+            in.inputs[i] = in.has(i) ? &(largest[i] = atLimit(in[i], node)) : nullptr;
+        const TensorInfo largestResult = atLimit(result, node);
+        const auto isCountable = [](const TensorInfo& info) { return !info.shape || info.count().isNumber(); };
+        if (std::ranges::all_of(largest, isCountable) && isCountable(largestResult) &&
+            op.multiplyAdds(in, *largestResult.shape).isNumber())
+            return rangeRuleOf(op, in, output, largestResult);
+        return [](std::span<const Interval>) { return Interval{-HUGE_VAL, HUGE_VAL}; };
+    }
+
+    /// `result` is the type that the reader makes of it.
+    size_t termOf(VariableId variable, NodeId reader, ElementType result)
     {
         if (variable == VariableId::None || isFloat(graph_.info(variable).type))
             return zero_;
+        if (const MaybeShape sizes = sizesIn(graph_, variable)) {
+            Interval range;
+            for (size_t i = 0; i < sizes->size() && (isInteger(result) || result == ElementType::Float64); ++i)
+                range = i == 0 ? rangeOfSize((*sizes)[i], reader) : hull(range, rangeOfSize((*sizes)[i], reader));
+            return system_.addFixed(range);
+        }
         const auto [entry, isNew] = terms_.try_emplace(storedAs(variable), zero_);
         if (const Tensor& known = graph_.info(entry->first).value; isNew && known.isPresent())
             entry->second = system_.addFixed(rangeOf(known));
@@ -204,15 +294,16 @@ private:
         results.back() = graph_.info(step.variable);
         std::vector<size_t> terms;
         for (const Fused::Part& part : fused.parts()) {
+            const TensorInfo& result = results[terms.size()];
             std::vector<size_t> operands;
             for (const Fused::Source& source : part.sources)
-                operands.push_back(source.kind == Fused::Source::Kind::Part    ? terms[source.index]
-                                   : source.kind == Fused::Source::Kind::Input ? termOf(node.input(source.index))
-                                                                               : zero_);
+                operands.push_back(source.kind == Fused::Source::Kind::Part ? terms[source.index]
+                                   : source.kind == Fused::Source::Kind::Input
+                                       ? termOf(node.input(source.index), node.id, result.type)
+                                       : zero_);
             const Operands own = fused.partOperands(terms.size(), in, results);
-            const TensorInfo& result = results[terms.size()];
             // Fusing leaves an index and a divisor in memory, so they are inputs of the node.
-            const Plan::Guard guard{.tableSizes = tableSizesOf(part.op, own, result),
+            const Plan::Guard guard{.tableSizes = tableExtentsOf(part.op, own, result),
                                     .isDivisor = dividesIntegers(part.op, own)};
             if (!guard.tableSizes.empty() || guard.isDivisor)
                 addOperand(node, {storedAs(node.input(part.sources[1].index)), operands[1], guard});
@@ -225,7 +316,7 @@ private:
                    const std::vector<size_t>& operands)
     {
         const auto require = [&](const Operator& rule, const Interval& limits) {
-            system_.add({rangeRuleOf(rule, in, 0, result), operands, limits, true, step.node});
+            system_.add({ruleOf(rule, in, 0, result, step.node), operands, limits, true, step.node});
         };
         const bool isOfReals = makesIntegersOfReals(op, in, result.type);
         const bool isCast = op.is<ops::Cast>();
@@ -248,24 +339,59 @@ private:
             require(ops::Reduce{ops::Reduce::Function::Sum}, storedRange(ElementType::Int32));
         const std::vector<VariableId>& outputs = graph_.node(step.node).outputs;
         const auto output = static_cast<size_t>(std::ranges::find(outputs, step.variable) - outputs.begin());
-        const RangeRule rule = rangeRuleOf(op.is<Copy>() ? ops::Identity() : op, in, output, result);
+        const RangeRule rule = ruleOf(op.is<Copy>() ? ops::Identity() : op, in, output, result, step.node);
         return system_.add({rule, operands, stored, isWide(result.type), step.node});
+    }
+
+    void requireIndex(const Extent& index, const Extent& tableSize, NodeId reader)
+    {
+        requireAtLeast(tableSize, index + 1, reader);
+        requireAtLeast(tableSize, 0 - index, reader);
+    }
+
+    /// What follows from the open sizes is checked with those, and not in each run.
+    bool isSettledBySizes(NodeId reader, const Operand& operand)
+    {
+        const Shape& tables = operand.guard.tableSizes;
+        const MaybeShape sizes = sizesIn(graph_, operand.variable);
+        for (size_t i = 0; sizes && i < sizes->size(); ++i) {
+            if (const Extent& size = (*sizes)[i]; tables.empty())
+                requireAtLeast(maximum(size, 0 - size), 1, reader);
+            else
+                requireIndex(size, tables[i % tables.size()], reader);
+        }
+        const auto span =
+            !sizes && plan_.sizes.isOpen() && tables.size() == 1 ? countedSpan(graph_, operand.variable) : std::nullopt;
+        if (span) {
+            requireAtLeast(tables[0], 0 - span->first, reader);
+            requireAtLeast(tables[0], span->second + 1, reader);
+        }
+        return sizes || span;
     }
 
     void addOperand(const Node& reader, Operand operand)
     {
         const Tensor& known = graph_.info(operand.variable).value;
-        if (!known.isPresent())
-            return operands_.push_back(std::move(operand));
-        const Dims& sizes = operand.guard.tableSizes;
+        if (!known.isPresent()) {
+            if (!isSettledBySizes(reader.id, operand))
+                operands_.push_back(std::move(operand));
+            return;
+        }
+        const Shape& sizes = operand.guard.tableSizes;
+        Dims needed(sizes.size());
         for (size_t i = 0; const int64_t value : known.integers()) {
             if (sizes.empty() && value == 0)
                 return refusals_.add(placeOf(reader), "An integer is divided by zero.");
-            if (const int64_t size = sizes.empty() ? 0 : sizes[i++ % sizes.size()];
-                !sizes.empty() && (value < -size || value >= size))
+            if (sizes.empty())
+                continue;
+            const size_t table = i++ % sizes.size();
+            needed[table] = std::max({needed[table], value + 1, -value});
+            if (const int64_t size = sizes[table].number(); sizes[table].isNumber() && (value < -size || value >= size))
                 return refusals_.add(placeOf(reader),
                                      fmt::format("It has the index {}, but its table has {} entries.", value, size));
         }
+        for (size_t i = 0; i < sizes.size(); ++i)
+            requireAtLeast(sizes[i], needed[i], reader.id);
     }
 
     /// For those whose ranges don't settle it.
@@ -275,7 +401,8 @@ private:
             const std::vector<Interval> ranges = system_.rangesFor(choice);
             for (const Operand& operand : operands_) {
                 const Interval& range = ranges[operand.term];
-                const auto exceeds = [&](int64_t size) {
+                const auto exceeds = [&](const Extent& table) {
+                    const int64_t size = table.isNumber() ? table.number() : 1;
                     return !Interval{static_cast<double>(-size), static_cast<double>(size - 1)}.contains(range);
                 };
                 if (operand.guard.isDivisor ? range.contains({0, 0})
@@ -303,7 +430,7 @@ private:
             const auto buffer = std::ranges::find(plan_.buffers, variable, &Buffer::variable);
             plan_.outputs.push_back({printable(labelOf(*graph_.producer(variable))),
                                      variable,
-                                     graph_.info(variable).dims().value(),
+                                     graph_.info(variable).shape.value(),
                                      Type::Integer,
                                      {false, static_cast<size_t>(buffer - plan_.buffers.begin())}});
         }
@@ -312,6 +439,9 @@ private:
 
     Plan& plan_;
     const Graph& graph_;
+    int64_t sizeLimit_;
+    size_t inputCount_ = 0;
+    std::vector<std::pair<Requirement, NodeId>> requirements_;
     RangeSystem system_;
     const size_t zero_ = system_.addFixed({0, 0});
     const size_t flag_ = system_.addFixed({0, 1});
@@ -321,11 +451,25 @@ private:
     Refusals refusals_;
 };
 
+/// Sizes and inputs compete for the room in 32 bits, as in the sum of a row. Sizes get more than the usual limit only
+/// where that takes nothing from the inputs.
+int64_t sizeLimitFor(Plan& plan)
+{
+    constexpr int64_t usual = 1 << 15;
+    const auto choicesAt = [&](int64_t limit) { return GuardWriter(plan, limit).choices(); };
+    const std::vector<RangeSystem::Choice> wanted = choicesAt(usual);
+    for (const int64_t limit : wanted.empty() ? Dims{1 << 10, 1 << 7} : Dims{1 << 30, 1 << 24, 1 << 20}) {
+        if (wanted.empty() ? !choicesAt(limit).empty() : choicesAt(limit) == wanted)
+            return limit;
+    }
+    return usual;
+}
+
 } // namespace
 
 void addGuards(Plan& plan, std::string_view title)
 {
-    GuardWriter(plan).run(title);
+    GuardWriter(plan, plan.sizes.isOpen() ? sizeLimitFor(plan) : 0).write(title);
 }
 
 } // namespace axiscope::code

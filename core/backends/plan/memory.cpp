@@ -29,7 +29,7 @@ std::optional<size_t> overwrittenBy(const Plan& plan, const Plan::Step& step)
         if (candidate.isWeight)
             continue;
         const Buffer& old = plan.buffers[candidate.index];
-        bool isSafe = old.until == output.from && old.count == output.count && old.type == output.type;
+        bool isSafe = old.until == output.from && old.length == output.length && old.type == output.type;
         for (size_t i = 0; i < step.operands.size() && isSafe; ++i) {
             // A faster kernel may read a layer's own operands in any sequence.
             const bool isLayers = step.layer && (i == step.layer->data.operand || i == step.layer->weights.operand);
@@ -82,6 +82,28 @@ int64_t packTightly(std::vector<Tenancy>& tenancies, const Machine& machine, int
     return least;
 }
 
+/// Visits the fewest periods of a segment tree that make up the times from `first` up to `end`.
+template <class Visit>
+void forEachPeriod(size_t first, size_t end, const Visit& visit)
+{
+    for (size_t level = 0; first < end; ++level, first /= 2, end /= 2) {
+        if (first % 2 == 1)
+            visit(level, first++);
+        if (end % 2 == 1)
+            visit(level, --end);
+    }
+}
+
+void addStretch(std::map<int64_t, int64_t>& stretches, int64_t start, int64_t end)
+{
+    auto next = stretches.upper_bound(start);
+    const bool extends = next != stretches.begin() && std::prev(next)->second >= start;
+    const auto own = extends ? std::prev(next) : stretches.emplace_hint(next, start, end);
+    for (; next != stretches.end() && next->first <= end; next = stretches.erase(next))
+        end = std::max(end, next->second);
+    own->second = std::max(own->second, end);
+}
+
 } // namespace
 
 int64_t Machine::fit(int64_t offset, int64_t bytes) const
@@ -93,30 +115,42 @@ int64_t Machine::fit(int64_t offset, int64_t bytes) const
 
 int64_t Arena::gapFor(const Tenancy& tenancy) const
 {
-    std::vector<const Tenancy*> neighbours;
-    const size_t end = std::min(tenancy.until / timesInPeriod + 1, periods_.size());
-    for (size_t period = tenancy.from / timesInPeriod; period < end; ++period) {
-        for (const Tenancy& other : periods_[period]) {
-            if (other.from <= tenancy.until && tenancy.from <= other.until)
-                neighbours.push_back(&other);
-        }
-    }
-    std::ranges::sort(neighbours, {}, &Tenancy::offset);
+    const size_t times = periods_[0].size();
+    if (tenancy.bytes == 0 || tenancy.from >= times)
+        return 0;
+    // Another is alive with it if that is alive when it begins, or begins while it is alive.
+    std::vector<const Stretches*> taken;
+    for (size_t level = 0; level < periods_.size(); ++level)
+        taken.push_back(&periods_[level][tenancy.from >> level].lasting);
+    forEachPeriod(tenancy.from, std::min(tenancy.until + 1, times),
+                  [&](size_t level, size_t i) { taken.push_back(&periods_[level][i].beginning); });
     int64_t offset = 0;
-    for (const Tenancy* other : neighbours) {
-        if (offset + tenancy.bytes <= other->offset)
-            break;
-        offset = machine_.fit(std::max(offset, other->offset + other->bytes), tenancy.bytes);
+    for (int64_t before = -1; std::exchange(before, offset) != offset;) {
+        for (const Stretches* stretches : taken) {
+            const auto beyond = stretches->lower_bound(offset + tenancy.bytes);
+            if (beyond != stretches->begin() && std::prev(beyond)->second > offset)
+                offset = machine_.fit(std::prev(beyond)->second, tenancy.bytes);
+        }
     }
     return offset;
 }
 
 void Arena::add(const Tenancy& tenancy)
 {
-    periods_.resize(std::max(periods_.size(), tenancy.until / timesInPeriod + 1));
-    for (size_t period = tenancy.from / timesInPeriod; period <= tenancy.until / timesInPeriod; ++period)
-        periods_[period].push_back(tenancy);
     bytes_ = std::max(bytes_, tenancy.offset + tenancy.bytes);
+    if (tenancy.bytes == 0)
+        return;
+    while (periods_[0].size() <= tenancy.until) {
+        std::vector<Period> top{{{}, periods_.back()[0].beginning}};
+        for (std::vector<Period>& level : periods_)
+            level.resize(2 * level.size());
+        periods_.push_back(std::move(top));
+    }
+    const int64_t end = machine_.fit(tenancy.offset + tenancy.bytes, 0);
+    forEachPeriod(tenancy.from, tenancy.until + 1,
+                  [&](size_t level, size_t i) { addStretch(periods_[level][i].lasting, tenancy.offset, end); });
+    for (size_t level = 0; level < periods_.size(); ++level)
+        addStretch(periods_[level][tenancy.from >> level].beginning, tenancy.offset, end);
 }
 
 std::vector<Dims> sequencesToTry(const std::vector<Tenancy>& tenancies)
@@ -146,17 +180,21 @@ void planMemory(Plan& plan, const Progress& progress)
         plan.buffers[step.output.index].overwrites = overwrittenBy(plan, step);
     // Buffers that take each other's place are placed as one.
     std::vector<Tenancy> tenancies;
-    std::vector<size_t> tenancyOf;
-    for (const Buffer& buffer : plan.buffers) {
-        tenancyOf.push_back(buffer.overwrites ? tenancyOf[*buffer.overwrites] : tenancies.size());
+    for (Buffer& buffer : plan.buffers) {
+        buffer.place = buffer.overwrites ? plan.buffers[*buffer.overwrites].place : tenancies.size();
         if (!buffer.overwrites)
             tenancies.push_back({buffer.bytes(), buffer.from});
-        tenancies[tenancyOf.back()].until = buffer.until;
+        Tenancy& tenancy = tenancies[buffer.place];
+        tenancy.until = buffer.until;
+        if (plan.sizes.isOpen()) {
+            plan.places.resize(tenancies.size());
+            plan.places[buffer.place] = {plan.sizes.indexOf(buffer.length), tenancy.from, tenancy.until};
+        }
     }
     plan.peakBytes = std::ranges::max(breadths(tenancies));
     plan.arenaBytes = packTightly(tenancies, plan.machine, plan.peakBytes, progress);
-    for (size_t i = 0; i < plan.buffers.size(); ++i)
-        plan.buffers[i].offset = tenancies[tenancyOf[i]].offset;
+    for (Buffer& buffer : plan.buffers)
+        buffer.offset = tenancies[buffer.place].offset;
 }
 
 } // namespace axiscope::code

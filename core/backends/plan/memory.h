@@ -23,11 +23,18 @@ public:
     int64_t bytes() const { return bytes_; }
 
 private:
-    static constexpr size_t timesInPeriod = 32;
+    /// The ends of the stretches that are taken, by their starts. Those that touch are one, so a search skips a whole
+    /// stack of tenancies at once.
+    using Stretches = std::map<int64_t, int64_t>;
+    struct Period {
+        /// Of tenancies that last through this period, but not through the longer one that it is half of.
+        Stretches lasting;
+        Stretches beginning;
+    };
 
     Machine machine_;
-    /// For each period, those that are alive in it.
-    std::vector<std::vector<Tenancy>> periods_;
+    /// A segment tree: `periods_[k][i]` is the `i`th period of 2^k times. The last level has one period.
+    std::vector<std::vector<Period>> periods_{std::vector<Period>(1)};
     int64_t bytes_ = 0;
 };
 

@@ -37,10 +37,10 @@ void requireExportable(const Graph& graph, const Node& node)
         for (const VariableId id : *variables) {
             if (id == VariableId::None)
                 continue;
-            const auto dims = graph.info(id).dims();
-            if (!dims)
-                fail("A shape depends on the values, but exported code needs fixed ones.");
-            if (elementCount(*dims) > INT32_MAX / elementBytes)
+            if (!knownShape(graph, id))
+                fail("{}", hasOpenSizes(graph) ? "A shape depends on the values, or has no formula of the open sizes."
+                                               : "A shape depends on the values, but exported code needs fixed ones.");
+            if (const auto dims = graph.info(id).dims(); dims && elementCount(*dims) > INT32_MAX / elementBytes)
                 fail("A variable of the shape {} takes more than 2 GB.", toString(*dims));
             storageOf(graph.info(id).type);
         }
@@ -51,12 +51,12 @@ Expression headElement(KernelBuilder& builder, const Operator& op)
 {
     if (op.is<Copy>())
         return builder.at(0, builder.index);
-    for (const auto write : {windowElement, movedElement, indexedElement, reducedElement}) {
+    for (const auto write : {windowElement, movedElement, resizedElement, indexedElement, reducedElement}) {
         if (const auto element = write(builder, op))
             return *element;
     }
     if (op.is<ops::Recurrent>())
-        fail("Exported code has a step for each position in a sequence, and takes 1 to {}.",
+        fail("Exported code has a step for each position in a sequence, and takes a fixed number of 1 to {}.",
              composites::mostUnrolledSteps);
     fail("Exported code has no kernel for this operator.");
 }
@@ -92,14 +92,14 @@ void addEpilogue(KernelBuilder& builder, const Fused& fused, const TensorInfos& 
 {
     const Expression position = Expression::named("position");
     const Reader read = [&](size_t input) {
-        const Dims dims = builder.dimsOf(input);
-        const int64_t count = elementCount(dims);
+        const Shape dims = builder.dimsOf(input);
+        const Extent count = product(dims);
         if (count == 1)
             return builder.stretched(input, {});
-        if (count == dims.back())
+        if (count == dims.back() && count == builder.dims.back())
             return builder.load(input, Expression::named("column"));
-        return count == elementCount(builder.dims) ? builder.load(input, position)
-                                                   : builder.stretched(input, unravelled(position, builder.dims));
+        return count == product(builder.dims) ? builder.load(input, position)
+                                              : builder.stretched(input, unravelled(position, builder.dims));
     };
     Writer code;
     Expression value = Expression::named(code.claim("value"), Type::Real);
@@ -117,10 +117,26 @@ std::string kernelName(const Fused& fused)
     return join(parts, "_", [](const Fused::Part& part) { return std::string(part.op.name()); });
 }
 
+/// Lists values that follow from the open sizes, whatever the nodes that the model computes them with.
+Kernel kernelOfSizes(const Shape& sizes, Type type)
+{
+    const Expression index = Expression::named("i");
+    Expression picked = 0;
+    for (size_t i = sizes.size(); i-- > 0;) {
+        if (sizes[i].isNumber() && (sizes[i].number() < INT32_MIN || sizes[i].number() > INT32_MAX))
+            fail("It has an integer that needs more than 32 bits.");
+        picked = i + 1 == sizes.size() ? sizes[i] : select(equal(index, static_cast<int64_t>(i)), sizes[i], picked);
+    }
+    return {
+        .name = "sizes", .type = type, .loops = {{"i", std::ssize(sizes)}}, .element = {{}, converted(picked, type)}};
+}
+
 } // namespace
 
 NodeKernel kernelOf(const Graph& graph, const Node& node, size_t output, bool canScatter)
 {
+    if (const MaybeShape sizes = sizesIn(graph, node.output(output)))
+        return {kernelOfSizes(*sizes, storageOf(graph.info(node.output(output)).type))};
     requireExportable(graph, node);
     const Fused fused = Fused::of(node);
     const Operands in = graph.operands(node);
@@ -130,6 +146,7 @@ NodeKernel kernelOf(const Graph& graph, const Node& node, size_t output, bool ca
     KernelBuilder builder(graph, node, fused.headOperands(in), output, results[0].type, canScatter);
     Indices values;
     if (!fused.isElementwise()) {
+        builder.requireEqual(results[0].shape.value_or(Shape()), builder.dims);
         const Expression element = headElement(builder, fused.head());
         const bool onlyMoves = fused.head().signature().category == Category::Data && !fused.head().is<ops::Resize>() &&
                                !fused.head().is<ops::ColumnsToImage>();
@@ -144,7 +161,7 @@ NodeKernel kernelOf(const Graph& graph, const Node& node, size_t output, bool ca
     if (noteOf(node, mergedLoopsNote) != nullptr)
         mergeLoops(kernel);
 
-    const auto isEmpty = [](const Layer::View& view) { return elementCount(view.dims) == 0; };
+    const auto isEmpty = [](const Layer::View& view) { return product(view.dims) == 0; };
     if (builder.layer && builder.type == Type::Real && kernel.type == Type::Real && !isEmpty(builder.layer->data))
         addEpilogue(builder, fused, results);
     else

@@ -7,6 +7,7 @@
 #include "core/backends/plan/guards.h"
 #include "core/backends/plan/memory.h"
 #include "core/backends/plan/node_kernel.h"
+#include "core/backends/plan/size_inference.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/integer_ranges.h"
 #include "core/ops/rearrange.h"
@@ -20,6 +21,9 @@
 
 namespace axiscope::code {
 namespace {
+
+constexpr auto fixShapes =
+    "Fix the inputs' shapes first: with --shape or --bind, or in the window under Run, Input Shapes.";
 
 /// A float64 may be cast or reshaped, since that loses no more than the exported interface does.
 void refuseFloat64(const Graph& graph, const Node& node)
@@ -73,17 +77,22 @@ private:
         size_t next = 0;
     };
 
-    void throwIfRefused() const { refusals_.throwIfAny(title_, "Export it as ONNX instead, or change the model."); }
+    void throwIfRefused() const
+    {
+        refusals_.throwIfAny(title_, plan_.sizes.isOpen() ? fixShapes + std::string(" Or export it as ONNX instead.")
+                                                          : "Export it as ONNX instead, or change the model.");
+    }
 
     Plan::Port portOf(std::string_view role, const std::string& name, VariableId variable, UniqueNames& taken)
     {
         const TensorInfo& info = graph_.info(variable);
-        const auto dims = info.dims();
+        const MaybeShape dims = plan_.sizes.isOpen() || info.dims() ? knownShape(graph_, variable) : std::nullopt;
         if (!dims)
-            throw Diagnostic(
-                fmt::format("Exported code needs fixed shapes, but the {} {} has {}.", role, quote(name),
-                            info.shape ? "the shape " + toString(*info.shape) : "an unknown rank"),
-                "Fix the inputs' shapes first: with --shape or --bind, or in the window under Run, Input Shapes.");
+            throw Diagnostic(fmt::format("Exported {} needs {} shapes, but the {} {} has {}.",
+                                         plan_.machine.takesOpenSizes ? "code" : title_,
+                                         plan_.machine.takesOpenSizes ? "known" : "fixed", role, quote(name),
+                                         info.shape ? "the shape " + toString(*info.shape) : "an unknown rank"),
+                             fixShapes);
         if (!isComputable(info.type))
             refusals_.add(fmt::format("the {} {}", role, quote(name)),
                           fmt::format("Its type is {}.", nameOf(info.type)));
@@ -92,7 +101,9 @@ private:
 
     Binding addBuffer(VariableId variable, Type type)
     {
-        plan_.buffers.push_back({variable, type, graph_.info(variable).count().number()});
+        const Extent length = graph_.info(variable).count();
+        plan_.buffers.push_back(
+            {variable, type, length, std::max<int64_t>(length.substituted(plan_.example).number(), 0)});
         return {false, plan_.buffers.size() - 1};
     }
 
@@ -135,13 +146,17 @@ private:
                 fail("Nothing produces it.");
             } else if (isView(graph_, *node)) {
                 task.needs = {node->input(0)};
+                requireSameCount(*node);
             } else {
                 const auto output =
                     static_cast<size_t>(std::ranges::find(node->outputs, variable) - node->outputs.begin());
                 task.made = kernelOf(graph_, *node, output, plan_.machine.canScatter);
-                refuseFloat64(graph_, *node);
+                if (!sizesIn(graph_, variable))
+                    refuseFloat64(graph_, *node);
+                for (const Requirement& requirement : task.made->kernel.requirements)
+                    plan_.sizes.require(requirement, placeOf(*node));
                 for (const Kernel::Operand& operand : task.made->kernel.operands) {
-                    if (operand.input && task.made->kernel.count() > 0)
+                    if (operand.input && task.made->kernel.count() != 0)
                         task.needs.push_back(node->input(*operand.input));
                 }
             }
@@ -149,6 +164,15 @@ private:
             refuse(task, node, diagnostic.cause());
         }
         return task;
+    }
+
+    void requireSameCount(const Node& view)
+    {
+        // An input of an unknown shape is refused in its turn.
+        if (plan_.sizes.isOpen() && knownShape(graph_, view.input(0)))
+            plan_.sizes.require(
+                {graph_.info(view.input(0)).count(), Requirement::Relation::Equals, graph_.info(view.output()).count()},
+                placeOf(view));
     }
 
     /// The walk goes on past a refused node, so that the user learns of all of them.
@@ -208,6 +232,11 @@ int64_t Plan::countOf(Binding binding) const
     return binding.isWeight ? weights[binding.index].count() : buffers[binding.index].count;
 }
 
+Extent Plan::lengthOf(Binding binding) const
+{
+    return binding.isWeight ? weights[binding.index].count() : buffers[binding.index].length;
+}
+
 int64_t Plan::offsetOf(Binding binding)
 {
     if (!binding.isWeight)
@@ -230,14 +259,18 @@ Binding Plan::rearranged(Binding weight, Dims dims, std::function<int64_t(int64_
 std::string Plan::describe(const Step& step) const
 {
     const Node& node = graph.node(step.node);
-    const std::string what =
-        fmt::format("{} gives {}", node.op.name(), join(graph.info(step.variable).dims().value(), "x"));
-    return commentText(node.name.empty() ? what : node.name + ": " + what);
+    const Shape& shape = graph.info(step.variable).shape.value();
+    return commentText(fmt::format("{}{} gives ", node.name.empty() ? "" : node.name + ": ", node.op.name())) +
+           commentText(shape, toDims(shape) ? "x" : " x ");
 }
 
 Plan makePlan(const Graph& graph, const Machine& machine, std::string_view title, const Progress& progress)
 {
     Plan plan{graph, machine};
+    if (machine.takesOpenSizes && hasOpenSizes(graph)) {
+        plan.graph = withInferredSizes(graph, &plan.sizes);
+        plan.example = exampleSizes(plan.graph);
+    }
     Planner(plan, title, progress).run();
     addGuards(plan, title);
     planMemory(plan, progress);
@@ -246,7 +279,8 @@ Plan makePlan(const Graph& graph, const Machine& machine, std::string_view title
 
 bool isView(const Graph& graph, const Node& node)
 {
-    if (!passes::isPlain(graph, node) || node.output() == VariableId::None || !graph.info(node.output()).dims())
+    if (!passes::isPlain(graph, node) || node.output() == VariableId::None || !knownShape(graph, node.output()) ||
+        sizesIn(graph, node.output()))
         return false;
     if (const auto* transpose = node.op.as<ops::Transpose>()) {
         const Shape& shape = passes::shapeOf(graph, node.input(0));

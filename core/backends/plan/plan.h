@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/backends/kernels/layer.h"
-#include "core/ir/graph.h"
+#include "core/backends/plan/size_table.h"
 #include "core/ops/integer_ranges.h"
 
 namespace axiscope::code {
@@ -19,6 +19,8 @@ struct Machine {
     int64_t alignment = 16;
     /// No buffer or weight lies across a multiple of this, unless it is larger. 0 for no such limit.
     int64_t bankBytes = 0;
+    /// Whether its runtime can take a model's sizes when that is loaded.
+    bool takesOpenSizes = true;
 
     /// The first offset from `offset` on at which this many bytes may lie.
     int64_t fit(int64_t offset, int64_t bytes) const;
@@ -36,6 +38,8 @@ struct Binding {
 struct Buffer {
     VariableId variable = VariableId::None;
     Type type = Type::Real;
+    Extent length = 0;
+    /// The length at the plan's example sizes.
     int64_t count = 0;
     /// The first and the last time at which it is needed. Inputs are written at time 0, step `i` runs at time `i + 1`,
     /// and outputs are read after the last step.
@@ -43,6 +47,8 @@ struct Buffer {
     size_t until = 0;
     /// The buffer whose place it takes during its step.
     std::optional<size_t> overwrites;
+    /// Into the plan's places.
+    size_t place = 0;
     /// In bytes, from the start of the arena.
     int64_t offset = 0;
 
@@ -79,7 +85,7 @@ struct Plan {
     struct Port {
         std::string name;
         VariableId variable = VariableId::None;
-        Dims dims;
+        Shape dims;
         Type type = Type::Real;
         Binding binding;
 
@@ -94,14 +100,26 @@ struct Plan {
         /// second of each, and so on.
         std::vector<Interval> ranges;
         /// The values index tables of these lengths, in turn.
-        Dims tableSizes;
+        Shape tableSizes;
         bool isDivisor = false;
 
         bool operator==(const Guard&) const = default;
     };
 
+    /// With open sizes, the runtime lays out the memory. Buffers that take each other's place have one of these.
+    struct Place {
+        /// The entry of `sizes` that is its length.
+        size_t length = 0;
+        size_t from = 0;
+        size_t until = 0;
+    };
+
     Graph graph;
     Machine machine;
+    SizeTable sizes;
+    /// With open sizes, the buffers' offsets and the arena are only an illustration, for these sizes.
+    SymbolValues example;
+    std::vector<Place> places;
     std::vector<Port> inputs;
     /// The model's, and then the inner variables that only a guard reads.
     std::vector<Port> outputs;
@@ -119,6 +137,9 @@ struct Plan {
     std::span<const Port> modelOutputs() const { return std::span(outputs).first(graph.body().outputs.size()); }
     Type typeOf(Binding binding) const;
     int64_t countOf(Binding binding) const;
+    Extent lengthOf(Binding binding) const;
+    /// Whether the runtime decides where it lies: at `offsets[place]`, counted in values.
+    bool isPlacedLater(Binding binding) const { return sizes.isOpen() && !binding.isWeight; }
     /// In bytes, within the arena or the weights. Asking is what puts a weight into the file.
     int64_t offsetOf(Binding binding);
     /// A new weight with the values of `weight`, which is not itself rearranged, packed for a kernel. Give `dims` the

@@ -17,11 +17,11 @@ constexpr size_t mostSpatialAxes = 3;
 bool isDense(const Layer::View& view, Dims axes)
 {
     std::ranges::reverse(axes);
-    int64_t expected = 1;
+    Extent expected = 1;
     for (const int64_t axis : axes) {
         if (view.dims[axis] != 1 && view.strides[axis] != expected)
             return false;
-        expected *= view.dims[axis];
+        expected = expected * view.dims[axis];
     }
     return true;
 }
@@ -40,11 +40,12 @@ bool hasChannelsLast(const Layer::View& view)
     return isDense(view, std::move(axes));
 }
 
-Dims multiples(int64_t count, int64_t step)
+/// For the extents and strides of weights, which are numbers.
+Dims multiples(const Extent& count, const Extent& step)
 {
     Dims values;
-    for (int64_t i = 0; i < count; ++i)
-        values.push_back(i * step);
+    for (int64_t i = 0; i < count.number(); ++i)
+        values.push_back(i * step.number());
     return values;
 }
 
@@ -64,12 +65,13 @@ Dims nested(const std::vector<Dims>& loops)
 }
 
 /// The offsets of the taps that a deconvolution's output cells of one phase meet, as library/deconvolution.h has them.
-Dims tapsOfPhase(const ResolvedAxis& axis, int64_t phase, int64_t tapStride)
+Dims tapsOfPhase(const Layer::Axis& axis, int64_t phase, int64_t tapStride)
 {
+    const int64_t size = axis.size.number();
     Dims offsets;
-    for (int64_t round = (axis.size - 1) / axis.stride; round >= 0; --round) {
-        const int64_t tap = (phase + axis.before) % axis.stride + round * axis.stride;
-        offsets.push_back(tap < axis.size ? tap * tapStride : -1);
+    for (int64_t round = (size - 1) / axis.stride; round >= 0; --round) {
+        const int64_t tap = (phase + axis.before.number()) % axis.stride + round * axis.stride;
+        offsets.push_back(tap < size ? tap * tapStride : -1);
     }
     return offsets;
 }
@@ -77,37 +79,43 @@ Dims tapsOfPhase(const ResolvedAxis& axis, int64_t phase, int64_t tapStride)
 bool fitsWindow(const Layer& layer)
 {
     // Output padding makes a deconvolution's `after` negative, and the library has no use for that.
-    const auto crops = [&](const ResolvedAxis& axis) {
-        return axis.before < 0 || (axis.after < 0 && layer.kind != Layer::Kind::Deconvolution);
+    const auto crops = [&](const Layer::Axis& axis) {
+        return !axis.before.isAtLeast(0) || (!axis.after.isAtLeast(0) && layer.kind != Layer::Kind::Deconvolution);
     };
+    // The library's lists of taps have a fixed length.
+    const auto isOpen = [](const Layer::Axis& axis) { return !axis.size.isNumber(); };
     return layer.axes.size() <= mostSpatialAxes && std::ranges::none_of(layer.axes, crops) &&
-           hasChannelsLast(layer.data) && hasChannelsLast(layer.output);
+           std::ranges::none_of(layer.axes, isOpen) && hasChannelsLast(layer.data) && hasChannelsLast(layer.output);
 }
 
 int64_t tapCount(const Layer& layer)
 {
     int64_t taps = 1;
-    for (const ResolvedAxis& axis : layer.axes)
-        taps *= axis.size;
+    for (const Layer::Axis& axis : layer.axes)
+        taps *= axis.size.number();
     return taps;
 }
 
-std::string windowDefinition(const Layer& layer)
+std::string windowDefinition(const Layer& layer, Printer& printer)
 {
     static constexpr std::array<const char*, mostSpatialAxes> names{"depth", "height", "width"};
-    std::string text = fmt::format("    static constexpr Window window{{\n        .batch = {}, .channels = {},\n",
-                                   layer.data.dims[0], layer.data.dims[1]);
+    const auto field = [&](std::string_view name, const Extent& value) {
+        return fmt::format(".{} = {}", name, printer.expression(value));
+    };
+    std::string text = fmt::format("    {} Window window{{\n        {}, {},\n",
+                                   toDims(layer.data.dims) && toDims(layer.output.dims) ? "static constexpr" : "const",
+                                   field("batch", layer.data.dims[0]), field("channels", layer.data.dims[1]));
     for (size_t i = 0; i < layer.axes.size(); ++i) {
-        const ResolvedAxis& axis = layer.axes[i];
-        text += fmt::format("        .{} = {{.input = {}, .output = {}, .size = {}",
-                            names.at(names.size() - layer.axes.size() + i), layer.data.dims[i + 2],
-                            layer.output.dims[i + 2], axis.size);
+        const Layer::Axis& axis = layer.axes[i];
+        text += fmt::format("        .{} = {{{}, {}, {}", names.at(names.size() - layer.axes.size() + i),
+                            field("input", layer.data.dims[i + 2]), field("output", layer.output.dims[i + 2]),
+                            field("size", axis.size));
         if (axis.stride != 1)
-            text += fmt::format(", .stride = {}", axis.stride);
+            text += ", " + field("stride", axis.stride);
         if (axis.dilation != 1)
-            text += fmt::format(", .dilation = {}", axis.dilation);
+            text += ", " + field("dilation", axis.dilation);
         if (axis.before != 0 || axis.after != 0)
-            text += fmt::format(", .before = {}, .after = {}", axis.before, axis.after);
+            text += fmt::format(", {}, {}", field("before", axis.before), field("after", axis.after));
         text += "},\n";
     }
     return text + "    };\n";
@@ -127,25 +135,25 @@ bool canPack(const Plan::Step& step)
            !mentions(layer.epilogue, nameOf(step, layer.weights));
 }
 
-std::optional<LibraryCall> pooling(const Plan::Step& step)
+std::optional<LibraryCall> pooling(const Plan::Step& step, Printer& printer)
 {
     const Layer& layer = *step.layer;
-    if (!fitsWindow(layer))
+    if (!fitsWindow(layer) || !layer.output.dims[1].isNumber())
         return std::nullopt;
     const std::string statements =
-        fmt::format("{}    {}(window, Padding::{}, {}, epilogue);\n", windowDefinition(layer),
+        fmt::format("{}    {}(window, Padding::{}, {}, epilogue);\n", windowDefinition(layer, printer),
                     layer.function == ops::PoolFunction::Max ? "poolLargest" : "poolMean",
                     layer.border == Border::Ignore ? "Ignored" : "Zeros", nameOf(step, layer.data));
-    const int64_t channels = layer.output.dims[1];
+    const Extent& channels = layer.output.dims[1];
     return LibraryCall{statements, "channelwise.h", step.operands, channels, channels, tapCount(layer)};
 }
 
 /// "x + 12 * batch0 + 4 * batch1".
-std::string inBatch(std::string start, const Dims& batch, const Dims& strides)
+std::string inBatch(std::string start, const Shape& batch, const Shape& strides, Printer& printer)
 {
     for (size_t axis = 0; axis < batch.size(); ++axis) {
         if (batch[axis] != 1 && strides[axis] != 0)
-            start += fmt::format("{}{} * batch{}", start.empty() ? "" : " + ", strides[axis], axis);
+            start += fmt::format("{}{} * batch{}", start.empty() ? "" : " + ", printer.expression(strides[axis]), axis);
     }
     return start.empty() ? "0" : start;
 }
@@ -154,14 +162,14 @@ std::string inBatch(std::string start, const Dims& batch, const Dims& strides)
 
 std::optional<LibraryCall> FastLayers::callFor(const Plan::Step& step)
 {
-    const auto isEmpty = [&](Binding binding) { return plan_.countOf(binding) == 0; };
+    const auto isEmpty = [&](Binding binding) { return plan_.lengthOf(binding) == 0; };
     if (!step.layer || isEmpty(step.output) || std::ranges::any_of(step.operands, isEmpty))
         return std::nullopt;
     switch (step.layer->kind) {
     case Layer::Kind::Convolution:
         return convolution(step);
     case Layer::Kind::Pooling:
-        return pooling(step);
+        return pooling(step, printer_);
     case Layer::Kind::Product:
         return product(step);
     case Layer::Kind::Deconvolution:
@@ -175,9 +183,9 @@ std::optional<LibraryCall> FastLayers::convolution(const Plan::Step& step)
     const Layer& layer = *step.layer;
     if (!fitsWindow(layer) || !canPack(step))
         return std::nullopt;
-    const int64_t filters = layer.output.dims[1];
-    const bool isDepthwise = layer.groups > 1 && layer.groups == filters && layer.groups == layer.data.dims[1];
-    const bool isPointwise = layer.groups == 1 && std::ranges::all_of(layer.axes, [](const ResolvedAxis& axis) {
+    const int64_t filters = layer.output.dims[1].number();
+    const bool isDepthwise = layer.groups > 1 && layer.groups == filters && layer.data.dims[1] == layer.groups;
+    const bool isPointwise = layer.groups == 1 && std::ranges::all_of(layer.axes, [](const Layer::Axis& axis) {
                                  return axis.size == 1 && axis.stride == 1 && axis.output == axis.input;
                              });
     // Depthwise filters are one matrix with one wide panel, [tap][channel].
@@ -196,13 +204,15 @@ std::optional<LibraryCall> FastLayers::convolution(const Plan::Step& step)
         fmt::format("{}, {}, epilogue", nameOf(step, layer.data), nameOf(step, layer.weights));
     if (isDepthwise) {
         call.header = "channelwise.h";
-        call.statements = fmt::format("{}    convolveDepthwise(window, {});\n", windowDefinition(layer), arguments);
+        call.statements =
+            fmt::format("{}    convolveDepthwise(window, {});\n", windowDefinition(layer, printer_), arguments);
     } else if (isPointwise) {
         call.statements = fmt::format("    multiply({{.rows = {}, .depth = {}, .columns = {}}}, {});\n",
-                                      elementCount(layer.output.dims) / filters, call.longestSum, filters, arguments);
+                                      printer_.expression(floorDiv(axiscope::product(layer.output.dims), filters)),
+                                      matrices.depth(), filters, arguments);
     } else {
         call.statements = fmt::format("{}    convolve(window, {{.filters = {}, .groups = {}}}, {});\n",
-                                      windowDefinition(layer), filters, layer.groups, arguments);
+                                      windowDefinition(layer, printer_), filters, layer.groups, arguments);
     }
     return call;
 }
@@ -210,28 +220,30 @@ std::optional<LibraryCall> FastLayers::convolution(const Plan::Step& step)
 std::optional<LibraryCall> FastLayers::deconvolution(const Plan::Step& step)
 {
     const Layer& layer = *step.layer;
-    const auto isDilated = [](const ResolvedAxis& axis) { return axis.dilation != 1; };
-    if (!fitsWindow(layer) || !canPack(step) || std::ranges::any_of(layer.axes, isDilated))
+    // The padding decides which taps each phase meets.
+    const auto lacksPhases = [](const Layer::Axis& axis) { return axis.dilation != 1 || !axis.before.isNumber(); };
+    if (!fitsWindow(layer) || !canPack(step) || std::ranges::any_of(layer.axes, lacksPhases))
         return std::nullopt;
     const Layer::View& filter = layer.weights;
-    const int64_t inputs = filter.dims[0] / layer.groups;
+    const int64_t inputs = filter.dims[0].number() / layer.groups;
     Dims strides;
-    for (const ResolvedAxis& axis : layer.axes)
+    for (const Layer::Axis& axis : layer.axes)
         strides.push_back(axis.stride);
     const Dims phaseSteps = rowMajorStrides(strides);
     Matrices matrices{elementCount(strides) * layer.groups, {}, multiples(filter.dims[1], filter.strides[1])};
     for (int64_t phase = 0; phase < elementCount(strides); ++phase) {
         std::vector<Dims> loops{multiples(layer.groups, inputs * filter.strides[0])};
         for (size_t i = 0; i < strides.size(); ++i)
-            loops.push_back(tapsOfPhase(layer.axes[i], phase / phaseSteps[i] % strides[i], filter.strides[i + 2]));
+            loops.push_back(
+                tapsOfPhase(layer.axes[i], phase / phaseSteps[i] % strides[i], filter.strides[i + 2].number()));
         loops.push_back(multiples(inputs, filter.strides[0]));
         std::ranges::copy(nested(loops), std::back_inserter(matrices.rows));
     }
 
-    const int64_t filters = layer.output.dims[1];
-    const std::string statements =
-        fmt::format("{}    deconvolve(window, {{.filters = {}, .groups = {}}}, {}, {}, epilogue);\n",
-                    windowDefinition(layer), filters, layer.groups, nameOf(step, layer.data), nameOf(step, filter));
+    const int64_t filters = layer.output.dims[1].number();
+    const std::string statements = fmt::format(
+        "{}    deconvolve(window, {{.filters = {}, .groups = {}}}, {}, {}, epilogue);\n",
+        windowDefinition(layer, printer_), filters, layer.groups, nameOf(step, layer.data), nameOf(step, filter));
     LibraryCall call{statements, "deconvolution.h", step.operands, filters, filter.dims[1], matrices.depth()};
     call.operands[filter.operand] = packed(step.operands[filter.operand], matrices, panelWidth);
     return call;
@@ -245,13 +257,15 @@ std::optional<LibraryCall> FastLayers::product(const Plan::Step& step)
     const size_t rank = layer.output.dims.size() - 2;
     if (!isDense(layer.output, axesFrom(0, layer.output)) || !isDense(left, axesFrom(rank, left)))
         return std::nullopt;
-    Dims batch(layer.output.dims.begin(), layer.output.dims.end() - 2);
-    int64_t rows = left.dims[rank];
-    const int64_t depth = left.dims[rank + 1];
-    const int64_t columns = right.dims[rank + 1];
-    const bool hasOneRight = inBatch("", batch, right.strides) == "0";
+    Shape batch(layer.output.dims.begin(), layer.output.dims.end() - 2);
+    Extent rows = left.dims[rank];
+    const Extent depth = right.dims[rank].isNumber() ? right.dims[rank] : left.dims[rank + 1];
+    const Extent columns = right.dims[rank + 1];
+    const bool hasOneRight = std::ranges::all_of(
+        sequence(0, rank), [&](int64_t axis) { return batch[axis] == 1 || right.strides[axis] == 0; });
+    const auto spelt = [&](const Extent& extent) { return printer_.expression(extent); };
     if (hasOneRight && isDense(left, axesFrom(0, left)))
-        rows *= elementCount(std::exchange(batch, {}));
+        rows = rows * axiscope::product(std::exchange(batch, {}));
 
     LibraryCall call{{}, "products.h", step.operands, columns, columns, depth};
     Binding& weights = call.operands[right.operand];
@@ -261,24 +275,24 @@ std::optional<LibraryCall> FastLayers::product(const Plan::Step& step)
             packed(weights, {1, multiples(depth, right.strides[rank]), multiples(columns, right.strides[rank + 1])},
                    panelWidth);
     } else {
-        factor = fmt::format("Matrix{{{}, {}, {}}}", inBatch(factor, batch, right.strides), right.strides[rank],
-                             right.strides[rank + 1]);
+        factor = fmt::format("Matrix{{{}, {}, {}}}", inBatch(factor, batch, right.strides, printer_),
+                             spelt(right.strides[rank]), spelt(right.strides[rank + 1]));
     }
 
     std::string indent = "    ";
-    Dims rowStrides;
+    const Shape rowStrides = stridesFor({layer.output.dims.begin(), layer.output.dims.end() - 1});
     for (size_t axis = 0; axis < batch.size(); ++axis) {
-        rowStrides.push_back(layer.output.strides[axis] / columns);
         if (batch[axis] == 1)
             continue;
         call.statements +=
-            fmt::format("{0}for (int batch{1} = 0; batch{1} < {2}; batch{1}++)\n", indent, axis, batch[axis]);
+            fmt::format("{0}for (int batch{1} = 0; batch{1} < {2}; batch{1}++)\n", indent, axis, spelt(batch[axis]));
         indent += "    ";
     }
-    const std::string firstRow = inBatch("", batch, rowStrides);
-    call.statements += fmt::format("{}multiply({{.rows = {}, .depth = {}, .columns = {}{}}}, {}, {}, epilogue);\n",
-                                   indent, rows, depth, columns, firstRow == "0" ? "" : ", .firstRow = " + firstRow,
-                                   inBatch(nameOf(step, left), batch, left.strides), factor);
+    const std::string firstRow = inBatch("", batch, rowStrides, printer_);
+    call.statements +=
+        fmt::format("{}multiply({{.rows = {}, .depth = {}, .columns = {}{}}}, {}, {}, epilogue);\n", indent,
+                    spelt(rows), spelt(depth), spelt(columns), firstRow == "0" ? "" : ", .firstRow = " + firstRow,
+                    inBatch(nameOf(step, left), batch, left.strides, printer_), factor);
     return call;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/backends/kernels/printer.h"
 #include "core/backends/plan/plan.h"
 
 #include <map>
@@ -15,17 +16,18 @@ struct LibraryCall {
     std::string header;
     /// The step's operands, with packed weights in place of the plain ones.
     std::vector<Binding> operands;
-    int64_t columns = 0;
+    Extent columns = 0;
     /// The columns come in groups of this many, which no vector may straddle.
-    int64_t groupColumns = 0;
+    Extent groupColumns = 0;
     /// The most terms that it adds up for one value.
-    int64_t longestSum = 0;
+    Extent longestSum = 0;
 };
 
 /// Finds the steps that the library has a fast way for, and packs their weights.
 class FastLayers {
 public:
-    explicit FastLayers(Plan& plan) : plan_(plan) {}
+    /// `printer` is the one that prints the rest of the step, and so collects its sizes.
+    FastLayers(Plan& plan, Printer& printer) : plan_(plan), printer_(printer) {}
 
     std::optional<LibraryCall> callFor(const Plan::Step& step);
 
@@ -48,6 +50,7 @@ private:
     Binding packed(Binding weight, const Matrices& matrices, int64_t width);
 
     Plan& plan_;
+    Printer& printer_;
     /// Steps share weights, as those of a recurrent layer do.
     std::map<std::tuple<Binding, Matrices, int64_t>, Binding> packed_;
 };

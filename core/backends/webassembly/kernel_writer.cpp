@@ -58,42 +58,58 @@ Language vectorLanguage(std::set<std::string> vectorOffsets)
     return language;
 }
 
-std::string definition(const Kernel& kernel, const std::string& body)
+} // namespace
+
+KernelWriter::KernelWriter() : printer_(scalarLanguage()) {}
+
+KernelWriter::Function KernelWriter::function(const Kernel& kernel, const std::string& body)
 {
     const auto typeName = [](Type type) { return type == Type::Real ? "float" : "int"; };
     std::string parameters;
     for (const Kernel::Operand& operand : kernel.operands)
         parameters += fmt::format("const {}* {}, ", typeName(operand.type), operand.name);
-    return fmt::format("AXISCOPE_KERNEL {}({}{}* {})\n{{\n{}}}\n", Definitions::self, parameters, typeName(kernel.type),
-                       Kernel::output, body);
+    parameters += fmt::format("{}* {}", typeName(kernel.type), Kernel::output);
+    Shape sizes = printer_.takeSizes();
+    for (size_t i = 0; i < sizes.size(); ++i)
+        parameters += fmt::format(", int size{}", i);
+    return {fmt::format("AXISCOPE_KERNEL {}({})\n{{\n{}}}\n", Definitions::self, parameters, body), std::move(sizes)};
 }
 
-} // namespace
-
-KernelWriter::KernelWriter() : printer_(scalarLanguage()) {}
-
-std::string KernelWriter::plain(const Kernel& kernel)
+KernelWriter::Function KernelWriter::plain(const Kernel& kernel)
 {
+    const Extent last = kernel.loops.empty() ? 1 : kernel.loops.back().extent;
+    const bool isWhole = isMultipleOf(last, lanes);
     std::optional<Indices> offsets;
-    if (!kernel.loops.empty() && kernel.loops.back().extent % lanes == 0 && kernel.afterwards.empty())
+    if ((isWhole || !last.isNumber()) && kernel.afterwards.empty())
         offsets = vectorOffsets(kernel.element, kernel.loops.back().name);
     if (!offsets)
-        return definition(kernel, printer_.loops(kernel));
+        return function(kernel, printer_.loops(kernel));
 
-    std::string opening;
+    std::string text;
     std::string closing;
-    std::string indent;
-    for (const Kernel::Loop& loop : kernel.loops) {
-        indent += printer_.language().indent;
-        opening += fmt::format("{0}for (int {1} = 0; {1} < {2}; {1}{3}) {{\n", indent, loop.name, loop.extent,
-                               &loop == &kernel.loops.back() ? " += lanes" : "++");
+    std::string indent = printer_.language().indent;
+    const auto opening = [&](const Kernel::Loop& loop, const std::string& first, const std::string& end,
+                             const char* step) {
+        return fmt::format("{0}for (int {1} = {2}; {1} < {3}; {1}{4}) {{\n", indent, loop.name, first, end, step);
+    };
+    for (const Kernel::Loop& loop : std::span(kernel.loops).first(kernel.loops.size() - 1)) {
+        text += opening(loop, "0", printer_.expression(loop.extent), "++");
         closing.insert(0, indent + "}\n");
+        indent += printer_.language().indent;
     }
-    return definition(kernel,
-                      opening + storing(kernel.element, kernel.position(), offsets, kernel.loops.size() + 1) + closing);
+    const size_t depth = kernel.loops.size() + 1;
+    const std::string end = printer_.expression(last);
+    const std::string vectorsEnd = isWhole ? end : fmt::format("{0} - {0} % lanes", end);
+    text += opening(kernel.loops.back(), "0", vectorsEnd, " += lanes");
+    text += storing(kernel.element, kernel.position(), offsets, depth) + indent + "}\n";
+    if (!isWhole) {
+        text += opening(kernel.loops.back(), vectorsEnd, end, "++");
+        text += storing(kernel.element, kernel.position(), std::nullopt, depth) + indent + "}\n";
+    }
+    return function(kernel, text + closing);
 }
 
-std::string KernelWriter::fast(const Plan::Step& step, const LibraryCall& call, int64_t lastExtent)
+KernelWriter::Function KernelWriter::fast(const Plan::Step& step, const LibraryCall& call, const Extent& lastExtent)
 {
     const Layer& layer = *step.layer;
     const Expression position = Expression::named("position");
@@ -110,13 +126,22 @@ std::string KernelWriter::fast(const Plan::Step& step, const LibraryCall& call, 
     start.push_back({.name = "value", .value = value});
     formula.statements.insert(formula.statements.begin(), start.begin(), start.end());
 
+    const bool isWhole = isMultipleOf(call.groupColumns, lanes);
     const std::optional<Indices> offsets =
-        call.groupColumns % lanes == 0 ? vectorOffsets(formula, "channel") : std::nullopt;
-    return definition(step.kernel,
-                      fmt::format("    const auto finish = [=]({0} sum, int row, int channel) {{\n{1}    }};\n"
-                                  "    const Epilogue epilogue = Epilogue::of<{0}>(finish);\n{2}",
-                                  offsets ? "Vector" : "float", storing(formula, position, offsets, 2),
-                                  call.statements));
+        isWhole || !call.groupColumns.isNumber() ? vectorOffsets(formula, "channel") : std::nullopt;
+    const auto lambda = [&](std::string_view name, const std::optional<Indices>& vectors) {
+        return fmt::format("    const auto {} = [=]({} sum, int row, int channel) {{\n{}    }};\n", name,
+                           vectors ? "Vector" : "float", storing(formula, position, vectors, 2));
+    };
+    std::string text = lambda("finish", offsets);
+    std::string epilogue = fmt::format("Epilogue::of<{}>(finish)", offsets ? "Vector" : "float");
+    if (offsets && !isWhole) {
+        text += lambda("finishOne", std::nullopt);
+        epilogue = fmt::format("{} % lanes == 0 ? {} : Epilogue::of<float>(finishOne)",
+                               printer_.expression(call.groupColumns), epilogue);
+    }
+    return function(step.kernel,
+                    fmt::format("{}    const Epilogue epilogue = {};\n{}", text, epilogue, call.statements));
 }
 
 std::string KernelWriter::storing(const Formula& formula, const Expression& position,

@@ -5,21 +5,29 @@
 
 namespace axiscope::code::webassembly {
 
-/// Prints steps as C++ functions of their operands and their output, on vectors where that is possible. The functions'
-/// own name is `Definitions::self`.
+/// Prints steps as C++ functions of their operands, their output and their sizes, on vectors where that is possible.
 class KernelWriter {
 public:
+    struct Function {
+        /// Its own name is `Definitions::self`.
+        std::string definition;
+        Shape sizes;
+    };
+
     KernelWriter();
 
+    Printer& printer() { return printer_; }
+
     /// Prints a step as loops over its output.
-    std::string plain(const Kernel& kernel);
+    Function plain(const Kernel& kernel);
     /// Prints a step as an epilogue and a call of the library. `lastExtent` is that of the output's last axis in
     /// memory.
-    std::string fast(const Plan::Step& step, const LibraryCall& call, int64_t lastExtent);
+    Function fast(const Plan::Step& step, const LibraryCall& call, const Extent& lastExtent);
     /// The definitions of the routines that the functions printed so far call.
     std::string takeRoutines() { return printer_.takeRoutines(); }
 
 private:
+    Function function(const Kernel& kernel, const std::string& body);
     /// The formula's statements, and the store of its result. With `vectorOffsets`, on vectors.
     std::string storing(const Formula& formula, const Expression& position, const std::optional<Indices>& vectorOffsets,
                         size_t depth);

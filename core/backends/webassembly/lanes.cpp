@@ -1,7 +1,6 @@
 #include "core/backends/webassembly/lanes.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 namespace axiscope::code::webassembly {
@@ -27,6 +26,7 @@ public:
             return value.type() == Type::Real;
         case Kind::Name:
             return value.type() == Type::Real || masks_.contains(value->name);
+        case Kind::Size:
         case Kind::Sum:
             return false;
         case Kind::Load:
@@ -54,7 +54,7 @@ private:
         // As in a concat or a padding, where the parts are whole vectors.
         if ((value->name == "<" || value->name == ">=") && value->operands[0] == index_) {
             const Expression& bound = value->operands[1];
-            return bound->kind == Kind::Literal && std::fmod(bound->number, lanes) == 0;
+            return bound.extent() && isMultipleOf(*bound.extent(), lanes);
         }
         if (value->kind == Kind::Name && (consecutive_.contains(value->name) || masks_.contains(value->name)))
             return false;
@@ -67,10 +67,10 @@ private:
     {
         if (value->kind != Kind::Sum)
             return value->kind == Kind::Name && consecutive_.contains(value->name);
-        int64_t growth = 0;
+        Extent growth = 0;
         for (size_t i = 0; i < value->operands.size(); ++i) {
             if (isConsecutive(value->operands[i]))
-                growth += value->factors[i];
+                growth = growth + value->factors[i];
             else if (!isUniform(value->operands[i]))
                 return false;
         }

@@ -28,24 +28,29 @@ constexpr std::array copiedFiles{"model.h",
 
 class ModuleWriter {
 public:
-    explicit ModuleWriter(Plan& plan) : plan_(plan), layers_(plan) {}
+    explicit ModuleWriter(Plan& plan) : plan_(plan), layers_(plan, kernels_.printer()) {}
 
     void add(const Plan::Step& step)
     {
         std::vector<Binding> arrays = step.operands;
-        std::string definition;
+        KernelWriter::Function function;
         if (const std::optional<LibraryCall> call = layers_.callFor(step)) {
             arrays = call->operands;
             headers_.insert(call->header);
-            longestSum_ = std::max(longestSum_, call->longestSum);
-            const Dims dims = plan_.graph.info(step.variable).dims().value();
-            definition = kernels_.fast(step, *call, dims.empty() ? 1 : dims.back());
+            if (call->longestSum.isNumber())
+                longestSum_ = std::max(longestSum_, call->longestSum.number());
+            else
+                openSums_.insert(plan_.sizes.spell(call->longestSum));
+            const Shape& dims = plan_.graph.info(step.variable).shape.value();
+            function = kernels_.fast(step, *call, dims.empty() ? 1 : dims.back());
         } else {
-            definition = kernels_.plain(step.kernel);
+            function = kernels_.plain(step.kernel);
         }
         arrays.push_back(step.output);
-        const std::string name = definitions_.add(step.kernel.name, definition, step.node);
-        const std::string arguments = join(arrays, ", ", [&](Binding array) { return pointerTo(array); });
+        const std::string name = definitions_.add(step.kernel.name, function.definition, step.node);
+        std::string arguments = join(arrays, ", ", [&](Binding array) { return pointerTo(array); });
+        for (const Extent& size : function.sizes)
+            arguments += ", " + plan_.sizes.spell(size);
         calls_.emplace_back(fmt::format("    // {}\n    {}({});\n", plan_.describe(step), name, arguments), step.node);
     }
 
@@ -53,12 +58,13 @@ public:
     {
         // First, since an output may be a weight that nothing else has asked for.
         const std::string ports = portTable("inputs", plan_.inputs) + portTable("outputs", plan_.outputs);
+        const std::string ending = interface();
         GeneratedFile file(sourceName, preamble() + kernels_.takeRoutines());
         definitions_.appendTo(file);
         file.add("\nvoid runKernels()\n{\n");
         for (const auto& [call, node] : calls_)
             file.add(call, {node});
-        file.add("}\n" + ports + interface());
+        file.add("}\n" + ports + ending);
         return file;
     }
 
@@ -66,27 +72,43 @@ private:
     std::string pointerTo(Binding array)
     {
         const std::string floats =
-            fmt::format("{} + {}", array.isWeight ? "weights" : "arena", plan_.offsetOf(array) / elementBytes);
+            plan_.isPlacedLater(array)
+                ? fmt::format("arena + offsets[{}]", plan_.buffers[array.index].place)
+                : fmt::format("{} + {}", array.isWeight ? "weights" : "arena", plan_.offsetOf(array) / elementBytes);
         return plan_.typeOf(array) == Type::Real ? floats : "integers(" + floats + ")";
     }
 
     std::string portTable(std::string_view name, const std::vector<Plan::Port>& ports)
     {
-        std::string text = fmt::format("\nconst ModelArray {}[] = {{\n", name);
-        for (const Plan::Port& port : ports) {
-            text += fmt::format("    {{{}, {}, {}}}, // \"{}\" {}\n", pointerTo(port.binding), elementCount(port.dims),
-                                port.type != Type::Real, commentText(port.name), arrayLiteral(port.dims));
+        const bool isOpen = plan_.sizes.isOpen();
+        std::string rows;
+        for (size_t i = 0; const Plan::Port& port : ports) {
+            const std::string array = fmt::format("{{{}, {}, {}}}", pointerTo(port.binding),
+                                                  plan_.sizes.spell(product(port.dims)), port.type != Type::Real);
+            rows += fmt::format("    {} // \"{}\" [{}]\n",
+                                isOpen ? fmt::format("{}[{}] = {};", name, i++, array) : array + ",",
+                                commentText(port.name), commentText(port.dims, ", "));
         }
-        return text + "    {},\n};\n";
+        if (!isOpen)
+            return fmt::format("\nconst ModelArray {}[] = {{\n{}    {{}},\n}};\n", name, rows);
+        portPlacing_ += rows;
+        return fmt::format("\nModelArray {}[{}];\n", name, ports.size() + 1);
     }
 
     std::string preamble() const
     {
         const auto length = [](int64_t bytes) { return std::max<int64_t>(bytes / elementBytes, 1); };
+        const std::string arena =
+            plan_.sizes.isOpen()
+                ? fmt::format(
+                      "float* arena;\n// These follow from the model's open sizes. model.mjs has their formulas.\n"
+                      "int sizes[{}];\nint offsets[{}];",
+                      plan_.sizes.entries().size(), plan_.places.size())
+                : fmt::format("alignas(64) float arena[{}];", length(plan_.arenaBytes));
         return fmt::format(
             R"(// A kernel for each distinct step of the model, and then the sequence of their calls. {} compiles this file to
 // WebAssembly, and model.h says how to use it natively.
-#define AXISCOPE_LONGEST_SUM {}
+#define AXISCOPE_LONGEST_SUM {}{}
 
 #include "model.h"
 
@@ -96,15 +118,15 @@ namespace {{
 
 alignas(64) float weights[{}];
 // All variables lie here. One that is no longer needed leaves its place to others.
-alignas(64) float arena[{}];
+{}
 )",
-            scriptName, longestSum_,
+            scriptName, longestSum_, plan_.sizes.isOpen() ? "\n#define AXISCOPE_OPEN_SIZES" : "",
             join(headers_, "", [](const std::string& header) { return "#include \"library/" + header + "\"\n"; }),
-            length(plan_.weightBytes), length(plan_.arenaBytes));
+            length(plan_.weightBytes), arena);
     }
 
     /// The guards of the inputs or of the outputs, with this choice of their ranges.
-    std::string conditionOn(bool inputs, size_t choice) const
+    std::string conditionOn(bool inputs, size_t choice)
     {
         std::vector<std::string> conditions;
         for (const Plan::Guard& guard : plan_.guards) {
@@ -115,7 +137,9 @@ alignas(64) float arena[{}];
             if (guard.isDivisor)
                 conditions.push_back(fmt::format("hasNoZero({})", array));
             else if (guard.ranges.empty())
-                conditions.push_back(fmt::format("indexes({}, {{{}}})", array, join(guard.tableSizes, ", ")));
+                conditions.push_back(fmt::format(
+                    "indexes({}, {{{}}})", array,
+                    join(guard.tableSizes, ", ", [&](const Extent& size) { return plan_.sizes.spell(size); })));
             else
                 conditions.push_back(fmt::format("liesWithin({}, {}, {})", array, guard.ranges[choice].lowest,
                                                  guard.ranges[choice].highest));
@@ -124,7 +148,7 @@ alignas(64) float arena[{}];
     }
 
     /// The inputs are checked first, since the run may overwrite them.
-    std::string guardedRun() const
+    std::string guardedRun()
     {
         size_t count = 1;
         for (const Plan::Guard& guard : plan_.guards)
@@ -137,7 +161,37 @@ alignas(64) float arena[{}];
                            }));
     }
 
-    std::string interface() const
+    /// What network.mjs calls for each choice of sizes.
+    std::string resizing()
+    {
+        headers_.insert("products.h");
+        const std::string sums =
+            join(openSums_, "", [](const std::string& sum) { return "    makeScratchFor(" + sum + ");\n"; });
+        return fmt::format(R"(
+MODEL_API int* model_sizes()
+{{
+    return axiscope::sizes;
+}}
+
+MODEL_API int* model_offsets()
+{{
+    return axiscope::offsets;
+}}
+
+/// Once those two are filled in: puts the `length` values of the arena at `memory`, and returns how many more must
+/// follow them.
+MODEL_API int model_place(float* memory, int length)
+{{
+    using namespace axiscope;
+    arena = memory;
+    scratch = memory + length;
+{}{}    return scratchSize;
+}}
+)",
+                           portPlacing_, sums);
+    }
+
+    std::string interface()
     {
         return fmt::format(R"(
 const ModelArray allWeights{{weights, {}, false}};
@@ -164,17 +218,20 @@ int model_run()
 {{
     using namespace axiscope;
 {}}}
-)",
-                           plan_.weightBytes / elementBytes, plan_.inputs.size(), plan_.outputs.size(), guardedRun());
+{})",
+                           plan_.weightBytes / elementBytes, plan_.inputs.size(), plan_.outputs.size(), guardedRun(),
+                           plan_.sizes.isOpen() ? resizing() : "");
     }
 
     Plan& plan_;
-    FastLayers layers_;
     KernelWriter kernels_;
+    FastLayers layers_;
     Definitions definitions_;
     std::vector<std::pair<std::string, NodeId>> calls_;
     std::set<std::string> headers_{"functions.h", "guards.h", "rare_functions.h"};
     int64_t longestSum_ = 1;
+    std::set<std::string> openSums_;
+    std::string portPlacing_;
 };
 
 Code emit(Plan& plan, const ExportOptions& /*options*/, const Progress& progress)

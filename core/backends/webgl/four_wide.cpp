@@ -93,7 +93,7 @@ private:
         if (x->kind != Kind::Sum)
             return isIndex(x) || isMultipleOfLanes(x);
         for (size_t i = 0; i < x->operands.size(); ++i) {
-            if (x->factors[i] % lanes != 0 && !isAligned(x->operands[i]))
+            if (x->factors[i].number() % lanes != 0 && !isAligned(x->operands[i]))
                 return false;
         }
         return static_cast<int64_t>(x->number) % lanes == 0;
@@ -166,12 +166,9 @@ private:
 void flattenLoops(Kernel& kernel)
 {
     Kernel::Loop whole{{}, kernel.count()};
-    Dims extents;
-    for (const Kernel::Loop& loop : kernel.loops) {
+    for (const Kernel::Loop& loop : kernel.loops)
         whole.name += loop.name;
-        extents.push_back(loop.extent);
-    }
-    const Indices indices = unravelled(Expression::named(whole.name), extents);
+    const Indices indices = unravelled(Expression::named(whole.name), kernel.extents());
     for (size_t i = 0; i < indices.size(); ++i)
         kernel.element.result = kernel.element.result.with(kernel.loops[i].name, indices[i]);
     kernel.loops = {whole};
@@ -183,11 +180,12 @@ std::optional<FourWide> FourWide::of(Kernel kernel)
 {
     mergeLoops(kernel);
     // So that an image of three channels is in RGBA too, like the variables whose textures it is to share.
-    if (kernel.loops.size() > 1 && kernel.loops.back().extent % lanes != 0 && kernel.element.statements.empty())
+    if (kernel.loops.size() > 1 && kernel.loops.back().extent.number() % lanes != 0 &&
+        kernel.element.statements.empty())
         flattenLoops(kernel);
     // After a lone loop's end, the rest of the last texel is never read.
     if (kernel.type != Type::Real || kernel.loops.empty() ||
-        (kernel.loops.size() > 1 && kernel.loops.back().extent % lanes != 0))
+        (kernel.loops.size() > 1 && kernel.loops.back().extent.number() % lanes != 0))
         return std::nullopt;
     FourWide wide{std::move(kernel), {}};
     Widener widener(wide.kernel.loops.back().name, wide.wideOperands);

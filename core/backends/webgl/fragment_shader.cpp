@@ -76,7 +76,7 @@ std::string assignmentOf(const Kernel& kernel, bool isWide, TexelFormat format)
         return "y = " + stored(isWide ? "4 * texel" : "texel");
     // The output itself may have only constant indices.
     return fmt::format("{} four;\n  for (int i = 0; i < 4; i++) four[i] = {};\n  y = four", texelTypeOf(format),
-                       stored(fmt::format("min(4 * texel + i, {})", kernel.count() - 1)));
+                       stored(fmt::format("min(4 * texel + i, {})", kernel.count().number() - 1)));
 }
 
 } // namespace
@@ -126,7 +126,7 @@ std::string fragmentShaderFor(const Plan::Step& step, const std::optional<FourWi
                        fmt::arg("type", printer.language().types[static_cast<size_t>(kernel.type)]),
                        fmt::arg("element", element),
                        fmt::arg("width", target.layers > 1 ? target.width : textures.bufferWidth()),
-                       fmt::arg("texels", target.format.texelsFor(kernel.count())),
+                       fmt::arg("texels", target.format.texelsFor(kernel.count().number())),
                        fmt::arg("assignment", assignmentOf(kernel, wide.has_value(), target.format)));
 }
 

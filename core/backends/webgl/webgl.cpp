@@ -113,7 +113,7 @@ private:
     /// Kernels that could be equal have the same set, so that they still share a shader.
     std::set<std::string>& shiftedOperands(const Plan::Step& step)
     {
-        return shifted_[{step.kernel.name, step.kernel.count()}];
+        return shifted_[{step.kernel.name, step.kernel.count().number()}];
     }
 
     /// Adding a start to every read takes time, so only those operands get one that need it.
@@ -145,7 +145,7 @@ private:
         for (const Plan::Port& port : ports)
             rows.push_back(fmt::format(R"(place: {}, count: {}, type: "{}")",
                                        describePlace(port.binding, "the variable " + quote(port.name)),
-                                       elementCount(port.dims), port.typeName()));
+                                       product(port.dims).number(), port.typeName()));
         program_.addTable(table, rows);
     }
 
@@ -160,7 +160,7 @@ private:
             reads.push_back(fmt::format("{}: {}", step.kernel.operands[i].name, describePlace(step.operands[i], node)));
         program_.addStep(plan_, step, fragmentShaderFor(step, wide, textures_, shiftedOperands(step)),
                          fmt::format("reads: {{ {} }}, writes: {}, count: {}", join(reads, ", "),
-                                     describePlace(step.output, node), step.kernel.count()));
+                                     describePlace(step.output, node), step.kernel.count().number()));
     }
 
     void addTextures()
@@ -193,7 +193,8 @@ private:
 Backend webglBackend()
 {
     // A shader can't read the texture that it draws to.
-    const Machine machine{.canScatter = false, .inPlace = Machine::InPlace::Never, .alignment = elementBytes};
+    const Machine machine{
+        .canScatter = false, .inPlace = Machine::InPlace::Never, .alignment = elementBytes, .takesOpenSizes = false};
     const auto emit = [](Plan& plan, const ExportOptions& options, const Progress& progress) {
         return WebGlEmitter(plan, textureSizeOf(options), progress).emit();
     };

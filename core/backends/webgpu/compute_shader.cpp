@@ -1,7 +1,9 @@
 #include "core/backends/webgpu/compute_shader.h"
 
+#include "core/backends/kernels/generated_file.h"
 #include "core/backends/kernels/languages.h"
 #include "core/backends/webgpu/tiled_product.h"
+#include "core/support/text.h"
 
 namespace axiscope::code {
 namespace {
@@ -14,7 +16,7 @@ fn element(position: i32) -> {type} {{
 {element}}}
 
 @compute @workgroup_size({invocations})
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) member: u32) {{
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) member: u32{grid}) {{
   let position = i32({workgroup} * {invocations} + member);
   if (position < {count}) {{
     store(position, element(position));
@@ -23,11 +25,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) membe
 )";
 
 constexpr std::string_view productFunctions = R"(
-const matrix_count = {matrices};
-const row_count = {rows};
-const column_count = {columns};
-const depth = {depth};
-
+{extents}
 fn left(matrix: i32, row: i32, k: i32) -> f32 {{
 {left}}}
 
@@ -95,6 +93,10 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u,
 )";
 /// As in that source.
 constexpr int64_t tileExtent = 32;
+constexpr auto tilingExtents = std::to_array<std::string_view>({"matrix_count", "row_count", "column_count", "depth"});
+constexpr std::string_view fixedTiling = "tiling";
+/// It gets those extents from functions, since a constant can't depend on a size.
+constexpr std::string_view openTiling = "openTiling";
 
 int64_t partsOf(int64_t whole, int64_t part)
 {
@@ -103,7 +105,7 @@ int64_t partsOf(int64_t whole, int64_t part)
 
 class ShaderWriter {
 public:
-    ShaderWriter(const Plan& plan, const Plan::Step& step, const std::vector<size_t>& bankOf)
+    ShaderWriter(Plan& plan, const Plan::Step& step, const std::vector<size_t>& bankOf)
         : plan_(plan), step_(step), bankOf_(bankOf)
     {
         printer_.language().load = [](const std::string& array, Type /*type*/, const std::string& offset) {
@@ -111,50 +113,93 @@ public:
         };
     }
 
-    ComputeShader write()
+    std::vector<ComputeShader> write()
     {
         const auto product = TiledProduct::of(step_);
-        const std::string main = product ? tiled(*product) : elementwise();
-        return {"\n" + bindings() + printer_.takeRoutines() + main, workgroups_, product.has_value()};
+        if (!product)
+            return {elementwise()};
+        std::vector<std::string> tests;
+        for (const Extent& extent : {product->rows, product->columns, product->depth}) {
+            if (!extent.isNumber())
+                tests.push_back(fmt::format("{} >= {}", plan_.sizes.spell(extent), TiledProduct::leastExtent));
+        }
+        if (tests.empty())
+            return {tiled(*product)};
+        std::vector both{tiled(*product), elementwise()};
+        both[0].workgroups = fmt::format("{} ? {} : [0]", join(tests, " && "), both[0].workgroups);
+        both[1].workgroups = fmt::format("{} ? [0] : {}", join(tests, " && "), both[1].workgroups);
+        return both;
     }
 
 private:
     const std::string& nameOf(Type type) { return printer_.language().types[static_cast<size_t>(type)]; }
 
-    void dispatch(int64_t count)
+    static Dims gridOf(int64_t count)
     {
         const int64_t rows = partsOf(count, mostWorkgroupsInDimension);
-        workgroups_ = rows == 1 ? Dims{count} : Dims{partsOf(count, rows), rows};
+        return rows == 1 ? Dims{count} : Dims{partsOf(count, rows), rows};
     }
 
-    std::string elementwise()
+    /// `partsOf` in JavaScript.
+    std::string spellParts(const Extent& whole, int64_t part)
+    {
+        return whole.isNumber() ? std::to_string(partsOf(whole.number(), part))
+                                : fmt::format("Math.ceil({} / {})", plan_.sizes.spell(whole), part);
+    }
+
+    ComputeShader finished(const std::string& main, std::string workgroups, std::string_view included = {})
+    {
+        Shape sizes = printer_.takeSizes();
+        return {"\n" + bindings(sizes.size()) + printer_.takeRoutines() + main, std::move(workgroups), std::move(sizes),
+                included};
+    }
+
+    ComputeShader elementwise()
     {
         const Kernel& kernel = step_.kernel;
-        dispatch(partsOf(kernel.count(), invocations));
-        return fmt::format(
-            elementMain, fmt::arg("type", nameOf(kernel.type)), fmt::arg("element", printer_.element(kernel)),
+        const Extent count = kernel.count();
+        const Dims grid = count.isNumber() ? gridOf(partsOf(count.number(), invocations)) : Dims();
+        const std::string element = printer_.element(kernel);
+        const std::string main = fmt::format(
+            elementMain, fmt::arg("type", nameOf(kernel.type)), fmt::arg("element", element),
             fmt::arg("invocations", invocations),
-            fmt::arg("workgroup", workgroups_.size() == 1 ? "id.x" : fmt::format("(id.y * {} + id.x)", workgroups_[0])),
-            fmt::arg("count", kernel.count()));
+            fmt::arg("grid", grid.empty() ? ",\n        @builtin(num_workgroups) grid: vec3u" : ""),
+            fmt::arg("workgroup", grid.size() == 1 ? "id.x"
+                                                   : fmt::format("(id.y * {} + id.x)",
+                                                                 grid.empty() ? "grid.x" : std::to_string(grid[0]))),
+            fmt::arg("count", printer_.expression(count)));
+        return finished(main, grid.empty() ? "[" + spellParts(count, invocations) + "]" : arrayLiteral(grid));
     }
 
-    std::string tiled(const TiledProduct& product)
+    ComputeShader tiled(const TiledProduct& product)
     {
-        dispatch(product.matrices * partsOf(product.rows, tileExtent) * partsOf(product.columns, tileExtent));
+        const Shape extents{product.matrices, product.rows, product.columns, product.depth};
+        const std::optional<Dims> fixed = toDims(extents);
+        std::string definitions;
+        for (size_t i = 0; i < extents.size(); ++i)
+            definitions += fmt::format(fmt::runtime(fixed ? "const {} = {};\n" : "fn {}() -> i32 {{ return {}; }}\n"),
+                                       tilingExtents.at(i), printer_.expression(extents[i]));
         const Expression sum = Expression::named("sum", Type::Real);
-        return fmt::format(productFunctions, fmt::arg("matrices", product.matrices), fmt::arg("rows", product.rows),
-                           fmt::arg("columns", product.columns), fmt::arg("depth", product.depth),
-                           fmt::arg("left", printer_.returning(product.left, 1)),
-                           fmt::arg("right", printer_.returning(product.right, 1)),
-                           fmt::arg("epilogue", printer_.returning(step_.layer->epilogue, 1)),
-                           fmt::arg("position", printer_.expression(product.position)),
-                           fmt::arg("biased", printer_.expression(step_.layer->bias ? sum + product.bias : sum)),
-                           fmt::arg("lastExtent", plan_.graph.info(step_.variable).dims().value().back()),
-                           fmt::arg("tiling", tilingName));
+        const std::string_view included = fixed ? fixedTiling : openTiling;
+        const std::string main = fmt::format(
+            productFunctions, fmt::arg("extents", definitions), fmt::arg("left", printer_.returning(product.left, 1)),
+            fmt::arg("right", printer_.returning(product.right, 1)),
+            fmt::arg("epilogue", printer_.returning(step_.layer->epilogue, 1)),
+            fmt::arg("position", printer_.expression(product.position)),
+            fmt::arg("biased", printer_.expression(step_.layer->bias ? sum + product.bias : sum)),
+            fmt::arg("lastExtent", printer_.expression(plan_.graph.info(step_.variable).shape.value().back())),
+            fmt::arg("tiling", included));
+        return finished(
+            main,
+            fixed ? arrayLiteral(
+                        gridOf((*fixed)[0] * partsOf((*fixed)[1], tileExtent) * partsOf((*fixed)[2], tileExtent)))
+                  : fmt::format("[{} * {} * {}]", plan_.sizes.spell(product.matrices),
+                                spellParts(product.rows, tileExtent), spellParts(product.columns, tileExtent)),
+            included);
     }
 
     /// The buffers, and a function for each operand that reads it.
-    std::string bindings()
+    std::string bindings(size_t sizeCount)
     {
         const Kernel& kernel = step_.kernel;
         // An integer's bits must not pass through a real, which a GPU may flush to zero.
@@ -175,8 +220,11 @@ private:
                 "fn {}(i: i32) -> {} {{ return {}; }}\n", operand.name, nameOf(operand.type),
                 converted(fmt::format("bank{}[at.{} + i]", bankOf_[i], operand.name), stored, operand.type));
         }
+        offsets += "y: i32";
+        for (size_t i = 0; i < sizeCount; ++i)
+            offsets += fmt::format(", size{}: i32", i);
         std::string text =
-            fmt::format("struct Offsets {{ {}y: i32 }}\n@group(0) @binding(0) var<uniform> at: Offsets;\n", offsets);
+            fmt::format("struct Offsets {{ {} }}\n@group(0) @binding(0) var<uniform> at: Offsets;\n", offsets);
         for (size_t bank = 0; bank < isReadOnly.size(); ++bank)
             text += fmt::format("@group(0) @binding({}) var<storage, {}> bank{}: array<{}>;\n", bank + 1,
                                 isReadOnly[bank] ? "read" : "read_write", bank, nameOf(stored));
@@ -184,21 +232,30 @@ private:
                            nameOf(kernel.type), bankOf_.back(), converted("value", kernel.type, stored));
     }
 
-    const Plan& plan_;
+    Plan& plan_;
     const Plan::Step& step_;
     const std::vector<size_t>& bankOf_;
     Printer printer_{wgsl()};
-    Dims workgroups_;
 };
 
 } // namespace
 
-std::string_view tilingSource()
+std::string tilingSource(std::string_view name)
 {
-    return tiling;
+    std::string source(tiling);
+    if (name == fixedTiling)
+        return source;
+    const size_t start = source.find("fn four_lefts");
+    for (const std::string_view extent : tilingExtents) {
+        for (size_t at = source.find(extent, start); at != std::string::npos; at = source.find(extent, at + 1))
+            source.insert(at + extent.size(), "()");
+    }
+    for (size_t at = source.find("const "); at != std::string::npos; at = source.find("const ", at))
+        source.replace(at, std::string_view("const").size(), "let");
+    return source;
 }
 
-ComputeShader computeShaderFor(const Plan& plan, const Plan::Step& step, const std::vector<size_t>& bankOf)
+std::vector<ComputeShader> computeShadersFor(Plan& plan, const Plan::Step& step, const std::vector<size_t>& bankOf)
 {
     return ShaderWriter(plan, step, bankOf).write();
 }

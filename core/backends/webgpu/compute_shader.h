@@ -7,17 +7,20 @@ namespace axiscope::code {
 /// The WGSL of one step, and how many workgroups run it.
 struct ComputeShader {
     std::string source;
-    /// The number of workgroups: along one dimension, or along two if there are too many for one.
-    Dims workgroups;
-    bool isTiled = false;
+    /// In JavaScript, the number of workgroups: along one dimension, or along two if there are too many for one. With
+    /// open sizes, it is the runtime that splits them.
+    std::string workgroups;
+    /// The values of the fields that follow the offsets.
+    Shape sizes;
+    /// The shared source that it includes; empty for none.
+    std::string_view tiling;
 };
 
-/// The source that every tiled shader includes, and the name under which it is shared.
-constexpr std::string_view tilingName = "tiling";
-std::string_view tilingSource();
+std::string tilingSource(std::string_view name);
 
-/// For each operand of the step and then its output, `bankOf` has the index among the buffers that it binds. The
-/// shader holds no offset, so that equal steps share it.
-ComputeShader computeShaderFor(const Plan& plan, const Plan::Step& step, const std::vector<size_t>& bankOf);
+/// For each operand of the step and then its output, `bankOf` has the index among the buffers that it binds. A shader
+/// holds no offset and no open size, so that equal steps share it. Where the sizes decide whether tiles pay, there are
+/// two shaders, of which one gets no workgroups.
+std::vector<ComputeShader> computeShadersFor(Plan& plan, const Plan::Step& step, const std::vector<size_t>& bankOf);
 
 } // namespace axiscope::code

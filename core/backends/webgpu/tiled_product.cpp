@@ -3,9 +3,6 @@
 namespace axiscope::code {
 namespace {
 
-/// With fewer rows, columns or terms, one invocation for each element wastes less.
-constexpr int64_t leastExtent = 8;
-
 struct Names {
     Expression matrix = Expression::named("matrix");
     Expression row = Expression::named("row");
@@ -20,10 +17,10 @@ Expression loadFrom(const Plan::Step& step, size_t operand, const Expression& of
 
 /// The offset of the element whose indices on some axes `number` counts through, in row-major sequence. Axes that
 /// follow each other in memory count as one, which saves divisions.
-Expression offsetAlong(const Expression& number, const Dims& dims, const Dims& strides)
+Expression offsetAlong(const Expression& number, const Shape& dims, const Shape& strides)
 {
-    Dims mergedDims;
-    Dims mergedStrides;
+    Shape mergedDims;
+    Shape mergedStrides;
     for (size_t i = 0; i < dims.size(); ++i) {
         if (dims[i] == 1)
             continue;
@@ -31,7 +28,7 @@ Expression offsetAlong(const Expression& number, const Dims& dims, const Dims& s
             mergedDims.push_back(1);
             mergedStrides.emplace_back();
         }
-        mergedDims.back() *= dims[i];
+        mergedDims.back() = mergedDims.back() * dims[i];
         mergedStrides.back() = strides[i];
     }
     return offsetOf(unravelled(number, mergedDims), mergedStrides);
@@ -40,42 +37,44 @@ Expression offsetAlong(const Expression& number, const Dims& dims, const Dims& s
 TiledProduct ofConvolution(const Plan::Step& step, const Layer& layer)
 {
     const Names names;
-    const Dims& data = layer.data.strides;
-    const int64_t inputs = layer.weights.dims[1];
+    const Shape& data = layer.data.strides;
+    const Extent inputs = layer.weights.dims[1];
     // A row counts through the batch and the window's positions, and `k` through its taps and their channels.
-    Dims places{layer.output.dims[0]};
-    Dims placesInData{data[0]};
-    Dims placesInOutput{layer.output.strides[0]};
-    Dims terms;
-    Dims termsInData;
-    Dims termsInWeights;
-    int64_t corner = 0;
+    Shape places{layer.output.dims[0]};
+    Shape placesInData{data[0]};
+    Shape placesInOutput{layer.output.strides[0]};
+    Shape terms;
+    Shape termsInData;
+    Shape termsInWeights;
+    Extent corner = 0;
     for (size_t i = 0; i < layer.axes.size(); ++i) {
-        const ResolvedAxis& axis = layer.axes[i];
+        const Layer::Axis& axis = layer.axes[i];
         places.push_back(axis.output);
         placesInData.push_back(axis.stride * data[i + 2]);
         placesInOutput.push_back(layer.output.strides[i + 2]);
         terms.push_back(axis.size);
         termsInData.push_back(axis.dilation * data[i + 2]);
         termsInWeights.push_back(layer.weights.strides[i + 2]);
-        corner -= axis.before * data[i + 2];
+        corner = corner - axis.before * data[i + 2];
     }
     terms.push_back(inputs);
     termsInData.push_back(data[1]);
     termsInWeights.push_back(layer.weights.strides[1]);
-    TiledProduct product{layer.groups, elementCount(places), layer.output.dims[1] / layer.groups, elementCount(terms)};
+    TiledProduct product{layer.groups, axiscope::product(places), floorDiv(layer.output.dims[1], layer.groups),
+                         axiscope::product(terms)};
 
     Writer code;
     Expression isInside = always();
     for (size_t i = 0; i < layer.axes.size(); ++i) {
-        const ResolvedAxis& axis = layer.axes[i];
-        const bool passesEnd = axis.reach() > 0;
-        if (axis.before <= 0 && !passesEnd)
+        const Layer::Axis& axis = layer.axes[i];
+        const bool passesEnd = mayBePositive(axis.reach());
+        if (!mayBePositive(axis.before) && !passesEnd)
             continue;
         const Expression cell =
             code.let(fmt::format("cell{}", i), unravelled(names.row, places)[i + 1] * axis.stride +
                                                    unravelled(names.k, terms)[i] * axis.dilation - axis.before);
-        isInside = isInside && (axis.before > 0 ? cell >= 0 : always()) && (passesEnd ? cell < axis.input : always());
+        isInside = isInside && (mayBePositive(axis.before) ? cell >= 0 : always()) &&
+                   (passesEnd ? cell < axis.input : always());
     }
     const Expression group = layer.groups > 1 ? names.matrix : 0;
     const Expression channel = group * product.columns + names.n;
@@ -95,16 +94,17 @@ TiledProduct ofProduct(const Plan::Step& step, const Layer& layer)
     const Names names;
     // Matrices that meet the same weights are further rows of one.
     const size_t rowAxis = layer.output.dims.size() - 2;
-    Dims stacked(rowAxis + 1, 1);
-    Dims joined(rowAxis + 1, 1);
+    Shape stacked(rowAxis + 1, 1);
+    Shape joined(rowAxis + 1, 1);
     for (size_t axis = 0; axis <= rowAxis; ++axis)
         (axis == rowAxis || layer.weights.strides[axis] == 0 ? joined : stacked)[axis] = layer.output.dims[axis];
-    TiledProduct product{elementCount(stacked), elementCount(joined), layer.output.dims.back(), layer.data.dims.back()};
+    TiledProduct product{axiscope::product(stacked), axiscope::product(joined), layer.output.dims.back(),
+                         layer.data.dims.back()};
 
     const auto startOfRow = [&](const Layer::View& view) {
         return offsetAlong(names.matrix, stacked, view.strides) + offsetAlong(names.row, joined, view.strides);
     };
-    const Dims& weights = layer.weights.strides;
+    const Shape& weights = layer.weights.strides;
     product.left.result =
         loadFrom(step, layer.data.operand, startOfRow(layer.data) + names.k * layer.data.strides.back());
     product.right.result =
@@ -123,7 +123,8 @@ std::optional<TiledProduct> TiledProduct::of(const Plan::Step& step)
         return std::nullopt;
     const TiledProduct product =
         step.layer->kind == Layer::Kind::Product ? ofProduct(step, *step.layer) : ofConvolution(step, *step.layer);
-    if (std::min({product.rows, product.columns, product.depth}) < leastExtent)
+    const auto isShort = [](const Extent& extent) { return Extent(leastExtent - 1).isAtLeast(extent); };
+    if (isShort(product.rows) || isShort(product.columns) || isShort(product.depth))
         return std::nullopt;
     return product;
 }

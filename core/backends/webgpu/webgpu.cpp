@@ -34,10 +34,11 @@ public:
         refusals_.throwIfAny("WebGPU", "Bind smaller shapes, or choose another target.");
         std::vector<std::string> rows;
         for (const Bank& bank : banks_)
-            rows.push_back(fmt::format("bytes: {}{}", bank.bytes,
-                                       bank.holdsWeights ? fmt::format(", weights: {}", bank.start) : ""));
+            rows.push_back(fmt::format(
+                "bytes: {}{}", plan_.sizes.isOpen() && !bank.holdsWeights ? "4 * length" : std::to_string(bank.bytes),
+                bank.holdsWeights ? fmt::format(", weights: {}", bank.start) : ""));
         program_.addTable("banks", rows);
-        return program_.finish();
+        return program_.finish(plan_.sizes.isOpen());
     }
 
 private:
@@ -49,26 +50,30 @@ private:
     };
     struct Place {
         int64_t bank = 0;
-        /// In elements.
-        int64_t offset = 0;
+        /// In elements, and in JavaScript.
+        std::string offset;
     };
 
     Place locate(Binding binding)
     {
-        const int64_t offset = plan_.offsetOf(binding);
+        // With open sizes, one bank holds all values, so that a shader's bindings are the same at any size.
+        const bool isPlacedLater = plan_.isPlacedLater(binding);
+        const int64_t offset = isPlacedLater ? 0 : plan_.offsetOf(binding);
         const int64_t start = offset - offset % plan_.machine.bankBytes;
         auto bank = std::ranges::find_if(
             banks_, [&](const Bank& known) { return known.holdsWeights == binding.isWeight && known.start == start; });
         if (bank == banks_.end())
             bank = banks_.insert(bank, {binding.isWeight, start});
         bank->bytes = std::max(bank->bytes, offset - start + plan_.countOf(binding) * elementBytes);
-        return {bank - banks_.begin(), (offset - start) / elementBytes};
+        return {bank - banks_.begin(), isPlacedLater ? fmt::format("offsets[{}]", plan_.buffers[binding.index].place)
+                                                     : std::to_string((offset - start) / elementBytes)};
     }
 
     void requireFit(Binding binding, const std::string& place)
     {
         const int64_t bytes = plan_.countOf(binding) * elementBytes;
-        if (bytes > plan_.machine.bankBytes && tooLarge_.insert(binding).second)
+        // With open sizes, the runtime asks the device for its largest bindings.
+        if (!plan_.sizes.isOpen() && bytes > plan_.machine.bankBytes && tooLarge_.insert(binding).second)
             refusals_.add(place, fmt::format("A variable of {} bytes can't be split, but a binding has at most {}.",
                                              withThousands(bytes), withThousands(plan_.machine.bankBytes)));
     }
@@ -80,7 +85,7 @@ private:
             requireFit(port.binding, "the variable " + quote(port.name));
             const Place place = locate(port.binding);
             rows.push_back(fmt::format(R"(bank: {}, offset: {}, count: {}, type: "{}")", place.bank, place.offset,
-                                       elementCount(port.dims), port.typeName()));
+                                       plan_.sizes.spell(product(port.dims)), port.typeName()));
         }
         program_.addTable(table, rows);
     }
@@ -105,18 +110,22 @@ private:
         if (banks.size() > mostBanksInShader)
             refusals_.add(node, fmt::format("It needs {} buffers, but a shader has at most {}.", banks.size(),
                                             mostBanksInShader));
-        const ComputeShader shader = computeShaderFor(plan_, step, bankOf);
-        if (shader.isTiled && !std::exchange(hasTiling_, true))
-            program_.addShared(tilingName, tilingSource());
-        program_.addStep(plan_, step, shader.source,
-                         fmt::format("banks: {}, offsets: {{ {} }}, workgroups: {}", arrayLiteral(banks),
-                                     join(offsets, ", "), arrayLiteral(shader.workgroups)));
+        for (const ComputeShader& shader : computeShadersFor(plan_, step, bankOf)) {
+            if (!shader.tiling.empty() && tilings_.insert(shader.tiling).second)
+                program_.addShared(shader.tiling, tilingSource(shader.tiling));
+            std::string fields = join(offsets, ", ");
+            for (size_t i = 0; i < shader.sizes.size(); ++i)
+                fields += fmt::format(", size{}: {}", i, plan_.sizes.spell(shader.sizes[i]));
+            program_.addStep(plan_, step, shader.source,
+                             fmt::format("banks: {}, offsets: {{ {} }}, workgroups: {}", arrayLiteral(banks), fields,
+                                         shader.workgroups));
+        }
     }
 
     Plan& plan_;
     gpu::ShaderProgram program_{"webgpu", opening};
     std::vector<Bank> banks_;
-    bool hasTiling_ = false;
+    std::set<std::string_view> tilings_;
     std::set<Binding> tooLarge_;
     Refusals refusals_;
 };

@@ -13,8 +13,22 @@ constexpr int blockColumns = 64;
 constexpr int blockRows = blockSize / blockColumns;
 
 /// For an operand that has to be rearranged first. A quarter of a second-level cache, unless one panel needs more.
-constexpr int scratchSize = max(32768, panelWidth* longestSum);
+constexpr int leastScratchSize = max(32768, panelWidth* longestSum);
+#ifdef AXISCOPE_OPEN_SIZES
+/// A product's depth may then be any size, and 0 too.
+constexpr bool hasOpenSizes = true;
+inline int scratchSize = leastScratchSize;
+inline float* scratch;
+
+inline void makeScratchFor(int depth)
+{
+    scratchSize = max(scratchSize, panelWidth * depth);
+}
+#else
+constexpr bool hasOpenSizes = false;
+constexpr int scratchSize = leastScratchSize;
 alignas(64) inline float scratch[scratchSize];
+#endif
 
 constexpr int packedSize(int depth, int columns)
 {
@@ -62,7 +76,7 @@ AXISCOPE_INLINE void multiplyTile(const float* left, const float* panel, int dep
 #pragma GCC unroll 4
     for (int row = 0; row < Rows; ++row)
         tile.left[row] = left + row * depth;
-    while (tile.advance()) {
+    while ((!hasOpenSizes || depth > 0) && tile.advance()) {
     }
     pin(result);
 #pragma GCC unroll 4
@@ -81,7 +95,7 @@ AXISCOPE_SHARED void multiplyPanel(const float* left, int rows, const float* pan
         multiplyTile<1>(left + row * depth, panel, depth, result + row * blockColumns);
 }
 
-/// [rows][depth] times [depth][columns], with a depth of at least 1.
+/// [rows][depth] times [depth][columns], with a depth of at least 1 unless the sizes are open.
 struct Product {
     int rows, depth, columns;
     /// Where it lies in the layer's result, which may have several groups or batches.
@@ -119,7 +133,7 @@ AXISCOPE_SHARED void packPanel(Matrix from, int depth, int columns, float* panel
 /// For a right matrix that is not known at export, as in attention. It is packed here, a part at a time.
 AXISCOPE_SHARED void multiply(const Product& product, const float* left, const Matrix& right, Epilogue epilogue)
 {
-    const int most = scratchSize / product.depth / panelWidth * panelWidth;
+    const int most = scratchSize / (hasOpenSizes ? max(product.depth, 1) : product.depth) / panelWidth * panelWidth;
     for (int first = 0; first < product.columns; first += most) {
         const int columns = min(most, product.columns - first);
         for (int at = 0; at < columns; at += panelWidth) {

@@ -2,6 +2,7 @@
 #include "core/backends/folder/folder.h"
 #include "core/backends/kernels/languages.h"
 #include "core/backends/plan/fused.h"
+#include "core/backends/plan/memory.h"
 #include "core/model/export.h"
 #include "core/model/window_subject.h"
 #include "core/support/text.h"
@@ -145,7 +146,7 @@ private Q_SLOTS:
     {
         const auto loopsOf = [](const std::string& text) {
             const code::Kernel kernel = generated("input x: f32[2, 3, 4, 5] " + text).plan.steps.at(0).kernel;
-            return join(kernel.loops, " ", [](const auto& loop) { return std::to_string(loop.extent); }) +
+            return join(kernel.loops, " ", [](const auto& loop) { return loop.extent.toString(); }) +
                    fmt::format(" and {}", kernel.loopCount() - kernel.loops.size());
         };
         COMPARE_TEXT(loopsOf("output y = relu(x)"), "120 and 0");
@@ -189,6 +190,26 @@ private Q_SLOTS:
                          plan.buffers[step.output.index].offset);
             if (round < 4)
                 COMPARE_TEXT(differences(runInNode(graph), runGraph(graph)), "");
+        }
+    }
+
+    void findsTheLowestGap()
+    {
+        std::mt19937 random(1);
+        const code::Machine machine{.alignment = 16, .bankBytes = 512};
+        code::Arena arena(machine);
+        std::vector<code::Tenancy> placed;
+        for (size_t i = 0; i < 300; ++i) {
+            code::Tenancy next{static_cast<int64_t>(4 + random() % 50 * 4), random() % (i + 1)};
+            next.until = next.from + random() % (i % 10 == 0 ? 200 : 5);
+            const auto isInTheWay = [&](const code::Tenancy& other) {
+                return other.from <= next.until && next.from <= other.until &&
+                       other.offset < next.offset + next.bytes && next.offset < other.offset + other.bytes;
+            };
+            while (std::ranges::any_of(placed, isInTheWay))
+                next.offset = machine.fit(next.offset + 1, next.bytes);
+            QCOMPARE(arena.gapFor(next), next.offset);
+            arena.add(placed.emplace_back(next));
         }
     }
 
@@ -330,7 +351,6 @@ private Q_SLOTS:
         const std::string both = refusal("input x: f32[4] a = non_zero(x) @ first output y = non_zero(a) @ second");
         VERIFY_CONTAINS(both.c_str(), "node \"first\" (non_zero): A shape depends on the values");
         VERIFY_CONTAINS(both.c_str(), "node \"second\" (non_zero): A shape depends on the values");
-        VERIFY_CONTAINS(refusal("input x: f32[batch, 2] output y = relu(x)"), "the input \"x\" has the shape batch×2");
         VERIFY_CONTAINS(refusal("input x: i64[1] const k: i64[] = [5000000000] output y = add(x, k)"),
                         "more than 32 bits");
         QVERIFY(!std::filesystem::exists(scratch / "m"));

@@ -271,6 +271,63 @@ private Q_SLOTS:
         }
     }
 
+    void quantizedWeightsKeepTheirBits_data()
+    {
+        QTest::addColumn<QString>("operands");
+        QTest::addColumn<int>("codes");
+        QTest::addColumn<double>("share");
+        // Of float32's bytes: a code for each weight, and six bytes for each run of 64 or 32 with a scale.
+        QTest::newRow("one scale") << "one, middle" << 256 << 0.26;
+        QTest::newRow("a scale for each column") << "each, zeros, axis=1" << 256 << 0.28;
+        QTest::newRow("four bits in blocks") << "blocks, axis=0, block=32" << 16 << 0.18;
+    }
+
+    void quantizedWeightsKeepTheirBits()
+    {
+        QFETCH(QString, operands);
+        QFETCH(int, codes);
+        QFETCH(double, share);
+        std::mt19937 random(1);
+        const auto numbers = [&](size_t count) {
+            return join(sequence(0, count), ", ", [&](int64_t) { return std::to_string(random() % codes); });
+        };
+        const std::string stored = numbers(size_t{64} * 24);
+        const Graph graph = modelOf(fmt::format(
+            "input x: f32[64, 64]\nconst q: u8[64, 24] = [{}]\nconst zeros: u8[24] = [{}]\nconst middle: u8[] = [131]\n"
+            "number one = 0.0123\nweights each: [24]\nweights blocks: [2, 24]\n"
+            "w = dequantize(q, {}, to=f32)\noutput y = matmul(x, w)",
+            stored, numbers(24), operands.toStdString()));
+        const Scratch scratch;
+        exported(graph, scratch / "m");
+        QVERIFY(static_cast<double>(file_size(scratch / "m/weights.bin")) <= share * 4 * 64 * 24);
+
+        // The identity picks out each weight, so that nothing may differ.
+        std::vector<float> identity(size_t{64} * 64);
+        for (size_t i = 0; i < identity.size(); i += 65)
+            identity[i] = 1;
+        const Tensor x = Tensor::of({64, 64}, identity);
+        const Tensor expected = runGraph(graph, {{"x", x}})[0];
+        COMPARE_TEXT(differences(runFolderInNode(scratch / "m", {x})[0], expected, 0, 0), "");
+        writeFile(scratch / "m/main.c", R"(#include "model.h"
+            #include <stdio.h>
+            int main(void)
+            {
+                static int file[4096];
+                const long bytes = fread(file, 1, sizeof file, fopen("weights.bin", "rb"));
+                if (model_dequantize(file, bytes - 4) || !model_dequantize(file, bytes) ||
+                    !fread(model_input(0)->values, 4, 4096, stdin) || !model_run())
+                    return 1;
+                return !fwrite(model_output(0)->values, 4, model_output(0)->length, stdout);
+            })");
+        run("c++", {"-std=c++20", "-fwrapv", "-fno-strict-aliasing", "-c", "model.cpp"}, scratch / "m");
+        run("cc", {"-std=c99", "-pedantic-errors", "main.c", "model.o", "-lm", "-o", "main"}, scratch / "m");
+        const QByteArray bytes = run((scratch / "m/main").c_str(), {}, scratch / "m", bytesOf(x));
+        QCOMPARE(bytes.size(), 4 * expected.count());
+        const auto* values = reinterpret_cast<const float*>(bytes.data());
+        COMPARE_TEXT(differences(Tensor::of({64, 24}, std::vector(values, values + expected.count())), expected, 0, 0),
+                     "");
+    }
+
     void aNativeRunSaysWhetherItsIntegersAreExact()
     {
         const Scratch scratch;
