@@ -186,7 +186,7 @@ void MemoryPlot::mouseMoveEvent(QMouseEvent* event)
     if (buffer == nullptr)
         return QToolTip::hideText();
     QString text = tr("%1\n%2, %3 at offset %4")
-                       .arg(nameOf(*buffer), qt(toString(plan_->graph.info(buffer->variable).dims().value())),
+                       .arg(nameOf(*buffer), qt(toString(plan_->graph.info(buffer->variable).shape.value())),
                             spelt(buffer->bytes()), qt(withThousands(buffer->offset)));
     text += "\n" + (buffer->from == 0 ? tr("An input") : tr("Written in step %1").arg(buffer->from));
     text += buffer->until > plan_->steps.size() ? tr(", kept as an output")
@@ -230,7 +230,10 @@ void MemoryPanel::refresh()
     int64_t unshared = 0;
     for (const Buffer& buffer : plan->buffers)
         unshared += buffer.bytes();
-    setSummary(tr("%1 instead of %2; at most %3 are alive at once. Weights: %4. Scroll to zoom.")
+    const std::string sizes =
+        join(plan->example, ", ", [](const auto& size) { return fmt::format("{} = {}", size.first, size.second); });
+    setSummary((sizes.empty() ? QString() : tr("For example at %1: ").arg(qt(sizes))) +
+               tr("%1 instead of %2; at most %3 are alive at once. Weights: %4. Scroll to zoom.")
                    .arg(spelt(plan->arenaBytes), spelt(unshared), spelt(plan->peakBytes), spelt(plan->weightBytes)));
 }
 
