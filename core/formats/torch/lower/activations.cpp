@@ -1,6 +1,8 @@
 #include "core/formats/torch/lower/call.h"
 #include "core/ops/rearrange.h"
 
+#include <cmath>
+
 namespace axiscope::torch_format {
 namespace {
 

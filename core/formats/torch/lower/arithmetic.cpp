@@ -3,6 +3,7 @@
 #include "core/ops/elementwise.h"
 
 #include <cfloat>
+#include <cmath>
 #include <numbers>
 
 namespace axiscope::torch_format {

@@ -6,6 +6,8 @@
 #include "core/ops/matmul.h"
 #include "core/ops/rearrange.h"
 
+#include <cmath>
+
 // The operators that read or write at computed indices.
 namespace axiscope::torch_format {
 namespace {

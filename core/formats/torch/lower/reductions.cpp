@@ -3,6 +3,8 @@
 #include "core/composites/decompositions.h"
 #include "core/formats/torch/lower/call.h"
 
+#include <cmath>
+
 namespace axiscope::torch_format {
 namespace {
 

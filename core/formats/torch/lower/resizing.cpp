@@ -4,6 +4,8 @@
 #include "core/ops/resize.h"
 #include "core/ops/suppression.h"
 
+#include <cmath>
+
 // The operators that read an image between its cells.
 namespace axiscope::torch_format {
 namespace {

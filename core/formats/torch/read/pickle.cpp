@@ -65,12 +65,12 @@ public:
         const Pickled& root = *pop();
         if (root.kind == Tensor)
             return {{"", tensorOf(root)}};
-        if (expect(root, Dictionary).items.size() > 2 * mostPickledWeights)
+        if (expect(&root, Dictionary).items.size() > 2 * mostPickledWeights)
             reject(fmt::format("has more than {} entries", withThousands(mostPickledWeights)));
         std::map<std::string, PickledTensor> found;
         for (size_t i = 0; i + 1 < root.items.size(); i += 2) {
             if (root.items[i + 1]->kind == Tensor)
-                found[std::string(expect(*root.items[i], Text).text)] = tensorOf(*root.items[i + 1]);
+                found[std::string(expect(root.items[i], Text).text)] = tensorOf(*root.items[i + 1]);
         }
         return found;
     }
@@ -78,20 +78,20 @@ public:
 private:
     [[noreturn]] static void reject(const std::string& fault) { refuse(fmt::format("a pickle of weights {}.", fault)); }
 
-    static const Pickled& expect(const Pickled& object, Pickled::Kind kind, size_t fewestItems = 0)
+    static const Pickled& expect(const Pickled* object, Pickled::Kind kind, size_t fewestItems = 0)
     {
-        if (object.kind != kind || object.items.size() < fewestItems || object.text.size() > longestPickledText)
+        if (object->kind != kind || object->items.size() < fewestItems || object->text.size() > longestPickledText)
             reject("doesn't describe tensors");
-        return object;
+        return *object;
     }
 
     static Dims integersOf(const Pickled& tuple)
     {
-        if (expect(tuple, Tuple).items.size() > largestRank)
+        if (expect(&tuple, Tuple).items.size() > largestRank)
             reject(fmt::format("has a tensor of more than {} axes", largestRank));
         Dims values;
         for (const Pickled* item : tuple.items)
-            values.push_back(expect(*item, Integer).integer);
+            values.push_back(expect(item, Integer).integer);
         return values;
     }
 
@@ -103,10 +103,10 @@ private:
         const std::vector<Pickled*>& arguments = tensor.items;
         if (arguments.size() != (isTyped ? 7 : 6))
             reject("has a tensor with unknown settings");
-        const std::vector<Pickled*>& storage = expect(*arguments[0], Storage, 3).items;
-        return {std::string(expect(*storage[2], Text).text),
-                typeNamed(expect(isTyped ? *arguments[6] : *storage[1], Name).text).value_or(ElementType::Unknown),
-                {integersOf(*arguments[2]), integersOf(*arguments[3]), expect(*arguments[1], Integer).integer}};
+        const std::vector<Pickled*>& storage = expect(arguments[0], Storage, 3).items;
+        return {std::string(expect(storage[2], Text).text),
+                typeNamed(expect(isTyped ? arguments[6] : storage[1], Name).text).value_or(ElementType::Unknown),
+                {integersOf(*arguments[2]), integersOf(*arguments[3]), expect(arguments[1], Integer).integer}};
     }
 
     std::string_view take(uint64_t count)
@@ -178,10 +178,10 @@ private:
     /// Notes what a call would make.
     void pushCall()
     {
-        const Pickled& arguments = expect(*pop(), Tuple);
-        const std::string_view name = expect(*pop(), Name).text;
+        const Pickled& arguments = expect(pop(), Tuple);
+        const std::string_view name = expect(pop(), Name).text;
         if (name.starts_with("_rebuild_parameter"))
-            stack_.push_back(expect(arguments, Tuple, 1).items[0]);
+            stack_.push_back(expect(&arguments, Tuple, 1).items[0]);
         else if (name == "OrderedDict" && arguments.items.empty())
             push({Dictionary});
         else if (name.starts_with("_rebuild_tensor"))
@@ -192,14 +192,14 @@ private:
 
     static const std::vector<Pickled*>& shortList(const Pickled& arguments)
     {
-        if (expect(arguments, Tuple).items.size() > 8)
+        if (expect(&arguments, Tuple).items.size() > 8)
             reject("doesn't describe tensors");
         return arguments.items;
     }
 
     void append(const std::vector<Pickled*>& items, Pickled::Kind kind)
     {
-        expect(*top(), kind);
+        expect(top(), kind);
         std::ranges::copy(items, std::back_inserter(top()->items));
     }
 
@@ -237,7 +237,7 @@ private:
         case 'c': { const std::string_view module = line(); pushName(module, line()); break; }
         case 'Q': push({Storage, 0, {}, shortList(*pop())}); break;
         case 'R': pushCall(); break;
-        case 'b': pop(); expect(*top(), Dictionary); break; // A state dict's attributes hold no weights.
+        case 'b': pop(); expect(top(), Dictionary); break; // A state dict's attributes hold no weights.
         default: reject(fmt::format("has the opcode 0x{:02x}, which tensors don't need", static_cast<uint8_t>(code)));
         }
         // clang-format on
