@@ -1,6 +1,8 @@
 #include "views/input_files.h"
 
 #include "core/formats/arrays/input_arrays.h"
+#include "core/model/size_conditions.h"
+#include "core/model/toolbox.h"
 #include "core/support/archive.h"
 #include "core/support/text.h"
 #include "views/image_files.h"
@@ -89,7 +91,11 @@ Values loadInputs(const ModelSnapshot& snapshot, const InputChoice& choice)
             return readInputFile(snapshot, entry.first, entry.second, imageScalings[choice.scaling]);
         }));
     snapshot.analysis().model->verifyChecksums();
-    return completeInputs(snapshot.lowered(), given, choice.seed);
+    Values inputs = completeInputs(snapshot.lowered(), given, choice.seed);
+    static const Dialects dialects = Toolbox::standard().dialects;
+    if (auto unmet = unmetCondition(snapshot.analysis(), inputs, dialects))
+        throw Diagnostic(unmet->inFile(utf8(snapshot.analysis().model->path)));
+    return inputs;
 }
 
 } // namespace axiscope

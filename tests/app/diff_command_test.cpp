@@ -79,6 +79,20 @@ private Q_SLOTS:
         VERIFY_CONTAINS(lite["advice"].toString().toStdString(), "convert it again");
     }
 
+    void keepsToTheSizesThatAProgramHoldsFor()
+    {
+        const Path folder = sourcePath("tests/data/torch/sizes");
+        const Outcome outcome = diff({folder / "default.pt2", folder / "decomposed.pt2"});
+        QVERIFY2(outcome.report["differences"].toArray().empty() && outcome.status < 2, outcome.errors.c_str());
+        VERIFY_CONTAINS(outcome.report["tested"].toString().toStdString(), "x 1×3×32");
+
+        writeNpy(scratch_ / "long.npy", randomTensor(ElementType::Float32, {2, 3, 52}, 1));
+        const Outcome refused =
+            diff({folder / "default.pt2", folder / "decomposed.pt2", "--input", "x=" + utf8(scratch_ / "long.npy")});
+        QCOMPARE(refused.status, 2);
+        VERIFY_CONTAINS(refused.errors, "holds only where x.shape[2] <= 50");
+    }
+
     void takesSamplesAndDumps()
     {
         createFolder(scratch_ / "samples");

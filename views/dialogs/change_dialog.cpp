@@ -1,5 +1,6 @@
 #include "views/dialogs/change_dialog.h"
 
+#include "core/ir/code_line.h"
 #include "core/lowering/window_choice.h"
 #include "core/support/text.h"
 #include "views/dialogs/dialogs.h"
@@ -85,7 +86,7 @@ void ChangeDialog::addAttributes(const Node& example)
         }
     }
     for (const auto& [name, value] : attributesOf(example.op)) {
-        if (!std::holds_alternative<Tensor>(value) && attribute_->findText(qt(name)) < 0)
+        if (!std::holds_alternative<Tensor>(value) && name != codeLineAttribute && attribute_->findText(qt(name)) < 0)
             attribute_->addItem(qt(printable(name)), isDisplayedWhole(value) ? qt(displayAttribute(value)) : QString());
     }
     const auto showValue = [this] { value_->setText(attribute_->currentData().toString()); };

@@ -1,6 +1,7 @@
 #include "core/compare/diagnosis/feed.h"
 
 #include "core/compare/matching/agreement.h"
+#include "core/model/size_conditions.h"
 #include "core/support/text.h"
 
 namespace axiscope::compare {
@@ -149,8 +150,28 @@ Feed Feeder::feed(const NamedTensors& given, uint64_t seed) const
     }
     feed.space = std::make_shared<const InputSpace>(a_.graph(), std::move(inputs));
     // An image stays even through six halvings. Sequences of tokens are kept short, since their positions are limited.
-    feed.extents = feed.space->extentsNear({1, 64, 64, 8}, feed.given);
-    return redrawn(std::move(feed), {seed});
+    // The others are for a file that doesn't hold for those sizes.
+    std::optional<Diagnostic> first;
+    for (const auto& [side, tokens] : {std::pair(64, 8), {65, 9}, {32, 4}, {33, 5}, {224, 32}, {16, 16}, {8, 64}}) {
+        for (const int64_t batch : {1, 2, 4}) {
+            feed.extents = feed.space->extentsNear({batch, side, side, tokens}, feed.given);
+            Feed drawn = redrawn(feed, {seed});
+            const std::optional<Diagnostic> objection = objectionTo(drawn);
+            if (!objection)
+                return drawn;
+            first = first ? first : objection;
+        }
+    }
+    throw Diagnostic(first.value());
+}
+
+std::optional<Diagnostic> Feeder::objectionTo(const Feed& feed) const
+{
+    for (const auto& [model, inputs] : {std::pair(&a_, &feed.a), {&b_, &feed.b}}) {
+        if (auto unmet = unmetCondition(model->analysis(), *inputs, model->dialects()))
+            return unmet->inFile(utf8(model->analysis().model->path));
+    }
+    return std::nullopt;
 }
 
 Feed Feeder::resized(Feed feed, const SymbolValues& extents) const

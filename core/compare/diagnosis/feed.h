@@ -41,6 +41,8 @@ public:
     Feed redrawn(Feed feed, const Draw& draw) const;
     /// With these values for some of A's inputs.
     Feed with(Feed feed, const Values& values) const;
+    /// Why one of the files doesn't hold for inputs of the feed's sizes.
+    std::optional<Diagnostic> objectionTo(const Feed& feed) const;
 
 private:
     MaybeShape jointShape(VariableId input) const;

@@ -14,7 +14,8 @@ std::optional<Feed> runnable(const ModelPair& pair, const Feed& first, const Sym
     const SymbolValues extents = first.space->fitted(wanted);
     if (extents == first.extents || !first.space->fitOf(extents).isWhole)
         return std::nullopt;
-    return pair.feeder.resized(first, extents);
+    Feed feed = pair.feeder.resized(first, extents);
+    return pair.feeder.objectionTo(feed) ? std::nullopt : std::optional(std::move(feed));
 }
 
 /// What decides a model's results only from some length on.

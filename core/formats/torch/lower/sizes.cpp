@@ -11,7 +11,7 @@ namespace {
 {
     throw Diagnostic(
         fmt::format("The program holds only where {}, and these inputs don't meet that.", printable(condition)),
-        "Give inputs of other sizes, or export the model for these.");
+        "Give inputs or --shape for other sizes, or export the model for these.");
 }
 
 Terms lowerGuards(Call& call)
