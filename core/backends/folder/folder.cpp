@@ -143,6 +143,8 @@ std::vector<std::string> writeFolder(const std::vector<Backend>& wanted, const G
         std::vector<Pass> passes = backend.passes(options);
         std::erase_if(passes, [](const Pass& pass) { return pass.name == placingPassName; });
         made.push_back(generate(backend, prepare(graph, passes, progress), options, progress));
+        if (SizeTable& sizes = made.back().plan.sizes; sizes.isOpen())
+            requireUnstretchedNormalizations(graph, sizes);
         names.push_back(backend.name);
     }
     FolderWriter writer(withInferredSizes(graph), options, progress);

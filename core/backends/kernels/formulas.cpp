@@ -80,7 +80,7 @@ Expression unaryFormula(Writer& code, const ops::Unary& op, const Expression& op
         const Expression near = code.let("bounded", clamp(x, -20, 20));
         return x * sigmoid(code, std::sqrt(8 / std::numbers::pi) * near * (1 + 0.044715 * near * near)); });
     case LeakyRelu: return with([&](X x) { return select(x < 0, alpha * x, x); });
-    case ThresholdedRelu: return with([&](X x) { return select(x > alpha, x, 0); });
+    case ThresholdedRelu: return with([&](X x) { return select(x > of("single", alpha), x, 0); });
     case Elu: return with([&](X x) { return select(x < 0, alpha * of("expm1", x), x); });
     case Celu: return with([&](X x) { return select(x < 0, alpha * of("expm1", divided(x, alpha)), x); });
     case Swish: return with([&](X x) { return x * sigmoid(code, alpha * x); });

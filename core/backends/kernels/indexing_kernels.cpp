@@ -44,6 +44,8 @@ Indices pickedElement(KernelBuilder& builder, const Indices& at, int64_t axis)
 Indices pickedBlock(KernelBuilder& builder, const Indices& at, size_t batchAxes)
 {
     const Shape tuples = builder.dimsOf(1);
+    if (!tuples.back().isNumber())
+        fail("Exported code needs a fixed number of coordinates in each index.");
     for (size_t i = 0; i < batchAxes; ++i)
         builder.requireEqual(tuples[i], builder.dimsOf(0)[i]);
     Indices picked = part(at, 0, batchAxes);
@@ -128,7 +130,8 @@ Expression scattered(KernelBuilder& builder, const Updates& updates)
 Expression element(KernelBuilder& builder, const Scatter& op)
 {
     Updates updates{builder.at(0, builder.index), builder.dimsOf(2)};
-    builder.requireEqual(updates.dims, op.blocks ? GatherBlocks().outputShape(builder.in).value() : builder.dimsOf(1));
+    builder.requireEqual(updates.dims,
+                         op.blocks ? GatherBlocks().outputShape(builder.in).value_or(Shape()) : builder.dimsOf(1));
     updates.offset = [&](const Indices& at) {
         return offsetOf(op.blocks ? pickedBlock(builder, at, 0) : pickedElement(builder, at, op.axis),
                         builder.stridesOf(0));

@@ -1,5 +1,6 @@
 #include "core/backends/plan/size_inference.h"
 
+#include "core/composites/decompose.h"
 #include "core/ir/patch.h"
 #include "core/ir/traversal.h"
 #include "core/ops/binary.h"
@@ -126,6 +127,24 @@ Graph withInferredSizes(Graph graph, SizeTable* table)
     for (const Graph before = graph; const NodeId id : nodesNeededFor(before, outputVariables(before.body())))
         inference.infer(before.node(id));
     return graph;
+}
+
+void requireUnstretchedNormalizations(const Graph& graph, SizeTable& table)
+{
+    const auto isOther = [](const Graph&, const Node& node) {
+        return node.op.signature().category != Category::Normalization;
+    };
+    const Graph whole = withInferredSizes(graph);
+    const Graph parts = withInferredSizes(decomposed(whole, isOther));
+    for (const NodeId id : nodesNeededFor(whole, outputVariables(whole.body()))) {
+        const Node& node = whole.node(id);
+        if (isOther(whole, node) || parts.find(node.output()) == nullptr)
+            continue;
+        const MaybeShape own = knownShape(whole, node.output());
+        const MaybeShape stretched = knownShape(parts, node.output());
+        for (size_t axis = 0; own && stretched && axis < std::min(own->size(), stretched->size()); ++axis)
+            table.require({(*own)[axis], Requirement::Relation::Equals, (*stretched)[axis]}, placeOf(node));
+    }
 }
 
 SymbolValues exampleSizes(const Graph& graph)

@@ -10,6 +10,10 @@ namespace axiscope::code {
 /// With a `table`, that gets the symbols and the conditions under which the shapes hold, and no extent keeps its cases.
 Graph withInferredSizes(Graph graph, SizeTable* table = nullptr);
 
+/// A normalization's parts would stretch an input of one channel to fit its scales, where the node itself fails. This
+/// rules out such sizes, for a graph that has not been through a backend's passes.
+void requireUnstretchedNormalizations(const Graph& graph, SizeTable& table);
+
 /// Small sizes that suit the model, for a graph whose open extents all have symbols.
 SymbolValues exampleSizes(const Graph& graph);
 

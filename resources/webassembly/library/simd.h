@@ -80,4 +80,17 @@ constexpr Value min(Value a, Value b)
     return b != b ? b : (b < a ? b : a);
 }
 
+#ifdef __wasm__
+// Left to itself, clang makes f32x4.max of a comparison with a constant, which takes eight instructions on x86-64.
+inline Vector max(Vector a, Vector b)
+{
+    return b != b ? b : __builtin_wasm_pmax_f32x4(a, b);
+}
+
+inline Vector min(Vector a, Vector b)
+{
+    return b != b ? b : __builtin_wasm_pmin_f32x4(a, b);
+}
+#endif
+
 } // namespace axiscope

@@ -225,6 +225,11 @@ private Q_SLOTS:
         const std::string sizes = R"(const sizes = { batch: 1, length: 4, "image[2]": 3, 'a "b" </script>': 5 };)";
         for (const auto& [script, answer] : demands)
             demandJobs_.push_back(browser.add(picky, {}, sizes + script));
+        const Path normalized = browser.newFolder();
+        exportAs("fallback",
+                 graphOf("input x: f32[2, n] const s: f32[3] = [1, 2, 3] output y = layer_norm(x, s) @ norm"),
+                 normalized);
+        normalizationJob_ = browser.add(normalized, {}, "await load({ sizes: { n: 1 } });");
         COMPARE_TEXT(messageOf([&] { results_ = browser.run(); }), "no diagnostic");
     }
 
@@ -245,7 +250,7 @@ private Q_SLOTS:
 
     void takesMostCasesWithAllExtentsOpen()
     {
-        QVERIFY2(refused_.size() * 3 < runs_.size(), join(refused_, "; ").c_str());
+        QVERIFY2(refused_.size() * 10 < runs_.size(), join(refused_, "; ").c_str());
     }
 
     void generatesTheTokensOfOnnxruntime()
@@ -258,6 +263,7 @@ private Q_SLOTS:
     {
         for (size_t i = 0; i < demands.size(); ++i)
             VERIFY_CONTAINS(results_.at(demandJobs_[i]).answer + results_.at(demandJobs_[i]).error, demands[i].second);
+        VERIFY_CONTAINS(results_.at(normalizationJob_).error, "n = 1: node \"norm\" (layer_norm) needs n to be 3.");
     }
 
     void refusesWhatNeedsFixedSizes()
@@ -289,6 +295,7 @@ private:
     std::vector<std::string> notices_;
     std::vector<size_t> generations_;
     std::vector<size_t> demandJobs_;
+    size_t normalizationJob_ = 0;
     std::vector<Browser::Result> results_;
 };
 
