@@ -7,8 +7,8 @@
   <project_license>Apache-2.0</project_license>
   <description>
     <p>
-      Axiscope draws a neural network with the axis order and the shape of every variable. It reads ONNX, TensorFlow,
-      Keras, NNEF and traces of Chainer, and needs none of these frameworks.
+      Axiscope draws a neural network with the axis order and the shape of every variable. It reads ONNX, PyTorch,
+      TensorFlow, TensorFlow Lite, Keras, NNEF and traces of Chainer, and needs none of these frameworks.
     </p>
     <ul>
       <li>Find the first wrong layer of a converted model, see why it is wrong, and repair it</li>

@@ -30,7 +30,7 @@ struct Target {
     std::string title;
     /// With its dot; empty for a target that writes a folder.
     std::string extension;
-    /// Code is specialised to fixed shapes, and optimized unless the user says otherwise.
+    /// Code is optimized unless the user says otherwise.
     bool isCode = false;
     /// Returns notices for the user.
     std::function<std::vector<std::string>(const Graph&, const Path&, const ExportOptions&, const Progress&)> write;

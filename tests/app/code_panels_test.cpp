@@ -84,6 +84,14 @@ private Q_SLOTS:
         COMPARE_TEXT(selectedName(), "outer");
     }
 
+    void theMemoryPlotShowsAnExampleOfOpenSizes()
+    {
+        openByKeys(scratch_.write("m.axir", "input x: f32[batch, 100] output y = relu(x)"));
+        raise("Memory");
+        VERIFY_CONTAINS(labelText("summary"), "For example at batch = 1: 400");
+        QTest::mouseMove(find<MemoryPlot>());
+    }
+
     void saysWhyThereIsNoCodeUntilThereIs()
     {
         openByKeys(scratch_.write("m.axir", "input x: f32[length] const half: f32[1] = [0.5] "

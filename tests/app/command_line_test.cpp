@@ -243,7 +243,7 @@ private Q_SLOTS:
     {
         const Path model =
             writeModel(scratch_, onnxModel("g (float[batch, 2] x) => (float[batch, 2] y) { y = Relu (x) }"));
-        const Outcome refused = axiscopeWith({"export", model, "--target", "fallback", "-o", scratch_ / "web"});
+        const Outcome refused = axiscopeWith({"export", model, "--target", "webgl", "-o", scratch_ / "web"});
         QCOMPARE(refused.status, 2);
         VERIFY_CONTAINS(refused.err, "batch×2");
         QVERIFY(!std::filesystem::exists(scratch_ / "web"));

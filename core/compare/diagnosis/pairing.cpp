@@ -38,6 +38,17 @@ std::optional<Dims> layoutBetween(const ComparedModel& a, const ComparedModel& b
     });
 }
 
+/// Whether most are named after their operators, as "relu_3" is. Another export may give such a name to another output.
+bool haveInventedNames(const ComparedModel& model, const std::vector<End>& ends)
+{
+    const auto isInvented = [&](const End& end) {
+        const Node* node = model.graph().producer(end.variable);
+        const Node* stated = node == nullptr ? nullptr : model.analysis().source.find(model.originOf(node->id));
+        return stated != nullptr && plainName(end.name).starts_with(plainName(stated->op.name()));
+    };
+    return 2 * std::ranges::count_if(ends, isInvented) > std::ssize(ends);
+}
+
 class Pairer {
 public:
     Pairer(const ComparedModel& a, const ComparedModel& b, bool inputs)
@@ -69,10 +80,12 @@ public:
             return isFloat(a_.graph().info(inA.variable).type) == isFloat(b_.graph().info(inB.variable).type) &&
                    layoutBetween(a_, b_, inA.variable, inB.variable).has_value();
         };
-        pairWhere([](const End& inA, const End& inB) { return inA.name == inB.name; });
-        pairWhere([&](const End& inA, const End& inB) {
-            return plainName(inA.name) == plainName(inB.name) && fit(inA, inB);
-        });
+        if (!areNamesMisleading()) {
+            pairWhere([](const End& inA, const End& inB) { return inA.name == inB.name; });
+            pairWhere([&](const End& inA, const End& inB) {
+                return plainName(inA.name) == plainName(inB.name) && fit(inA, inB);
+            });
+        }
         pairWhere(fit);
         pairWhere([](const End&, const End&) { return true; });
     }
@@ -94,6 +107,18 @@ public:
     }
 
 private:
+    bool areNamesMisleading() const
+    {
+        const auto namesOf = [](const std::vector<End>& ends) {
+            std::multiset<std::string> names;
+            for (const End& end : ends)
+                names.insert(plainName(end.name));
+            return names;
+        };
+        return endsOfA_.size() == endsOfB_.size() && namesOf(endsOfA_) != namesOf(endsOfB_) &&
+               (haveInventedNames(a_, endsOfA_) || haveInventedNames(b_, endsOfB_));
+    }
+
     void link(End& inA, End& inB, const Dims& from)
     {
         inA.isPaired = inB.isPaired = true;
