@@ -61,14 +61,17 @@ CarriedEdits carryEdits(const std::vector<Edit>& edits, const Graph& from, const
     Editor old(from, from, dialects);
     auto fresh = std::make_unique<Editor>(to, to, dialects);
     for (const Edit& edit : edits) {
-        const Node* node = old.graph().find(edit.node);
-        const std::string place = node != nullptr ? placeOf(*node) : quote(old.graph().variable(edit.variable).name);
+        const Graph before = old.graph();
+        // This comes first, since it refuses an edit of something that the graph lacks.
+        old.apply(edit);
+        const Node* node = before.find(edit.node);
+        const std::string place = node != nullptr ? placeOf(*node) : quote(before.variable(edit.variable).name);
         try {
             Edit moved = edit;
             if (node != nullptr)
-                moved.node = counterpart(old.graph(), *node, fresh->graph());
+                moved.node = counterpart(before, *node, fresh->graph());
             else
-                moved.variable = counterpart(old.graph().variable(edit.variable), fresh->graph());
+                moved.variable = counterpart(before.variable(edit.variable), fresh->graph());
             auto next = std::make_unique<Editor>(*fresh);
             next->apply(moved);
             fresh = std::move(next);
@@ -77,7 +80,6 @@ CarriedEdits carryEdits(const std::vector<Edit>& edits, const Graph& from, const
             carried.dropped.push_back(
                 fmt::format("{} of {}: {}", printable(attributeOf(edit.action)), place, diagnostic.cause()));
         }
-        old.apply(edit);
     }
     return carried;
 }

@@ -147,9 +147,12 @@ void NoisePanel::follow(NodeId inB)
     const auto isThere = [&](size_t index) { return comparison_->noise->layers[index].nodeB == inB; };
     if (const std::optional<size_t> current = currentLayer(); current && isThere(*current))
         return;
-    const auto found = std::ranges::find_if(rows_, isThere, &Row::index);
+    // Of a node's result and its weights, the one that does more harm.
+    const auto found = std::ranges::max_element(rows_, {}, [&](const Row* row) {
+        return isThere(row->index()) ? comparison_->noise->layers[row->index()].errorShare : -1;
+    });
     const QSignalBlocker quiet(this);
-    table_->setCurrentItem(found == rows_.end() ? nullptr : *found);
+    table_->setCurrentItem(found == rows_.end() || !isThere((*found)->index()) ? nullptr : *found);
 }
 
 std::optional<size_t> NoisePanel::currentLayer() const

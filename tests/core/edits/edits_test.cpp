@@ -253,6 +253,14 @@ private Q_SLOTS:
         QCOMPARE(runGraph(withEdits(to, carried.kept, toolbox().dialects)->canonical)[0].reals().front(), 9);
     }
 
+    void anEditOfAMissingNodeIsNotCarriedOver()
+    {
+        const Opened model = pooling(", pads = [1, 1]");
+        const Edit ofPad = editsOf(model, "y.pad_node=out y_pad.value=9").back();
+        VERIFY_CONTAINS(messageOf([&] { carryEdits({ofPad}, model->source, model->source, toolbox().dialects); }),
+                        "names nothing in the model");
+    }
+
     void whatCannotBeIsRefused_data()
     {
         QTest::addColumn<QString>("edits");
