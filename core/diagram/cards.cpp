@@ -15,7 +15,9 @@ constexpr size_t mostStripes = 32;
 /// It concerns training or bookkeeping, or the card says it otherwise.
 bool isDull(std::string_view attribute)
 {
-    constexpr auto dull = std::to_array<std::string_view>({"T", "cudnn_enable", "cudnn_enabled", "device", "dtype", "eps", "epsilon", "function", "layout", "memory_format", "momentum", "pin_memory", "seed", "synchronized", "trainable", "training", "training_mode"});
+    constexpr auto dull = std::to_array<std::string_view>(
+        {"T", "cudnn_enable", "cudnn_enabled", "device", "dtype", "eps", "epsilon", "function", "layout",
+         "memory_format", "momentum", "pin_memory", "seed", "synchronized", "trainable", "training", "training_mode"});
     return attribute.starts_with('_') || attribute.starts_with("renorm") || attribute.ends_with("_initializer") ||
            attribute.ends_with("_regularizer") || attribute.ends_with("_constraint") ||
            std::ranges::count(dull, attribute) > 0;

@@ -76,9 +76,8 @@ FormatPlugin plugin()
                             "preprocessed as in use.",
                    .sharedScale = "In TensorFlow Lite's converter, leave _experimental_disable_per_channel off.",
                    .moreBits =
-                       "In TensorFlow Lite's converter, put EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_"
-                       "WEIGHTS_INT8 into target_spec.supported_ops, or list the node in QuantizationDebugOptions' "
-                       "denylisted_nodes."},
+                       "In TensorFlow Lite's converter, choose 16-bit activations in target_spec.supported_ops, or "
+                       "list the node in the quantization debugger's denylisted_nodes."},
     };
     return {format, dialect()};
 }

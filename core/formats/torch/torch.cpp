@@ -19,8 +19,8 @@ bool recognises(const InputFile& file)
 
 Model readProgram(const Package& package, const Progress& progress)
 {
-    const Document program = package.program();
-    const Document& schema = program.at("schema_version");
+    const ProgramJson program = package.program();
+    const ProgramJson& schema = program.at("schema_version");
     const std::string version = fmt::format("{}.{}", integerOf(schema.at("major")), integerOf(schema.at("minor")));
     if (integerOf(schema.at("major")) != knownSchema)
         throw Diagnostic(fmt::format("The program has the schema {}, but Axiscope reads only {}.x, which PyTorch "
@@ -46,7 +46,7 @@ try {
     }
     model.checksums = {package.checksum()};
     return model;
-} catch (const Document::exception& error) {
+} catch (const ProgramJson::exception& error) {
     refuse(causeOf(error));
 }
 

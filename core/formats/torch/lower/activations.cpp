@@ -9,7 +9,7 @@ namespace {
 using enum ops::Binary::Function;
 using enum ops::Unary::Function;
 
-Term lowerElu(Call& call, const Term& x)
+Term lowerElu(AtenCall& call, const Term& x)
 {
     const double alpha = call.real("alpha", 1);
     const double scale = call.real("scale", 1);
@@ -18,7 +18,7 @@ Term lowerElu(Call& call, const Term& x)
     return scale == 1 ? x.unary(Elu, alpha) : x.unary(Selu, alpha, scale);
 }
 
-Term lowerSoftplus(Call& call, const Term& x)
+Term lowerSoftplus(AtenCall& call, const Term& x)
 {
     const double beta = call.real("beta", 1);
     const double threshold = call.real("threshold", 20);
@@ -29,7 +29,7 @@ Term lowerSoftplus(Call& call, const Term& x)
                                                                : scaled.binary(Greater, threshold).choose(x, smooth);
 }
 
-Term softmaxOf(Call& call, const Term& given, bool logarithm)
+Term softmaxOf(AtenCall& call, const Term& given, bool logarithm)
 {
     call.ignore({"half_to_float"});
     const Term x = given.cast(call.type());
@@ -38,7 +38,7 @@ Term softmaxOf(Call& call, const Term& given, bool logarithm)
 }
 
 /// In training, each run would draw another mask.
-void requireInference(Call& call, bool usual)
+void requireInference(AtenCall& call, bool usual)
 {
     if (const double share = call.real("p", 0.5); call.flag("train", usual) && share != 0)
         call.node.decline("train=True, as a model has it that was exported without eval()");
@@ -48,54 +48,56 @@ void requireInference(Call& call, bool usual)
 
 void addActivationRules(Rules& rules)
 {
-    rules.add("silu!", [](Call&, const Term& x) { return x.unary(Swish, 1); });
-    rules.add("hardsigmoid!", [](Call&, const Term& x) { return x.unary(HardSigmoid, 1.0 / 6, 0.5); });
-    rules.add("relu6!", [](Call&, const Term& x) { return x.clipped(0, 6); });
-    rules.add("hardtanh!",
-              [](Call& call, const Term& x) { return x.clipped(call.real("min_val", -1), call.real("max_val", 1)); });
+    rules.add("silu!", [](AtenCall&, const Term& x) { return x.unary(Swish, 1); });
+    rules.add("hardsigmoid!", [](AtenCall&, const Term& x) { return x.unary(HardSigmoid, 1.0 / 6, 0.5); });
+    rules.add("relu6!", [](AtenCall&, const Term& x) { return x.clipped(0, 6); });
+    rules.add("hardtanh!", [](AtenCall& call, const Term& x) {
+        return x.clipped(call.real("min_val", -1), call.real("max_val", 1));
+    });
     rules.add("leaky_relu!",
-              [](Call& call, const Term& x) { return x.unary(LeakyRelu, call.real("negative_slope", 0.01)); });
-    rules.add("gelu!", [](Call& call, const Term& x) {
+              [](AtenCall& call, const Term& x) { return x.unary(LeakyRelu, call.real("negative_slope", 0.01)); });
+    rules.add("gelu!", [](AtenCall& call, const Term& x) {
         return x.unary(call.choice("approximate", {"none", "tanh"}) == 0 ? Gelu : GeluTanh);
     });
     rules.add("elu!", lowerElu);
-    rules.add("selu!", [](Call&, const Term& x) { return x.unary(Selu, 1.6732632423543772, 1.0507009873554805); });
-    rules.add("celu!", [](Call& call, const Term& x) { return x.unary(Celu, call.real("alpha", 1)); });
+    rules.add("selu!", [](AtenCall&, const Term& x) { return x.unary(Selu, 1.6732632423543772, 1.0507009873554805); });
+    rules.add("celu!", [](AtenCall& call, const Term& x) { return x.unary(Celu, call.real("alpha", 1)); });
     rules.add("softplus", lowerSoftplus);
-    rules.add("log_sigmoid", [](Call&, const Term& x) { return x.unary(Neg).unary(Softplus).unary(Neg); });
-    rules.add("logit! special_logit", [](Call& call, const Term& given) {
+    rules.add("log_sigmoid", [](AtenCall&, const Term& x) { return x.unary(Neg).unary(Softplus).unary(Neg); });
+    rules.add("logit! special_logit", [](AtenCall& call, const Term& given) {
         const double margin = call.real("eps", -1);
         const Term wide = given.cast(call.wideType());
         const Term x = margin < 0 ? wide : wide.clipped(margin, 1 - margin);
         return (x / (1 - x)).unary(Log);
     });
-    rules.add("threshold!", [](Call& call, const Term& x) {
+    rules.add("threshold!", [](AtenCall& call, const Term& x) {
         return x.binary(LessEqual, call.real("threshold", 0)).choose(call.real("value", 0), x);
     });
-    rules.add("hardshrink", [](Call& call, const Term& x) {
+    rules.add("hardshrink", [](AtenCall& call, const Term& x) {
         return x.unary(Abs).binary(LessEqual, call.real("lambd", 0.5)).choose(0, x);
     });
-    rules.add("softshrink", [](Call& call, const Term& x) {
+    rules.add("softshrink", [](AtenCall& call, const Term& x) {
         return x - x.clipped(-call.real("lambd", 0.5), call.real("lambd", 0.5));
     });
-    rules.add("prelu", [](Call& call, const Term& x) {
+    rules.add("prelu", [](AtenCall& call, const Term& x) {
         const Term slopes = call.typed("weight");
         return x.cast(call.type()).binary(PRelu, x.rank() == 0 ? slopes.reshaped({}) : slopes.withRank(x.rank() - 1));
     });
-    rules.add("glu", [](Call& call, const Term& x) {
+    rules.add("glu", [](AtenCall& call, const Term& x) {
         const Terms halves = outputsOf(call.node, ops::Split{call.integer("dim", -1)}, {x}, 2);
         return halves[0] * halves[1].unary(Sigmoid);
     });
-    rules.add("softmax _softmax special_softmax", [](Call& call, const Term& x) { return softmaxOf(call, x, false); });
-    rules.add("log_softmax _log_softmax", [](Call& call, const Term& x) { return softmaxOf(call, x, true); });
-    rules.add("_safe_softmax", [](Call& call, const Term& x) {
+    rules.add("softmax _softmax special_softmax",
+              [](AtenCall& call, const Term& x) { return softmaxOf(call, x, false); });
+    rules.add("log_softmax _log_softmax", [](AtenCall& call, const Term& x) { return softmaxOf(call, x, true); });
+    rules.add("_safe_softmax", [](AtenCall& call, const Term& x) {
         return allAlong(x.binary(Equal, -HUGE_VAL), {call.integer("dim")}, true).choose(0, softmaxOf(call, x, false));
     });
-    rules.add("dropout! feature_dropout! alpha_dropout! feature_alpha_dropout!", [](Call& call, const Term& x) {
+    rules.add("dropout! feature_dropout! alpha_dropout! feature_alpha_dropout!", [](AtenCall& call, const Term& x) {
         requireInference(call, false);
         return x;
     });
-    rules.add("native_dropout", [](Call& call, const Term& x) {
+    rules.add("native_dropout", [](AtenCall& call, const Term& x) {
         requireInference(call, true);
         return Terms{x, call.wants(1) ? expandedLike(x.like(1), x) : Term()};
     });

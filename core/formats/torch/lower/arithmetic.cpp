@@ -15,7 +15,7 @@ using BinaryFunction = ops::Binary::Function;
 using UnaryFunction = ops::Unary::Function;
 
 /// ATen calls the operands "self" and "other" or "exponent"; Python's operators call them "a" and "b".
-std::array<Term, 2> operandsOf(Call& call)
+std::array<Term, 2> operandsOf(AtenCall& call)
 {
     if (call.has("a"))
         return {call.operand("a"), call.operand("b")};
@@ -23,7 +23,7 @@ std::array<Term, 2> operandsOf(Call& call)
 }
 
 /// Both operands in the result's type. PyTorch doesn't round a number to 16 bits before it computes with it.
-std::array<Term, 2> typedOperands(Call& call)
+std::array<Term, 2> typedOperands(AtenCall& call)
 {
     const auto [a, b] = operandsOf(call);
     const ElementType type = a.type() == b.type() ? call.type() : call.wideType();
@@ -38,7 +38,7 @@ Term combined(BinaryFunction function, const Term& a, const Term& b)
     return a.binary(a.type() == ElementType::Bool && logic.contains(function) ? logic.at(function) : function, b);
 }
 
-Term scaledBy(Call& call, std::string_view name, const Term& x)
+Term scaledBy(AtenCall& call, std::string_view name, const Term& x)
 {
     return call.has(name) ? combined(Mul, x, call.operand(name, x.type())) : x;
 }
@@ -56,7 +56,7 @@ Term flooredQuotient(const Term& a, const Term& b)
     return b.binary(Equal, 0).choose(a / b, ((a - a.binary(Mod, b)) / b).unary(Round));
 }
 
-Term lowerDivision(Call& call)
+Term lowerDivision(AtenCall& call)
 {
     const auto [a, b] = typedOperands(call);
     if (!call.has("rounding_mode"))
@@ -64,7 +64,7 @@ Term lowerDivision(Call& call)
     return call.choice("rounding_mode", {"trunc", "floor"}) == 0 ? truncated(a / b) : flooredQuotient(a, b);
 }
 
-Term compared(Call& call, BinaryFunction function)
+Term compared(AtenCall& call, BinaryFunction function)
 {
     const auto [a, b] = operandsOf(call);
     ElementType type = promoted({a, b});
@@ -76,7 +76,7 @@ Term compared(Call& call, BinaryFunction function)
     return a.cast(type).binary(function, b.cast(type));
 }
 
-Term lowerClamp(Call& call, const Term& given)
+Term lowerClamp(AtenCall& call, const Term& given)
 {
     Term x = given.cast(call.type());
     const Term lowest = call.typed("min");
@@ -87,7 +87,7 @@ Term lowerClamp(Call& call, const Term& given)
     return highest ? x.binary(Min, highest) : x;
 }
 
-Term lowerRound(Call& call, const Term& x)
+Term lowerRound(AtenCall& call, const Term& x)
 {
     const double scale = std::pow(10.0, std::abs(call.real("decimals", 0)));
     if (!isFloat(x.type()))
@@ -104,7 +104,7 @@ Term logarithmOf(const Term& x, double base)
     return x.like(base).binary(Pow, whole).binary(Equal, x).choose(whole, quotient);
 }
 
-Term lowerNanToNum(Call& call, const Term& x)
+Term lowerNanToNum(AtenCall& call, const Term& x)
 {
     if (!isFloat(x.type())) {
         call.ignore({"nan", "posinf", "neginf"});
@@ -130,13 +130,13 @@ void addBinaryRules(Rules& rules)
                                           {"bitwise_and! __and__ __iand__ operator.and_", BitAnd},
                                           {"bitwise_or! __or__ __ior__ operator.or_", BitOr},
                                           {"bitwise_xor! __xor__ __ixor__", BitXor}}) {
-        rules.add(types, [function](Call& call) {
+        rules.add(types, [function](AtenCall& call) {
             const auto [a, b] = typedOperands(call);
             return combined(function, a, b);
         });
     }
     for (const auto& [types, function] : {std::pair("add! operator.add", Add), {"sub! subtract! operator.sub", Sub}}) {
-        rules.add(types, [function](Call& call) {
+        rules.add(types, [function](AtenCall& call) {
             const auto [a, b] = typedOperands(call);
             return combined(function, a, scaledBy(call, "alpha", b));
         });
@@ -146,45 +146,45 @@ void addBinaryRules(Rules& rules)
                                           {"le! less_equal operator.le", LessEqual},
                                           {"gt! greater operator.gt", Greater},
                                           {"ge! greater_equal operator.ge", GreaterEqual}})
-        rules.add(types, [function](Call& call) { return compared(call, function); });
-    rules.add("ne! not_equal operator.ne", [](Call& call) { return compared(call, Equal).unary(Not); });
+        rules.add(types, [function](AtenCall& call) { return compared(call, function); });
+    rules.add("ne! not_equal operator.ne", [](AtenCall& call) { return compared(call, Equal).unary(Not); });
     for (const auto& [types, function] : {std::pair("logical_and!", And), {"logical_or!", Or}, {"logical_xor!", Xor}}) {
-        rules.add(types, [function](Call& call, const Term& x) {
+        rules.add(types, [function](AtenCall& call, const Term& x) {
             return x.cast(ElementType::Bool).binary(function, call.tensor("other").cast(ElementType::Bool));
         });
     }
     for (const bool isLeft : {true, false}) {
         rules.add(isLeft ? "bitwise_left_shift! __lshift__ __ilshift__ operator.lshift"
                          : "bitwise_right_shift! __rshift__ __irshift__ operator.rshift",
-                  [isLeft](Call& call) {
+                  [isLeft](AtenCall& call) {
                       const auto [a, b] = typedOperands(call);
                       return a.binary(isLeft ? ShiftLeft : ShiftRight, b);
                   });
     }
-    rules.add("rsub", [](Call& call) {
+    rules.add("rsub", [](AtenCall& call) {
         const auto [a, b] = typedOperands(call);
         return b - scaledBy(call, "alpha", a);
     });
     rules.add("div! divide! true_divide! operator.truediv", lowerDivision);
     rules.add("floor_divide! operator.floordiv",
-              [](Call& call) { return std::apply(flooredQuotient, typedOperands(call)); });
-    rules.add("atan2! arctan2", [](Call& call) { return std::apply(angleOf, typedOperands(call)); });
+              [](AtenCall& call) { return std::apply(flooredQuotient, typedOperands(call)); });
+    rules.add("atan2! arctan2", [](AtenCall& call) { return std::apply(angleOf, typedOperands(call)); });
     for (const auto& [type, function] : {std::pair("fmax", Max), {"fmin", Min}}) {
-        rules.add(type, [function](Call& call) {
+        rules.add(type, [function](AtenCall& call) {
             const auto [a, b] = typedOperands(call);
             const Term both = combined(function, a, b);
             return isFloat(a.type()) ? a.unary(IsNaN).choose(b, b.unary(IsNaN).choose(a, both)) : both;
         });
     }
-    rules.add("hypot", [](Call& call) {
+    rules.add("hypot", [](AtenCall& call) {
         const auto [a, b] = typedOperands(call);
         return (squared(a.widened()) + squared(b.widened())).unary(Sqrt);
     });
-    rules.add("logaddexp", [](Call& call) {
+    rules.add("logaddexp", [](AtenCall& call) {
         const auto [a, b] = typedOperands(call);
         return a.binary(Max, b) + a.binary(Equal, b).choose(0, a - b).unary(Abs).unary(Neg).unary(Softplus);
     });
-    rules.add("xlogy", [](Call& call) {
+    rules.add("xlogy", [](AtenCall& call) {
         const auto [a, b] = typedOperands(call);
         return a.binary(Equal, 0).binary(And, b.unary(IsNaN).unary(Not)).choose(0, a * b.unary(Log));
     });
@@ -201,37 +201,39 @@ void addUnaryRules(Rules& rules)
         {"asinh! arcsinh", Asinh}, {"acosh! arccosh", Acosh}, {"atanh! arctanh", Atanh}, {"tanh!", Tanh},
         {"sigmoid! special_expit", Sigmoid}, {"relu!", Relu}, {"hardswish!", HardSwish}, {"mish!", Mish}})
         // clang-format on
-        rules.add(types, [function](Call& call, const Term& x) { return x.cast(call.type()).unary(function); });
+        rules.add(types, [function](AtenCall& call, const Term& x) { return x.cast(call.type()).unary(function); });
     for (const auto& [types, function] : {std::pair("floor! math.floor", Floor), {"ceil! math.ceil", Ceil}})
-        rules.add(types, [function](Call&, const Term& x) { return isFloat(x.type()) ? x.unary(function) : x; });
+        rules.add(types, [function](AtenCall&, const Term& x) { return isFloat(x.type()) ? x.unary(function) : x; });
     for (const auto& [types, function] : {std::pair("isnan", IsNaN), {"isinf", IsInf}})
-        rules.add(types, [function](Call&, const Term& x) {
+        rules.add(types, [function](AtenCall&, const Term& x) {
             return x.cast(isFloat(x.type()) ? x.type() : ElementType::Float32).unary(function);
         });
     for (const auto& [types, base] : {std::pair("log2!", 2.0), {"log10!", 10.0}})
-        rules.add(types, [base](Call& call, const Term& x) { return logarithmOf(x.cast(call.wideType()), base); });
-    rules.add("sign! sgn", [](Call&, const Term& x) {
+        rules.add(types, [base](AtenCall& call, const Term& x) { return logarithmOf(x.cast(call.wideType()), base); });
+    rules.add("sign! sgn", [](AtenCall&, const Term& x) {
         return x.type() == ElementType::Bool ? x
                : isFloat(x.type())           ? x.unary(IsNaN).choose(0, x.unary(Sign))
                                              : x.unary(Sign);
     });
     for (const auto& [type, factor] :
          {std::pair("deg2rad", std::numbers::pi / 180), {"rad2deg", 180 / std::numbers::pi}})
-        rules.add(type, [factor](Call& call, const Term& x) { return x.cast(call.wideType()) * factor; });
+        rules.add(type, [factor](AtenCall& call, const Term& x) { return x.cast(call.wideType()) * factor; });
     rules.add("round!", lowerRound);
-    rules.add("trunc! fix", [](Call&, const Term& x) { return truncated(x); });
-    rules.add("frac!", [](Call&, const Term& x) { return x - truncated(x); });
-    rules.add("rsqrt!", [](Call& call, const Term& x) { return reciprocalRoot(x.cast(call.wideType())); });
-    rules.add("square!", [](Call& call, const Term& x) { return squared(x.cast(call.type())); });
-    rules.add("exp2!",
-              [](Call& call, const Term& x) { return x.cast(call.type()).like(2).binary(Pow, x.cast(call.type())); });
-    rules.add("isfinite", [](Call&, const Term& x) {
+    rules.add("trunc! fix", [](AtenCall&, const Term& x) { return truncated(x); });
+    rules.add("frac!", [](AtenCall&, const Term& x) { return x - truncated(x); });
+    rules.add("rsqrt!", [](AtenCall& call, const Term& x) { return reciprocalRoot(x.cast(call.wideType())); });
+    rules.add("square!", [](AtenCall& call, const Term& x) { return squared(x.cast(call.type())); });
+    rules.add("exp2!", [](AtenCall& call, const Term& x) {
+        return x.cast(call.type()).like(2).binary(Pow, x.cast(call.type()));
+    });
+    rules.add("isfinite", [](AtenCall&, const Term& x) {
         const Term real = x.cast(isFloat(x.type()) ? x.type() : ElementType::Float32);
         return real.unary(Abs).binary(Less, HUGE_VAL);
     });
-    rules.add("logical_not! torch.sym_not", [](Call&, const Term& x) { return x.cast(ElementType::Bool).unary(Not); });
+    rules.add("logical_not! torch.sym_not",
+              [](AtenCall&, const Term& x) { return x.cast(ElementType::Bool).unary(Not); });
     rules.add("bitwise_not!",
-              [](Call&, const Term& x) { return x.unary(x.type() == ElementType::Bool ? Not : BitNot); });
+              [](AtenCall&, const Term& x) { return x.unary(x.type() == ElementType::Bool ? Not : BitNot); });
     rules.add("nan_to_num!", lowerNanToNum);
 }
 
@@ -242,26 +244,26 @@ void addArithmeticRules(Rules& rules)
     addBinaryRules(rules);
     addUnaryRules(rules);
     for (const auto& [type, function] : {std::pair("max", Max), {"min", Min}}) {
-        rules.add(type, [function](Call& call) {
+        rules.add(type, [function](AtenCall& call) {
             return call.has("other") ? torch_format::rules().all().at(function == Max ? "maximum" : "minimum")(call)
                                      : extremes(call, function == Max);
         });
     }
     rules.add("clamp! clip! clamp_min! clamp_max!", lowerClamp);
-    rules.add("where", [](Call& call) {
+    rules.add("where", [](AtenCall& call) {
         const Term condition = call.tensor("condition").cast(ElementType::Bool);
         const Term a = call.operand("self").cast(call.type());
         return condition.choose(a, call.operand("other").cast(call.type()));
     });
-    rules.add("masked_fill!", [](Call& call, const Term& x) {
+    rules.add("masked_fill!", [](AtenCall& call, const Term& x) {
         return call.tensor("mask").choose(call.operand("value").cast(x.type()), x);
     });
-    rules.add("lerp!", [](Call& call, const Term& given) {
+    rules.add("lerp!", [](AtenCall& call, const Term& given) {
         const Term x = given.cast(call.wideType());
         return x + (call.tensor("end").cast(x.type()) - x) * call.operand("weight").cast(x.type());
     });
     for (const auto& [types, function] : {std::pair("addcmul!", Mul), {"addcdiv!", Div}}) {
-        rules.add(types, [function](Call& call, const Term& x) {
+        rules.add(types, [function](AtenCall& call, const Term& x) {
             const ElementType type = call.wideType();
             const Term first = scaledBy(call, "value", call.tensor("tensor1").cast(type));
             return x.cast(type) + first.binary(function, call.tensor("tensor2").cast(type));

@@ -7,7 +7,7 @@
 namespace axiscope::torch_format {
 namespace {
 
-Terms partsOf(Call& call)
+Terms partsOf(AtenCall& call)
 {
     Terms parts = call.tensors("tensors");
     if (parts.empty())
@@ -17,7 +17,7 @@ Terms partsOf(Call& call)
     return parts;
 }
 
-Term lowerCat(Call& call)
+Term lowerCat(AtenCall& call)
 {
     Terms parts = partsOf(call);
     const Term first = parts.front();
@@ -27,7 +27,7 @@ Term lowerCat(Call& call)
     return parts.empty() ? first : concatenated(parts, axis);
 }
 
-Term lowerRepeat(Call& call, const Term& x)
+Term lowerRepeat(AtenCall& call, const Term& x)
 {
     Terms counts = call.sizes(call.has("dims") ? "dims" : "repeats");
     if (counts.size() < x.rank())
@@ -36,7 +36,7 @@ Term lowerRepeat(Call& call, const Term& x)
 }
 
 /// Each position along the list `counts`, as often as its count says.
-Term repeatedPositions(Call& call, const Term& counts)
+Term repeatedPositions(AtenCall& call, const Term& counts)
 {
     const Term ends = counts.cast(ElementType::Int64).then(ops::CumulativeSum(), {Tensor::of<int64_t>({}, {0})});
     const Term total =
@@ -46,7 +46,7 @@ Term repeatedPositions(Call& call, const Term& counts)
         .reduced(ops::Reduce::Function::Sum, {1}, false);
 }
 
-Term lowerRepeatInterleave(Call& call, const Term& given)
+Term lowerRepeatInterleave(AtenCall& call, const Term& given)
 {
     if (!call.has("self"))
         return repeatedPositions(call, given);
@@ -62,7 +62,7 @@ Term lowerRepeatInterleave(Call& call, const Term& given)
     return x.gathered(axis, countingUpTo((x.extent(axis) * times).squeezed({0})) / times);
 }
 
-Term lowerRoll(Call& call, const Term& given)
+Term lowerRoll(AtenCall& call, const Term& given)
 {
     const Terms shifts = call.sizes("shifts");
     const Dims stated = call.integers("dims", Dims());
@@ -79,7 +79,7 @@ Term lowerRoll(Call& call, const Term& given)
 }
 
 /// The amounts come in pairs, from the last axis backwards.
-Term paddedWith(Call& call, const Term& x, Border border)
+Term paddedWith(AtenCall& call, const Term& x, Border border)
 {
     const Terms pairs = call.sizes(call.has("pad") ? "pad" : "padding");
     if (pairs.size() % 2 != 0 || pairs.size() > 2 * x.rank())
@@ -99,7 +99,7 @@ Term paddedWith(Call& call, const Term& x, Border border)
     return x.then(ops::Pad{border}, {grown}).then(ops::Pad(), {all - grown});
 }
 
-Term shuffled(Call& call, const Term& x, bool toSpace)
+Term shuffled(AtenCall& call, const Term& x, bool toSpace)
 {
     const ops::BlockShuffle op{toSpace, call.integer(toSpace ? "upscale_factor" : "downscale_factor"), true};
     if (x.rank() == 4)
@@ -109,7 +109,7 @@ Term shuffled(Call& call, const Term& x, bool toSpace)
     return result.withShape({x.extents(0, leading), result.extents(1)});
 }
 
-Term lowerDiff(Call& call, const Term& given)
+Term lowerDiff(AtenCall& call, const Term& given)
 {
     const int64_t axis = call.integer("dim", -1);
     Terms parts{call.typed("prepend"), given.cast(call.type()), call.typed("append")};
@@ -126,7 +126,7 @@ Term lowerDiff(Call& call, const Term& given)
     return x;
 }
 
-Terms lowerMeshgrid(Call& call)
+Terms lowerMeshgrid(AtenCall& call)
 {
     Terms lists = partsOf(call);
     const bool swaps = call.choice("indexing", {"ij", "xy"}) == 1 && lists.size() > 1;
@@ -135,7 +135,7 @@ Terms lowerMeshgrid(Call& call)
     return broadcastTogether(lists);
 }
 
-Term lowerDiagEmbed(Call& call, const Term& x)
+Term lowerDiagEmbed(AtenCall& call, const Term& x)
 {
     const int64_t offset = call.integer("offset", 0);
     if (offset != 0 || call.axis("dim1", x.rank() + 1, -2) + 2 != std::ssize(x.shape()) + 1 ||
@@ -149,19 +149,20 @@ Term lowerDiagEmbed(Call& call, const Term& x)
 
 void addArrayRules(Rules& rules)
 {
-    rules.add("to _to_copy type_as", [](Call& call, const Term& x) {
+    rules.add("to _to_copy type_as", [](AtenCall& call, const Term& x) {
         call.ignore({"other"});
         return x;
     });
-    rules.add("copy!", [](Call& call, const Term& x) { return expandedLike(call.operand("src").cast(x.type()), x); });
+    rules.add("copy!",
+              [](AtenCall& call, const Term& x) { return expandedLike(call.operand("src").cast(x.type()), x); });
     rules.add("cat concat concatenate", lowerCat);
-    rules.add("stack", [](Call& call) { return stacked(partsOf(call), call.integer("dim", 0)); });
-    rules.add("hstack", [](Call& call) {
+    rules.add("stack", [](AtenCall& call) { return stacked(partsOf(call), call.integer("dim", 0)); });
+    rules.add("hstack", [](AtenCall& call) {
         Terms parts = partsOf(call);
         std::ranges::transform(parts, parts.begin(), [](const Term& part) { return part.withRank(1); });
         return concatenated(parts, parts[0].rank() == 1 ? 0 : 1);
     });
-    rules.add("vstack", [](Call& call) {
+    rules.add("vstack", [](AtenCall& call) {
         Terms parts = partsOf(call);
         for (Term& part : parts)
             part = part.unsqueezed(sequence(0, 2 - std::min<size_t>(part.rank(), 2)));
@@ -170,35 +171,35 @@ void addArrayRules(Rules& rules)
     rules.add("repeat tile", lowerRepeat);
     rules.add("repeat_interleave", lowerRepeatInterleave);
     rules.add("roll", lowerRoll);
-    rules.add("flip", [](Call& call, const Term& given) {
+    rules.add("flip", [](AtenCall& call, const Term& given) {
         Term x = given;
         for (const int64_t axis : call.integers("dims"))
             x = x.rank() == 0 ? x : x.flipped(axis);
         return x;
     });
-    rules.add("pad constant_pad_nd", [](Call& call, const Term& x) {
+    rules.add("pad constant_pad_nd", [](AtenCall& call, const Term& x) {
         constexpr std::array borders{Border::Constant, Border::Reflect, Border::Edge, Border::Wrap};
         return paddedWith(call, x, borders[call.choice("mode", {"constant", "reflect", "replicate", "circular"})]);
     });
     rules.add("reflection_pad1d reflection_pad2d reflection_pad3d",
-              [](Call& call, const Term& x) { return paddedWith(call, x, Border::Reflect); });
+              [](AtenCall& call, const Term& x) { return paddedWith(call, x, Border::Reflect); });
     rules.add("replication_pad1d replication_pad2d replication_pad3d",
-              [](Call& call, const Term& x) { return paddedWith(call, x, Border::Edge); });
-    rules.add("pixel_shuffle", [](Call& call, const Term& x) { return shuffled(call, x, true); });
-    rules.add("pixel_unshuffle", [](Call& call, const Term& x) { return shuffled(call, x, false); });
-    rules.add("channel_shuffle", [](Call& call, const Term& x) {
+              [](AtenCall& call, const Term& x) { return paddedWith(call, x, Border::Edge); });
+    rules.add("pixel_shuffle", [](AtenCall& call, const Term& x) { return shuffled(call, x, true); });
+    rules.add("pixel_unshuffle", [](AtenCall& call, const Term& x) { return shuffled(call, x, false); });
+    rules.add("channel_shuffle", [](AtenCall& call, const Term& x) {
         const Term groups = call.size("groups");
         return withAxisMoved(x.withShape({x.extent(0), groups, x.extent(1) / groups, x.extents(2)}), 1, 2).merged(1, 3);
     });
     for (const bool upper : {true, false}) {
-        rules.add(upper ? "triu!" : "tril!", [upper](Call& call, const Term& x) {
+        rules.add(upper ? "triu!" : "tril!", [upper](AtenCall& call, const Term& x) {
             return x.then(ops::Triangle{upper}, {call.operand("diagonal", ElementType::Int64)});
         });
     }
     rules.add("diag_embed", lowerDiagEmbed);
     rules.add("diff", lowerDiff);
     rules.add("meshgrid", lowerMeshgrid);
-    rules.add("broadcast_tensors", [](Call& call) {
+    rules.add("broadcast_tensors", [](AtenCall& call) {
         const Terms parts = call.tensors("tensors");
         return parts.empty() ? parts : broadcastTogether(parts);
     });

@@ -13,20 +13,20 @@ namespace {
 
 } // namespace
 
-Call::Call(NodeLowering& lowering)
+AtenCall::AtenCall(NodeLowering& lowering)
     : node(lowering), asked_(lowering.inputs().size()), resultCount_(lowering.node().outputs.size())
 {
     if (node.source().inputs.size() != asked_.size())
         fail("Each of its inputs needs the name of an argument.");
 }
 
-bool Call::has(std::string_view name) const
+bool AtenCall::has(std::string_view name) const
 {
     return findAttribute(node.source().values, name) != nullptr ||
            std::ranges::count(node.source().inputs, name, &SourceInput::role) > 0;
 }
 
-NodeLowering& Call::requireGiven(std::string_view name)
+NodeLowering& AtenCall::requireGiven(std::string_view name)
 {
     // Another overload has other arguments.
     if (!has(name))
@@ -34,7 +34,7 @@ NodeLowering& Call::requireGiven(std::string_view name)
     return node;
 }
 
-Term Call::self()
+Term AtenCall::self()
 {
     if (!node.hasInput(0))
         node.decline("these arguments, of which none is a tensor");
@@ -42,7 +42,7 @@ Term Call::self()
     return first_ ? first_ : node.term(0);
 }
 
-Terms Call::tensors(std::string_view name)
+Terms AtenCall::tensors(std::string_view name)
 {
     Terms found;
     for (size_t i = 0; i < asked_.size(); ++i) {
@@ -56,7 +56,7 @@ Terms Call::tensors(std::string_view name)
     return found;
 }
 
-Term Call::optional(std::string_view name)
+Term AtenCall::optional(std::string_view name)
 {
     const Terms found = tensors(name);
     if (found.size() > 1)
@@ -64,7 +64,7 @@ Term Call::optional(std::string_view name)
     return found.empty() ? Term() : found.front();
 }
 
-Term Call::tensor(std::string_view name)
+Term AtenCall::tensor(std::string_view name)
 {
     const Term found = optional(name);
     if (!found)
@@ -72,7 +72,7 @@ Term Call::tensor(std::string_view name)
     return found;
 }
 
-Term Call::operand(std::string_view name)
+Term AtenCall::operand(std::string_view name)
 {
     const AttributeValue* value = requireGiven(name).attribute(name);
     if (const auto* whole = std::get_if<int64_t>(value))
@@ -82,12 +82,12 @@ Term Call::operand(std::string_view name)
     return tensor(name);
 }
 
-Term Call::operand(std::string_view name, ElementType type)
+Term AtenCall::operand(std::string_view name, ElementType type)
 {
     return has(name) ? operand(name).cast(type) : Term();
 }
 
-Terms Call::sizes(std::string_view name)
+Terms AtenCall::sizes(std::string_view name)
 {
     const AttributeValue* value = requireGiven(name).attribute(name);
     Terms computed = tensors(name);
@@ -118,7 +118,7 @@ Terms Call::sizes(std::string_view name)
     return all;
 }
 
-Term Call::size(std::string_view name, std::optional<int64_t> usual)
+Term AtenCall::size(std::string_view name, std::optional<int64_t> usual)
 {
     if (usual && !has(name))
         return Term::value(node, Tensor::list({*usual}));
@@ -128,7 +128,7 @@ Term Call::size(std::string_view name, std::optional<int64_t> usual)
     return all.front();
 }
 
-Dims Call::integers(std::string_view name, const std::optional<Dims>& usual)
+Dims AtenCall::integers(std::string_view name, const std::optional<Dims>& usual)
 {
     if (usual && !has(name))
         return *usual;
@@ -141,7 +141,7 @@ Dims Call::integers(std::string_view name, const std::optional<Dims>& usual)
     return numbers;
 }
 
-int64_t Call::integer(std::string_view name, std::optional<int64_t> usual)
+int64_t AtenCall::integer(std::string_view name, std::optional<int64_t> usual)
 {
     const std::optional<Dims> known = size(name, usual).info().integers();
     if (!known)
@@ -149,7 +149,7 @@ int64_t Call::integer(std::string_view name, std::optional<int64_t> usual)
     return known->at(0);
 }
 
-double Call::real(std::string_view name, double usual)
+double AtenCall::real(std::string_view name, double usual)
 {
     if (!has(name))
         return usual;
@@ -159,7 +159,7 @@ double Call::real(std::string_view name, double usual)
     return known.reals()[0];
 }
 
-size_t Call::choice(std::string_view name, std::initializer_list<std::string_view> words)
+size_t AtenCall::choice(std::string_view name, std::initializer_list<std::string_view> words)
 {
     const std::string word = node.attribute(name, std::string(*words.begin()));
     const auto* found = std::ranges::find(words, word);
@@ -168,19 +168,19 @@ size_t Call::choice(std::string_view name, std::initializer_list<std::string_vie
     return static_cast<size_t>(found - words.begin());
 }
 
-int64_t Call::axis(std::string_view name, size_t rank, std::optional<int64_t> usual)
+int64_t AtenCall::axis(std::string_view name, size_t rank, std::optional<int64_t> usual)
 {
     return static_cast<int64_t>(axisPosition(integer(name, usual), std::max<size_t>(rank, 1)));
 }
 
-void Call::ignore(std::initializer_list<std::string_view> names)
+void AtenCall::ignore(std::initializer_list<std::string_view> names)
 {
     node.ignore(names);
     for (const std::string_view name : names)
         tensors(name);
 }
 
-ElementType Call::type()
+ElementType AtenCall::type()
 {
     const ElementType type =
         has("dtype") ? parseElementType(node.attribute("dtype", std::string())).value_or(ElementType::Unknown)
@@ -191,13 +191,13 @@ ElementType Call::type()
     return type;
 }
 
-void Call::redirect(const Term& first, size_t results)
+void AtenCall::redirect(const Term& first, size_t results)
 {
     first_ = first;
     resultCount_ = results;
 }
 
-void Call::finish(const Terms& results)
+void AtenCall::finish(const Terms& results)
 {
     ignore({"out"});
     choice("layout", {"strided"});

@@ -7,9 +7,9 @@ namespace axiscope::torch_format {
 
 /// A node as a call of an ATen operator, whose arguments are known by name. Each is an input of the node or one of its
 /// attributes. A call with an argument that its rule never asks for, or of another kind, is unsupported.
-class Call {
+class AtenCall {
 public:
-    explicit Call(NodeLowering& lowering);
+    explicit AtenCall(NodeLowering& lowering);
 
     NodeLowering& node;
 
@@ -66,17 +66,17 @@ private:
     size_t resultCount_;
 };
 
-/// The lowerings, by operator. A rule takes the `Call`, and may take `self()` too. It returns a `Term` or `Terms`.
+/// The lowerings, by operator. A rule takes the `AtenCall`, and may take `self()` too. It returns a `Term` or `Terms`.
 class Rules {
 public:
-    using Rule = std::function<Terms(Call&)>;
+    using Rule = std::function<Terms(AtenCall&)>;
 
     /// `types` are separated by spaces. A "!" after one also adds its in-place form, such as `relu_`.
     template <class Function>
     void add(std::string_view types, Function rule)
     {
-        insert(types, [rule = std::move(rule)](Call& call) -> Terms {
-            if constexpr (std::is_invocable_v<Function, Call&>)
+        insert(types, [rule = std::move(rule)](AtenCall& call) -> Terms {
+            if constexpr (std::is_invocable_v<Function, AtenCall&>)
                 return {rule(call)};
             else
                 return {rule(call, call.self())};
@@ -119,9 +119,9 @@ Term withAxisMoved(const Term& x, int64_t from, int64_t to);
 /// For each element of `x`, its position among all of them.
 Term positionsIn(const Term& x);
 Term unequal(const Term& a, const Term& b);
-Window poolingWindow(Call& call, size_t rank);
-Window filterWindow(Call& call, const Term& weights);
+Window poolingWindow(AtenCall& call, size_t rank);
+Window filterWindow(AtenCall& call, const Term& weights);
 /// `max` or `min` of one tensor: over all of it, or along an axis and with the positions.
-Terms extremes(Call& call, bool largest);
+Terms extremes(AtenCall& call, bool largest);
 
 } // namespace axiscope::torch_format

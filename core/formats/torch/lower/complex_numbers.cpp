@@ -11,7 +11,7 @@ namespace {
 /// The real and the imaginary part.
 using Parts = std::array<Term, 2>;
 
-bool isComplex(Call& call, const std::string& name)
+bool isComplex(AtenCall& call, const std::string& name)
 {
     return std::ranges::count(call.node.attribute("complex", std::vector<std::string>()), name) > 0;
 }
@@ -21,7 +21,7 @@ Parts partsIn(const Term& pairs)
     return {subscript(pairs, -1, Subscript::index(0)), subscript(pairs, -1, Subscript::index(1))};
 }
 
-Parts complexOperand(Call& call, const std::string& name)
+Parts complexOperand(AtenCall& call, const std::string& name)
 {
     const Term x = call.operand(name).cast(call.type());
     return isComplex(call, name) ? partsIn(x) : Parts{x, x.like(0)};
@@ -41,7 +41,7 @@ Term normalized(const Term& x, const Term& count, int64_t halfPowers)
 }
 
 /// A transform along several axes, of which the last may be one-sided.
-Term transformed(Call& call, const Term& given, bool inverse, bool oneSided, const Dims& usualAxes)
+Term transformed(AtenCall& call, const Term& given, bool inverse, bool oneSided, const Dims& usualAxes)
 {
     const bool isKernel = call.has("normalization");
     Term x = (isComplex(call, "self") ? given : given.unsqueezed({-1})).cast(call.type());
@@ -71,7 +71,7 @@ Term transformed(Call& call, const Term& given, bool inverse, bool oneSided, con
     return inverse && oneSided ? x.squeezed({-1}) : x;
 }
 
-Term lowerShortTimeTransform(Call& call, const Term& given)
+Term lowerShortTimeTransform(AtenCall& call, const Term& given)
 {
     call.ignore({"return_complex"});
     if (isComplex(call, "self") || isComplex(call, "window"))
@@ -100,16 +100,16 @@ void addTransformRules(Rules& rules)
 {
     for (const auto& [ending, axes] : {std::pair("", Dims{-1}), {"2", Dims{-2, -1}}, {"n", Dims()}}) {
         for (const std::string kind : {"fft", "ifft", "rfft", "irfft"}) {
-            rules.add("fft_" + kind + ending, [kind, axes](Call& call, const Term& x) {
+            rules.add("fft_" + kind + ending, [kind, axes](AtenCall& call, const Term& x) {
                 return transformed(call, x, kind.starts_with('i'), kind.ends_with("rfft"), axes);
             });
         }
     }
     rules.add("_fft_r2c",
-              [](Call& call, const Term& x) { return transformed(call, x, false, call.flag("onesided"), {}); });
-    rules.add("_fft_c2r", [](Call& call, const Term& x) { return transformed(call, x, true, true, {}); });
+              [](AtenCall& call, const Term& x) { return transformed(call, x, false, call.flag("onesided"), {}); });
+    rules.add("_fft_c2r", [](AtenCall& call, const Term& x) { return transformed(call, x, true, true, {}); });
     rules.add("_fft_c2c",
-              [](Call& call, const Term& x) { return transformed(call, x, !call.flag("forward"), false, {}); });
+              [](AtenCall& call, const Term& x) { return transformed(call, x, !call.flag("forward"), false, {}); });
     rules.add("stft", lowerShortTimeTransform);
 }
 
@@ -125,7 +125,7 @@ void addComplexRules(Rules& complex, const Rules& real)
                "squeeze unsqueeze "
                "expand permute transpose slice select narrow index index_select flip roll neg sum mean",
                ' ')) {
-        complex.add(type, [rule = real.all().at(type)](Call& call, const Term& x) {
+        complex.add(type, [rule = real.all().at(type)](AtenCall& call, const Term& x) {
             Parts parts = partsIn(x);
             if (!isComplex(call, "self") || call.has("dtype"))
                 call.node.decline("complex numbers of another type");
@@ -136,28 +136,28 @@ void addComplexRules(Rules& complex, const Rules& real)
             return paired(parts[0], parts[1]);
         });
     }
-    complex.add("to _to_copy", [](Call& call, const Term& x) {
+    complex.add("to _to_copy", [](AtenCall& call, const Term& x) {
         call.ignore({"other"});
         return isComplex(call, "self") == isComplex(call, "result") ? x
                : isComplex(call, "self")                            ? Term()
                                                                     : paired(x, x.like(0));
     });
-    complex.add("view_as_real view_as_complex", [](Call&, const Term& x) { return x; });
-    complex.add("real", [](Call&, const Term& x) { return subscript(x, -1, Subscript::index(0)); });
-    complex.add("imag", [](Call&, const Term& x) { return subscript(x, -1, Subscript::index(1)); });
-    complex.add("abs", [](Call&, const Term& x) { return x.reduced(ops::Reduce::Function::L2, {-1}, false); });
-    complex.add("angle", [](Call&, const Term& x) {
+    complex.add("view_as_real view_as_complex", [](AtenCall&, const Term& x) { return x; });
+    complex.add("real", [](AtenCall&, const Term& x) { return subscript(x, -1, Subscript::index(0)); });
+    complex.add("imag", [](AtenCall&, const Term& x) { return subscript(x, -1, Subscript::index(1)); });
+    complex.add("abs", [](AtenCall&, const Term& x) { return x.reduced(ops::Reduce::Function::L2, {-1}, false); });
+    complex.add("angle", [](AtenCall&, const Term& x) {
         const Parts z = partsIn(x);
         return angleOf(z[1], z[0]);
     });
-    complex.add("conj _conj", [](Call&, const Term& x) { return x * x.list({1, -1}).cast(x.type()); });
-    complex.add("complex", [](Call& call, const Term& x) { return paired(x, call.tensor("imag")); });
-    complex.add("polar", [](Call& call, const Term& length) {
+    complex.add("conj _conj", [](AtenCall&, const Term& x) { return x * x.list({1, -1}).cast(x.type()); });
+    complex.add("complex", [](AtenCall& call, const Term& x) { return paired(x, call.tensor("imag")); });
+    complex.add("polar", [](AtenCall& call, const Term& length) {
         const Term angle = call.tensor("angle");
         const Term along = length * angle.unary(Cos);
         return paired(along, length * angle.unary(Sin));
     });
-    complex.add("mul", [](Call& call) {
+    complex.add("mul", [](AtenCall& call) {
         const Parts a = complexOperand(call, "self");
         const Parts b = complexOperand(call, "other");
         const Term product = a[0] * b[0] - a[1] * b[1];
@@ -165,7 +165,7 @@ void addComplexRules(Rules& complex, const Rules& real)
     });
     for (const auto& [type, function] :
          {std::pair("add", ops::Binary::Function::Add), {"sub", ops::Binary::Function::Sub}}) {
-        complex.add(type, [function](Call& call) {
+        complex.add(type, [function](AtenCall& call) {
             const Parts a = complexOperand(call, "self");
             const Parts b = complexOperand(call, "other");
             const Term sum = a[0].binary(function, b[0]);

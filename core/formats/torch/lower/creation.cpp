@@ -8,18 +8,18 @@ namespace axiscope::torch_format {
 namespace {
 
 /// The argument "size", or else the shape of the tensor that the new one is to be like.
-Term newShape(Call& call)
+Term newShape(AtenCall& call)
 {
     call.ignore({"self", "stride", "physical_layout"});
     return call.has("size") ? call.shape("size") : call.self().extents();
 }
 
-Term filledWith(Call& call, const Term& value)
+Term filledWith(AtenCall& call, const Term& value)
 {
     return value.cast(call.type()).then(ops::Expand(), {newShape(call)});
 }
 
-Term lowerArange(Call& call)
+Term lowerArange(AtenCall& call)
 {
     const Term zero = Term::value(call.node, Tensor::of<int64_t>({}, {0}));
     Terms bounds{call.has("start") ? call.operand("start") : zero, call.operand("end"),
@@ -37,7 +37,7 @@ Term lowerArange(Call& call)
     return bounds[0].then(ops::Range(), {bounds[1], bounds[2]});
 }
 
-Term lowerLinspace(Call& call)
+Term lowerLinspace(AtenCall& call)
 {
     constexpr ElementType real = ElementType::Float64;
     if (!isFloat(call.type()))
@@ -56,26 +56,26 @@ void addCreationRules(Rules& rules)
     for (const auto& [types, value] :
          {std::pair("zeros zeros_like new_zeros zero! empty empty_like new_empty empty_strided empty_permuted", 0),
           {"ones ones_like new_ones", 1}})
-        rules.add(types, [value](Call& call) {
+        rules.add(types, [value](AtenCall& call) {
             return filledWith(call, Term::value(call.node, Tensor::scalar(call.type(), value)));
         });
-    rules.add("full full_like new_full", [](Call& call) { return filledWith(call, call.operand("fill_value")); });
-    rules.add("fill!", [](Call& call) { return filledWith(call, call.operand("value")); });
-    rules.add("scalar_tensor", [](Call& call) { return call.operand("s"); });
+    rules.add("full full_like new_full", [](AtenCall& call) { return filledWith(call, call.operand("fill_value")); });
+    rules.add("fill!", [](AtenCall& call) { return filledWith(call, call.operand("value")); });
+    rules.add("scalar_tensor", [](AtenCall& call) { return call.operand("s"); });
     rules.add("arange", lowerArange);
     rules.add("linspace", lowerLinspace);
-    rules.add("eye", [](Call& call) {
+    rules.add("eye", [](AtenCall& call) {
         const Term rows = countingUpTo(call.size("n").squeezed({0})).withRank(2);
         return rows.binary(ops::Binary::Function::Equal,
                            countingUpTo(call.size(call.has("m") ? "m" : "n").squeezed({0})));
     });
     for (const bool isNormal : {false, true}) {
-        rules.add(isNormal ? "randn randn_like" : "rand rand_like", [isNormal](Call& call) {
+        rules.add(isNormal ? "randn randn_like" : "rand rand_like", [isNormal](AtenCall& call) {
             return randomNumbers(newShape(call), {.isNormal = isNormal, .type = call.type()});
         });
     }
     for (const auto& [type, level] : {std::pair("hann_window", 0.5), {"hamming_window", 0.54}}) {
-        rules.add(type, [level](Call& call) {
+        rules.add(type, [level](AtenCall& call) {
             const int64_t length = call.integer("window_length");
             const int64_t period = length - (call.flag("periodic", true) ? 0 : 1);
             if (length < 2 || length > longestFourierTransform)
@@ -83,7 +83,7 @@ void addCreationRules(Rules& rules)
             return Term::value(call.node, Tensor::of({length}, cosineWindow(length, period, level)));
         });
     }
-    rules.add("randperm", [](Call& call) {
+    rules.add("randperm", [](AtenCall& call) {
         const Term count = call.size("n");
         return outputsOf(call.node, ops::TopK(), {randomNumbers(count, {}), count}, 2)[1];
     });

@@ -29,7 +29,7 @@ void lowerByRule(NodeLowering& node)
     const std::map<std::string, Rules::Rule>& known = (isComplex ? complexRules() : rules()).all();
     if (!known.contains(type))
         node.decline(isComplex ? "complex numbers" : "real numbers");
-    Call call(node);
+    AtenCall call(node);
     call.finish(known.at(type)(call));
 }
 

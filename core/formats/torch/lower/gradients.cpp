@@ -18,7 +18,7 @@ struct PooledRun {
 };
 
 /// An average over the last two axes is a product with one matrix for each.
-Term averageGradient(Call& call,
+Term averageGradient(AtenCall& call,
                      const std::function<PooledRun(size_t axis, int64_t cell, int64_t in, int64_t out)>& runOf)
 {
     const Term gradient = call.tensor("grad_output");
@@ -39,7 +39,7 @@ Term averageGradient(Call& call,
     return sharesAlong(0).then(ops::MatMul{true}, {gradient}).then(ops::MatMul(), {sharesAlong(1)});
 }
 
-Term lowerAverageGradient(Call& call)
+Term lowerAverageGradient(AtenCall& call)
 {
     const Window window = poolingWindow(call, 2);
     const bool countsPadding = call.flag("count_include_pad");
@@ -56,7 +56,7 @@ Term lowerAverageGradient(Call& call)
            call.real("divisor_override", 1);
 }
 
-Term lowerMaximumGradient(Call& call, const Term& gradient)
+Term lowerMaximumGradient(AtenCall& call, const Term& gradient)
 {
     call.ignore({"kernel_size", "stride", "padding", "dilation", "ceil_mode"}); // The indices say it all.
     const Term x = call.tensor("self");
@@ -69,7 +69,7 @@ Term lowerMaximumGradient(Call& call, const Term& gradient)
                       x);
 }
 
-Term lowerEmbeddingGradient(Call& call, const Term& gradient)
+Term lowerEmbeddingGradient(AtenCall& call, const Term& gradient)
 {
     const Term indices = flattened(call.tensor("indices")).cast(ElementType::Int64);
     const Term rows = countingUpTo(call.size("num_weights").squeezed({0})).withRank(2);
@@ -87,7 +87,7 @@ Term croppedLike(Term x, const Term& like)
     return x;
 }
 
-Terms lowerConvolutionGradient(Call& call, const Term& gradient)
+Terms lowerConvolutionGradient(AtenCall& call, const Term& gradient)
 {
     call.ignore({"bias_sizes", "output_padding", "output_mask"});
     const Term x = call.tensor("input");
@@ -132,7 +132,7 @@ Terms lowerConvolutionGradient(Call& call, const Term& gradient)
 }
 
 /// The statistics were taken over `normalized`, and the weights were broadcast along `shared`.
-Terms normalizationGradients(Call& call, const Terms& in, const Dims& normalized, const Dims& shared)
+Terms normalizationGradients(AtenCall& call, const Terms& in, const Dims& normalized, const Dims& shared)
 {
     call.ignore({"output_mask", "bias"});
     const auto& [gradient, x, mean, scale, weights] = std::tie(in[0], in[1], in[2], in[3], in[4]);
@@ -144,7 +144,7 @@ Terms normalizationGradients(Call& call, const Terms& in, const Dims& normalized
             gradient.reduced(Reduction::Sum, shared, false)};
 }
 
-Terms lowerLayerNormGradient(Call& call, const Term& gradient)
+Terms lowerLayerNormGradient(AtenCall& call, const Term& gradient)
 {
     const size_t first = axisPosition(-std::ssize(call.sizes("normalized_shape")), gradient.rank());
     return normalizationGradients(
@@ -152,7 +152,7 @@ Terms lowerLayerNormGradient(Call& call, const Term& gradient)
         sequence(first, gradient.rank()), sequence(0, first));
 }
 
-Terms lowerGroupNormGradient(Call& call, const Term& gradient)
+Terms lowerGroupNormGradient(AtenCall& call, const Term& gradient)
 {
     const Term groups = joined(call.node, {call.size("group"), call.size("C") / call.size("group")});
     const auto grouped = [&](const Term& x) { return x.withShape({call.size("N"), groups, call.size("HxW")}); };
@@ -170,7 +170,7 @@ Terms lowerGroupNormGradient(Call& call, const Term& gradient)
 void addGradientRules(Rules& rules)
 {
     rules.add("avg_pool2d_backward", lowerAverageGradient);
-    rules.add("_adaptive_avg_pool2d_backward", [](Call& call) {
+    rules.add("_adaptive_avg_pool2d_backward", [](AtenCall& call) {
         return averageGradient(call, [](size_t, int64_t cell, int64_t in, int64_t out) {
             const int64_t first = cell * in / out;
             const int64_t end = ((cell + 1) * in + out - 1) / out;

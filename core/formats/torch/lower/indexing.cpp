@@ -31,7 +31,7 @@ struct AdvancedIndex {
     Dims order;
     Terms indices;
 
-    AdvancedIndex(Call& call, const Term& x)
+    AdvancedIndex(AtenCall& call, const Term& x)
     {
         int64_t axis = 0;
         for (const Term& index : call.tensors("indices")) {
@@ -80,7 +80,7 @@ Dims inverseOf(const Dims& order)
     return inverse;
 }
 
-Term lowerIndex(Call& call, const Term& x)
+Term lowerIndex(AtenCall& call, const Term& x)
 {
     const AdvancedIndex index(call, x);
     if (index.indices.size() == 1)
@@ -91,7 +91,7 @@ Term lowerIndex(Call& call, const Term& x)
         .transposed(index.resultOrder(tuples.rank() - 1));
 }
 
-Term lowerIndexPut(Call& call, const Term& x)
+Term lowerIndexPut(AtenCall& call, const Term& x)
 {
     const Term values = call.tensor("values").cast(x.type());
     const bool adds = call.flag("accumulate");
@@ -112,7 +112,7 @@ Term lowerIndexPut(Call& call, const Term& x)
         .transposed(inverseOf(index.order));
 }
 
-Term scatterReduced(Call& call, const Term& x, int64_t axis, const Term& indices, const Term& source)
+Term scatterReduced(AtenCall& call, const Term& x, int64_t axis, const Term& indices, const Term& source)
 {
     constexpr std::array combinations{Combination::Add, Combination::Mul, Combination::Min, Combination::Max,
                                       Combination::Add};
@@ -139,13 +139,13 @@ Term scatterReduced(Call& call, const Term& x, int64_t axis, const Term& indices
 template <class Rule>
 auto onAnyRank(Rule rule)
 {
-    return [rule](Call& call, const Term& x) {
+    return [rule](AtenCall& call, const Term& x) {
         return x.rank() > 0 ? rule(call, x) : rule(call, x.withRank(1)).reshaped({});
     };
 }
 
 /// The source of a scatter may be a number, or larger than the indices.
-Term updatesFor(Call& call, const Term& x, const Term& indices)
+Term updatesFor(AtenCall& call, const Term& x, const Term& indices)
 {
     Term source = call.operand(call.has("src") ? "src" : "value").cast(x.type());
     if (source.rank() == 0)
@@ -158,19 +158,19 @@ Term updatesFor(Call& call, const Term& x, const Term& indices)
     return source;
 }
 
-Term scatteredBy(Call& call, const Term& x, Combination combination)
+Term scatteredBy(AtenCall& call, const Term& x, Combination combination)
 {
     const Term indices = call.tensor("index").withRank(1);
     return x.then(ops::Scatter{false, call.integer("dim"), combination}, {indices, updatesFor(call, x, indices)});
 }
 
 /// A list of indices along one axis, as a scatter takes them.
-Term spreadIndices(Call& call, int64_t axis, const Term& source)
+Term spreadIndices(AtenCall& call, int64_t axis, const Term& source)
 {
     return expandedLike(call.tensor("index").withRank(source.rank() - axisPosition(axis, source.rank())), source);
 }
 
-Term slicesWritten(Call& call, const Term& x, Combination combination)
+Term slicesWritten(AtenCall& call, const Term& x, Combination combination)
 {
     const int64_t axis = call.axis("dim", x.rank());
     Term source = call.operand(call.has("source") ? "source" : "value").cast(x.type());
@@ -183,7 +183,7 @@ Term slicesWritten(Call& call, const Term& x, Combination combination)
     return x.then(ops::Scatter{false, axis, combination}, {spreadIndices(call, axis, source), source});
 }
 
-Term lowerMaskedScatter(Call& call, const Term& given)
+Term lowerMaskedScatter(AtenCall& call, const Term& given)
 {
     const Terms both = broadcastTogether({given, call.tensor("mask")});
     const Term counts =
@@ -194,7 +194,7 @@ Term lowerMaskedScatter(Call& call, const Term& given)
 }
 
 /// How many of the sorted `boundaries` along the last axis lie before each value.
-Term searched(Call& call, const Term& boundaries)
+Term searched(AtenCall& call, const Term& boundaries)
 {
     const Term values = call.operand("self");
     const ElementType type = promoted({values, boundaries});
@@ -208,7 +208,7 @@ Term searched(Call& call, const Term& boundaries)
         .reduced(ops::Reduce::Function::Sum, {-1}, false);
 }
 
-Term lowerEmbeddingBag(Call& call, const Term& table)
+Term lowerEmbeddingBag(AtenCall& call, const Term& table)
 {
     call.ignore({"scale_grad_by_freq", "sparse"});
     const Term indices = call.tensor("indices").cast(ElementType::Int64);
@@ -242,21 +242,21 @@ void addIndexingRules(Rules& rules)
 {
     rules.add("index _unsafe_index", lowerIndex);
     rules.add("index_put! _unsafe_index_put", lowerIndexPut);
-    rules.add("index_select", onAnyRank([](Call& call, const Term& x) {
+    rules.add("index_select", onAnyRank([](AtenCall& call, const Term& x) {
                   return x.gathered(call.integer("dim"), call.tensor("index").withRank(1));
               }));
-    rules.add("embedding", [](Call& call, const Term& table) {
+    rules.add("embedding", [](AtenCall& call, const Term& table) {
         call.ignore({"padding_idx", "scale_grad_by_freq", "sparse"}); // These concern gradients.
         return table.gathered(0, call.tensor("indices"));
     });
     rules.add("embedding_bag _embedding_bag _embedding_bag_forward_only", lowerEmbeddingBag);
-    rules.add("gather", [](Call& call, const Term& x) {
+    rules.add("gather", [](AtenCall& call, const Term& x) {
         const Term indices = call.tensor("index");
         const Term picked = x.withRank(1).then(ops::GatherElements{call.integer("dim")}, {indices.withRank(1)});
         return indices.rank() == 0 ? picked.reshaped({}) : picked;
     });
-    rules.add("take", [](Call& call, const Term& x) { return flattened(x).gathered(0, call.tensor("index")); });
-    rules.add("take_along_dim", [](Call& call, const Term& x) {
+    rules.add("take", [](AtenCall& call, const Term& x) { return flattened(x).gathered(0, call.tensor("index")); });
+    rules.add("take_along_dim", [](AtenCall& call, const Term& x) {
         const Term indices = call.tensor("indices");
         if (!call.has("dim"))
             return flattened(x).gathered(0, flattened(indices));
@@ -267,33 +267,33 @@ void addIndexingRules(Rules& rules)
         };
         return against(x, indices).then(ops::GatherElements{axis}, {against(indices, x)});
     });
-    rules.add("scatter!", onAnyRank([](Call& call, const Term& x) {
+    rules.add("scatter!", onAnyRank([](AtenCall& call, const Term& x) {
                   return scatteredBy(call, x, static_cast<Combination>(call.choice("reduce", {"", "add", "multiply"})));
               }));
     rules.add("scatter_add!",
-              onAnyRank([](Call& call, const Term& x) { return scatteredBy(call, x, Combination::Add); }));
-    rules.add("scatter_reduce!", onAnyRank([](Call& call, const Term& x) {
+              onAnyRank([](AtenCall& call, const Term& x) { return scatteredBy(call, x, Combination::Add); }));
+    rules.add("scatter_reduce!", onAnyRank([](AtenCall& call, const Term& x) {
                   const Term indices = call.tensor("index").withRank(1);
                   return scatterReduced(call, x, call.integer("dim"), indices, updatesFor(call, x, indices));
               }));
     rules.add("index_copy! index_fill!",
-              onAnyRank([](Call& call, const Term& x) { return slicesWritten(call, x, Combination::Replace); }));
+              onAnyRank([](AtenCall& call, const Term& x) { return slicesWritten(call, x, Combination::Replace); }));
     rules.add("index_add!",
-              onAnyRank([](Call& call, const Term& x) { return slicesWritten(call, x, Combination::Add); }));
+              onAnyRank([](AtenCall& call, const Term& x) { return slicesWritten(call, x, Combination::Add); }));
     rules.add("masked_scatter!", lowerMaskedScatter);
-    rules.add("masked_select", [](Call& call, const Term& x) {
+    rules.add("masked_select", [](AtenCall& call, const Term& x) {
         const Terms both = broadcastTogether({x, call.tensor("mask")});
         return flattened(both[0]).gathered(0, coordinatesOf(flattened(both[1])).squeezed({0}));
     });
-    rules.add("nonzero argwhere", [](Call&, const Term& x) { return coordinatesOf(x).transposed({1, 0}); });
-    rules.add("nonzero_numpy", [](Call&, const Term& x) { return listedCoordinates(x); });
-    rules.add("one_hot", [](Call& call, const Term& x) {
+    rules.add("nonzero argwhere", [](AtenCall&, const Term& x) { return coordinatesOf(x).transposed({1, 0}); });
+    rules.add("nonzero_numpy", [](AtenCall&, const Term& x) { return listedCoordinates(x); });
+    rules.add("one_hot", [](AtenCall& call, const Term& x) {
         Term depth = call.size("num_classes", -1).squeezed({0});
         if (depth.info().integers() == Dims{-1})
             depth = x.reduced(ops::Reduce::Function::Max, sequence(0, x.rank()), false) + 1;
         return x.then(ops::OneHot(), {depth, Dims{0, 1}});
     });
-    rules.add("isin", [](Call& call) {
+    rules.add("isin", [](AtenCall& call) {
         call.ignore({"assume_unique"});
         const Term x = call.operand(call.has("element") ? "element" : "elements");
         const Term set = call.operand(call.has("test_element") ? "test_element" : "test_elements");
@@ -302,8 +302,8 @@ void addIndexingRules(Rules& rules)
             anyAlong(x.cast(type).unsqueezed({-1}).binary(Function::Equal, flattened(set.cast(type))), {-1}, false);
         return call.flag("invert") ? found.unary(ops::Unary::Function::Not) : found;
     });
-    rules.add("bucketize", [](Call& call) { return searched(call, call.tensor("boundaries")); });
-    rules.add("searchsorted", [](Call& call) { return searched(call, call.tensor("sorted_sequence")); });
+    rules.add("bucketize", [](AtenCall& call) { return searched(call, call.tensor("boundaries")); });
+    rules.add("searchsorted", [](AtenCall& call) { return searched(call, call.tensor("sorted_sequence")); });
 }
 
 } // namespace axiscope::torch_format

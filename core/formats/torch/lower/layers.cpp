@@ -7,20 +7,20 @@ namespace axiscope::torch_format {
 namespace {
 
 /// An input by its position, in the result's type.
-Term factorAt(Call& call, size_t index)
+Term factorAt(AtenCall& call, size_t index)
 {
     if (!call.node.hasInput(index))
         call.node.decline("these arguments");
     return call.typed(call.node.source().inputs[index].role);
 }
 
-Term lowerProduct(Call& call)
+Term lowerProduct(AtenCall& call)
 {
     const Term a = factorAt(call, 0);
     return a.then(ops::MatMul(), {factorAt(call, 1)});
 }
 
-Term lowerLinear(Call& call)
+Term lowerLinear(AtenCall& call)
 {
     const Term x = factorAt(call, 0);
     const Term weights = factorAt(call, 1);
@@ -28,7 +28,7 @@ Term lowerLinear(Call& call)
 }
 
 /// With a beta of 0, not even a NaN in the first input counts.
-Term lowerAddedProduct(Call& call)
+Term lowerAddedProduct(AtenCall& call)
 {
     const double alpha = call.real("alpha", 1);
     const double beta = call.real("beta", 1);
@@ -39,7 +39,7 @@ Term lowerAddedProduct(Call& call)
     return bias && alpha != 1 ? product + bias : product;
 }
 
-Term lowerEinsum(Call& call)
+Term lowerEinsum(AtenCall& call)
 {
     call.ignore({"path"});
     std::string equation = call.node.attribute("equation", std::string());
@@ -51,7 +51,7 @@ Term lowerEinsum(Call& call)
 }
 
 /// The rows are sorted by group, and "offs" says where each group ends. All groups' products are computed.
-Term lowerGroupedProduct(Call& call)
+Term lowerGroupedProduct(AtenCall& call)
 {
     using enum ops::Binary::Function;
     const Term x = factorAt(call, 0);
@@ -65,7 +65,7 @@ Term lowerGroupedProduct(Call& call)
     return isOwn.choose(x.then(ops::MatMul(), {weights}), 0).reduced(ops::Reduce::Function::Sum, {0}, false);
 }
 
-Term lowerAttention(Call& call)
+Term lowerAttention(AtenCall& call)
 {
     if (call.real("dropout_p", 0) != 0)
         call.node.decline("dropout, as a model has it that was exported without eval()");
@@ -95,17 +95,17 @@ void addLayerRules(Rules& rules)
     rules.add("matmul mm bmm mv dot vdot linalg_matmul", lowerProduct);
     rules.add("linear", lowerLinear);
     rules.add("addmm! addmv! baddbmm!", lowerAddedProduct);
-    rules.add("outer ger", [](Call& call) {
+    rules.add("outer ger", [](AtenCall& call) {
         const Term column = factorAt(call, 0).withRank(2);
         return column * factorAt(call, 1);
     });
     rules.add("_grouped_mm transformers.grouped_mm_fallback", lowerGroupedProduct);
     rules.add("einsum", lowerEinsum);
-    rules.add("tensordot", [](Call& call) {
+    rules.add("tensordot", [](AtenCall& call) {
         const Term a = factorAt(call, 0);
         return a.then(ops::Tensordot{call.integers("dims_self"), call.integers("dims_other")}, {factorAt(call, 1)});
     });
-    rules.add("bilinear", [](Call& call) {
+    rules.add("bilinear", [](AtenCall& call) {
         const Term first = factorAt(call, 0);
         const Term sums = first.then(ops::Einsum{"...i,oij,...j->...o"}, {factorAt(call, 2), factorAt(call, 1)});
         return call.has("bias") ? sums + call.typed("bias") : sums;

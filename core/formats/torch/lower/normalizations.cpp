@@ -10,18 +10,18 @@ namespace {
 constexpr double usualEpsilon = 1e-5;
 
 /// The argument, or else `value` for each element of `shape`.
-Term parameterOr(Call& call, std::string_view name, const Term& x, double value, const std::function<Term()>& shape)
+Term parameterOr(AtenCall& call, std::string_view name, const Term& x, double value, const std::function<Term()>& shape)
 {
     return call.has(name) ? call.tensor(name).cast(x.type()) : x.like(value).then(ops::Expand(), {shape()});
 }
 
-Term perChannel(Call& call, std::string_view name, const Term& x, double value)
+Term perChannel(AtenCall& call, std::string_view name, const Term& x, double value)
 {
     return parameterOr(call, name, x, value, [&] { return x.extent(1); });
 }
 
 /// The input, in 32 bits if its weights are.
-Term normalizedInput(Call& call)
+Term normalizedInput(AtenCall& call)
 {
     const Term x = call.self();
     const Term other = call.optional(call.has("weight") ? "weight" : "running_mean");
@@ -35,7 +35,7 @@ Terms momentsOf(const Term& x, const Dims& axes)
     return {mean.squeezed(axes), squared(x - mean).reduced(ops::Reduce::Function::Mean, axes, false)};
 }
 
-Terms batchNormalized(Call& call, bool usesBatch)
+Terms batchNormalized(AtenCall& call, bool usesBatch)
 {
     call.ignore({"momentum", "running_mean", "running_var"});
     const Term x = usesBatch ? normalizedInput(call).widened() : normalizedInput(call);
@@ -64,7 +64,7 @@ Terms batchNormalized(Call& call, bool usesBatch)
     return results;
 }
 
-Terms groupNormalized(Call& call, int64_t groups)
+Terms groupNormalized(AtenCall& call, int64_t groups)
 {
     call.ignore({"N", "C", "HxW"});
     const Term x = normalizedInput(call);
@@ -77,7 +77,7 @@ Terms groupNormalized(Call& call, int64_t groups)
     return {result, moments[0], reciprocalRoot(moments[1] + epsilon)};
 }
 
-Terms layerNormalized(Call& call, bool centred)
+Terms layerNormalized(AtenCall& call, bool centred)
 {
     const Term x = normalizedInput(call);
     const int64_t axis = -std::ssize(call.sizes("normalized_shape"));
@@ -87,7 +87,7 @@ Terms layerNormalized(Call& call, bool centred)
                      {x, scale, call.operand("bias", x.type())}, call.wants(1) || call.wants(2) ? 3 : 1);
 }
 
-Terms lowerWeightNorm(Call& call, const Term& direction)
+Terms lowerWeightNorm(AtenCall& call, const Term& direction)
 {
     Dims others = sequence(0, direction.rank());
     // Here -1 stands for no axis.
@@ -103,7 +103,7 @@ void addNormalizationRules(Rules& rules)
 {
     rules.add("batch_norm native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional "
               "_native_batch_norm_legit_no_training _batch_norm_no_update",
-              [](Call& call, const Term& x) {
+              [](AtenCall& call, const Term& x) {
                   // An instance normalization is decomposed into this, on a batch of one.
                   if (!call.flag("training") || call.has("running_mean") || x.rank() < 3 || x.shape()[0] != 1 ||
                       call.wants(1) || call.wants(2))
@@ -111,16 +111,16 @@ void addNormalizationRules(Rules& rules)
                   call.ignore({"momentum"});
                   return groupNormalized(call, 0);
               });
-    rules.add("instance_norm", [](Call& call) {
+    rules.add("instance_norm", [](AtenCall& call) {
         if (!call.flag("use_input_stats"))
             return batchNormalized(call, false);
         call.ignore({"momentum", "running_mean", "running_var"});
         return groupNormalized(call, 0);
     });
-    rules.add("group_norm", [](Call& call) { return groupNormalized(call, call.integer("num_groups")); });
-    rules.add("native_group_norm", [](Call& call) { return groupNormalized(call, call.integer("group")); });
-    rules.add("layer_norm native_layer_norm", [](Call& call) { return layerNormalized(call, true); });
-    rules.add("rms_norm", [](Call& call) { return layerNormalized(call, false); });
+    rules.add("group_norm", [](AtenCall& call) { return groupNormalized(call, call.integer("num_groups")); });
+    rules.add("native_group_norm", [](AtenCall& call) { return groupNormalized(call, call.integer("group")); });
+    rules.add("layer_norm native_layer_norm", [](AtenCall& call) { return layerNormalized(call, true); });
+    rules.add("rms_norm", [](AtenCall& call) { return layerNormalized(call, false); });
     rules.add("_weight_norm _weight_norm_interface", lowerWeightNorm);
 }
 

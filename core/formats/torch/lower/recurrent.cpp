@@ -41,7 +41,7 @@ Terms recurrentLayer(ops::Recurrent op, const Term& x, std::span<const Term> wei
     return outputsOf(x.patch(), op, operands, 1 + states.size());
 }
 
-Terms statesOf(Call& call, Cell cell)
+Terms statesOf(AtenCall& call, Cell cell)
 {
     Terms states = call.tensors("hx");
     if (states.size() != (cell == Cell::Lstm ? 2 : 1))
@@ -51,7 +51,7 @@ Terms statesOf(Call& call, Cell cell)
     return states;
 }
 
-Terms lowerLayers(Call& call, ops::Recurrent op)
+Terms lowerLayers(AtenCall& call, ops::Recurrent op)
 {
     if (call.has("batch_sizes"))
         call.node.decline("a packed sequence");
@@ -83,7 +83,7 @@ Terms lowerLayers(Call& call, ops::Recurrent op)
     return results;
 }
 
-Terms lowerCell(Call& call, const ops::Recurrent& op)
+Terms lowerCell(AtenCall& call, const ops::Recurrent& op)
 {
     Terms weights{call.tensor("w_ih"), call.tensor("w_hh")};
     if (call.has("b_ih"))
@@ -105,8 +105,8 @@ void addRecurrentRules(Rules& rules)
                                    {"gru", {Cell::Gru}},
                                    {"rnn_tanh", {Cell::Plain}},
                                    {"rnn_relu", {.cell = Cell::Plain, .activations = {"relu"}}}}) {
-        rules.add(type, [op](Call& call) { return lowerLayers(call, op); });
-        rules.add(type + "_cell", [op](Call& call) { return lowerCell(call, op); });
+        rules.add(type, [op](AtenCall& call) { return lowerLayers(call, op); });
+        rules.add(type + "_cell", [op](AtenCall& call) { return lowerCell(call, op); });
     }
 }
 

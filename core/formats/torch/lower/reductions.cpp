@@ -11,13 +11,13 @@ namespace {
 using Reduction = ops::Reduce::Function;
 
 /// No axes stand for all of them.
-Dims reducedAxes(Call& call, const Term& x)
+Dims reducedAxes(AtenCall& call, const Term& x)
 {
     const Dims axes = call.integers("dim", Dims());
     return axes.empty() || x.rank() == 0 ? sequence(0, x.rank()) : axes;
 }
 
-Term reducedBy(Call& call, const Term& x, Reduction function)
+Term reducedBy(AtenCall& call, const Term& x, Reduction function)
 {
     return x.reduced(function, reducedAxes(call, x), call.flag("keepdim"));
 }
@@ -29,7 +29,7 @@ Term comparable(const Term& x)
 }
 
 /// An operator along one axis, for which a scalar is a list of one item.
-Terms alongDim(Call& call, const Term& x, std::optional<int64_t> usual,
+Terms alongDim(AtenCall& call, const Term& x, std::optional<int64_t> usual,
                const std::function<Terms(const Term&, int64_t)>& build)
 {
     Terms results = build(x.withRank(1), call.axis("dim", x.rank(), usual));
@@ -38,7 +38,7 @@ Terms alongDim(Call& call, const Term& x, std::optional<int64_t> usual,
     return results;
 }
 
-Term placeOfExtreme(Call& call, const Term& x, bool largest)
+Term placeOfExtreme(AtenCall& call, const Term& x, bool largest)
 {
     const bool keeps = call.flag("keepdim");
     if (!call.has("dim"))
@@ -62,7 +62,7 @@ Term normOf(const Term& x, double order, const Dims& axes, bool keepAxes)
 }
 
 /// The variance or the standard deviation, and the mean.
-Terms spreadOf(Call& call, const Term& given, bool takesRoot)
+Terms spreadOf(AtenCall& call, const Term& given, bool takesRoot)
 {
     const Term x = given.widened();
     const Dims axes = reducedAxes(call, x);
@@ -80,7 +80,7 @@ Terms spreadOf(Call& call, const Term& given, bool takesRoot)
             call.wants(1) && !keeps ? mean.squeezed(axes) : mean};
 }
 
-Terms sortedBy(Call& call, const Term& given)
+Terms sortedBy(AtenCall& call, const Term& given)
 {
     call.ignore({"stable"});
     return alongDim(call, comparable(given), -1, [&](const Term& x, int64_t axis) {
@@ -89,20 +89,20 @@ Terms sortedBy(Call& call, const Term& given)
 }
 
 /// Of each row of `a` from each row of `b`.
-Term distancesOf(Call& call, const Term& a, const Term& b)
+Term distancesOf(AtenCall& call, const Term& a, const Term& b)
 {
     call.ignore({"compute_mode"});
     return normOf(a.unsqueezed({-2}) - b.unsqueezed({-3}), call.real("p", 2), {-1}, false);
 }
 
-Term lowerPairDistances(Call& call, const Term& x)
+Term lowerPairDistances(AtenCall& call, const Term& x)
 {
     const Term rows = positionsAlong(x, 0);
     const Term isAbove = flattened(rows.withRank(2).binary(ops::Binary::Function::Less, rows));
     return flattened(distancesOf(call, x, x)).gathered(0, coordinatesOf(isAbove).squeezed({0}));
 }
 
-Term lowerHistogram(Call& call, const Term& given)
+Term lowerHistogram(AtenCall& call, const Term& given)
 {
     using enum ops::Binary::Function;
     const double lowest = call.real("min", 0);
@@ -122,7 +122,7 @@ Term lowerHistogram(Call& call, const Term& given)
         .reduced(Reduction::Sum, {1}, false);
 }
 
-Term lowerCosineSimilarity(Call& call)
+Term lowerCosineSimilarity(AtenCall& call)
 {
     const int64_t axis = call.integer("dim", 1);
     Terms both = broadcastTogether({call.tensor("x1").cast(call.wideType()), call.tensor("x2").cast(call.wideType())});
@@ -133,7 +133,7 @@ Term lowerCosineSimilarity(Call& call)
 
 } // namespace
 
-Terms extremes(Call& call, bool largest)
+Terms extremes(AtenCall& call, bool largest)
 {
     const Term x = call.self();
     return {reducedBy(call, comparable(x), largest ? Reduction::Max : Reduction::Min),
@@ -148,33 +148,33 @@ void addReductionRules(Rules& rules)
                                           {"amax", Reduction::Max},
                                           {"amin", Reduction::Min},
                                           {"logsumexp", Reduction::LogSumExp}}) {
-        rules.add(types, [function](Call& call, const Term& x) {
+        rules.add(types, [function](AtenCall& call, const Term& x) {
             return reducedBy(call, comparable(x.cast(call.type())), function);
         });
     }
     for (const bool isAny : {true, false}) {
-        rules.add(isAny ? "any" : "all", [isAny](Call& call, const Term& x) {
+        rules.add(isAny ? "any" : "all", [isAny](AtenCall& call, const Term& x) {
             // Here an empty list does mean no axes.
             const Dims axes = call.integers("dim", sequence(0, x.rank()));
             return (isAny ? anyAlong : allAlong)(x.cast(ElementType::Bool), x.rank() == 0 ? Dims() : axes,
                                                  call.flag("keepdim"));
         });
     }
-    rules.add("aminmax", [](Call& call, const Term& x) {
+    rules.add("aminmax", [](AtenCall& call, const Term& x) {
         return Terms{reducedBy(call, comparable(x), Reduction::Min), reducedBy(call, comparable(x), Reduction::Max)};
     });
-    rules.add("count_nonzero", [](Call& call, const Term& x) {
+    rules.add("count_nonzero", [](AtenCall& call, const Term& x) {
         return reducedBy(call, x.cast(ElementType::Bool).cast(ElementType::Int64), Reduction::Sum);
     });
-    rules.add("argmax", [](Call& call, const Term& x) { return placeOfExtreme(call, x, true); });
-    rules.add("argmin", [](Call& call, const Term& x) { return placeOfExtreme(call, x, false); });
-    rules.add("var var_mean", [](Call& call, const Term& x) { return spreadOf(call, x, false); });
-    rules.add("std std_mean", [](Call& call, const Term& x) { return spreadOf(call, x, true); });
-    rules.add("linalg_vector_norm norm", [](Call& call, const Term& x) {
+    rules.add("argmax", [](AtenCall& call, const Term& x) { return placeOfExtreme(call, x, true); });
+    rules.add("argmin", [](AtenCall& call, const Term& x) { return placeOfExtreme(call, x, false); });
+    rules.add("var var_mean", [](AtenCall& call, const Term& x) { return spreadOf(call, x, false); });
+    rules.add("std std_mean", [](AtenCall& call, const Term& x) { return spreadOf(call, x, true); });
+    rules.add("linalg_vector_norm norm", [](AtenCall& call, const Term& x) {
         return normOf(x.cast(call.wideType()), call.real("ord", call.real("p", 2)), reducedAxes(call, x),
                       call.flag("keepdim"));
     });
-    rules.add("linalg_norm", [](Call& call, const Term& x) {
+    rules.add("linalg_norm", [](AtenCall& call, const Term& x) {
         const Dims axes = reducedAxes(call, x);
         // Of the norms of a matrix, only Frobenius' is that of its elements.
         const AttributeValue* stated = call.node.attribute("ord");
@@ -185,13 +185,13 @@ void addReductionRules(Rules& rules)
     });
     for (const auto& [types, op] : {std::pair<const char*, Operator>("cumsum!", ops::CumulativeSum()),
                                     {"cumprod!", composites::CumulativeProduct()}}) {
-        rules.add(types, [op](Call& call, const Term& given) {
+        rules.add(types, [op](AtenCall& call, const Term& given) {
             return alongDim(call, given.cast(call.type()), {}, [&](const Term& x, int64_t axis) {
                 return Terms{x.then(op, {Tensor::of<int64_t>({}, {axis})})};
             });
         });
     }
-    rules.add("topk", [](Call& call, const Term& given) {
+    rules.add("topk", [](AtenCall& call, const Term& given) {
         call.ignore({"sorted"});
         return alongDim(call, comparable(given), -1, [&](const Term& x, int64_t axis) {
             return outputsOf(call.node, ops::TopK{axis, call.flag("largest", true)}, {x, call.size("k")}, 2);
@@ -199,9 +199,9 @@ void addReductionRules(Rules& rules)
     });
     rules.add("histc", lowerHistogram);
     rules.add("sort", sortedBy);
-    rules.add("argsort", [](Call& call, const Term& x) { return sortedBy(call, x)[1]; });
+    rules.add("argsort", [](AtenCall& call, const Term& x) { return sortedBy(call, x)[1]; });
     rules.add("cdist _cdist_forward",
-              [](Call& call, const Term& x) { return distancesOf(call, x, call.tensor("x2")); });
+              [](AtenCall& call, const Term& x) { return distancesOf(call, x, call.tensor("x2")); });
     rules.add("pdist _pdist_forward", lowerPairDistances);
     rules.add("cosine_similarity", lowerCosineSimilarity);
 }

@@ -59,7 +59,7 @@ Dims nearestCells(int64_t extent, int64_t cells, double factor, bool isCentred)
     return picked;
 }
 
-Term resized(Call& call, const Term& x, Resize op)
+Term resized(AtenCall& call, const Term& x, Resize op)
 {
     if (op.method != Resize::Method::Nearest && !isFloat(x.type()))
         call.node.decline("integers");
@@ -113,7 +113,7 @@ Term resized(Call& call, const Term& x, Resize op)
     return result;
 }
 
-Term lowerGridSample(Call& call, const Term& x)
+Term lowerGridSample(AtenCall& call, const Term& x)
 {
     using composites::GridSample;
     const int64_t method = call.integer("interpolation_mode");
@@ -129,14 +129,14 @@ Term lowerGridSample(Call& call, const Term& x)
 
 /// Each of the "rois" is the index of an image, and then a box.
 template <class Op>
-Term pooledRegions(Call& call, const Term& x, Op op)
+Term pooledRegions(AtenCall& call, const Term& x, Op op)
 {
     op.bins = {call.integer("pooled_height"), call.integer("pooled_width"), call.real("spatial_scale", 1)};
     const Term regions = call.tensor("rois");
     return x.then(op, {regions.sliced(1, 1, 5), regions.sliced(1, 0, 1).squeezed({1}).cast(ElementType::Int64)});
 }
 
-Term lowerSuppression(Call& call, const Term& boxes)
+Term lowerSuppression(AtenCall& call, const Term& boxes)
 {
     const Term picks =
         boxes.unsqueezed({0}).then(ops::Suppression(), {call.tensor("scores").unsqueezed({0, 1}), boxes.extent(0),
@@ -144,7 +144,7 @@ Term lowerSuppression(Call& call, const Term& boxes)
     return picks.sliced(1, 2, 3).squeezed({1});
 }
 
-Term lowerDeformableConvolution(Call& call, const Term& x)
+Term lowerDeformableConvolution(AtenCall& call, const Term& x)
 {
     const Term weights = call.tensor("weight");
     composites::DeformableConvolution op;
@@ -180,21 +180,21 @@ void addResizingRules(Rules& rules)
              {"_upsample_bilinear2d_aa", {.method = Linear, .excludeOutside = true, .antialias = true}},
              {"_upsample_bicubic2d_aa",
               {.method = Cubic, .cubicCoefficient = -0.5, .excludeOutside = true, .antialias = true}}})
-        rules.add(types, [op](Call& call, const Term& x) { return resized(call, x, op); });
+        rules.add(types, [op](AtenCall& call, const Term& x) { return resized(call, x, op); });
     rules.add("grid_sampler grid_sampler_2d grid_sampler_3d", lowerGridSample);
-    rules.add("affine_grid_generator", [](Call& call, const Term& matrices) {
+    rules.add("affine_grid_generator", [](AtenCall& call, const Term& matrices) {
         composites::AffineGrid op;
         op.alignCorners = call.flag("align_corners");
         return matrices.then(op, {call.shape("size")});
     });
-    rules.add("torchvision.roi_align", [](Call& call, const Term& x) {
+    rules.add("torchvision.roi_align", [](AtenCall& call, const Term& x) {
         composites::RoiAlign op;
         op.samples = std::max<int64_t>(call.integer("sampling_ratio"), 0);
         op.halfPixel = call.flag("aligned");
         return pooledRegions(call, x, op);
     });
     rules.add("torchvision.roi_pool",
-              [](Call& call, const Term& x) { return pooledRegions(call, x, composites::RoiPool()); });
+              [](AtenCall& call, const Term& x) { return pooledRegions(call, x, composites::RoiPool()); });
     rules.add("torchvision.nms", lowerSuppression);
     rules.add("torchvision.deform_conv2d", lowerDeformableConvolution);
 }

@@ -14,7 +14,7 @@ namespace {
         "Give inputs or --shape for other sizes, or export the model for these.");
 }
 
-Terms lowerGuards(Call& call)
+Terms lowerGuards(AtenCall& call)
 {
     std::map<std::string, Extent, std::less<>> extents;
     for (const SourceInput& input : call.node.source().inputs) {
@@ -33,7 +33,7 @@ Terms lowerGuards(Call& call)
     return {};
 }
 
-Terms lowerAssertion(Call& call)
+Terms lowerAssertion(AtenCall& call)
 {
     const Tensor holds = call.operand("self").info().value;
     const std::string message = call.node.attribute("assert_msg", std::string());
@@ -42,7 +42,7 @@ Terms lowerAssertion(Call& call)
     return {};
 }
 
-Term lowerStride(Call& call, const Term& x)
+Term lowerStride(AtenCall& call, const Term& x)
 {
     const auto axis = static_cast<size_t>(call.axis("dim", x.rank()));
     const Dims strides = call.integers("self_stride", Dims());
@@ -57,30 +57,30 @@ Term lowerStride(Call& call, const Term& x)
 
 void addSizeRules(Rules& rules)
 {
-    rules.add("sym_size", [](Call& call, const Term& x) { return x.extent(call.integer("dim")).squeezed({0}); });
-    rules.add("sym_numel", [](Call&, const Term& x) { return elementCountOf(x); });
+    rules.add("sym_size", [](AtenCall& call, const Term& x) { return x.extent(call.integer("dim")).squeezed({0}); });
+    rules.add("sym_numel", [](AtenCall&, const Term& x) { return elementCountOf(x); });
     rules.add("sym_stride", lowerStride);
-    rules.add("sym_storage_offset", [](Call& call, const Term& x) {
+    rules.add("sym_storage_offset", [](AtenCall& call, const Term& x) {
         call.ignore({"self_size", "self_stride"});
         if (call.has("self_offset"))
             x.dims(); // The offset is the example's, so it holds only for fixed extents.
         return call.size("self_offset", 0).squeezed({0});
     });
-    rules.add("sym_is_contiguous", [](Call& call, const Term& x) {
+    rules.add("sym_is_contiguous", [](AtenCall& call, const Term& x) {
         call.choice("memory_format", {"contiguous_format"});
         call.ignore({"self_size", "self_stride"});
         return x.list({call.has("self_stride") ? 0 : 1}).squeezed({0});
     });
-    rules.add("item _local_scalar_dense", [](Call&, const Term& x) { return x.squeezed(sequence(0, x.rank())); });
+    rules.add("item _local_scalar_dense", [](AtenCall&, const Term& x) { return x.squeezed(sequence(0, x.rank())); });
     // The declared type makes these a cast.
-    rules.add("torch.sym_float torch.sym_int math.trunc", [](Call&, const Term& x) { return x; });
-    rules.add("torch.sym_ite", [](Call& call, const Term& holds) {
+    rules.add("torch.sym_float torch.sym_int math.trunc", [](AtenCall&, const Term& x) { return x; });
+    rules.add("torch.sym_ite", [](AtenCall& call, const Term& holds) {
         const Term whenTrue = call.operand("t").cast(call.type());
         return holds.choose(whenTrue, call.operand("f").cast(call.type()));
     });
     rules.add("_guards", lowerGuards);
     rules.add("_assert_scalar _assert_async", lowerAssertion);
-    rules.add("sym_constrain_range sym_constrain_range_for_size", [](Call& call) {
+    rules.add("sym_constrain_range sym_constrain_range_for_size", [](AtenCall& call) {
         call.ignore({"size", "min", "max"}); // Assertions beside it check the same.
         return Terms();
     });

@@ -18,7 +18,7 @@ Term swapped(const Term& x, int64_t first, int64_t second)
     return x.transposed(order);
 }
 
-Term lowerView(Call& call, const Term& x)
+Term lowerView(AtenCall& call, const Term& x)
 {
     if (call.has("dtype"))
         return call.type() == x.type() ? x : Term();
@@ -30,7 +30,7 @@ Term lowerView(Call& call, const Term& x)
     return target && !target->empty() ? x.reshaped(*target) : x.withShape(sizes);
 }
 
-Term lowerSqueeze(Call& call, const Term& x)
+Term lowerSqueeze(AtenCall& call, const Term& x)
 {
     Dims axes;
     for (const int64_t axis : call.integers("dim", sequence(0, x.rank()))) {
@@ -41,7 +41,7 @@ Term lowerSqueeze(Call& call, const Term& x)
     return x.squeezed(axes);
 }
 
-Term lowerMoveAxes(Call& call, const Term& x)
+Term lowerMoveAxes(AtenCall& call, const Term& x)
 {
     const std::vector<size_t> from = axisPositions(call.integers("source"), x.rank());
     const std::vector<size_t> to = axisPositions(call.integers("destination"), x.rank());
@@ -56,7 +56,7 @@ Term lowerMoveAxes(Call& call, const Term& x)
     return x.transposed(order);
 }
 
-Term lowerExpand(Call& call, const Term& x)
+Term lowerExpand(AtenCall& call, const Term& x)
 {
     Terms sizes = call.sizes("size");
     Shape wanted;
@@ -71,7 +71,7 @@ Term lowerExpand(Call& call, const Term& x)
                                                                     : x.then(ops::Expand(), {joined(call.node, sizes)});
 }
 
-Term lowerSlice(Call& call, const Term& x)
+Term lowerSlice(AtenCall& call, const Term& x)
 {
     const auto bound = [&](std::string_view name, int64_t open) {
         const Term given = call.size(name, open);
@@ -81,7 +81,7 @@ Term lowerSlice(Call& call, const Term& x)
                      {Subscript::Kind::Range, bound("start", 0), bound("end", openEnd), call.integer("step", 1)});
 }
 
-Term lowerNarrow(Call& call, const Term& x)
+Term lowerNarrow(AtenCall& call, const Term& x)
 {
     const int64_t axis = call.integer("dim");
     Term start = call.size("start");
@@ -90,7 +90,7 @@ Term lowerNarrow(Call& call, const Term& x)
 }
 
 /// The last part takes what the others leave.
-Terms splitInto(Call& call, const Term& x, const std::function<Term(const Term& extent, size_t part)>& sizeOf)
+Terms splitInto(AtenCall& call, const Term& x, const std::function<Term(const Term& extent, size_t part)>& sizeOf)
 {
     const int64_t axis = call.axis("dim", x.rank(), 0);
     const Term extent = x.extent(axis);
@@ -102,7 +102,7 @@ Terms splitInto(Call& call, const Term& x, const std::function<Term(const Term& 
     return outputsOf(call.node, ops::Split{axis}, {x, joined(call.node, sizes)}, sizes.size());
 }
 
-Terms lowerSplit(Call& call, const Term& x)
+Terms lowerSplit(AtenCall& call, const Term& x)
 {
     const Terms sizes = call.sizes(call.has("split_sizes") ? "split_sizes" : "split_size");
     if (sizes.size() == 1)
@@ -110,7 +110,7 @@ Terms lowerSplit(Call& call, const Term& x)
     return outputsOf(call.node, ops::Split{call.integer("dim", 0)}, {x, joined(call.node, sizes)}, call.resultCount());
 }
 
-Terms lowerTensorSplit(Call& call, const Term& x)
+Terms lowerTensorSplit(AtenCall& call, const Term& x)
 {
     if (call.has("sections")) {
         const Term count = call.size("sections");
@@ -127,7 +127,7 @@ Terms lowerTensorSplit(Call& call, const Term& x)
     return parts;
 }
 
-Terms lowerUnbind(Call& call, const Term& x)
+Terms lowerUnbind(AtenCall& call, const Term& x)
 {
     const int64_t axis = call.axis("dim", x.rank(), 0);
     unify(x.shape().at(axisPosition(axis, x.rank())), static_cast<int64_t>(call.resultCount()),
@@ -138,7 +138,7 @@ Terms lowerUnbind(Call& call, const Term& x)
     return parts;
 }
 
-Term lowerUnfold(Call& call, const Term& x)
+Term lowerUnfold(AtenCall& call, const Term& x)
 {
     const int64_t axis = call.axis("dimension", x.rank());
     const Term size = call.size("size");
@@ -147,7 +147,7 @@ Term lowerUnfold(Call& call, const Term& x)
     return withAxisMoved(x.gathered(axis, starts.withRank(2) + countingUpTo(size.squeezed({0}))), axis + 1, -1);
 }
 
-Term lowerDiagonal(Call& call, const Term& x)
+Term lowerDiagonal(AtenCall& call, const Term& x)
 {
     const int64_t rows = call.axis("dim1", x.rank(), 0);
     const int64_t columns = call.axis("dim2", x.rank(), 1);
@@ -165,7 +165,7 @@ Term lowerDiagonal(Call& call, const Term& x)
 }
 
 /// The elements in the sequence in which they lie in memory.
-Term memoryOf(Call& call, const Term& x)
+Term memoryOf(AtenCall& call, const Term& x)
 {
     const Dims strides = call.integers("self_stride", Dims());
     const Dims dims = call.integers("self_size", Dims());
@@ -175,12 +175,12 @@ Term memoryOf(Call& call, const Term& x)
         fail("Its strides don't fit its input.");
     Dims order = sequence(0, x.rank());
     std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) { return strides[axis]; });
-    if (!Placement{permuted(dims, order), permuted(strides, order)}.isContiguous())
+    if (!StorageLayout{permuted(dims, order), permuted(strides, order)}.isContiguous())
         call.node.decline("an input that has gaps in memory");
     return flattened(x.transposed(order));
 }
 
-Term lowerStrided(Call& call, const Term& x)
+Term lowerStrided(AtenCall& call, const Term& x)
 {
     const Terms sizes = call.sizes("size");
     const Terms strides = call.sizes("stride");
@@ -192,7 +192,7 @@ Term lowerStrided(Call& call, const Term& x)
     const Term shape = joined(call.node, sizes);
     const std::optional<Dims> dims = shape.info().integers();
     const std::optional<Dims> steps = joined(call.node, strides).info().integers();
-    if (dims && steps && Placement{*dims, *steps}.isContiguous() && positions.info().integers() == Dims{0} &&
+    if (dims && steps && StorageLayout{*dims, *steps}.isContiguous() && positions.info().integers() == Dims{0} &&
         memory.info().count() == elementCount(*dims))
         return memory.withShape({shape});
     for (size_t i = 0; i < sizes.size(); ++i)
@@ -201,7 +201,7 @@ Term lowerStrided(Call& call, const Term& x)
 }
 
 /// `x` with the argument "src" in place of one of its views. Taking that view of the positions says where to write.
-Term writtenThrough(Call& call, const Term& x, const std::string& view, int64_t part = 0, int64_t parts = 1)
+Term writtenThrough(AtenCall& call, const Term& x, const std::string& view, int64_t part = 0, int64_t parts = 1)
 {
     const auto rule = rules().all().find(view);
     if (rule == rules().all().end() || view.ends_with("_scatter") || part < 0 || part >= parts || parts > 100'000)
@@ -224,7 +224,7 @@ Term spliced(const Term& x, int64_t axis, const Term& start, const Term& source)
     return parts.empty() ? x : concatenated(parts, axis);
 }
 
-Term lowerSliceScatter(Call& call, const Term& x)
+Term lowerSliceScatter(AtenCall& call, const Term& x)
 {
     if (call.integer("step", 1) != 1 || !x.info().dims())
         return writtenThrough(call, x, "slice");
@@ -232,7 +232,7 @@ Term lowerSliceScatter(Call& call, const Term& x)
     return spliced(x, call.integer("dim", 0), call.size("start", 0), call.tensor("src"));
 }
 
-Term lowerSelectScatter(Call& call, const Term& x)
+Term lowerSelectScatter(AtenCall& call, const Term& x)
 {
     if (!x.info().dims())
         return writtenThrough(call, x, "select");
@@ -244,39 +244,39 @@ void addReshapingRules(Rules& rules)
 {
     rules.add("alias detach! clone contiguous lift_fresh lift_fresh_copy alias_copy positive operator.pos resolve_conj "
               "resolve_neg requires_grad_",
-              [](Call&, const Term& x) { return x; });
+              [](AtenCall&, const Term& x) { return x; });
     rules.add("view reshape _unsafe_view view_copy", lowerView);
-    rules.add("view_as reshape_as", [](Call& call, const Term& x) { return shapedLike(x, call.tensor("other")); });
-    rules.add("flatten ravel", [](Call& call, const Term& x) {
+    rules.add("view_as reshape_as", [](AtenCall& call, const Term& x) { return shapedLike(x, call.tensor("other")); });
+    rules.add("flatten ravel", [](AtenCall& call, const Term& x) {
         const int64_t first = call.axis("start_dim", x.rank(), 0);
         return x.withRank(1).merged(first, call.axis("end_dim", x.rank(), -1) + 1);
     });
-    rules.add("unflatten", [](Call& call, const Term& x) {
+    rules.add("unflatten", [](AtenCall& call, const Term& x) {
         const int64_t axis = call.axis("dim", x.rank());
         return x.withShape({x.extents(0, axis), call.shape("sizes"), x.extents(axis + 1)});
     });
     rules.add("squeeze! squeeze_copy", lowerSqueeze);
     rules.add("unsqueeze! unsqueeze_copy",
-              [](Call& call, const Term& x) { return x.unsqueezed({call.integer("dim")}); });
-    rules.add("resize_", [](Call& call, const Term& x) {
+              [](AtenCall& call, const Term& x) { return x.unsqueezed({call.integer("dim")}); });
+    rules.add("resize_", [](AtenCall& call, const Term& x) {
         const Term shape = call.shape("size");
         const Term count = shape.then(ops::Reduce{ops::Reduce::Function::Product});
         return subscript(memoryOf(call, x), 0, {Subscript::Kind::Range, Term(), count}).withShape({shape});
     });
     rules.add("expand expand_copy broadcast_to", lowerExpand);
-    rules.add("expand_as", [](Call& call, const Term& x) { return expandedLike(x, call.tensor("other")); });
-    rules.add("permute permute_copy", [](Call& call, const Term& x) {
+    rules.add("expand_as", [](AtenCall& call, const Term& x) { return expandedLike(x, call.tensor("other")); });
+    rules.add("permute permute_copy", [](AtenCall& call, const Term& x) {
         const std::vector<size_t> order = axisPositions(call.integers("dims"), x.rank());
         unify(std::ssize(order), std::ssize(x.shape()), "The numbers of dims and of axes");
         return x.transposed({order.begin(), order.end()});
     });
     rules.add("transpose! transpose_copy swapdims",
-              [](Call& call, const Term& x) { return swapped(x, call.integer("dim0"), call.integer("dim1")); });
+              [](AtenCall& call, const Term& x) { return swapped(x, call.integer("dim0"), call.integer("dim1")); });
     rules.add("swapaxes",
-              [](Call& call, const Term& x) { return swapped(x, call.integer("axis0"), call.integer("axis1")); });
-    rules.add("t! t_copy", [](Call&, const Term& x) { return swapped(x, 0, -1); });
-    rules.add("mT mH adjoint", [](Call&, const Term& x) { return swapped(x, -2, -1); });
-    rules.add("numpy_T", [](Call&, const Term& x) {
+              [](AtenCall& call, const Term& x) { return swapped(x, call.integer("axis0"), call.integer("axis1")); });
+    rules.add("t! t_copy", [](AtenCall&, const Term& x) { return swapped(x, 0, -1); });
+    rules.add("mT mH adjoint", [](AtenCall&, const Term& x) { return swapped(x, -2, -1); });
+    rules.add("numpy_T", [](AtenCall&, const Term& x) {
         const Dims order = sequence(0, x.rank());
         return x.transposed({order.rbegin(), order.rend()});
     });
@@ -289,12 +289,12 @@ void addViewRules(Rules& rules)
 {
     addReshapingRules(rules);
     rules.add("slice slice_copy", lowerSlice);
-    rules.add("select select_copy", [](Call& call, const Term& x) {
+    rules.add("select select_copy", [](AtenCall& call, const Term& x) {
         return subscript(x, call.integer("dim"), {Subscript::Kind::Index, call.size("index")});
     });
     rules.add("narrow narrow_copy", lowerNarrow);
     rules.add("split split_with_sizes split_copy split_with_sizes_copy unsafe_split", lowerSplit);
-    rules.add("chunk unsafe_chunk", [](Call& call, const Term& x) {
+    rules.add("chunk unsafe_chunk", [](AtenCall& call, const Term& x) {
         const Term count = call.size("chunks");
         return splitInto(call, x, [&](const Term& extent, size_t) { return (extent + (count - 1)) / count; });
     });
@@ -305,9 +305,10 @@ void addViewRules(Rules& rules)
     rules.add("as_strided as_strided_copy", lowerStrided);
     rules.add("slice_scatter", lowerSliceScatter);
     rules.add("select_scatter", lowerSelectScatter);
-    rules.add("diagonal_scatter", [](Call& call, const Term& x) { return writtenThrough(call, x, "diagonal"); });
-    rules.add("as_strided_scatter", [](Call& call, const Term& x) { return writtenThrough(call, x, "as_strided"); });
-    rules.add("view_scatter", [](Call& call, const Term& x) {
+    rules.add("diagonal_scatter", [](AtenCall& call, const Term& x) { return writtenThrough(call, x, "diagonal"); });
+    rules.add("as_strided_scatter",
+              [](AtenCall& call, const Term& x) { return writtenThrough(call, x, "as_strided"); });
+    rules.add("view_scatter", [](AtenCall& call, const Term& x) {
         return writtenThrough(call, x, call.node.attribute("view", std::string()), call.integer("part"),
                               call.integer("parts"));
     });

@@ -12,7 +12,7 @@ namespace {
 using ops::PoolFunction;
 
 /// As in PyTorch, one number stands for all axes, and so does `usual` for none.
-Dims perAxis(Call& call, std::string_view name, size_t rank, const Dims& usual)
+Dims perAxis(AtenCall& call, std::string_view name, size_t rank, const Dims& usual)
 {
     Dims values = call.integers(name, Dims());
     values = values.empty() ? usual : values;
@@ -22,7 +22,7 @@ Dims perAxis(Call& call, std::string_view name, size_t rank, const Dims& usual)
     return values.size() == 1 ? Dims(rank, values[0]) : values;
 }
 
-Window readWindow(Call& call, const Dims& size, const Dims& usualStrides)
+Window readWindow(AtenCall& call, const Dims& size, const Dims& usualStrides)
 {
     const size_t rank = size.size();
     const Dims strides = perAxis(call, "stride", rank, usualStrides);
@@ -54,7 +54,7 @@ Terms withBatch(const Term& x, size_t spatialRank, const std::function<Terms(con
     return results;
 }
 
-Terms convolved(Call& call, bool transposed)
+Terms convolved(AtenCall& call, bool transposed)
 {
     call.ignore({"benchmark", "deterministic", "allow_tf32"});
     const Term x = call.self().cast(call.type());
@@ -74,7 +74,7 @@ Terms convolved(Call& call, bool transposed)
     });
 }
 
-Terms maxPooled(Call& call, const Term& given, size_t rank)
+Terms maxPooled(AtenCall& call, const Term& given, size_t rank)
 {
     Window window = poolingWindow(call, rank);
     window.border = Border::Ignore;
@@ -89,7 +89,7 @@ Terms maxPooled(Call& call, const Term& given, size_t rank)
     });
 }
 
-Terms averagePooled(Call& call, const Term& given, size_t rank)
+Terms averagePooled(AtenCall& call, const Term& given, size_t rank)
 {
     const Window stated = poolingWindow(call, rank);
     const bool countsPadding = call.flag("count_include_pad", true);
@@ -160,7 +160,7 @@ void poolUnevenly(Terms& both, int64_t axis, const Term& cells, PoolFunction fun
     }
 }
 
-Terms adaptivelyPooled(Call& call, const Term& given, size_t rank, PoolFunction function)
+Terms adaptivelyPooled(AtenCall& call, const Term& given, size_t rank, PoolFunction function)
 {
     Terms cells = call.sizes("output_size");
     if (cells.size() == 1)
@@ -189,7 +189,7 @@ Terms adaptivelyPooled(Call& call, const Term& given, size_t rank, PoolFunction 
     });
 }
 
-Terms unpooled(Call& call, const Term& given, size_t rank)
+Terms unpooled(AtenCall& call, const Term& given, size_t rank)
 {
     call.ignore({"stride", "padding"}); // They only check the output's size.
     const int64_t first = std::ssize(given.shape()) - static_cast<int64_t>(rank);
@@ -202,20 +202,20 @@ Terms unpooled(Call& call, const Term& given, size_t rank)
                 .withShape({given.extents(0, first), size})};
 }
 
-Window columnWindow(Call& call)
+Window columnWindow(AtenCall& call)
 {
     return readWindow(call, perAxis(call, "kernel_size", 2, {}), {1});
 }
 
 } // namespace
 
-Window poolingWindow(Call& call, size_t rank)
+Window poolingWindow(AtenCall& call, size_t rank)
 {
     const Dims size = perAxis(call, "kernel_size", rank, {});
     return readWindow(call, size, size);
 }
 
-Window filterWindow(Call& call, const Term& weights)
+Window filterWindow(AtenCall& call, const Term& weights)
 {
     const Dims filter = weights.dims();
     if (filter.size() < 3)
@@ -226,25 +226,29 @@ Window filterWindow(Call& call, const Term& weights)
 void addWindowRules(Rules& rules)
 {
     rules.add("conv1d conv2d conv3d convolution _convolution",
-              [](Call& call) { return convolved(call, call.flag("transposed")); });
-    rules.add("conv_transpose1d conv_transpose2d conv_transpose3d", [](Call& call) { return convolved(call, true); });
+              [](AtenCall& call) { return convolved(call, call.flag("transposed")); });
+    rules.add("conv_transpose1d conv_transpose2d conv_transpose3d",
+              [](AtenCall& call) { return convolved(call, true); });
     for (const size_t rank : {1, 2, 3}) {
         const auto named = [rank](std::string_view types) { return fmt::format(fmt::runtime(types), rank); };
         rules.add(named("max_pool{0}d max_pool{0}d_with_indices"),
-                  [rank](Call& call, const Term& x) { return maxPooled(call, x, rank); });
-        rules.add(named("avg_pool{0}d"), [rank](Call& call, const Term& x) { return averagePooled(call, x, rank); });
-        rules.add(named(rank == 1 ? "adaptive_avg_pool1d" : "adaptive_avg_pool{0}d _adaptive_avg_pool{0}d"),
-                  [rank](Call& call, const Term& x) { return adaptivelyPooled(call, x, rank, PoolFunction::Average); });
+                  [rank](AtenCall& call, const Term& x) { return maxPooled(call, x, rank); });
+        rules.add(named("avg_pool{0}d"),
+                  [rank](AtenCall& call, const Term& x) { return averagePooled(call, x, rank); });
+        rules.add(
+            named(rank == 1 ? "adaptive_avg_pool1d" : "adaptive_avg_pool{0}d _adaptive_avg_pool{0}d"),
+            [rank](AtenCall& call, const Term& x) { return adaptivelyPooled(call, x, rank, PoolFunction::Average); });
         rules.add(named("adaptive_max_pool{0}d"),
-                  [rank](Call& call, const Term& x) { return adaptivelyPooled(call, x, rank, PoolFunction::Max); });
+                  [rank](AtenCall& call, const Term& x) { return adaptivelyPooled(call, x, rank, PoolFunction::Max); });
         if (rank > 1)
-            rules.add(named("max_unpool{0}d"), [rank](Call& call, const Term& x) { return unpooled(call, x, rank); });
+            rules.add(named("max_unpool{0}d"),
+                      [rank](AtenCall& call, const Term& x) { return unpooled(call, x, rank); });
     }
-    rules.add("im2col", [](Call& call, const Term& given) {
+    rules.add("im2col", [](AtenCall& call, const Term& given) {
         return withBatch(given, 2,
                          [&](const Term& x) { return Terms{x.then(ops::ImageToColumns{columnWindow(call)})}; });
     });
-    rules.add("col2im", [](Call& call, const Term& given) {
+    rules.add("col2im", [](AtenCall& call, const Term& given) {
         return withBatch(given, 1, [&](const Term& x) {
             return Terms{x.then(ops::ColumnsToImage{columnWindow(call)}, {call.shape("output_size")})};
         });

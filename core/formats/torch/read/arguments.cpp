@@ -5,19 +5,19 @@
 namespace axiscope::torch_format {
 namespace {
 
-std::string wordAt(const Document& code, const std::vector<std::string_view>& words)
+std::string wordAt(const ProgramJson& code, const std::vector<std::string_view>& words)
 {
     const int64_t index = integerOf(code);
     return index >= 0 && index < std::ssize(words) ? std::string(words[index]) : std::to_string(index);
 }
 
-int64_t wholeOf(const Document& value)
+int64_t wholeOf(const ProgramJson& value)
 {
     return value.is_boolean() ? static_cast<int64_t>(value.get<bool>()) : integerOf(value);
 }
 
 template <class Convert>
-auto listOf(const Document& items, Convert convert)
+auto listOf(const ProgramJson& items, Convert convert)
 {
     std::vector<std::remove_cvref_t<decltype(convert(items))>> list;
     std::ranges::transform(itemsOf(items), std::back_inserter(list), convert);
@@ -54,11 +54,11 @@ AttributeValue constantOf(const Union& given)
 
 } // namespace
 
-Argument::Argument(const Document& argument)
+AtenArgument::AtenArgument(const ProgramJson& argument)
 {
     const Union given(argument);
     const std::string& kind = given.kind;
-    const auto nameIn = [](const Document& tensor) {
+    const auto nameIn = [](const ProgramJson& tensor) {
         return tensor.contains("as_none") ? ""
                                           : textOf((tensor.contains("name") ? tensor : Union(tensor).value).at("name"));
     };
@@ -75,13 +75,13 @@ Argument::Argument(const Document& argument)
         else
             value = constantOf(number);
     } else if (isOneOf(kind, {"as_sym_ints", "as_sym_bools"})) {
-        value = listOf(given.value, [&](const Document& item) {
+        value = listOf(given.value, [&](const ProgramJson& item) {
             const Union number(item);
             return number.kind == "as_name" ? names.emplace_back(textOf(number.value))
                                             : std::to_string(wholeOf(number.value));
         });
         if (names.empty())
-            value = listOf(given.value, [](const Document& item) { return wholeOf(Union(item).value); });
+            value = listOf(given.value, [](const ProgramJson& item) { return wholeOf(Union(item).value); });
     } else if (kind != "as_none") {
         value = constantOf(given);
     }

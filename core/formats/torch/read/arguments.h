@@ -6,14 +6,14 @@
 namespace axiscope::torch_format {
 
 /// What a node is given or gives in one place. Tensors and computed numbers are known by name.
-struct Argument {
-    explicit Argument(const Document& argument);
+struct AtenArgument {
+    explicit AtenArgument(const ProgramJson& argument);
 
     /// Empty for a None in a list of tensors.
     std::vector<std::string> names;
     /// What is not computed. A list that is partly computed is a list of words, each a number or one of `names`.
     std::optional<AttributeValue> value;
-    const Document* graph = nullptr;
+    const ProgramJson* graph = nullptr;
 };
 
 } // namespace axiscope::torch_format

@@ -24,7 +24,7 @@ std::string withInputsNamed(std::string_view guard)
 
 } // namespace
 
-void addConditions(const Document& program, int64_t opset, Model& model)
+void addConditions(const ProgramJson& program, int64_t opset, Model& model)
 {
     Graph& graph = model.graph;
     SourceOperator op{std::string(dialectName), "_guards", opset};
@@ -44,7 +44,7 @@ void addConditions(const Document& program, int64_t opset, Model& model)
     }
 
     std::vector<std::string> conditions;
-    for (const auto& [formula, range] : program.at("range_constraints").get_ref<const Document::object_t&>()) {
+    for (const auto& [formula, range] : program.at("range_constraints").get_ref<const ProgramJson::object_t&>()) {
         const Extent size = evaluated(formula, [](std::string_view word) { return Extent::symbol(std::string(word)); });
         if (!size.isKnown() || !firstPlaces.contains(size.toString()))
             continue;

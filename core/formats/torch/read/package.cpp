@@ -24,7 +24,7 @@ std::optional<std::string> folderOf(const Archive& archive, std::string_view nam
 }
 
 /// How many elements lie from the tensor's first to its last. Empty if it reaches outside `available`.
-std::optional<int64_t> spanOf(const Placement& placement, int64_t available)
+std::optional<int64_t> spanOf(const StorageLayout& placement, int64_t available)
 {
     if (elementCount(placement.dims) == 0)
         return 0;
@@ -73,12 +73,12 @@ std::string Package::Entries::read(const std::string& name, uint64_t limit) cons
     return archive->read(at(name).name);
 }
 
-Tensor Package::Entries::tensor(const std::string& name, ElementType type, const Placement& placement) const
+Tensor Package::Entries::tensor(const std::string& name, ElementType type, const StorageLayout& placement) const
 {
     if (partType(type) != type) {
         // Complex numbers are read as reals, with a last axis for their parts.
         const auto doubled = [](int64_t steps) { return std::clamp<int64_t>(steps, -1, INT64_MAX / 2) * 2; };
-        Placement parts{placement.dims, {}, doubled(placement.offset)};
+        StorageLayout parts{placement.dims, {}, doubled(placement.offset)};
         std::ranges::transform(placement.strides, std::back_inserter(parts.strides), doubled);
         parts.dims.push_back(2);
         parts.strides.push_back(1);
@@ -149,12 +149,12 @@ Package::Package(const std::shared_ptr<const InputFile>& file, const std::string
                          fmt::format("Its programs are: {}.", join(programs_, ", ", quote)));
 }
 
-Document Package::documentAt(const std::string& name) const
+ProgramJson Package::documentAt(const std::string& name) const
 {
-    return Document::parse(entries_.read(name, largestDocument));
+    return ProgramJson::parse(entries_.read(name, largestDocument));
 }
 
-Document Package::program() const
+ProgramJson Package::program() const
 {
     return documentAt(programs_.empty() ? oldProgram : "models/" + name_ + ".json");
 }
@@ -179,10 +179,10 @@ std::map<std::string, Tensor> Package::weightsOfKind(const std::string& kind) co
     if (entries_.byName.contains(folder + name_ + ".pt"))
         return pickledAt(folder + name_ + ".pt");
     std::map<std::string, Tensor> tensors;
-    const Document list = documentAt(fmt::format("{}{}_{}_config.json", folder, name_, kind));
-    for (const auto& [key, weight] : list.at("config").get_ref<const Document::object_t&>()) {
+    const ProgramJson list = documentAt(fmt::format("{}{}_{}_config.json", folder, name_, kind));
+    for (const auto& [key, weight] : list.at("config").get_ref<const ProgramJson::object_t&>()) {
         const std::string entry = folder + textOf(weight.at("path_name"));
-        const Document& meta = weight.at("tensor_meta");
+        const ProgramJson& meta = weight.at("tensor_meta");
         if (meta.is_null()) // An object of a custom class.
             continue;
         if (!weight.at("use_pickle").get<bool>())

@@ -18,7 +18,7 @@ public:
     const std::string& name() const { return name_; }
     const Checksum& checksum() const { return entries_.archive->checksum(); }
 
-    Document program() const;
+    ProgramJson program() const;
     /// Parameters, buffers and constants by their names in the module. Their values stay in the file.
     std::map<std::string, Tensor> weights() const;
 
@@ -29,14 +29,14 @@ private:
 
         const ArchiveEntry& at(const std::string& name) const;
         std::string read(const std::string& name, uint64_t limit) const;
-        Tensor tensor(const std::string& name, ElementType type, const Placement& placement) const;
+        Tensor tensor(const std::string& name, ElementType type, const StorageLayout& placement) const;
         void requireLittleEndian() const;
 
         std::shared_ptr<const Archive> archive;
         std::map<std::string, const ArchiveEntry*> byName;
     };
 
-    Document documentAt(const std::string& name) const;
+    ProgramJson documentAt(const std::string& name) const;
     std::map<std::string, Tensor> pickledAt(const std::string& name) const;
     std::map<std::string, Tensor> weightsOfKind(const std::string& kind) const;
 

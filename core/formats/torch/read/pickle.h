@@ -8,7 +8,7 @@ struct PickledTensor {
     /// The key of the entry that holds its values.
     std::string storage;
     ElementType type = ElementType::Unknown;
-    Placement placement;
+    StorageLayout placement;
 };
 
 /// The tensors in the data.pkl of torch.save: those of a dictionary by their keys, or a lone one by an empty key.

@@ -40,7 +40,7 @@ bool isAssertion(std::string_view type)
 
 /// One graph of the file, with the tensors that its names stand for.
 struct Frame {
-    const Document& graph;
+    const ProgramJson& graph;
     BodyId body = BodyId::Main;
     int depth = 0;
     std::map<std::string, Handle> tensors;
@@ -52,13 +52,13 @@ struct Frame {
         return tensors.at(name);
     }
 
-    const Document* find(const char* table, const std::string& name) const
+    const ProgramJson* find(const char* table, const std::string& name) const
     {
         const auto all = graph.find(table);
         return all != graph.end() && all->contains(name) ? &all->at(name) : nullptr;
     }
 
-    const Document* metaOf(const std::string& name) const { return find("tensor_values", name); }
+    const ProgramJson* metaOf(const std::string& name) const { return find("tensor_values", name); }
 
     bool isComplex(const std::string& name) const
     {
@@ -69,12 +69,12 @@ struct Frame {
 
 /// A node of the file, with its arguments sorted out.
 struct Statement {
-    explicit Statement(const Document& entry) : type(typeOfTarget(textOf(entry.at("target"))))
+    explicit Statement(const ProgramJson& entry) : type(typeOfTarget(textOf(entry.at("target"))))
     {
-        for (const Document& input : itemsOf(entry.at("inputs")))
-            arguments.emplace_back(textOf(input.at("name")), Argument(input.at("arg")));
-        for (const Document& output : itemsOf(entry.at("outputs"))) {
-            const std::vector<std::string> names = Argument(output).names;
+        for (const ProgramJson& input : itemsOf(entry.at("inputs")))
+            arguments.emplace_back(textOf(input.at("name")), AtenArgument(input.at("arg")));
+        for (const ProgramJson& output : itemsOf(entry.at("outputs"))) {
+            const std::vector<std::string> names = AtenArgument(output).names;
             results.insert(results.end(), names.begin(), names.end());
             // A None keeps the place of the later results.
             if (output.contains("as_none") && entry.at("outputs").size() > 1)
@@ -82,9 +82,9 @@ struct Statement {
         }
     }
 
-    const Argument* find(std::string_view name) const
+    const AtenArgument* find(std::string_view name) const
     {
-        const auto found = std::ranges::find(arguments, name, &std::pair<std::string, Argument>::first);
+        const auto found = std::ranges::find(arguments, name, &std::pair<std::string, AtenArgument>::first);
         return found == arguments.end() || (found->second.names.empty() && !found->second.value) ? nullptr
                                                                                                  : &found->second;
     }
@@ -101,30 +101,30 @@ struct Statement {
     }
 
     std::string type;
-    std::vector<std::pair<std::string, Argument>> arguments;
+    std::vector<std::pair<std::string, AtenArgument>> arguments;
     std::vector<std::string> results;
 };
 
 class ProgramReader {
 public:
-    ProgramReader(const Document& program, Model& model, Progress progress)
+    ProgramReader(const ProgramJson& program, Model& model, Progress progress)
         : program_(program), model_(model), graph_(model.graph), aliases_(model), progress_(std::move(progress))
     {
-        const Document& opsets = program.at("opset_version");
+        const ProgramJson& opsets = program.at("opset_version");
         opset_ = opsets.contains("aten") ? integerOf(opsets.at("aten")) : 0;
     }
 
     void read(const std::map<std::string, Tensor>& weights)
     {
         Frame frame{program_.at("graph_module").at("graph")};
-        const Document& signature = program_.at("graph_module").at("signature");
+        const ProgramJson& signature = program_.at("graph_module").at("signature");
         Body body = graph_.body();
         std::vector<std::pair<std::string, Handle>> state;
-        for (const Document& entry : itemsOf(signature.at("input_specs"))) {
+        for (const ProgramJson& entry : itemsOf(signature.at("input_specs"))) {
             const auto& [kind, spec] = Union(entry);
             if (kind == "constant_input")
                 continue;
-            for (const std::string& name : kind == "user_input" ? Argument(spec.at("arg")).names
+            for (const std::string& name : kind == "user_input" ? AtenArgument(spec.at("arg")).names
                                                                 : std::vector{textOf(spec.at("arg").at("name"))}) {
                 const bool isWeight = isOneOf(kind, {"parameter", "buffer", "tensor_constant"});
                 const VariableId id = isWeight ? addWeight(frame, name, textOf(spec.at(kind + "_name")), weights)
@@ -141,10 +141,10 @@ public:
             if (aliases_.isWritten(tensor))
                 changed.push_back(name);
         }
-        for (const Document& entry : itemsOf(signature.at("output_specs"))) {
+        for (const ProgramJson& entry : itemsOf(signature.at("output_specs"))) {
             const auto& [kind, spec] = Union(entry);
             if (kind == "user_output")
-                addOutputs(frame, Argument(spec.at("arg")), body);
+                addOutputs(frame, AtenArgument(spec.at("arg")), body);
             else if (kind == "loss_output" || kind.starts_with("gradient_to_"))
                 addOutput(frame, textOf(spec.at("arg").at("name")), body);
             else if (kind.ends_with("_mutation"))
@@ -165,7 +165,7 @@ private:
             if (frame.find(table, name) != nullptr)
                 return {type, Shape()};
         }
-        const Document* meta = frame.metaOf(name);
+        const ProgramJson* meta = frame.metaOf(name);
         if (meta == nullptr)
             return {};
         Shape shape;
@@ -207,7 +207,7 @@ private:
     }
 
     /// Absent unless the argument is one number.
-    static Tensor scalarOf(const Argument& argument)
+    static Tensor scalarOf(const AtenArgument& argument)
     {
         if (const auto* whole = argument.value ? std::get_if<int64_t>(&*argument.value) : nullptr)
             return Tensor::of<int64_t>({}, {*whole});
@@ -241,7 +241,7 @@ private:
             {body.id == BodyId::Main ? outputNames_.claim(name) : name, aliases_.read(frame.at(name))});
     }
 
-    void addOutputs(const Frame& frame, const Argument& output, Body& body)
+    void addOutputs(const Frame& frame, const AtenArgument& output, Body& body)
     {
         for (const std::string& name : output.names) {
             if (!name.empty())
@@ -257,7 +257,7 @@ private:
     {
         if (frame.depth > deepestGraph)
             refuse(fmt::format("its graphs are nested more than {} deep.", deepestGraph));
-        const Document::array_t& nodes = itemsOf(frame.graph.at("nodes"));
+        const ProgramJson::array_t& nodes = itemsOf(frame.graph.at("nodes"));
         for (size_t i = 0; i < nodes.size(); ++i) {
             frame.depth == 0 ? progress_.report(i, nodes.size()) : progress_.check();
             std::string place = fmt::format("node {}", i + 1);
@@ -270,7 +270,7 @@ private:
                     readWrapped(frame, statement);
                 else if (statement.type != "_assert_tensor_metadata") // It repeats the declared type.
                     readNode(frame, statement, nodes[i].at("metadata"));
-            } catch (const Document::exception& error) {
+            } catch (const ProgramJson::exception& error) {
                 refuse(fmt::format("in {}, {}", place, causeOf(error)));
             } catch (Diagnostic& diagnostic) {
                 diagnostic.at(place);
@@ -287,35 +287,35 @@ private:
         if (argument == arguments.end())
             refuse("it has no graph to run.");
         Frame inner{*argument->second.graph, frame.body, frame.depth + 1};
-        const Document::array_t& inputs = itemsOf(inner.graph.at("inputs"));
-        const Document::array_t& outputs = itemsOf(inner.graph.at("outputs"));
+        const ProgramJson::array_t& inputs = itemsOf(inner.graph.at("inputs"));
+        const ProgramJson::array_t& outputs = itemsOf(inner.graph.at("outputs"));
         if (arguments.end() - ++argument != std::ssize(inputs) || outputs.size() < statement.results.size())
             refuse("it doesn't fit its graph's inputs and outputs.");
-        for (const Document& input : inputs) {
+        for (const ProgramJson& input : inputs) {
             const std::vector<std::string>& given = argument++->second.names;
-            for (const std::string& name : Argument(input).names)
+            for (const std::string& name : AtenArgument(input).names)
                 inner.tensors[name] = frame.at(given.empty() ? "" : given[0]);
         }
         readNodes(inner);
         for (size_t i = 0; i < statement.results.size(); ++i) {
-            for (const std::string& name : Argument(outputs[i]).names)
+            for (const std::string& name : AtenArgument(outputs[i]).names)
                 frame.tensors[statement.results[i]] = inner.at(name);
         }
     }
 
-    BodyId readBody(const Frame& outer, const Argument& argument, NodeId owner)
+    BodyId readBody(const Frame& outer, const AtenArgument& argument, NodeId owner)
     {
         Body body{graph_.newBodyId(), std::get<std::string>(*argument.value), owner};
         Frame frame{*argument.graph, body.id, outer.depth + 1};
         graph_.put(body);
-        for (const Document& entry : itemsOf(frame.graph.at("inputs"))) {
-            std::vector<std::string> names = Argument(entry).names;
+        for (const ProgramJson& entry : itemsOf(frame.graph.at("inputs"))) {
+            std::vector<std::string> names = AtenArgument(entry).names;
             names.resize(1);
             frame.tensors[names[0]] = addOwner(frame, names[0], body.inputs.emplace_back(addInput(frame, names[0])));
         }
         readNodes(frame);
-        for (const Document& entry : itemsOf(frame.graph.at("outputs")))
-            addOutputs(frame, Argument(entry), body);
+        for (const ProgramJson& entry : itemsOf(frame.graph.at("outputs")))
+            addOutputs(frame, AtenArgument(entry), body);
         graph_.put(body);
         return body.id;
     }
@@ -355,7 +355,7 @@ private:
     Handle addPlacement(const Frame& frame, const Statement& statement, SourceOperator& op, Node& node)
     {
         Handle base = frame.at(statement.self());
-        const Document* meta = frame.metaOf(statement.self());
+        const ProgramJson* meta = frame.metaOf(statement.self());
         if (statement.type == "as_strided" && statement.find("storage_offset") != nullptr) {
             base = aliases_.ownerOf(base);
             meta = ownerMetas_[base];
@@ -363,7 +363,7 @@ private:
         }
         if (meta == nullptr)
             refuse("its input is no tensor.");
-        const Placement placement = placementOf(*meta);
+        const StorageLayout placement = placementOf(*meta);
         if (!placement.isContiguous()) {
             setAttribute(op.values, "self_size", placement.dims);
             setAttribute(op.values, "self_stride", placement.strides);
@@ -376,8 +376,8 @@ private:
 
     static bool givesViews(const Frame& frame, const Statement& statement)
     {
-        const Document* input = frame.metaOf(statement.self());
-        const Document* output = statement.results.empty() ? nullptr : frame.metaOf(statement.results[0]);
+        const ProgramJson* input = frame.metaOf(statement.self());
+        const ProgramJson* output = statement.results.empty() ? nullptr : frame.metaOf(statement.results[0]);
         if (input == nullptr || output == nullptr || std::ranges::count(statement.results, "") > 0)
             return false;
         // A copy is contiguous, and a contiguous view has a contiguous base.
@@ -394,7 +394,7 @@ private:
     /// The tensors that the node writes. An unknown operator without results can only be there to write its inputs.
     static std::vector<std::string> writtenBy(const Statement& statement)
     {
-        if (const Argument* out = statement.find("out"))
+        if (const AtenArgument* out = statement.find("out"))
             return out->names;
         if (writesInPlace(statement.type) && !statement.arguments.empty())
             return statement.arguments[0].second.names;
@@ -406,7 +406,7 @@ private:
         return names;
     }
 
-    void readNode(Frame& frame, const Statement& statement, const Document& metadata)
+    void readNode(Frame& frame, const Statement& statement, const ProgramJson& metadata)
     {
         SourceOperator op{std::string(dialectName), statement.type, opset_};
         Node node{NodeId::None, frame.body};
@@ -488,21 +488,21 @@ private:
                              join(names, ", ", quote), others)});
     }
 
-    const Document& program_;
+    const ProgramJson& program_;
     Model& model_;
     Graph& graph_;
     Aliases aliases_;
     Progress progress_;
     int64_t opset_ = 0;
     std::set<std::string> symbols_;
-    std::map<Handle, const Document*> ownerMetas_;
+    std::map<Handle, const ProgramJson*> ownerMetas_;
     std::vector<NodeId> withExtras_;
     UniqueNames outputNames_;
 };
 
 } // namespace
 
-void readGraph(const Document& program, const Package& package, Model& model, const Progress& progress)
+void readGraph(const ProgramJson& program, const Package& package, Model& model, const Progress& progress)
 {
     ProgramReader(program, model, progress).read(package.weights());
 }

@@ -6,6 +6,6 @@
 namespace axiscope::torch_format {
 
 /// Gives the model its graph, with the modules and findings.
-void readGraph(const Document& program, const Package& package, Model& model, const Progress& progress);
+void readGraph(const ProgramJson& program, const Package& package, Model& model, const Progress& progress);
 
 } // namespace axiscope::torch_format

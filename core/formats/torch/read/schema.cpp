@@ -6,11 +6,11 @@
 namespace axiscope::torch_format {
 namespace {
 
-const Document::object_t::value_type& onlyMember(const Document& object)
+const ProgramJson::object_t::value_type& onlyMember(const ProgramJson& object)
 {
     if (!object.is_object() || object.size() != 1)
         refuse("a value doesn't say what kind it is.");
-    return *object.get_ref<const Document::object_t&>().begin();
+    return *object.get_ref<const ProgramJson::object_t&>().begin();
 }
 
 } // namespace
@@ -20,21 +20,21 @@ void refuse(const std::string& cause)
     throw Diagnostic("The program is damaged: " + cause, "Download it again, or save it again with torch.export.save.");
 }
 
-std::string causeOf(const Document::exception& error)
+std::string causeOf(const ProgramJson::exception& error)
 {
     constexpr size_t longest = 200;
     const std::string_view message = error.what();
     return printable(message.substr(message.find(']') + 2, longest)) + ".";
 }
 
-int64_t integerOf(const Document& value)
+int64_t integerOf(const ProgramJson& value)
 {
     if (!value.is_number_integer() || (value.is_number_unsigned() && value.get<uint64_t>() > INT64_MAX))
         refuse("a value that must be a whole number of 64 bits is not.");
     return value.get<int64_t>();
 }
 
-double realOf(const Document& value)
+double realOf(const ProgramJson& value)
 {
     if (!value.is_string())
         return value.get<double>();
@@ -43,17 +43,17 @@ double realOf(const Document& value)
     return value == "NaN" ? NAN : value == "Infinity" ? HUGE_VAL : -HUGE_VAL;
 }
 
-const std::string& textOf(const Document& value)
+const std::string& textOf(const ProgramJson& value)
 {
     return value.get_ref<const std::string&>();
 }
 
-const Document::array_t& itemsOf(const Document& value)
+const ProgramJson::array_t& itemsOf(const ProgramJson& value)
 {
-    return value.get_ref<const Document::array_t&>();
+    return value.get_ref<const ProgramJson::array_t&>();
 }
 
-ElementType typeOf(const Document& code)
+ElementType typeOf(const ProgramJson& code)
 {
     using enum ElementType;
     static const std::map<int64_t, ElementType> types{
@@ -72,9 +72,9 @@ ElementType partType(ElementType type)
                                              : type;
 }
 
-Union::Union(const Document& object) : kind(onlyMember(object).first), value(onlyMember(object).second) {}
+Union::Union(const ProgramJson& object) : kind(onlyMember(object).first), value(onlyMember(object).second) {}
 
-bool Placement::isContiguous() const
+bool StorageLayout::isContiguous() const
 {
     double expected = 1;
     for (size_t i = dims.size(); i-- > 0; expected *= static_cast<double>(dims[i])) {

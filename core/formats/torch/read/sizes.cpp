@@ -119,7 +119,7 @@ private:
     bool isBroken_ = false;
 };
 
-int64_t exampleOf(const Document& size)
+int64_t exampleOf(const ProgramJson& size)
 {
     const Union given(size);
     if (given.kind == "as_int")
@@ -144,15 +144,15 @@ Extent evaluated(std::string_view text, const std::function<Extent(std::string_v
     return text.size() > longest ? Extent::unknown() : FormulaParser(text, lookUp).whole();
 }
 
-Extent extentOf(const Document& size)
+Extent extentOf(const ProgramJson& size)
 {
     const Union given(size);
     return given.kind == "as_int" ? Extent(integerOf(given.value)) : evaluated(textOf(given.value.at("expr_str")));
 }
 
-Placement placementOf(const Document& meta)
+StorageLayout placementOf(const ProgramJson& meta)
 {
-    Placement placement{.offset = exampleOf(meta.at("storage_offset"))};
+    StorageLayout placement{.offset = exampleOf(meta.at("storage_offset"))};
     std::ranges::transform(itemsOf(meta.at("sizes")), std::back_inserter(placement.dims), exampleOf);
     std::ranges::transform(itemsOf(meta.at("strides")), std::back_inserter(placement.strides), exampleOf);
     if (placement.dims.size() > largestRank || placement.strides.size() != placement.dims.size())

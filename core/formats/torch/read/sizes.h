@@ -5,9 +5,9 @@
 namespace axiscope::torch_format {
 
 /// A number, or SymPy's text for a formula. Unknown if it has a function that extents lack.
-Extent extentOf(const Document& size);
+Extent extentOf(const ProgramJson& size);
 /// For a tensor of symbolic size, as it was in the example that the program was exported with.
-Placement placementOf(const Document& meta);
+StorageLayout placementOf(const ProgramJson& meta);
 
 /// Evaluates integer arithmetic and comparisons as SymPy or Python spell them. Truth is 1. `lookUp` is asked for the
 /// value of any other word, such as `x.shape[2]`. Unknown for any other text.
