@@ -23,7 +23,7 @@ int64_t integerOf(const Expression& x)
     return static_cast<int64_t>(x->number);
 }
 
-const Extent& requireKnown(const Extent& extent)
+Extent requireKnown(Extent extent)
 {
     if (!extent.isKnown())
         fail("Its offsets have no formula of the open sizes that is short enough.");
