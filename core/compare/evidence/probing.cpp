@@ -340,19 +340,41 @@ private:
         return PartProbe(pair_, feed_, matcher_, partition_, part, rounding_, keepsMagnitudes_).run();
     }
 
+    /// Adds those of the part's starts that are computed from values which the part has too. False if there are none.
+    bool passDependentStarts(const Part& part, std::set<VariableId>& passed) const
+    {
+        std::set<VariableId> held(part.starts.begin(), part.starts.end());
+        for (const NodeId id : part.nodesB) {
+            if (const VariableId inA = matcher_.stateOf(pair_.b.graph().node(id).output()).partner.variable;
+                inA != VariableId::None)
+                held.insert(pair_.a.rootOf(inA));
+        }
+        const auto has = [&](const Part& one, const auto& counts) {
+            return std::ranges::any_of(one.nodesB, [&](NodeId id) { return counts(pair_.b.graph().node(id).op); });
+        };
+        // A softmax's scores hold its mask, which a later step may read again.
+        const bool hasSoftmax = has(part, [](const Operator& op) { return op.name() == "softmax"; });
+        const size_t count = passed.size();
+        for (const Part& earlier : parts_) {
+            const VariableId start = pair_.a.rootOf(earlier.end.partner.variable);
+            if (std::ranges::count(part.starts, start) > 0 &&
+                (std::ranges::any_of(earlier.starts, [&](VariableId id) { return held.contains(id); }) ||
+                 (hasSoftmax && !has(earlier, isLayer))))
+                passed.insert(start);
+        }
+        return passed.size() > count;
+    }
+
     /// A part may differ alone, and yet be right. Its starts may depend on each other, as a tensor and its mean do. Or
     /// its end matched by chance, and the parts after it make up for the difference.
     bool agreesWithMore(const Part& part, std::set<VariableId> passed, int partsAhead) const
     {
-        const size_t count = passed.size();
-        for (const Part& earlier : parts_) {
-            const VariableId start = pair_.a.rootOf(earlier.end.partner.variable);
-            const auto isShared = [&](VariableId id) { return std::ranges::count(part.starts, id) > 0; };
-            if (isShared(start) && std::ranges::any_of(earlier.starts, isShared))
-                passed.insert(start);
+        constexpr int mostRounds = 3;
+        Part wider = part;
+        for (int round = 0; round < mostRounds && passDependentStarts(wider, passed); ++round) {
+            if (wider = partition_.partTo(part.end, passed); !probe(wider))
+                return true;
         }
-        if (passed.size() > count && !probe(partition_.partTo(part.end, passed)))
-            return true;
         if (partsAhead == 0 || matcher_.goalAt(part.end.inB) != nullptr)
             return false;
         const VariableId end = pair_.a.rootOf(part.end.partner.variable);
