@@ -352,14 +352,17 @@ private:
         const auto has = [&](const Part& one, const auto& counts) {
             return std::ranges::any_of(one.nodesB, [&](NodeId id) { return counts(pair_.b.graph().node(id).op); });
         };
-        // A softmax's scores hold its mask, which a later step may read again.
-        const bool hasSoftmax = has(part, [](const Operator& op) { return op.name() == "softmax"; });
+        const auto isSoftmax = [](const Operator& op) { return op.name() == "softmax"; };
+        // A softmax's scores and weights hold its mask, which a later step may read again.
+        const auto holdsMask = [&](const Part& earlier) {
+            return !has(earlier, isLayer) && (has(earlier, isSoftmax) || has(part, isSoftmax));
+        };
         const size_t count = passed.size();
         for (const Part& earlier : parts_) {
             const VariableId start = pair_.a.rootOf(earlier.end.partner.variable);
             if (std::ranges::count(part.starts, start) > 0 &&
                 (std::ranges::any_of(earlier.starts, [&](VariableId id) { return held.contains(id); }) ||
-                 (hasSoftmax && !has(earlier, isLayer))))
+                 holdsMask(earlier)))
                 passed.insert(start);
         }
         return passed.size() > count;

@@ -196,22 +196,23 @@ private Q_SLOTS:
         QVERIFY(comparison.witness.at("ids").count() < 1000);
     }
 
-    /// B is as PyTorch decomposes A. It zeroes the rows that see no key, and A each hidden weight.
+    /// A zeroes each hidden weight. PyTorch decomposes that to a test of the scores, and exports it as a test for NaN.
     void attentionEqualsItsDecomposition()
     {
         for (const char* mask : {"input m: bool[4, 4]", "const m: bool[4, 4] = [1,0,0,0, 1,1,0,0, 1,1,1,0, 1,1,1,1]"}) {
-            const auto network = [&](const char* name, const char* nodes) {
-                return openFile(scratch_.write(name, fmt::format("input x: f32[4, 8]\n{}\nq = sin(x) k = cos(x) "
-                                                                 "v = tanh(x) {}",
-                                                                 mask, nodes)));
+            const auto network = [&](const char* name, const std::string& nodes) {
+                return openFile(scratch_.write(
+                    name, fmt::format("input x: f32[4, 8]\n{}\nq = sin(x) k = cos(x) v = tanh(x) {}", mask, nodes)));
             };
-            const Comparison comparison = compared(
-                network("a.axir", "output y = attention(q, k, v, m, scale=1)"),
-                network("b.axir", "const zero: f32[] = [0] const low: f32[] = [-inf] const last: i64[1] = [1] "
-                                  "s = matmul(q, k, transpose_b=true) bias = select(m, zero, low) t = add(s, bias) "
-                                  "w = softmax(t) top = reduce_max(t, last) none = equal(top, low) "
-                                  "safe = select(none, zero, w) output y = matmul(safe, v)"));
-            QVERIFY2(comparison.verdict == Verdict::Equivalent, textReport(comparison).c_str());
+            for (const std::string guard : {"top = reduce_max(t, last) none = equal(top, low)", "none = is_nan(w)"}) {
+                const Comparison comparison = compared(
+                    network("a.axir", "output y = attention(q, k, v, m, scale=1)"),
+                    network("b.axir", "const zero: f32[] = [0] const low: f32[] = [-inf] const last: i64[1] = [1] "
+                                      "s = matmul(q, k, transpose_b=true) bias = select(m, zero, low) t = add(s, bias) "
+                                      "w = softmax(t) " +
+                                          guard + " safe = select(none, zero, w) output y = matmul(safe, v)"));
+                QVERIFY2(comparison.verdict == Verdict::Equivalent, textReport(comparison).c_str());
+            }
         }
     }
 
