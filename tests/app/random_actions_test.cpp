@@ -77,11 +77,6 @@ class RandomActionsTest : public QObject {
         // This also catches up after an update that was cancelled.
         document.bind(ShapeBindings(document.bindings()));
         Pace::settle();
-        const Model& model = *document.analysis().model;
-        const bool isUntouched = model.save && model.path.parent_path().filename() != "outputs";
-        const auto original =
-            analyse(isUntouched ? openModel(model.path, toolbox().formats, model.options) : document.analysis().model,
-                    document.bindings(), toolbox().dialects);
         const std::string edited = contentsOf(document.analysis());
         auto* undo = partOf<QAction>(tab, "undo");
         int steps = 0;
@@ -89,6 +84,12 @@ class RandomActionsTest : public QObject {
             undo->trigger();
         Pace::settle();
         QVERIFY(document.edits().empty());
+        // Input shapes are undone too, and only those that the model was opened with remain.
+        const Model& model = *document.analysis().model;
+        const bool isUntouched = model.save && model.path.parent_path().filename() != "outputs";
+        const auto original =
+            analyse(isUntouched ? openModel(model.path, toolbox().formats, model.options) : document.analysis().model,
+                    document.bindings(), toolbox().dialects);
         COMPARE_TEXT(contentsOf(document.analysis()), contentsOf(*original));
         undone_ += steps;
         if (edited != contentsOf(*original))
