@@ -11,6 +11,7 @@ dependencies:
   - pkg-config
   - qt6-main >=6.4
   - qt6-wayland
+  - adwaita-icon-theme
   - libgl-devel
   - libonnx
   - libprotobuf

@@ -5,6 +5,27 @@ add_library(axiscope_views STATIC ${sources})
 set_target_properties(axiscope_views PROPERTIES AUTOMOC ON)
 # Qt's macros "emit" and "signals" would clash with ordinary names.
 target_compile_definitions(axiscope_views PUBLIC QT_NO_KEYWORDS)
-target_link_libraries(axiscope_views PUBLIC axiscope::core Qt6::Widgets PRIVATE GIF::GIF)
+target_link_libraries(axiscope_views PUBLIC axiscope::core Qt6::Widgets PRIVATE Qt6::Svg GIF::GIF)
 axiscope_unite_folders(axiscope_views ${sources})
 axiscope_precompile(axiscope_views ${AXISCOPE_STANDARD_HEADERS} ${AXISCOPE_QT_HEADERS})
+
+# The icons are built in from the installed Adwaita theme, whose folders differ from version to version.
+find_path(ADWAITA_FOLDER index.theme PATH_SUFFIXES share/icons/Adwaita REQUIRED)
+file(GLOB adwaita ${ADWAITA_FOLDER}/s*/*/*-symbolic.svg)
+set(icons
+    accessories-dictionary dialog-error dialog-information dialog-warning display-projector document-edit document-open
+    document-revert document-save document-send edit-copy edit-find edit-redo edit-undo folder-open go-down go-first
+    go-last go-next go-previous go-up list-add media-playback-pause media-playback-start media-playlist-repeat
+    media-seek-backward media-seek-forward media-skip-backward media-skip-forward network-workgroup
+    object-flip-horizontal object-select preferences-other sidebar-show sidebar-show-right user-trash view-dual view-grid
+    view-list view-refresh view-reveal window-close zoom-fit-best zoom-in zoom-out)
+foreach(icon IN LISTS icons)
+    string(REGEX MATCH "[^;]*/${icon}-symbolic.svg" file "${adwaita}")
+    if(NOT file)
+        message(FATAL_ERROR "${ADWAITA_FOLDER} lacks the icon ${icon}.")
+    endif()
+    string(APPEND icon_files "<file alias='${icon}'>${file}</file>")
+endforeach()
+file(CONFIGURE OUTPUT icons.qrc CONTENT "<RCC><qresource prefix='/icons'>${icon_files}</qresource></RCC>")
+qt_add_resources(icon_source ${CMAKE_CURRENT_BINARY_DIR}/icons.qrc)
+target_sources(axiscope_views PRIVATE ${icon_source})

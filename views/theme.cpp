@@ -37,6 +37,8 @@ QToolButton { border: 0; border-radius: 5px; padding: 5px 7px; }
 QToolButton#qt_toolbar_ext_button { padding: 0; qproperty-text: "»"; qproperty-toolButtonStyle: ToolButtonTextOnly; }
 QToolButton:hover, QToolButton:focus { background: @hover; }
 QToolButton:pressed, QToolButton:checked { background: @selected; }
+QFrame[role="group"] { background: @surface; border: 1px solid @border; border-radius: 6px; }
+QFrame[role="group"] QToolButton:checked { color: @accent; }
 QToolButton::menu-indicator { image: none; }
 QLineEdit#search { border: 1px solid @border; border-radius: 6px; padding: 4px 8px; background: @surface; }
 QLineEdit#search:focus { border-color: @accent; }

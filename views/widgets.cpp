@@ -1,8 +1,10 @@
 #include "views/widgets.h"
 
+#include <QAction>
+#include <QBoxLayout>
 #include <QLabel>
-#include <QLayout>
 #include <QScrollArea>
+#include <QToolButton>
 
 namespace axiscope {
 namespace {
@@ -37,6 +39,29 @@ QWidget* scrolling(QWidget* content)
     area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     area->setWidget(content);
     return area;
+}
+
+QToolButton* buttonOf(QAction* action)
+{
+    auto* button = new QToolButton;
+    button->setDefaultAction(action);
+    button->setAccessibleName(action->iconText());
+    return button;
+}
+
+QWidget* buttonGroup(const QList<QAction*>& actions)
+{
+    auto* frame = new QFrame;
+    frame->setProperty("role", "group");
+    frame->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+    auto* row = new QHBoxLayout(frame);
+    row->setContentsMargins({});
+    row->setSpacing(0);
+    for (QAction* action : actions) {
+        row->addWidget(buttonOf(action));
+        row->itemAt(row->count() - 1)->widget()->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
+    }
+    return frame;
 }
 
 void clearLayout(QLayout* layout)
