@@ -1,5 +1,7 @@
 #pragma once
 
+#include "app/tab/arrangement.h"
+
 #include <QSettings>
 
 #include <filesystem>
@@ -18,15 +20,17 @@ public:
     QStringList recentFiles() const { return load("recentFiles").toStringList(); }
     void addRecentFile(const QString& path);
     QByteArray geometry() const { return load("window/geometry").toByteArray(); }
-    QByteArray docks() const { return load("window/docks").toByteArray(); }
     void setGeometry(const QByteArray& geometry) { store("window/geometry", geometry); }
-    void setDocks(const QByteArray& docks) { store("window/docks", docks); }
+    /// The arrangement's own, until the user has changed them.
+    PanelSizes panelSizes(WorkMode mode) const;
+    void setPanelSizes(WorkMode mode, const PanelSizes& sizes);
     /// Where unsaved edits are kept safe from a crash; empty if nothing is remembered.
     std::filesystem::path recoveryFolder() const;
 
 private:
-    QVariant load(const char* key) const { return file_ ? file_->value(key) : QVariant(); }
-    void store(const char* key, const QVariant& value);
+    QVariant load(const QString& key) const { return file_ ? file_->value(key) : QVariant(); }
+    void store(const QString& key, const QVariant& value);
+    void upgradeDocks();
 
     std::optional<QSettings> file_;
 };

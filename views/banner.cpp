@@ -1,11 +1,11 @@
 #include "views/banner.h"
 
+#include "views/icons.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
 #include <QBoxLayout>
 #include <QLabel>
-#include <QStyle>
 #include <QToolButton>
 
 namespace axiscope {
@@ -13,7 +13,7 @@ namespace axiscope {
 Banner::Banner(QWidget* parent) : QFrame(parent), label_(plainLabel())
 {
     auto* dismiss = new QToolButton;
-    dismiss->setText("✕");
+    dismiss->setIcon(iconNamed("window-close"));
     dismiss->setAccessibleName(tr("Dismiss"));
     connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
     auto* row = new QHBoxLayout(this);
@@ -36,9 +36,7 @@ void Banner::display(const QString& message, const char* role)
         lines = lines.first(mostLines - 2) + QStringList{"  …", lines.last()};
     label_->setText(lines.join('\n'));
     label_->setToolTip(plainTip(message));
-    setProperty("role", role);
-    style()->unpolish(this);
-    style()->polish(this);
+    setRole(this, role);
     show();
 }
 

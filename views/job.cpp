@@ -3,6 +3,7 @@
 #include "views/files_in_use.h"
 
 #include <QCoreApplication>
+#include <QPointer>
 #include <QThreadPool>
 
 #include <deque>
@@ -95,6 +96,7 @@ void Job::stop()
         return;
     cancel();
     Q_EMIT stopped();
+    Q_EMIT ended();
 }
 
 void Job::launch(std::function<Continuation(const Progress&)> work)
@@ -123,7 +125,10 @@ void Job::launch(std::function<Continuation(const Progress&)> work)
             if (progress.isCancelled())
                 return;
             running_ = false;
+            const QPointer<Job> self = this;
             next();
+            if (self != nullptr)
+                Q_EMIT ended();
         });
     });
 }

@@ -36,6 +36,8 @@ public:
 Q_SIGNALS:
     void failed(const QString& message);
     void stopped();
+    /// After the result is delivered, and after each of the other two.
+    void ended();
 
 private:
     using Continuation = std::function<void()>;

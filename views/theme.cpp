@@ -27,9 +27,19 @@ constexpr Shades indigo{0x4646c2, 0xa9a9ff};
 std::atomic<bool> presenting = false;
 
 constexpr const char* styleSheet = R"(
-QMainWindow::separator { background: @border; width: 1px; height: 1px; }
+QSplitter#places::handle { background: @border; }
 QFrame#top, QMenuBar, QToolBar, QStatusBar { background: @raised; border: 0; }
 QToolBar { border-bottom: 1px solid @border; padding: 4px 6px; spacing: 2px; }
+QFrame#top, QFrame#panelHeader { border-bottom: 1px solid @border; }
+QToolBar#tools { border: 0; }
+QToolBar#modes { border: 0; border-right: 1px solid @border; padding: 6px 3px; spacing: 4px; }
+QToolBar#modes QToolButton { min-width: 54px; padding: 8px 0 5px 0; border-radius: 8px; color: @muted; font-size: 11px; }
+QToolBar#modes QToolButton:checked { color: @accent; }
+QStatusBar QToolButton { padding: 1px 6px; color: @muted; }
+QToolButton[role="hasErrors"] { color: @error; }
+QToolButton[role="hasWarnings"] { color: @warning; }
+QFrame#edits { border-top: 1px solid @border; }
+QFrame#palette { background: @surface; border: 1px solid @muted; border-radius: 8px; }
 QToolBar::separator { background: @border; width: 1px; margin: 6px; }
 QStatusBar { border-top: 1px solid @border; color: @muted; }
 QStatusBar::item { border: 0; }
@@ -40,7 +50,7 @@ QToolButton:pressed, QToolButton:checked { background: @selected; }
 QFrame[role="group"] { background: @surface; border: 1px solid @border; border-radius: 6px; }
 QFrame[role="group"] QToolButton:checked { color: @accent; }
 QToolButton::menu-indicator { image: none; }
-QLineEdit#search { border: 1px solid @border; border-radius: 6px; padding: 4px 8px; background: @surface; }
+QLineEdit#search { border: 1px solid @border; border-radius: 6px; padding: 4px 2px; margin-left: 8px; background: @surface; }
 QLineEdit#search:focus { border-color: @accent; }
 QTabWidget::pane { border: 0; border-top: 1px solid @border; }
 QTabBar::tab { background: transparent; color: @muted; padding: 8px 12px; border-bottom: 2px solid transparent; }
@@ -48,10 +58,10 @@ QTabBar::tab:disabled { color: @faint; }
 QTabBar::tab:selected { color: @text; border-bottom-color: @accent; }
 QMenuBar::item { background: transparent; padding: 6px 9px; }
 QMenuBar::item:selected { background: @hover; border-radius: 5px; }
-QTabBar#models::tab { padding: 4px 2px 4px 12px; margin: 3px 4px 0 0; border: 1px solid transparent; border-radius: 6px; }
+QTabBar#models::tab { padding: 4px 2px 4px 12px; margin: 0 4px 0 0; border: 1px solid transparent; border-radius: 6px; }
 QTabBar#models::tab:selected { background: @surface; border-color: @border; }
 QTabBar#models::tab:!selected:hover { background: @hover; }
-QToolButton#closeTab { padding: 0 2px; margin: 3px 6px 0 0; color: @muted; font-size: 10px; }
+QToolButton#closeTab { padding: 0 2px; margin: 0 6px 0 0; }
 QFrame#canvasBar { background: @surface; border-bottom: 1px solid @border; }
 QFrame#canvasBar QToolButton { padding: 4px 5px; }
 QTreeView, QPlainTextEdit, QScrollArea, QTableView { border: 0; background: @surface; }
@@ -138,6 +148,7 @@ void Theme::apply() const
                                        {"@accent", accent},
                                        {"@hover", tint(muted, 0.18)},
                                        {"@selected", tint(accent)},
+                                       {"@warning", warning},
                                        {"@errorTint", tint(error, 0.1)},
                                        {"@error", error}})
         sheet.replace(name, colour.name());

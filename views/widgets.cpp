@@ -4,6 +4,7 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <QScrollArea>
+#include <QStyle>
 #include <QToolButton>
 
 namespace axiscope {
@@ -30,6 +31,13 @@ QLabel* plainLabel(const QString& text, const char* role)
     // A long name without spaces must not push its panel wider.
     label->setMinimumWidth(1);
     return label;
+}
+
+void setRole(QWidget* widget, const char* role)
+{
+    widget->setProperty("role", role);
+    widget->style()->unpolish(widget);
+    widget->style()->polish(widget);
 }
 
 QWidget* scrolling(QWidget* content)

@@ -13,6 +13,7 @@ namespace axiscope {
 
 /// A wrapping, copyable label that never reads its text as markup. `role` picks a look from the theme's style sheet.
 QLabel* plainLabel(const QString& text = {}, const char* role = "");
+void setRole(QWidget* widget, const char* role);
 /// Shows `content`, scrolling it vertically where it is too tall.
 QWidget* scrolling(QWidget* content);
 /// It shows the action's icon if that has one, and else its text.

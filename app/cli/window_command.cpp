@@ -88,7 +88,7 @@ int show(const Options& options, const Toolbox& toolbox)
         return 2;
     }
     if (!options.select.empty() && window.document().isOpen())
-        window.tab().goToNode(findNode(window.document().analysis().source, options.select));
+        canvas.goToOrigin(findNode(window.document().analysis().source, options.select));
     if (options.zoom) {
         waitUntilDrawn(window);
         if (*options.zoom == 0)

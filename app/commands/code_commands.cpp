@@ -1,5 +1,6 @@
 #include "app/commands/code_commands.h"
 
+#include "app/tab/panels.h"
 #include "core/lowering/kept_operators.h"
 #include "core/model/counterparts.h"
 #include "views/canvas/canvas.h"
@@ -13,11 +14,10 @@
 #include <QLabel>
 #include <QPushButton>
 #include <QSpinBox>
-#include <QTabWidget>
 
 namespace axiscope {
 
-CodeCommands::CodeCommands(Document& document, Canvas& canvas, QObject* parent)
+CodeCommands::CodeCommands(Document& document, Canvas& canvas, Panels& panels, QObject* parent)
     : QObject(parent),
       document_(document),
       canvas_(canvas),
@@ -25,6 +25,8 @@ CodeCommands::CodeCommands(Document& document, Canvas& canvas, QObject* parent)
       textureSize_(newTextureSizeBox()),
       generating_(new Job(tr("Generating code"), this))
 {
+    panels.add("code", tr("Code"), panels_[0], PanelPlace::Below);
+    panels.add("memory", tr("Memory"), panels_[1], PanelPlace::Below);
     for (GeneratedPanel* panel : panels_) {
         panel->bar()->insertWidget(0, newChooser(false));
         connect(panel, &GeneratedPanel::shown, this, &CodeCommands::generateIfShown);
@@ -49,12 +51,6 @@ CodeCommands::CodeCommands(Document& document, Canvas& canvas, QObject* parent)
     connect(&document, &Document::snapshotChanged, this, &CodeCommands::generateIfShown);
     connect(&canvas, &Canvas::selectionChanged, this, &CodeCommands::showSelection);
     connect(&canvas, &Canvas::sceneChanged, this, &CodeCommands::showSelection);
-}
-
-void CodeCommands::addPanels(QTabWidget* tabs)
-{
-    tabs->addTab(panels_[0], tr("Code"));
-    tabs->addTab(panels_[1], tr("Memory"));
 }
 
 QWidget* CodeCommands::newStepsChooser()

@@ -4,7 +4,6 @@
 
 class QComboBox;
 class QSpinBox;
-class QTabWidget;
 
 namespace axiscope {
 
@@ -14,15 +13,15 @@ struct Generated;
 
 class Canvas;
 class GeneratedPanel;
+class Panels;
 
 /// The choice of a backend, and the Code and Memory panels, which it keeps up with the document and the selection.
 class CodeCommands : public QObject {
     Q_OBJECT
 
 public:
-    CodeCommands(Document& document, Canvas& canvas, QObject* parent);
+    CodeCommands(Document& document, Canvas& canvas, Panels& panels, QObject* parent);
 
-    void addPanels(QTabWidget* tabs);
     /// A row for below the list of steps.
     QWidget* newStepsChooser();
     /// Asks for the options, and then says `exportRequested`.

@@ -4,14 +4,19 @@
 
 namespace axiscope {
 
-QAction* CommandList::add(QWidget* menu, const char* name, const QString& text, const QKeySequence& keys,
-                          const std::function<void()>& action, Condition condition)
+QAction* named(QAction* command, const char* name, const QKeySequence& keys)
 {
-    QAction* command = menu->addAction(text, menu, action);
     command->setObjectName(name);
     command->setShortcut(keys);
     if (!keys.isEmpty())
         command->setToolTip(command->iconText() + "  (" + keys.toString(QKeySequence::NativeText) + ")");
+    return command;
+}
+
+QAction* CommandList::add(QWidget* menu, const char* name, const QString& text, const QKeySequence& keys,
+                          const std::function<void()>& action, Condition condition)
+{
+    QAction* command = named(menu->addAction(text, menu, action), name, keys);
     enableWhen(command, std::move(condition));
     return command;
 }

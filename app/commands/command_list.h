@@ -4,6 +4,9 @@
 
 namespace axiscope {
 
+/// Gives a command its object name and its keys, which its tooltip then shows.
+QAction* named(QAction* command, const char* name, const QKeySequence& keys);
+
 /// Actions, each with the condition on which it is enabled.
 class CommandList {
 public:

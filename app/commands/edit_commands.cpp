@@ -2,10 +2,15 @@
 
 #include "app/commands/command_list.h"
 #include "app/document/document.h"
+#include "app/tab/inspector_panels.h"
+#include "app/tab/panels.h"
+#include "app/tab/shown_model.h"
+#include "core/edits/carried_edits.h"
 #include "core/model/edit_effect.h"
 #include "core/support/text.h"
 #include "views/canvas/canvas.h"
 #include "views/dialogs/change_dialog.h"
+#include "views/panels/edits_panel.h"
 #include "views/panels/inspector.h"
 #include "views/panels/window_panel.h"
 #include "views/qt_text.h"
@@ -42,39 +47,45 @@ QInputDialog* newInputDialog(QWidget* window, const QString& title, const QStrin
 
 } // namespace
 
-EditCommands::EditCommands(Document& document, Canvas& canvas, WindowPanel& windowPanel, Inspector& inspector,
-                           QWidget* window)
+EditCommands::EditCommands(ShownModel& shown, Panels& panels, const InspectorPanels& inspector, QWidget* window)
     : QObject(window),
-      document_(document),
-      canvas_(canvas),
-      windowPanel_(windowPanel),
-      inspector_(inspector),
+      shown_(shown),
+      document_(shown.document()),
+      canvas_(shown.canvas()),
+      windowPanel_(inspector.window()),
+      panels_(panels),
+      list_(new EditsPanel),
       window_(window),
       reading_(new Job(tr("Reading the values"), this)),
       measuring_(new Job(tr("Measuring the edits' effect"), this))
 {
-    connect(&windowPanel, &WindowPanel::changeChosen, this, &EditCommands::change);
-    connect(&windowPanel, &WindowPanel::changePreviewed, this,
+    panels.add("edits", tr("Edits"), list_, PanelPlace::BelowRight);
+    connect(list_, &EditsPanel::revertRequested, this, &EditCommands::revert);
+    connect(list_, &EditsPanel::nodeChosen, &canvas_, &Canvas::goToOrigin);
+    connect(list_, &EditsPanel::saveRequested, this, &EditCommands::saveRequested);
+    connect(&windowPanel_, &WindowPanel::changeChosen, this, &EditCommands::change);
+    connect(&windowPanel_, &WindowPanel::changePreviewed, this,
             [this](const NodeIds& origins, const WindowChanges& changes) {
                 if (origins.size() == 1)
                     document_.preview(editsFor(origins, changes));
             });
-    connect(&windowPanel, &WindowPanel::previewCancelled, this, [this] { document_.preview({}); });
-    connect(&windowPanel, &WindowPanel::applyToOthersRequested, this, &EditCommands::changeMany);
-    connect(&windowPanel, &WindowPanel::movePaddingOutRequested, this,
+    connect(&windowPanel_, &WindowPanel::previewCancelled, this, [this] { document_.preview({}); });
+    connect(&windowPanel_, &WindowPanel::applyToOthersRequested, this, &EditCommands::changeMany);
+    connect(&windowPanel_, &WindowPanel::movePaddingOutRequested, this,
             [this](const NodeIds& origins) { act(origins, MovePadding::Out); });
-    connect(&windowPanel, &WindowPanel::movePaddingInRequested, this,
+    connect(&windowPanel_, &WindowPanel::movePaddingInRequested, this,
             [this](const NodeIds& origins) { act(origins, MovePadding::In); });
-    connect(&windowPanel, &WindowPanel::noticed, &document, &Document::noticed);
-    connect(&windowPanel, &WindowPanel::failed, &document, &Document::failed);
-    connect(&inspector, &Inspector::edited, this, [this](const NodeIds& origins, const EditText& edit) {
+    connect(&windowPanel_, &WindowPanel::noticed, &document_, &Document::noticed);
+    connect(&windowPanel_, &WindowPanel::failed, &document_, &Document::failed);
+    connect(&inspector.details(), &Inspector::edited, this, [this](const NodeIds& origins, const EditText& edit) {
         if (edit.variable != VariableId::None)
             return document_.edit(edit);
         withOrigin(origins, [this, edit](NodeId id) { document_.edit({id, edit.attribute, edit.value}); });
     });
-    connect(reading_, &Job::failed, &document, &Document::failed);
-    connect(&document, &Document::snapshotChanged, this, [this](bool moved) { moved ? void() : measure(); });
-    connect(&document, &Document::traceChanged, this, [this] { document_.trace() ? measure() : void(); });
+    connect(reading_, &Job::failed, &document_, &Document::failed);
+    connect(&document_, &Document::snapshotChanged, this, &EditCommands::showEdits);
+    connect(&shown, &ShownModel::snapshotChanged, this, [this](bool moved) { moved ? void() : measure(); });
+    connect(&document_, &Document::traceChanged, this, [this] { document_.trace() ? measure() : void(); });
 }
 
 QList<QAction*> EditCommands::addActions(CommandList& commands, QMenu* menu)
@@ -313,10 +324,29 @@ void EditCommands::askForValues(VariableId constant)
     ask(dialog);
 }
 
-void EditCommands::setDiscreet(bool isDiscreet)
+void EditCommands::showEdits()
 {
-    if (std::exchange(isDiscreet_, isDiscreet) != isDiscreet && document_.isOpen())
-        measure();
+    if (document_.isPreviewing())
+        return;
+    listed_ = document_.shownEdits();
+    list_->showEdits(listEdits(document_.unedited(), document_.sharedAnalysis(), listed_));
+    panels_.setSuitable("edits", !listed_.empty());
+}
+
+void EditCommands::revert(const std::set<size_t>& indices)
+{
+    const auto work = [edits = listed_, indices, unedited = document_.unedited(),
+                       dialects = document_.toolbox().dialects](const Progress&) {
+        return withoutEdits(edits, indices, unedited->source, dialects);
+    };
+    reading_->start(work, [this, edits = listed_](const CarriedEdits& rest) {
+        if (edits != document_.edits())
+            return;
+        document_.setEdits(rest.kept, tr("reverting an edit"));
+        if (!rest.dropped.empty())
+            Q_EMIT document_.noticed(tr("These edits depended on it, and were reverted too:\n") +
+                                     qt(join(rest.dropped, "\n")));
+    });
 }
 
 void EditCommands::measure()
@@ -324,7 +354,7 @@ void EditCommands::measure()
     measuring_->cancel();
     const auto unedited = document_.unedited();
     const auto edited = document_.sharedAnalysis();
-    if (isDiscreet_ || edited == unedited)
+    if (shown_.isConcealing() || edited == unedited)
         return showEffect({}, false);
     const EditEffect effect = effectOnShapes(*unedited, *edited);
     std::vector<std::string> lines = describe(effect, *edited);
@@ -346,8 +376,7 @@ void EditCommands::measure()
 
 void EditCommands::showEffect(const std::vector<std::string>& lines, bool breaksModel)
 {
-    windowPanel_.showEffect(qt(join(lines, "\n")), breaksModel);
-    inspector_.showEffect(lines, breaksModel);
+    list_->showEffect(qt(join(lines, "\n")), breaksModel);
 }
 
 } // namespace axiscope

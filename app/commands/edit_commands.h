@@ -4,6 +4,8 @@
 
 #include <QObject>
 
+#include <set>
+
 class QAction;
 class QDialog;
 class QMenu;
@@ -13,8 +15,11 @@ namespace axiscope {
 class Canvas;
 class CommandList;
 class Document;
-class Inspector;
+class EditsPanel;
+class InspectorPanels;
 class Job;
+class Panels;
+class ShownModel;
 class WindowPanel;
 
 /// Turns what the user asks of the selection, at any step, into edits of the file's nodes, and shows their effect.
@@ -22,12 +27,13 @@ class EditCommands : public QObject {
     Q_OBJECT
 
 public:
-    EditCommands(Document& document, Canvas& canvas, WindowPanel& windowPanel, Inspector& inspector, QWidget* window);
+    EditCommands(ShownModel& shown, Panels& panels, const InspectorPanels& inspector, QWidget* window);
 
     /// Returns the actions, which suit a context menu too.
     QList<QAction*> addActions(CommandList& commands, QMenu* menu);
-    /// Hides the effect of edits, which would give away a shape that a lesson is hiding.
-    void setDiscreet(bool isDiscreet);
+
+Q_SIGNALS:
+    void saveRequested();
 
 private:
     using NodeIds = std::vector<NodeId>;
@@ -56,17 +62,22 @@ private:
     void replaceConstant();
     void askForValues(VariableId constant);
 
+    void showEdits();
+    void revert(const std::set<size_t>& indices);
     void measure();
     void showEffect(const std::vector<std::string>& lines, bool breaksModel);
 
+    ShownModel& shown_;
     Document& document_;
     Canvas& canvas_;
     WindowPanel& windowPanel_;
-    Inspector& inspector_;
+    Panels& panels_;
+    EditsPanel* list_;
     QWidget* window_;
     Job* reading_;
     Job* measuring_;
-    bool isDiscreet_ = false;
+    /// The edits that the panel lists.
+    std::vector<Edit> listed_;
 };
 
 } // namespace axiscope

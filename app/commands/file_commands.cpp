@@ -1,40 +1,22 @@
 #include "app/commands/file_commands.h"
 
+#include "app/commands/window_commands.h"
 #include "app/comparison_window.h"
 #include "app/document/document.h"
 #include "app/workspace/workspace_commands.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "core/model/export.h"
 #include "core/model/extract.h"
-#include "core/workspace/lessons.h"
-#include "core/workspace/workspace.h"
 #include "views/canvas/picture_file.h"
 #include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 
-#include <QDir>
 #include <QFileDialog>
 #include <QMessageBox>
 #include <QPushButton>
 
 namespace axiscope {
 namespace {
-
-QStringList modelFilters(const Toolbox& toolbox, std::vector<std::string> extensions = {})
-{
-    for (const Format& format : toolbox.formats)
-        std::ranges::copy(format.allExtensions(), std::back_inserter(extensions));
-    return {nameFilter(FileCommands::tr("Models"), extensions), FileCommands::tr("All files (*)")};
-}
-
-QFileDialog* newFileDialog(QWidget* window, const QString& title, const Document& document)
-{
-    const bool besideModel = document.isOpen() && !FileCommands::isSample(document.path());
-    auto* dialog = new QFileDialog(
-        window, title, besideModel ? QFileInfo(fromPath(document.path())).absolutePath() : QDir::currentPath());
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    return dialog;
-}
 
 /// So far, its only answer is Cancel.
 QMessageBox* newQuestion(QWidget* window, const QString& title, const QString& text)
@@ -78,23 +60,11 @@ bool FileCommands::isSample(const Path& path)
     return path.parent_path() == samplesFolder();
 }
 
-void FileCommands::askAndOpen()
-{
-    QFileDialog* dialog = newFileDialog(window_, tr("Open a Model"), document_);
-    dialog->setFileMode(QFileDialog::ExistingFiles);
-    dialog->setNameFilters(modelFilters(document_.toolbox(), {std::string(workspaceExtension)}));
-    connect(dialog, &QFileDialog::filesSelected, this, [this](const QStringList& paths) {
-        for (const QString& path : paths)
-            Q_EMIT openRequested(toPath(path));
-    });
-    dialog->open();
-}
-
 void FileCommands::askAndCompare()
 {
     if (document_.isOpen())
         return askForConversion(document_.path(), document_.bindings(), document_.analysis().model->options);
-    QFileDialog* dialog = newFileDialog(window_, tr("Compare: First, the Original Model"), document_);
+    QFileDialog* dialog = newFileDialog(window_, tr("Compare: First, the Original Model"), document_.path());
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilters(modelFilters(document_.toolbox()));
     // Queued, so that this dialog has closed before the next opens.
@@ -106,8 +76,8 @@ void FileCommands::askAndCompare()
 
 void FileCommands::askForConversion(const Path& original, const ShapeBindings& bindings, const ReadOptions& options)
 {
-    QFileDialog* dialog =
-        newFileDialog(window_, tr("Compare: the Conversion of %1").arg(fromPath(original.filename())), document_);
+    QFileDialog* dialog = newFileDialog(window_, tr("Compare: the Conversion of %1").arg(fromPath(original.filename())),
+                                        document_.path());
     if (!isSample(original))
         dialog->setDirectory(QFileInfo(fromPath(original)).absolutePath());
     dialog->setFileMode(QFileDialog::ExistingFile);
@@ -118,35 +88,17 @@ void FileCommands::askForConversion(const Path& original, const ShapeBindings& b
     dialog->open();
 }
 
-bool FileCommands::unpackSamples()
-{
-    try {
-        unpackLessons(samplesFolder());
-        return true;
-    } catch (const Diagnostic& diagnostic) {
-        Q_EMIT document_.failed(qt(diagnostic.what()));
-        return false;
-    }
-}
-
-void FileCommands::openSample()
-{
-    if (unpackSamples())
-        Q_EMIT openRequested(samplesFolder() / "sample.onnx");
-}
-
 void FileCommands::compareSamples()
 {
-    if (unpackSamples())
-        showOnItsOwn(new ComparisonWindow(document_.toolbox(), samplesFolder() / "original.keras",
-                                          samplesFolder() / "port.onnx"),
-                     window_);
+    showOnItsOwn(
+        new ComparisonWindow(document_.toolbox(), samplesFolder() / "original.keras", samplesFolder() / "port.onnx"),
+        window_);
 }
 
 void FileCommands::askForNewFile(const QString& title, const QString& suffix, const QStringList& filters,
                                  const std::function<void(const Path&)>& chosen)
 {
-    QFileDialog* dialog = newFileDialog(window_, title, document_);
+    QFileDialog* dialog = newFileDialog(window_, title, document_.path());
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setNameFilters(filters);
     dialog->setDefaultSuffix(QFileInfo(suffix).suffix());

@@ -16,11 +16,9 @@ class FileCommands : public QObject {
 public:
     FileCommands(Document& document, QWidget* window);
 
-    void askAndOpen();
     /// The other model is taken to be a conversion of this one, as its file has it. With none open, it asks for both.
     void askAndCompare();
     void compareSamples();
-    void openSample();
     /// A workspace's notes are about the model as it was read, so its tab saves only copies under other names.
     enum class Saving : uint8_t { Model, Copy };
     /// Both ask first if the edits have broken the model.
@@ -40,11 +38,7 @@ public:
 
     static bool isSample(const Path& path);
 
-Q_SIGNALS:
-    void openRequested(const axiscope::Path& path);
-
 private:
-    bool unpackSamples();
     void whenFitToSave(const std::function<void()>& proceed);
     void askAndSave(Saving how);
     void askForConversion(const Path& original, const ShapeBindings& bindings, const ReadOptions& options);

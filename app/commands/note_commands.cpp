@@ -28,7 +28,7 @@ NoteCommands::NoteCommands(Document& document, WorkspaceCommands& workspace, Wor
         current_ = noNote;
         showNotes();
         if (!notes().empty())
-            states_.raisePanels({"Notes"});
+            states_.raisePanels({"notes"});
     });
 }
 
@@ -114,14 +114,14 @@ void NoteCommands::turnTo(size_t index)
     isAnswered_ = false;
     showNotes();
     const Note& note = notes()[index];
-    states_.raisePanels({"Notes"});
+    states_.raisePanels({"notes"});
     if (!note.state)
         return states_.goToNode(note.node);
     WorkState state = *note.state;
     if (!note.node.empty())
         state.view.selected = note.node;
     if (!state.view.panels.empty())
-        state.view.panels.emplace_back("Notes");
+        state.view.panels.emplace_back("notes");
     states_.restore(state);
 }
 
@@ -134,7 +134,7 @@ void NoteCommands::goForward()
     // The note's panels may have been locked until now.
     if (const Note& note = notes()[current_]; note.hidesShape && note.state)
         states_.raisePanels(note.state->view.panels);
-    states_.raisePanels({"Notes"});
+    states_.raisePanels({"notes"});
 }
 
 void NoteCommands::write(bool isNew)
@@ -161,7 +161,7 @@ void NoteCommands::write(bool isNew)
         });
         isAnswered_ = false;
         showNotes();
-        states_.raisePanels({"Notes"});
+        states_.raisePanels({"notes"});
     });
     dialog->open();
 }

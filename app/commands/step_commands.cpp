@@ -1,6 +1,7 @@
 #include "app/commands/step_commands.h"
 
 #include "app/commands/command_list.h"
+#include "app/tab/panels.h"
 #include "core/model/counterparts.h"
 #include "views/canvas/canvas.h"
 #include "views/panels/change_panels.h"
@@ -8,7 +9,6 @@
 #include "views/qt_text.h"
 
 #include <QMenu>
-#include <QTabWidget>
 #include <QToolBar>
 
 namespace axiscope {
@@ -18,15 +18,19 @@ constexpr int playMilliseconds = 900;
 
 } // namespace
 
-StepCommands::StepCommands(Document& document, Canvas& canvas, QObject* parent)
+StepCommands::StepCommands(Document& document, Canvas& canvas, Panels& panels, QObject* parent)
     : QObject(parent),
       document_(document),
       canvas_(canvas),
+      panels_(panels),
       steps_(new StepsPanel),
       changes_{new BeforeAfterPanel, new TextDiffPanel},
       advising_(new Job(tr("Trying the rules"), this)),
       timer_(new QTimer(this))
 {
+    panels.add("steps", tr("Steps"), steps_, PanelPlace::Left);
+    panels.add("change", tr("Before and after"), changes_[0], PanelPlace::Below);
+    panels.add("text-diff", tr("Text diff"), changes_[1], PanelPlace::Below);
     timer_->setObjectName("playTimer");
     timer_->setInterval(playMilliseconds);
     connect(timer_, &QTimer::timeout, this, &StepCommands::playOn);
@@ -75,20 +79,14 @@ void StepCommands::addBelowSteps(QWidget* row)
     steps_->addBelowList(row);
 }
 
-void StepCommands::addPanels(QTabWidget* side, QTabWidget* bottom)
+void StepCommands::addActions(CommandList& commands, QMenu* menu)
 {
-    side->insertTab(0, steps_, tr("Steps"));
-    side->setCurrentIndex(0);
-    bottom->addTab(changes_[0], tr("Before and after"));
-    bottom->addTab(changes_[1], tr("Text diff"));
-}
-
-void StepCommands::addActions(CommandList& commands, QMenu* menu, QToolBar* bar)
-{
+    auto* bar = new QToolBar;
+    steps_->addBelowList(bar);
     addMoves(commands, menu, bar);
     menu->addSeparator();
     commands.add(menu, "beforeAndAfter", tr("Before and &After"), Qt::CTRL | Qt::Key_B,
-                 [this] { Q_EMIT panelWanted(changes_[0]->isVisible() ? tr("Text diff") : tr("Before and after")); });
+                 [this] { panels_.raise(changes_[0]->isVisible() ? "text-diff" : "change"); });
     commands.add(menu, "checkSteps", tr("&Check All Steps"), {}, [this] { document_.checkSteps(); });
     menu->addSeparator();
     addPipelineActions(commands, menu);
@@ -164,6 +162,8 @@ size_t StepCommands::passBeforeAdvice() const
 void StepCommands::move(const Document::Move& move)
 {
     setPlaying(false);
+    if (panels_.mode() == WorkMode::Inspect)
+        panels_.setMode(WorkMode::Convert);
     document_.move(move);
 }
 
@@ -236,7 +236,7 @@ void StepCommands::setPlaying(bool isPlaying)
 
 void StepCommands::playOn()
 {
-    if (document_.isUpdating() || std::ranges::any_of(canvas_.findChildren<Job*>(), &Job::isRunning))
+    if (document_.isUpdating() || canvas_.layoutJob().isRunning())
         return;
     const auto& history = document_.history();
     const size_t position = document_.cursor().position;
@@ -247,7 +247,8 @@ void StepCommands::playOn()
         if (index >= document_.checks().size())
             return;
         if (document_.checks()[index].changesResults) {
-            Q_EMIT noticed(tr("The play stopped here, since this step changes the results. Skip it with Ctrl+K."));
+            Q_EMIT document_.noticed(
+                tr("The play stopped here, since this step changes the results. Skip it with Ctrl+K."));
             return setPlaying(false);
         }
     }

@@ -6,7 +6,6 @@
 
 class QAction;
 class QMenu;
-class QTabWidget;
 class QToolBar;
 
 namespace axiscope {
@@ -14,6 +13,7 @@ namespace axiscope {
 class Canvas;
 class ChangePanel;
 class CommandList;
+class Panels;
 class StepsPanel;
 
 /// Everything by which the user goes through the history and changes the passes: the panels, the menu and the play.
@@ -21,16 +21,10 @@ class StepCommands : public QObject {
     Q_OBJECT
 
 public:
-    StepCommands(Document& document, Canvas& canvas, QObject* parent);
+    StepCommands(Document& document, Canvas& canvas, Panels& panels, QObject* parent);
 
-    /// The list goes into `side`, and the views of a step's change into `bottom`.
-    void addPanels(QTabWidget* side, QTabWidget* bottom);
     void addBelowSteps(QWidget* row);
-    void addActions(CommandList& commands, QMenu* menu, QToolBar* bar);
-
-Q_SIGNALS:
-    void noticed(const QString& message);
-    void panelWanted(const QString& title);
+    void addActions(CommandList& commands, QMenu* menu);
 
 private:
     void connectPanel();
@@ -53,6 +47,7 @@ private:
 
     Document& document_;
     Canvas& canvas_;
+    Panels& panels_;
     StepsPanel* steps_;
     std::array<ChangePanel*, 2> changes_;
     Job* advising_;

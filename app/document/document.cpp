@@ -121,6 +121,10 @@ Job* Document::addJob(const QString& title)
 {
     auto* job = new Job(title, this);
     connect(job, &Job::failed, this, &Document::failed);
+    connect(job, &Job::ended, this, [this] {
+        if (!isUpdating())
+            Q_EMIT idle();
+    });
     return job;
 }
 

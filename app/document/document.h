@@ -78,6 +78,8 @@ public:
     void setEdits(const std::vector<Edit>& edits, const QString& title);
     /// The edits that were asked for, whether or not they are shown yet.
     const std::vector<Edit>& edits() const { return edits_; }
+    /// Those that `analysis` has.
+    const std::vector<Edit>& shownEdits() const { return shown_.edits; }
     /// Shows the model with further edits, but doesn't run it. Without any, the preview ends.
     void preview(const std::vector<Edit>& edits);
     bool isPreviewing() const { return !previewed_.empty(); }
@@ -115,6 +117,8 @@ public:
     bool isWriting() const;
 
 Q_SIGNALS:
+    /// A job has ended, and `isUpdating` is false.
+    void idle();
     void opened();
     void reloaded();
     void replaced();

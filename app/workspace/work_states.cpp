@@ -1,7 +1,7 @@
 #include "app/workspace/work_states.h"
 
 #include "app/document/document.h"
-#include "app/workspace/panels.h"
+#include "app/tab/panels.h"
 #include "core/workspace/work_state.h"
 #include "views/canvas/canvas.h"
 #include "views/qt_text.h"
@@ -14,8 +14,8 @@ namespace axiscope {
 WorkStates::WorkStates(Document& document, Canvas& canvas, Panels& panels, QObject* parent)
     : QObject(parent), document_(document), canvas_(canvas), panels_(panels)
 {
-    waiting_.setInterval(10);
-    connect(&waiting_, &QTimer::timeout, this, &WorkStates::continueRestoring);
+    connect(&document, &Document::idle, this, &WorkStates::continueRestoring, Qt::QueuedConnection);
+    connect(&canvas.layoutJob(), &Job::ended, this, &WorkStates::continueRestoring, Qt::QueuedConnection);
 }
 
 const Graph& WorkStates::fileGraph() const
@@ -47,8 +47,9 @@ WorkState WorkStates::present() const
                   canvas_.viewing().flow == Flow::Horizontal};
     if (selected != nullptr && selected->origin != std::vector{selected->id})
         state.view.part = selected->op.name();
-    for (const QString& title : panels_.inFront())
-        state.view.panels.push_back(title.toStdString());
+    state.view.mode = workModeNames[static_cast<size_t>(panels_.mode())];
+    for (const QString& id : panels_.inFront())
+        state.view.panels.push_back(id.toStdString());
     return state;
 }
 
@@ -81,13 +82,13 @@ void WorkStates::restore(const WorkState& state)
 
 void WorkStates::restoreView(const WorkState::View& view)
 {
-    QStringList titles;
-    for (const std::string& title : view.panels)
-        titles << qt(title);
-    const auto arrange = [this, titles] {
-        if (!titles.isEmpty())
-            panels_.showOnly(titles);
-    };
+    if (const auto* mode = std::ranges::find(workModeNames, view.mode); mode != workModeNames.end())
+        panels_.setMode(static_cast<WorkMode>(mode - workModeNames.begin()));
+    QStringList ids;
+    for (const std::string& id : view.panels)
+        ids << qt(id);
+    if (!ids.isEmpty())
+        panels_.showOnly(ids);
     const auto select = [this, view] {
         if (view.isHorizontal != (canvas_.viewing().flow == Flow::Horizontal))
             canvas_.findChild<QAction*>(view.isHorizontal ? "horizontal" : "vertical")->trigger();
@@ -110,28 +111,30 @@ void WorkStates::restoreView(const WorkState::View& view)
         else if (!view.zoom)
             canvas_.view()->showAsMuchAsFits();
     };
-    // The docks come first since they decide the graph's room, and last since a selection changes their tabs.
-    arrange();
-    remaining_ = {select, frame, arrange};
-    waiting_.start();
+    remaining_ = {select};
+    later(frame);
 }
 
 void WorkStates::goToNode(const std::string& reference)
 {
-    remaining_.emplace_back([this, reference] { canvas_.goToOrigin(nodeNamed(reference)); });
-    waiting_.start();
+    later([this, reference] { canvas_.goToOrigin(nodeNamed(reference)); });
 }
 
 void WorkStates::showAsMuchAsFits()
 {
-    remaining_.emplace_back([this] { canvas_.view()->showAsMuchAsFits(); });
-    waiting_.start();
+    later([this] { canvas_.view()->showAsMuchAsFits(); });
 }
 
-void WorkStates::raisePanels(const std::vector<std::string>& titles)
+void WorkStates::raisePanels(const std::vector<std::string>& ids)
 {
-    for (const std::string& title : titles)
-        panels_.raise(qt(title));
+    for (const std::string& id : ids)
+        panels_.raise(qt(id));
+}
+
+void WorkStates::later(const std::function<void()>& step)
+{
+    remaining_.push_back(step);
+    QMetaObject::invokeMethod(this, &WorkStates::continueRestoring, Qt::QueuedConnection);
 }
 
 void WorkStates::continueRestoring()
@@ -141,8 +144,6 @@ void WorkStates::continueRestoring()
         remaining_.pop_front();
         next();
     }
-    if (remaining_.empty())
-        waiting_.stop();
 }
 
 } // namespace axiscope

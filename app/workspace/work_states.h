@@ -2,7 +2,7 @@
 
 #include "core/workspace/workspace.h"
 
-#include <QTimer>
+#include <QObject>
 
 #include <deque>
 
@@ -25,14 +25,15 @@ public:
     /// These two wait until the graph is drawn.
     void goToNode(const std::string& reference);
     void showAsMuchAsFits();
-    void raisePanels(const std::vector<std::string>& titles);
+    void raisePanels(const std::vector<std::string>& ids);
     /// None if a later reading of the file has lost it.
     NodeId nodeNamed(const std::string& reference) const;
-    bool isRestoring() const { return waiting_.isActive(); }
+    bool isRestoring() const { return !remaining_.empty(); }
 
 private:
     const Graph& fileGraph() const;
     void restoreView(const WorkState::View& view);
+    void later(const std::function<void()>& step);
     void continueRestoring();
 
     Document& document_;
@@ -40,7 +41,6 @@ private:
     Panels& panels_;
     /// Each waits for the jobs that the one before has started.
     std::deque<std::function<void()>> remaining_;
-    QTimer waiting_{this};
 };
 
 } // namespace axiscope

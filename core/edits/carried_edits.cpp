@@ -52,25 +52,30 @@ VariableId counterpart(const Variable& variable, const Graph& to)
     return found.front();
 }
 
-} // namespace
-
-CarriedEdits carryEdits(const std::vector<Edit>& edits, const Graph& from, const Graph& to, const Dialects& dialects)
+/// With `isSameFile`, only what edits have added needs to be looked for.
+CarriedEdits replay(const std::vector<Edit>& edits, const std::set<size_t>& skipped, const Graph& from, const Graph& to,
+                    bool isSameFile, const Dialects& dialects)
 {
     CarriedEdits carried;
     // Both go through the edits, since an edit may name what an earlier one added or renamed.
     Editor old(from, from, dialects);
     auto fresh = std::make_unique<Editor>(to, to, dialects);
-    for (const Edit& edit : edits) {
+    for (size_t i = 0; i < edits.size(); ++i) {
+        const Edit& edit = edits[i];
         const Graph before = old.graph();
         // This comes first, since it refuses an edit of something that the graph lacks.
         old.apply(edit);
+        if (skipped.contains(i))
+            continue;
         const Node* node = before.find(edit.node);
         const std::string place = node != nullptr ? placeOf(*node) : quote(before.variable(edit.variable).name);
         try {
             Edit moved = edit;
-            if (node != nullptr)
+            const bool staysPut =
+                isSameFile && (from.find(edit.node) != nullptr || from.find(edit.variable) != nullptr);
+            if (!staysPut && node != nullptr)
                 moved.node = counterpart(before, *node, fresh->graph());
-            else
+            else if (!staysPut)
                 moved.variable = counterpart(before.variable(edit.variable), fresh->graph());
             auto next = std::make_unique<Editor>(*fresh);
             next->apply(moved);
@@ -82,6 +87,19 @@ CarriedEdits carryEdits(const std::vector<Edit>& edits, const Graph& from, const
         }
     }
     return carried;
+}
+
+} // namespace
+
+CarriedEdits carryEdits(const std::vector<Edit>& edits, const Graph& from, const Graph& to, const Dialects& dialects)
+{
+    return replay(edits, {}, from, to, false, dialects);
+}
+
+CarriedEdits withoutEdits(const std::vector<Edit>& edits, const std::set<size_t>& reverted, const Graph& graph,
+                          const Dialects& dialects)
+{
+    return replay(edits, reverted, graph, graph, true, dialects);
 }
 
 } // namespace axiscope

@@ -3,6 +3,7 @@
 #include "core/edits/edit_text.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
+#include "core/workspace/version1.h"
 
 namespace axiscope {
 namespace {
@@ -94,6 +95,9 @@ void describe(Fields& field, WorkState::Step& step)
 template <class Fields>
 void describe(Fields& field, WorkState::View& view)
 {
+    field("mode", view.mode);
+    if (!std::set<std::string>{"", "inspect", "convert", "learn"}.contains(view.mode))
+        throw Diagnostic(fmt::format("There is no mode {}.", quote(view.mode)), "Write inspect, convert or learn.");
     field("selected", view.selected);
     field("part", view.part);
     field("centre", view.centre);
@@ -357,8 +361,8 @@ Workspace readWorkspace(const Path& path, const Path& samples)
         if (!json.is_object() || !json.contains("axiscope") || !json["axiscope"].is_number_integer())
             throw Diagnostic("This is no workspace: it doesn't state its version, as in \"axiscope\": 1.",
                              "Choose a file that Save Workspace wrote.");
-        if (json["axiscope"] != workspaceVersion)
-            throw Diagnostic(fmt::format("The workspace is of version {}, and this Axiscope reads version {}.",
+        if (json["axiscope"] < 1 || json["axiscope"] > workspaceVersion)
+            throw Diagnostic(fmt::format("The workspace is of version {}, and this Axiscope reads up to version {}.",
                                          json["axiscope"].dump(), workspaceVersion),
                              "Use a newer Axiscope.");
         Workspace workspace;
@@ -369,6 +373,8 @@ Workspace readWorkspace(const Path& path, const Path& samples)
         });
         if (workspace.model.empty() && workspace.text.value_or("").empty())
             throw Diagnostic("The workspace names no model.", "Give \"model\" a \"path\" or a \"text\".");
+        if (json["axiscope"] == 1)
+            upgradeFromVersion1(workspace);
         return workspace;
     });
 }

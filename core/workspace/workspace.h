@@ -7,7 +7,7 @@
 // What an .axiscope file holds; docs/workspaces.md has its layout. Nodes are named as work_state.h describes.
 namespace axiscope {
 
-constexpr int64_t workspaceVersion = 1;
+constexpr int64_t workspaceVersion = 2;
 constexpr std::string_view workspaceExtension = ".axiscope";
 
 /// The user's work on a model at one moment.
@@ -50,10 +50,12 @@ struct WorkState {
         std::string centre;
         std::optional<double> zoom;
         bool isHorizontal = false;
-        /// Those in front, by title.
+        /// Those in front, by id.
         std::vector<std::string> panels;
         /// Where the selected node has become several, the operator of the one that is meant.
         std::string part;
+        /// "inspect", "convert" or "learn". Without one, the mode stays as it is.
+        std::string mode;
         bool operator==(const View&) const = default;
     };
 

@@ -132,7 +132,7 @@ private Q_SLOTS:
         choose("reshapeInput");
         answer("1,5,9,12");
         VERIFY_CONTAINS(effect(), "This breaks node \"first\"");
-        showDetails(1);
+        showPanel("attributes");
     }
 
     void savingABrokenModelAsksFirst()

@@ -75,7 +75,7 @@ class InterruptionsTest : public QObject, WindowDriver {
             };
         };
         const auto compare = [this] {
-            command("compare")->trigger();
+            command("compareWith")->trigger();
             chooseFile(sourcePath("tests/data/edits/opset10.onnx"));
         };
         return {
@@ -248,7 +248,7 @@ private Q_SLOTS:
             else
                 window_->open(model_);
             Pace::settle();
-            window_->tab().goToNode(conv());
+            window_->tab().canvas().goToOrigin(conv());
             document().run({});
             Pace::settle();
             raise("Window");

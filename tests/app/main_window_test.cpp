@@ -72,7 +72,7 @@ private Q_SLOTS:
         view()->setFocus();
         key(Qt::Key_Down);
         QCOMPARE(view()->selected(), cardNamed("stem"));
-        showDetails(1);
+        showPanel("attributes");
         QCOMPARE(inspectorRow("auto_pad")->text(1), "SAME_UPPER");
         QCOMPARE(inspectorRow("Multiply-adds")->text(1), "13,824");
         key(Qt::Key_F, Qt::ControlModifier);
@@ -152,7 +152,7 @@ private Q_SLOTS:
     {
         openSample();
         select("pool");
-        showDetails(1);
+        showPanel("attributes");
         for (const char* strides : {"0, 0", "1, 1"}) {
             click(find<Inspector>()->viewport(),
                   find<Inspector>()->visualItemRect(inspectorRow("strides")).center() + QPoint(40, 0));
@@ -264,7 +264,7 @@ private Q_SLOTS:
             writeModel(scratch_, onnxModel("g (float[2] x) => (float[2] y) <uint8[2] w = {2, 10}, float s = {0.5}, "
                                            "uint8 z = {4}> { r = DequantizeLinear (w, s, z) y = Add (x, r) }")));
         select("r");
-        showDetails(2);
+        showPanel("values");
         VERIFY_CONTAINS(labelText("summary"), "From -1 to 3\n");
         VERIFY_CONTAINS(labelText("summary"), "Stored as uint8, which holds -2 to 125.5");
         QTest::keyClick(find<QComboBox>("numbers"), Qt::Key_Down);
@@ -292,7 +292,7 @@ private Q_SLOTS:
     {
         openSample();
         select("stem");
-        showDetails(2);
+        showPanel("values");
         VERIFY_CONTAINS(labelText("summary"), "float32 8×3×3×3");
         QImage image(40, 30, QImage::Format_RGB32);
         image.fill(QColor(255, 0, 51));

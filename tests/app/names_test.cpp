@@ -236,7 +236,7 @@ class NamesTest : public QObject, WindowDriver {
     void goTo(const std::string& output) const
     {
         const Graph& source = window_->document().analysis().source;
-        window_->tab().goToNode(variableNamed(source, nasty(output)).producer);
+        window_->tab().canvas().goToOrigin(variableNamed(source, nasty(output)).producer);
         settle();
     }
 
@@ -280,7 +280,7 @@ private Q_SLOTS:
             readDialog(reader, command("neighbours"));
         }
         for (const char* dialog : {"changeAttribute", "rename", "outputSize", "reshapeInput", "replaceConstant",
-                                   "extract", "runWith", "inputShapes", "readingOptions", "addNote", "compare"})
+                                   "extract", "runWith", "inputShapes", "readingOptions", "addNote", "compareWith"})
             readDialog(reader, command(dialog));
         find<QLineEdit>("search")->setText(letters);
         window_->document().edit({NodeId{1}, "padding", "2:2,2:2"});

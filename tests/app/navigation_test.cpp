@@ -299,7 +299,7 @@ private Q_SLOTS:
     void aComparisonIsStartedFromTheOpenModel()
     {
         openByKeys(sourcePath("tests/data/pairs/mobilenet-1/a.onnx"));
-        press("compare");
+        press("compareWith");
         answerFileDialog(sourcePath("tests/data/pairs/mobilenet-1/b.onnx"));
         COMPARE_TEXT(causesInNewComparison(), "padding-side");
     }

@@ -219,7 +219,7 @@ private Q_SLOTS:
         window_->open(sourcePath("tests/data/edits/opset19.onnx"));
         Pace::settle();
         window_->document().run({});
-        window_->tab().goToNode(findNode(window_->document().analysis().source, "conv"));
+        window_->tab().canvas().goToOrigin(findNode(window_->document().analysis().source, "conv"));
         ComparisonWindow comparison(toolbox(), a, a.parent_path() / "b.onnx");
         comparison.show();
         Pace::settle();

@@ -283,12 +283,12 @@ private Q_SLOTS:
     void theReferenceFollowsTheSelection()
     {
         openSample();
-        showDetails(3);
+        showPanel("reference");
         select("pool");
         COMPARE_TEXT(labelText("referenceTitle"), "Max pooling");
         VERIFY_CONTAINS(labelText("referenceText"), "ceil_mode");
         open(scratch_.write("custom.axir", "input x: f32[1]\noutput y = onnx::\"my.Conv\"/1(x) @ custom"));
-        showDetails(3);
+        showPanel("reference");
         select("custom");
         VERIFY_CONTAINS(labelText("referenceText"), "know this operator");
     }

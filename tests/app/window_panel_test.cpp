@@ -138,7 +138,7 @@ private Q_SLOTS:
         openAndSelect("const x: f32[1, 1, 2, 3] = [1, 2, 3, 4, 5, 6] const w: f32[1, 1, 2, 2] = [7, 0, 0, 9] "
                       "const b: f32[1] = [0.5] output y = conv(x, w, b, size=[2, 2]) @ node");
         press("run");
-        showDetails(0);
+        showPanel("window");
         QTRY_VERIFY(picture()->figure().content.values != nullptr);
         moveTo(placeOf(plane().stops, {0, 1}));
         QXmlStreamReader svg(qt(InputFile(exported("exportWindowSvg", "window.svg")).readAll()));
@@ -163,7 +163,7 @@ private Q_SLOTS:
         openSample();
         select("pool");
         press("run");
-        showDetails(0);
+        showPanel("window");
         QTRY_VERIFY(picture()->figure().content.values != nullptr);
         moveTo(placeOf(plane().stops, {1, 3}));
         const FigureContent& content = picture()->figure().content;

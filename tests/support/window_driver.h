@@ -3,10 +3,12 @@
 #include "app/document/document.h"
 #include "app/main_window.h"
 #include "app/tab/model_tab.h"
+#include "app/tab/panels.h"
 #include "tests/support/fixtures.h"
 #include "views/activity_bar.h"
 #include "views/banner.h"
 #include "views/canvas/canvas.h"
+#include "views/panel_stack.h"
 #include "views/panels/inspector.h"
 #include "views/qt_text.h"
 
@@ -20,6 +22,7 @@
 #include <QTabWidget>
 #include <QThreadPool>
 #include <QToolBar>
+#include <QToolButton>
 
 namespace axiscope::testing {
 
@@ -76,6 +79,7 @@ protected:
         QStandardPaths::setTestModeEnabled(true);
         QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
         window_ = std::make_unique<MainWindow>(tools, tools.choosePasses(passes_), false);
+        window_->resize(1366, 768);
         window_->show();
         QVERIFY(QTest::qWaitForWindowActive(window_.get()));
     }
@@ -107,11 +111,10 @@ protected:
     template <class Part>
     Part* inTab(const char* name = nullptr) const
     {
-        return partOf<Part>(window_->tab(), name);
+        return partOf<Part>(window_->front(), name);
     }
     QList<ModelTab*> modelTabs() const { return partsOf<ModelTab>(*window_); }
-    /// The groups of panels of the tab in front.
-    QList<QTabWidget*> panelGroups() const { return partsOf<QTabWidget>(window_->tab()); }
+    Panels& panels() const { return *inTab<Panels>(); }
     GraphView* view() const { return find<GraphView>(); }
     const Scene& scene() const { return *view()->scene(); }
 
@@ -126,12 +129,30 @@ protected:
         QTest::mouseClick(widget, Qt::LeftButton, {}, point);
         settle();
     }
+    /// From the menus of the tab in front, or else from its widgets.
     QAction* command(const char* name) const
     {
-        QAction* inMenu = window_->tab().menus()->findChild<QAction*>(name);
-        return inMenu != nullptr ? inMenu : window_->tab().findChild<QAction*>(name);
+        QList<QAction*> actions = window_->front().menus()->actions();
+        for (qsizetype i = 0; i < actions.size(); ++i) {
+            if (actions[i]->objectName() == name)
+                return actions[i];
+            if (const QMenu* menu = QMenu::menuInAction(actions[i]))
+                actions << menu->actions();
+        }
+        return window_->front().findChild<QAction*>(name);
     }
-    void press(const char* action) const { click(find<QToolBar>("tools")->widgetForAction(command(action))); }
+    /// Clicks the command's button if one is in sight, and else chooses it as its menu would.
+    void press(const char* name) const
+    {
+        QAction* action = command(name);
+        QVERIFY(action != nullptr);
+        for (QToolButton* button : partsOf<QToolButton>(*window_)) {
+            if (button->defaultAction() == action && button->isVisible())
+                return click(button);
+        }
+        action->trigger();
+        settle();
+    }
     void key(Qt::Key code, Qt::KeyboardModifiers modifiers = {}) const
     {
         window_->activateWindow();
@@ -174,10 +195,18 @@ protected:
         view()->reveal(cardNamed(name));
         click(view(), placeOfCard(name));
     }
-    void showDetails(int tab) const
+    /// Clicks the panel's tab if one is in sight, and else raises it.
+    void showPanel(const QString& id) const
     {
-        QTabBar* bar = find<QTabWidget>("details")->tabBar();
-        click(bar, bar->tabRect(tab).center());
+        for (const PanelStack* stack : partsOf<PanelStack>(window_->front())) {
+            QTabBar* bar = partOf<QTabBar>(*stack);
+            for (int i = 0; i < bar->count() && bar->isVisible(); ++i) {
+                if (bar->tabData(i) == id)
+                    return click(bar, bar->tabRect(i).center());
+            }
+        }
+        panels().raise(id);
+        settle();
     }
     QTreeWidgetItem* inspectorRow(const QString& name) const
     {

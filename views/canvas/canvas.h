@@ -60,6 +60,7 @@ public:
     void showNeighbourhood(size_t radius);
 
     bool isLayingOut() const;
+    const Job& layoutJob() const { return *layout_; }
     GraphView* view() const { return view_; }
     CanvasBar* bar() const { return bar_; }
     /// The snapshot that is on the screen, which may lag behind the last one asked for. The selection refers to it.

@@ -6,6 +6,7 @@
 #include "views/qt_text.h"
 #include "views/theme.h"
 
+#include <QEvent>
 #include <QHeaderView>
 
 namespace axiscope {
@@ -64,13 +65,23 @@ void FindingsPanel::showRun(const Trace& trace)
         list();
 }
 
+void FindingsPanel::changeEvent(QEvent* event)
+{
+    if (event->type() == QEvent::PaletteChange && shown_ != nullptr)
+        list();
+    QTreeWidget::changeEvent(event);
+}
+
 void FindingsPanel::list()
 {
     std::vector<Finding> findings = ofWeights_;
     findings.insert(findings.end(), ofRun_.begin(), ofRun_.end());
     findings.insert(findings.end(), ofGraph_.begin(), ofGraph_.end());
     std::ranges::stable_sort(findings, {}, &Finding::rank);
-    Q_EMIT countChanged(findings.size());
+    std::array<size_t, 3> counts{};
+    for (const Finding& finding : findings)
+        ++counts[static_cast<size_t>(finding.rank)];
+    Q_EMIT countsChanged(counts);
     constexpr size_t mostListed = 1000;
     constexpr int widestName = 240;
     const Theme theme = Theme::of(this);

@@ -23,7 +23,11 @@ public:
 Q_SIGNALS:
     /// A node of the file.
     void nodeChosen(axiscope::NodeId node);
-    void countChanged(size_t count);
+    /// Of errors, warnings and notes.
+    void countsChanged(const std::array<size_t, 3>& counts);
+
+protected:
+    void changeEvent(QEvent* event) override;
 
 private:
     void list();

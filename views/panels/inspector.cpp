@@ -3,7 +3,7 @@
 #include "core/ir/code_line.h"
 #include "core/model/quantized_variable.h"
 #include "core/support/text.h"
-#include "views/panels/wrapping_delegate.h"
+#include "views/panels/shape_delegate.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
@@ -19,12 +19,6 @@ constexpr int variableRole = Qt::UserRole;
 constexpr int attributeRole = Qt::UserRole + 1;
 constexpr size_t mostListedVariables = 200;
 
-std::string spellSize(const Extent& bytes)
-{
-    return bytes.isNumber() ? spellBytes(static_cast<double>(bytes.number())).toStdString()
-                            : spellAmount(bytes) + (bytes.isKnown() ? " bytes" : "");
-}
-
 } // namespace
 
 Inspector::Inspector(QWidget* parent) : QTreeWidget(parent)
@@ -35,10 +29,10 @@ Inspector::Inspector(QWidget* parent) : QTreeWidget(parent)
 
     setTextElideMode(Qt::ElideMiddle);
 
-    new WrappingDelegate(this);
+    new ShapeDelegate(this);
     setStyleSheet("QTreeView { padding: 0 2px 0 8px; }");
-    setAccessibleName(tr("Attributes"));
-    header()->resizeSection(0, 124);
+    setAccessibleName(tr("Details"));
+    header()->resizeSection(0, 108);
 
     connect(this, &QTreeWidget::itemActivated, this, [this](QTreeWidgetItem* item) {
         if (const QVariant variable = item->data(0, variableRole); variable.isValid())
@@ -55,16 +49,15 @@ Inspector::Inspector(QWidget* parent) : QTreeWidget(parent)
 }
 
 void Inspector::showSelection(const ModelSnapshot& snapshot, const Selection& selection,
-                              const std::optional<Cost>& total)
+                              const std::optional<Cost>& total, const CostSizes& sizes)
 {
     const QSignalBlocker blocker(this);
     clear();
     origins_.clear();
     variable_ = VariableId::None;
-    effectRows_ = 0;
+    sizes_ = sizes;
     if (snapshot.isEmpty())
         return;
-    addEffect();
     if (const Node* node = snapshot.graph().find(selection.node))
         showNode(snapshot, *node);
     else if (selection.outline)
@@ -73,32 +66,6 @@ void Inspector::showSelection(const ModelSnapshot& snapshot, const Selection& se
         showVariable(snapshot, *variable);
     else
         showModel(snapshot, total);
-}
-
-void Inspector::showEffect(const std::vector<std::string>& lines, bool breaksModel)
-{
-    const QSignalBlocker blocker(this);
-    effect_ = lines;
-    breaksModel_ = breaksModel;
-    for (; effectRows_ > 0; --effectRows_)
-        delete takeTopLevelItem(0);
-    addEffect();
-}
-
-void Inspector::addEffect()
-{
-    const int others = topLevelItemCount();
-    if (!effect_.empty())
-        addSection(tr("Your edits"));
-    for (const std::string& line : effect_)
-        addRow(&line == effect_.data() ? tr("Effect") : QString(), line)
-            ->setForeground(1, breaksModel_ ? Theme::of(this).error : palette().text().color());
-    effectRows_ = topLevelItemCount() - others;
-    for (int i = 0; i < effectRows_ && others > 0; ++i) {
-        QTreeWidgetItem* row = takeTopLevelItem(others + i);
-        insertTopLevelItem(i, row);
-        row->setFirstColumnSpanned(i == 0);
-    }
 }
 
 void Inspector::makeEditable(QTreeWidgetItem* row, const std::string& attribute)
@@ -116,8 +83,7 @@ void Inspector::showVariable(const ModelSnapshot& snapshot, const Variable& vari
     QTreeWidgetItem* name = addRow(tr("Name"), variable.name);
     if (source.find(variable.id) != nullptr)
         makeEditable(name, "name");
-    addRow(tr("Shape"), shapeLabelOf(snapshot, variable.id).toString())
-        ->setData(0, variableRole, static_cast<uint>(variable.id));
+    addShape(tr("Shape"), {}, shapeLabelOf(snapshot, variable.id));
     addRow(tr("Type"), std::string(nameOf(variable.info.type)));
     const MaybeShape declared = variable.declared ? variable.declared->shape : std::nullopt;
     if (std::ranges::count(source.body().inputs, variable.id) > 0)
@@ -264,19 +230,31 @@ void Inspector::addVariable(const ModelSnapshot& snapshot, const std::string& ro
         addRow(qt(printable(role)), "left out");
         return;
     }
-    const std::string name = printable(snapshot.graph().variable(variable).name);
-    addRow(qt(printable(role)), (name.empty() ? "" : name + "\n") + shapeLabelOf(snapshot, variable).toString())
-        ->setData(0, variableRole, static_cast<uint>(variable));
+    addShape(qt(printable(role)), printable(snapshot.graph().variable(variable).name),
+             shapeLabelOf(snapshot, variable));
+}
+
+void Inspector::addShape(const QString& key, const std::string& name, const ShapeLabel& label)
+{
+    QTreeWidgetItem* row = addRow(key, (name.empty() ? "" : name + "\n") + label.toString());
+    row->setData(0, variableRole, static_cast<uint>(label.variable));
+    row->setData(1, ShapeDelegate::shapeRole, QVariant::fromValue(label));
 }
 
 void Inspector::addCost(const Cost& cost)
 {
     addSection(tr("Cost"));
-    addRow(tr("Parameters"), cost.parameters == 0 ? "0"
-                                                  : fmt::format("{} ({})", withThousands(cost.parameters),
-                                                                spellSize(cost.parameterBytes)));
-    addRow(tr("Multiply-adds"), spellAmount(cost.multiplyAdds));
-    addRow(tr("Activations"), spellSize(cost.outputBytes));
+    const std::string bytes = spellBytes(static_cast<double>(cost.parameterBytes)).toStdString();
+    addRow(tr("Parameters"), withThousands(cost.parameters) + (cost.parameters == 0 ? "" : " (" + bytes + ")"));
+    const auto addAmount = [this](const QString& key, const Extent& amount, const auto& spell) {
+        const std::optional<double> number = sizes_.numberOf(amount);
+        addRow(key, number ? spell(*number).toStdString() : "unknown")
+            ->setToolTip(1, plainTip(qt(spellAmount(amount))));
+    };
+    addAmount(tr("Multiply-adds"), cost.multiplyAdds, approximately);
+    addAmount(tr("Activations"), cost.outputBytes, spellBytes);
+    if (const std::string sizes = sizes_.usedBy({cost.multiplyAdds, cost.outputBytes}); !sizes.empty())
+        addRow(tr("Counted at"), sizes);
 }
 
 void Inspector::keyPressEvent(QKeyEvent* event)

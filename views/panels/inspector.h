@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/edits/edit_text.h"
+#include "core/model/cost_sizes.h"
 #include "views/canvas/canvas.h"
 
 #include <QTreeWidget>
@@ -14,9 +15,9 @@ class Inspector : public QTreeWidget {
 public:
     explicit Inspector(QWidget* parent = nullptr);
 
-    void showSelection(const ModelSnapshot& snapshot, const Selection& selection, const std::optional<Cost>& total);
-    /// What the edits do to the model's outputs. It stays, whatever is selected.
-    void showEffect(const std::vector<std::string>& lines, bool breaksModel);
+    /// Without a `total`, the model's cost is not shown.
+    void showSelection(const ModelSnapshot& snapshot, const Selection& selection, const std::optional<Cost>& total,
+                       const CostSizes& sizes);
 
 Q_SIGNALS:
     /// Unless the edit names a variable, it is meant for one of `origins`, which are nodes of the file.
@@ -32,20 +33,17 @@ private:
     void showGroup(const ModelSnapshot& snapshot, const Outline& outline, size_t group);
     void showVariable(const ModelSnapshot& snapshot, const Variable& variable);
     void addAttributes(const ModelSnapshot& snapshot, const Node& node);
-    void addEffect();
     static void makeEditable(QTreeWidgetItem* row, const std::string& attribute);
     void addSection(const QString& title);
     QTreeWidgetItem* addRow(const QString& key, const std::string& value);
     void addVariable(const ModelSnapshot& snapshot, const std::string& role, VariableId variable);
+    void addShape(const QString& key, const std::string& name, const ShapeLabel& label);
     void addCost(const Cost& cost);
 
     /// What an edited row is about: one of these nodes, or else the variable.
     std::vector<NodeId> origins_;
     VariableId variable_ = VariableId::None;
-    std::vector<std::string> effect_;
-    bool breaksModel_ = false;
-    /// How many of the first rows show the effect.
-    int effectRows_ = 0;
+    CostSizes sizes_;
 };
 
 } // namespace axiscope

@@ -11,6 +11,7 @@ namespace axiscope {
 
 TextPanel::TextPanel(QWidget* parent) : QPlainTextEdit(parent), printing_(new Job(tr("Printing"), this))
 {
+    connect(printing_, &Job::failed, this, &TextPanel::failed);
     setReadOnly(true);
     setLineWrapMode(NoWrap);
     setFont(Theme::codeFont(12));

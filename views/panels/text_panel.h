@@ -17,6 +17,9 @@ public:
 
     void showSnapshot(const ModelSnapshot& snapshot);
 
+Q_SIGNALS:
+    void failed(const QString& message);
+
 protected:
     void showEvent(QShowEvent* event) override;
 

@@ -66,7 +66,9 @@ ValuesPanel::ValuesPanel(QWidget* parent)
     cells->setAccessibleName(tr("Values"));
     cells->horizontalHeader()->setDefaultSectionSize(84);
     cells->verticalHeader()->setDefaultSectionSize(22);
-    auto* looks = new QTabWidget;
+    heatMap_->setObjectName("heat-map");
+    cells->setObjectName("value-table");
+    auto* looks = looks_ = new QTabWidget;
     looks->addTab(heatMap_, tr("Heat map"));
     looks->addTab(cells, tr("Table"));
     auto* save = new QPushButton(tr("Save as .npy…"));

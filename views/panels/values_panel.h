@@ -7,6 +7,7 @@ class QComboBox;
 class QGridLayout;
 class QLabel;
 class QSpinBox;
+class QTabWidget;
 
 namespace axiscope {
 
@@ -21,6 +22,8 @@ public:
     /// `trace` may be null.
     void setTrace(std::shared_ptr<const Trace> trace);
     void choose(VariableId variable);
+    /// The ways to show the values, whose pages have ids as their object names.
+    QTabWidget* looks() const { return looks_; }
 
 Q_SIGNALS:
     void saveRequested(const axiscope::Tensor& tensor);
@@ -59,6 +62,7 @@ private:
     std::vector<std::pair<QLabel*, QSpinBox*>> indices_;
     HeatMap* heatMap_;
     PlaneModel* table_;
+    QTabWidget* looks_ = nullptr;
 };
 
 } // namespace axiscope

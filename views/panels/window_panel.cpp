@@ -17,7 +17,6 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <QPushButton>
-#include <QStyle>
 #include <QToolButton>
 
 namespace axiscope {
@@ -76,7 +75,6 @@ WindowPanel::WindowPanel(QWidget* parent)
       remarks_(smallLabel("windowRemarks", "muted")),
       caveat_(smallLabel("savingCaveat", "muted")),
       problem_(smallLabel("windowProblem", "problem")),
-      effect_(smallLabel("effect", "box")),
       formulaBox_(new QFrame),
       generalFormula_(smallLabel("generalFormula", "muted")),
       formulas_(smallLabel("formulas")),
@@ -100,7 +98,7 @@ WindowPanel::WindowPanel(QWidget* parent)
     column->setContentsMargins({});
     column->addLayout(top);
     for (QWidget* widget :
-         std::initializer_list<QWidget*>{caveat_, channels_, picture_, problem_, effect_, formulaBox_, settings_})
+         std::initializer_list<QWidget*>{caveat_, channels_, picture_, problem_, formulaBox_, settings_})
         column->addWidget(widget);
     column->addLayout(buildCommands());
     for (QWidget* widget : std::initializer_list<QWidget*>{remarks_, fieldBox_, spellings_})
@@ -110,7 +108,7 @@ WindowPanel::WindowPanel(QWidget* parent)
     outer->addWidget(hint_);
     outer->addWidget(content_);
     outer->addStretch(1);
-    for (QWidget* widget : std::initializer_list<QWidget*>{content_, effect_, fieldBox_})
+    for (QWidget* widget : std::initializer_list<QWidget*>{content_, fieldBox_})
         widget->hide();
     connectParts();
 }
@@ -250,17 +248,7 @@ void WindowPanel::conceal(std::set<VariableId> variables)
     if (variables == concealed_)
         return;
     concealed_ = std::move(variables);
-    effect_->setVisible(concealed_.empty() && !effect_->text().isEmpty());
     refresh();
-}
-
-void WindowPanel::showEffect(const QString& text, bool breaksModel)
-{
-    effect_->setText(text);
-    effect_->setVisible(concealed_.empty() && !text.isEmpty());
-    effect_->setProperty("role", breaksModel ? "problem" : "box");
-    effect_->style()->unpolish(effect_);
-    effect_->style()->polish(effect_);
 }
 
 void WindowPanel::showEvent(QShowEvent* /*event*/)

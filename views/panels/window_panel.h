@@ -37,8 +37,6 @@ public:
     void setTrace(std::shared_ptr<const Trace> trace);
     /// The variables whose shapes the panel must not give away.
     void conceal(std::set<VariableId> variables);
-    /// What the edits do to the model's outputs, a line for each. Empty for nothing.
-    void showEffect(const QString& text, bool breaksModel);
 
 Q_SIGNALS:
     /// One step to undo, which also ends a preview. `origins` are the nodes of the file that it may belong to.
@@ -100,7 +98,6 @@ private:
     QLabel* remarks_;
     QLabel* caveat_;
     QLabel* problem_;
-    QLabel* effect_;
     QWidget* formulaBox_;
     QLabel* generalFormula_;
     QLabel* formulas_;

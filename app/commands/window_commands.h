@@ -1,0 +1,69 @@
+#pragma once
+
+#include "app/tab/arrangement.h"
+#include "core/model/toolbox.h"
+
+#include <QObject>
+
+class QAction;
+class QFileDialog;
+class QMenu;
+
+namespace axiscope {
+
+class MainWindow;
+class Settings;
+
+/// The commands that belong to no tab. Each tab puts these same actions into its menus.
+class WindowCommands : public QObject {
+    Q_OBJECT
+
+public:
+    WindowCommands(MainWindow& window, const Toolbox& toolbox, Settings& settings);
+
+    /// Open, Open Folder and Open Recent, of which the first is returned.
+    QAction* addOpening(QMenu* menu) const;
+    void addClosing(QMenu* menu) const { addAll(menu, closing_); }
+    /// The modes and the theme.
+    void addToView(QMenu* menu) const;
+    void addTeaching(QMenu* menu) const { addAll(menu, teaching_); }
+    void addHelp(QMenu* menu) const { addAll(menu, help_); }
+    /// In the sequence of `WorkMode`.
+    const QList<QAction*>& modes() const { return modes_; }
+    /// Brings the ticks up to date.
+    void showState() const;
+
+    void askAndOpen();
+    /// Opens one of the files that are built into the program, such as a lesson.
+    void openSample(std::string_view name);
+    /// False, after a message, if the samples can't be written.
+    bool unpackSamples();
+
+private:
+    static void addAll(QMenu* menu, const QList<QAction*>& actions);
+    QAction* newCommand(const char* name, const QString& text, const QKeySequence& keys,
+                        const std::function<void()>& action);
+    void buildOpening();
+    void buildModes();
+    void buildTeaching();
+    void askAndOpenFolder();
+    void showAbout();
+
+    MainWindow& window_;
+    const Toolbox& toolbox_;
+    Settings& settings_;
+    QList<QAction*> opening_;
+    QList<QAction*> closing_;
+    QList<QAction*> modes_;
+    QList<QAction*> teaching_;
+    QList<QAction*> help_;
+    QAction* dark_;
+    QAction* presenting_ = nullptr;
+};
+
+/// For a dialog that opens a model, or a file with one of the further `extensions`.
+QStringList modelFilters(const Toolbox& toolbox, std::vector<std::string> extensions = {});
+/// It starts in the folder of `neighbour`, unless that is empty or a sample, and deletes itself on closing.
+QFileDialog* newFileDialog(QWidget* window, const QString& title, const Path& neighbour);
+
+} // namespace axiscope

@@ -1,0 +1,29 @@
+#include "app/tab/arrangement.h"
+
+namespace axiscope {
+
+const Arrangement& arrangementOf(WorkMode mode)
+{
+    using enum PanelPlace;
+    static const QStringList inspector{"window", "attributes", "values", "reference"};
+    static const Arrangement inspect{
+        .offered = inspector + QStringList{"graph", "edits"}, .front = {"graph", "window"}, .sizes = {260, 380, 200}};
+    static const Arrangement convert{
+        .offered = inspector + QStringList{"graph", "edits", "steps", "change", "text-diff", "code", "memory"},
+        .front = {"graph", "steps", "change"},
+        .sizes = {310, 380, 290}};
+    static const Arrangement compare{.offered = {"graph"}, .front = {"graph"}, .sizes = {260, 380, 220}};
+    static const Arrangement learn{.offered = inspector + QStringList{"graph", "edits", "notes", "playground"},
+                                   .front = {"graph", "window", "notes"},
+                                   .moved = {{"graph", Left},
+                                             {"window", Centre},
+                                             {"attributes", Centre},
+                                             {"values", Centre},
+                                             {"reference", Centre},
+                                             {"notes", Right},
+                                             {"playground", Right}},
+                                   .sizes = {280, 380, 290}};
+    return *std::array{&inspect, &convert, &compare, &learn}[static_cast<size_t>(mode)];
+}
+
+} // namespace axiscope

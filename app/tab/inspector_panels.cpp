@@ -1,0 +1,72 @@
+#include "app/tab/inspector_panels.h"
+
+#include "app/document/document.h"
+#include "app/tab/panels.h"
+#include "app/tab/shown_model.h"
+#include "views/panels/inspector.h"
+#include "views/panels/reference_panel.h"
+#include "views/panels/values_panel.h"
+#include "views/panels/window_panel.h"
+#include "views/widgets.h"
+
+#include <QScrollArea>
+
+namespace axiscope {
+
+InspectorPanels::InspectorPanels(ShownModel& shown, Panels& panels, QObject* parent)
+    : QObject(parent),
+      shown_(shown),
+      panels_(panels),
+      window_(new WindowPanel),
+      details_(new Inspector),
+      values_(new ValuesPanel),
+      reference_(new ReferencePanel(shown.document().toolbox().dialects))
+{
+    auto* windowArea = static_cast<QScrollArea*>(scrolling(window_));
+    // The picture's height follows its width, so a scroll bar that came and went could do so without end.
+    windowArea->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    panels.add("window", tr("Padding"), windowArea, PanelPlace::Right);
+    panels.add("attributes", tr("Details"), details_, PanelPlace::Right);
+    panels.add("values", tr("Values"), scrolling(values_), PanelPlace::Right, values_->looks());
+    panels.add("reference", tr("Reference"), scrolling(reference_), PanelPlace::Right);
+
+    for (const auto changed : {&ShownModel::selectionChanged, &ShownModel::sizesChanged})
+        connect(&shown, changed, this, &InspectorPanels::showSelection);
+    connect(&shown, &ShownModel::snapshotChanged, this, [this] { window_->conceal(shown_.concealed()); });
+    connect(&shown, &ShownModel::traceChanged, this, [this] {
+        values_->setTrace(shown_.document().trace());
+        window_->setTrace(shown_.document().trace());
+    });
+    connect(details_, &Inspector::variableActivated, this, [this](VariableId variable) {
+        panels_.setSuitable("values", true);
+        panels_.raise("values");
+        values_->choose(variable);
+    });
+}
+
+bool InspectorPanels::hasFocus() const
+{
+    return std::ranges::any_of(std::initializer_list<QWidget*>{window_, details_, values_}, [](const QWidget* panel) {
+        return panel->isAncestorOf(panel->window()->focusWidget());
+    });
+}
+
+void InspectorPanels::showSelection()
+{
+    const ModelSnapshot snapshot = shown_.canvas().shownSnapshot();
+    const Selection selection = shown_.canvas().selection();
+    // While a newer state is on its way, refilling the fields would undo what the user is entering.
+    if (shown_.document().isUpdating() && !snapshot.isEmpty() && hasFocus())
+        return;
+    const bool hasWindow = window_->showNode(snapshot, selection.node);
+    details_->showSelection(snapshot, selection,
+                            shown_.isConcealing() ? std::nullopt : std::optional(shown_.totalCost()), shown_.sizes());
+    reference_->showNode(snapshot, selection.node);
+    values_->showSelection(snapshot, selection);
+    const bool hasNode = selection.node != NodeId::None;
+    panels_.setSuitable("window", hasWindow);
+    panels_.setSuitable("values", hasNode || selection.variable != VariableId::None || shown_.document().trace());
+    panels_.setSuitable("reference", hasNode);
+}
+
+} // namespace axiscope

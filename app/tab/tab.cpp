@@ -1,0 +1,67 @@
+#include "app/tab/tab.h"
+
+#include "views/activity_bar.h"
+#include "views/banner.h"
+#include "views/command_palette.h"
+#include "views/icons.h"
+
+#include <QBoxLayout>
+#include <QStatusBar>
+
+namespace axiscope {
+
+Tab::Tab(QWidget* window)
+    : QWidget(window),
+      menus_(new QMenuBar),
+      tools_(new QToolBar),
+      banner_(new Banner),
+      statusBar_(new QStatusBar),
+      palette_(new CommandPalette(*menus_))
+{
+    tools_->setObjectName("tools");
+    tools_->setIconSize({16, 16});
+    tools_->addWidget(palette_);
+    statusBar_->setSizeGripEnabled(false);
+    statusBar_->addPermanentWidget(new ActivityBar(window));
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(banner_);
+    column->addWidget(statusBar_);
+    connect(palette_, &CommandPalette::failed, banner_, &Banner::showError);
+    connect(palette_, &CommandPalette::left, this, qOverload<>(&QWidget::setFocus));
+}
+
+Tab::~Tab()
+{
+    delete tools_;
+    delete menus_;
+}
+
+void Tab::setContent(QWidget* content)
+{
+    static_cast<QVBoxLayout*>(layout())->insertWidget(1, content, 1);
+}
+
+void Tab::addTool(QAction* action, const QString& icon)
+{
+    action->setIcon(iconNamed(icon));
+    action->setIconVisibleInMenu(false);
+    tools_->insertAction(tools_->actions().back(), action);
+}
+
+void Tab::addFindCommands(QMenu* menu)
+{
+    menu->addAction(tr("&Find a Layer or a Command"), palette_, &CommandPalette::begin)
+        ->setShortcuts({QKeySequence::Find, Qt::CTRL | Qt::SHIFT | Qt::Key_P});
+    menu->addAction(tr("Find &Next"), Qt::Key_F3, this, [this] { palette_->advance(1); });
+    menu->addAction(tr("Find &Previous"), Qt::SHIFT | Qt::Key_F3, this, [this] { palette_->advance(-1); });
+}
+
+void Tab::disconnectChildren()
+{
+    for (QObject* child : findChildren<QObject*>())
+        child->disconnect(this);
+}
+
+} // namespace axiscope

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/ir/graph.h"
+
+namespace axiscope {
+
+/// A size for each open extent of a model's inputs, at which its work and memory are stated as numbers: 1 for a batch,
+/// 224 for an image and 128 for a sequence, as far as the model takes those.
+class CostSizes {
+public:
+    CostSizes() = default;
+    /// `graph` is canonical. If it has open extents, this takes as long as inferring its shapes.
+    explicit CostSizes(const Graph& graph);
+
+    /// Empty where the amount is unknown, or depends on the inputs' values.
+    std::optional<double> numberOf(const Extent& amount) const;
+    /// "batch = 1, length = 128", for the symbols that these amounts have.
+    std::string usedBy(std::initializer_list<Extent> amounts) const;
+    bool operator==(const CostSizes&) const = default;
+
+private:
+    SymbolValues values_;
+};
+
+} // namespace axiscope

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/workspace/workspace.h"
+
+namespace axiscope {
+
+/// Version 1 names panels by their titles, has no modes, and always shows the graph.
+void upgradeFromVersion1(Workspace& workspace);
+
+} // namespace axiscope
