@@ -158,13 +158,25 @@ QColor Theme::tint(const QColor& colour, double strength) const
 QColor Theme::axisColour(std::string_view axis) const
 {
     static const std::map<std::string_view, Shades> known{
-        {"", grey},    {"N", grey},  {"C", orange}, {"H", blue},   {"W", green}, {"D", teal},    {"T", magenta},
-        {"O", violet}, {"I", olive}, {"KH", blue},  {"KW", green}, {"KD", teal}, {"KT", magenta}};
+        {"", grey},        {"N", grey},         {"C", orange},
+        {"H", blue},       {"W", green},        {"D", teal},
+        {"T", magenta},    {"O", violet},       {"I", olive},
+        {"KH", blue},      {"KW", green},       {"KD", teal},
+        {"KT", magenta},   {"Tq", magenta},     {"Tk", indigo},
+        {"heads", violet}, {"group", olive},    {"size", teal},
+        {"windows", grey}, {"N×heads", violet}, {"windows×heads", violet}};
     static constexpr std::array others{violet, teal, indigo, olive};
+    // A part, such as C.outer, has the colour of the whole.
+    axis = axis.substr(0, axis.find('.'));
     const auto found = known.find(axis);
     const size_t spread = std::accumulate(axis.begin(), axis.end(), size_t{0},
                                           [](size_t sum, char c) { return sum + static_cast<unsigned char>(c); });
     return (found != known.end() ? found->second : others[spread % others.size()])[dark ? 1 : 0];
+}
+
+QColor Theme::signColour(double value) const
+{
+    return value < 0 ? QColor(magenta[dark ? 1 : 0]) : accent;
 }
 
 QColor Theme::categoryColour(Category category) const

@@ -36,6 +36,8 @@ struct Theme {
     /// A weak tint of `colour`, to lie behind text of that colour.
     QColor tint(const QColor& colour, double strength = 0.14) const;
     QColor axisColour(std::string_view axis) const;
+    /// The hue of a value, wherever values are drawn: blue from zero up, and magenta below.
+    QColor signColour(double value) const;
     QColor categoryColour(Category category) const;
     /// The colour for a value from 0 to 1. It grows lighter with the value, so it can be read without telling hues
     /// apart.

@@ -1,6 +1,8 @@
 #include "core/diagram/cards.h"
 
 #include "core/composites/catalogue.h"
+#include "core/diagram/axis_phrases.h"
+#include "core/model/named_problems.h"
 #include "core/model/quantized_variable.h"
 #include "core/support/text.h"
 
@@ -23,7 +25,7 @@ bool isDull(std::string_view attribute)
            std::ranges::count(dull, attribute) > 0;
 }
 
-std::vector<std::string> attributeLines(const ModelSnapshot& snapshot, const Node& node)
+std::vector<std::string> attributeLines(const ModelSnapshot& snapshot, const Node& node, const AxisPhrase& phrase)
 {
     const Attributes attributes = attributesOf(node.op);
     std::vector<std::string> lines;
@@ -48,8 +50,10 @@ std::vector<std::string> attributeLines(const ModelSnapshot& snapshot, const Nod
         return {fmt::format("to {}", nameOf(snapshot.graph().info(node.output()).type))};
     const Operator* prototype = node.op.is<SourceOperator>() ? nullptr : composites::findOperator(node.op.name());
     const Attributes defaults = prototype != nullptr ? prototype->attributes() : Attributes();
+    if (!phrase.text.empty())
+        lines.push_back(phrase.text);
     for (const Attribute& attribute : attributes) {
-        if (!isDull(attribute.name) &&
+        if (!isDull(attribute.name) && std::ranges::count(phrase.attributes, attribute.name) == 0 &&
             (attribute.name == "axis" || std::ranges::find(defaults, attribute) == defaults.end()))
             lines.push_back(printable(attribute.name) + " " + displayAttribute(attribute.value));
     }
@@ -124,14 +128,16 @@ std::string tallyOf(const ModelSnapshot& snapshot, std::span<const NodeId> nodes
 
 Diagram::Card cardOfNode(const ModelSnapshot& snapshot, const Node& node, const IsInside& isInside)
 {
+    const AxisPhrase phrase = axisPhraseOf(snapshot, node);
+    const auto isListed = [&](VariableId id) { return isInside(id) && std::ranges::count(phrase.operands, id) == 0; };
     Diagram::Card card{.kind = Diagram::Card::Kind::Node,
                        .node = node.id,
                        .title = typeOf(node),
                        .name = printable(node.name),
                        .category = snapshot.categoryOf(node),
-                       .lines = attributeLines(snapshot, node),
-                       .weights = weightRows(snapshot, node, isInside),
-                       .problem = node.problem,
+                       .lines = attributeLines(snapshot, node, phrase),
+                       .weights = weightRows(snapshot, node, isListed),
+                       .problem = problemOf(snapshot, node),
                        .hasBodies = !node.bodies.empty()};
     if (node.inputs.size() > mostInputsUncounted)
         card.lines.push_back(counted(node.inputs.size(), "input"));
@@ -164,8 +170,8 @@ Diagram::Card cardOfGroup(const ModelSnapshot& snapshot, const Outline& outline,
     for (const NodeId id : nodes) {
         const Node& node = snapshot.graph().node(id);
         if (node.problem && (!card.problem || node.problem->kind < card.problem->kind))
-            card.problem = std::make_shared<const Problem>(
-                Problem{node.problem->kind, labelOf(node) + ": " + node.problem->cause, node.problem->remedy});
+            card.problem = std::make_shared<const Problem>(Problem{
+                node.problem->kind, labelOf(node) + ": " + problemOf(snapshot, node)->cause, node.problem->remedy});
     }
     return card;
 }

@@ -1,11 +1,8 @@
 #include "core/ir/axis_names.h"
 
+#include "core/ir/attention_names.h"
 #include "core/ir/traversal.h"
 #include "core/support/text.h"
-
-#include <numeric>
-#include <unordered_map>
-#include <unordered_set>
 
 namespace axiscope {
 namespace {
@@ -22,6 +19,48 @@ std::string roleOfSymbol(const Extent& extent)
     return name == "width" ? "W" : "";
 }
 
+bool countsTokens(std::string_view name)
+{
+    return name == "T" || name == "Tq" || name == "Tk";
+}
+
+/// "C.outer" and "C.inner", where a number would be misread beside the extent. Parts of parts have no name.
+std::string nameOfPart(const std::string& whole, size_t index, size_t count)
+{
+    if (whole.empty() || count > 3 || whole.find('.') != std::string::npos || whole.ends_with("heads") ||
+        whole == "windows")
+        return {};
+    return whole + (index == 0 ? ".outer" : index + 1 == count ? ".inner" : ".middle");
+}
+
+/// "HW" or "N×heads". Empty where that would be long.
+std::string joinedName(const std::vector<std::string>& parts)
+{
+    constexpr size_t mostLetters = 6;
+    // The parts of one axis, joined, are that axis again.
+    if (const size_t dot = parts[0].find('.'); dot != std::string::npos) {
+        const auto isPart = [&](const std::string& part) { return part.starts_with(parts[0].substr(0, dot + 1)); };
+        return std::ranges::all_of(parts, isPart) ? parts[0].substr(0, dot) : "";
+    }
+    if (std::ranges::count(parts, "") > 0)
+        return {};
+    if (parts.size() == 2 && parts[1] == "heads" && (parts[0] == "N" || parts[0] == "windows"))
+        return parts[0] + "×heads";
+    const std::string letters = join(parts, "");
+    const auto isWord = [](const std::string& part) { return part.size() > 1 && part == lowercase(part); };
+    return letters.size() > mostLetters || std::ranges::any_of(parts, isWord) ? "" : letters;
+}
+
+AxisWeb::Flow flowBetween(Port a, Port b)
+{
+    using enum Port::Side;
+    constexpr std::array stages{Input, BodyInput, BodyOutput, Output};
+    if (a.side == b.side)
+        return AxisWeb::Flow::Beside;
+    return std::ranges::find(stages, a.side) < std::ranges::find(stages, b.side) ? AxisWeb::Flow::Downstream
+                                                                                 : AxisWeb::Flow::Upstream;
+}
+
 } // namespace
 
 Order rolesOfSymbols(const Shape& shape)
@@ -33,41 +72,35 @@ Order rolesOfSymbols(const Shape& shape)
 
 class AxisNames::Solver final : public AxisMap {
 public:
-    Solver(const Graph& graph, AxisNames& result) : graph_(graph), result_(result), labels_(result.labels_) {}
+    Solver(const Graph& graph, AxisNames& result)
+        : graph_(graph), result_(result), web_(graph), joinedBy_(web_.axisCount())
+    {
+    }
 
     void solve()
     {
-        numberAxes();
-        for (const NodeId id : scheduleAtEveryDepth(graph_)) {
-            node_ = &graph_.node(id);
-            const Operands in = graph_.operands(*node_);
-            if (std::ranges::all_of(node_->inputs, [&](VariableId input) { return isFixed(input); }))
-                fixed_.insert(node_->outputs.begin(), node_->outputs.end());
-            const auto hasRank = [](const TensorInfo* input) { return input == nullptr || input->shape; };
-            if (!node_->problem && (!node_->bodies.empty() || std::ranges::all_of(in.inputs, hasRank)))
-                node_->op.mapAxes(*this, in);
-        }
-        indexLinks();
+        graph_.forEachVariable([&](const Variable& variable) { readDeclarations(variable); });
+        for (const NodeId id : scheduleAtEveryDepth(graph_))
+            readNode(graph_.node(id));
+        web_.indexLinks();
 
         // From the most to the least certain.
-        for (const Seed& seed : seeds_) {
-            if (!label(seed.axis, seed.name))
-                noteClash(seed.node, labels_[seed.axis], seed.name);
-        }
-        spread();
-        for (const Link& link : links_)
-            noteClash(link.node, labels_[link.a], labels_[link.b]);
+        spreadSeeds();
         for (const Seed& hint : symbolHints_)
-            label(hint.axis, hint.name);
-        spread();
-        for (const Derivation& derivation : derivations_) {
+            web_.label(hint.axis, hint.name);
+        web_.spread();
+        std::vector<AttentionSite> sites = findAttentionSites(graph_, web_);
+        nameAttentionAxes(web_, sites);
+        for (const Derivation& derivation : derivations_)
             derive(derivation);
-            spread();
-        }
-        for (const Link& loan : loans_) {
-            if (labels_[loan.b] == 0)
-                labels_[loan.b] = labels_[loan.a];
-        }
+        tellQueriesFromKeys(web_, sites);
+        for (const Seed& declared : declaredTokens_)
+            web_.labels[declared.axis] = declared.name;
+        grantLoans();
+
+        result_.firstAxis_ = std::move(web_.firstAxis);
+        result_.labels_ = std::move(web_.labels);
+        result_.names_ = std::move(web_.names);
     }
 
     const Shape* shape(Port port) const override
@@ -85,9 +118,8 @@ public:
         const auto model = measured_.find(node_->input(input));
         if (model == measured_.end() || graph_.info(model->second).rank() != rank(Port::out()))
             return;
-        const uint32_t first = result_.firstAxis_[static_cast<size_t>(model->second)];
         for (uint32_t i = 0; i < rank(Port::out()); ++i)
-            links_.push_back({first + i, axisAt(Port::out(), i).value(), NodeId::None});
+            web_.links.push_back({web_.axesOf(model->second)[i], axisAt(Port::out(), i).value(), NodeId::None});
     }
 
     void link(Port a, size_t positionA, Port b, size_t positionB) override
@@ -97,12 +129,16 @@ public:
         if (!first || !second)
             return;
         // Exporters share one constant among unrelated nodes, so a constant must not carry names between them.
-        if (isShared(a))
-            loans_.push_back({*second, *first, node_->id});
-        else if (isShared(b))
-            loans_.push_back({*first, *second, node_->id});
-        else
-            links_.push_back({*first, *second, node_->id});
+        if (isShared(*first))
+            return loans_.push_back({*second, *first});
+        if (isShared(*second))
+            return loans_.push_back({*first, *second});
+        const AxisWeb::Flow flow = flowBetween(a, b);
+        web_.links.push_back({*first, *second, node_->id, flow});
+        const auto [earlier, later] =
+            flow == AxisWeb::Flow::Upstream ? std::pair(*second, *first) : std::pair(*first, *second);
+        if (flow != AxisWeb::Flow::Beside && joinedBy_[later] == 0)
+            joinedBy_[later] = joinedBy_[earlier];
     }
 
     void lend(Port from, size_t positionFrom, Port to, size_t positionTo) override
@@ -110,180 +146,206 @@ public:
         const auto lender = axisAt(from, positionFrom);
         const auto borrower = axisAt(to, positionTo);
         if (lender && borrower)
-            loans_.push_back({*lender, *borrower, node_->id});
+            loans_.push_back({*lender, *borrower});
     }
 
     void seed(Port port, size_t position, const std::string& name) override
     {
         if (const auto axis = axisAt(port, position))
-            seeds_.push_back({*axis, intern(name), isShared(port) ? NodeId::None : node_->id});
+            seeds_.push_back({*axis, web_.intern(name), isShared(*axis) ? NodeId::None : node_->id});
     }
 
     void suggest(Port port, size_t position, const std::string& name) override
     {
-        if (const auto axis = axisAt(port, position))
-            derivations_.push_back({{}, {*axis}, name});
+        const auto axis = axisAt(port, position);
+        if (axis)
+            derivations_.emplace_back(Seed{*axis, web_.intern(name)});
+        if (axis && name == "C")
+            web_.features.push_back(*axis);
     }
 
     void regroup(const std::vector<size_t>& from, const std::vector<size_t>& to) override
     {
-        Derivation derivation;
+        AxisWeb::Regrouping regrouping;
         for (const size_t position : from)
-            derivation.from.push_back(axisAt(Port::in(0), position).value());
+            regrouping.from.push_back(axisAt(Port::in(0), position).value());
         for (const size_t position : to)
-            derivation.to.push_back(axisAt(Port::out(), position).value());
-        derivations_.push_back(std::move(derivation));
+            regrouping.to.push_back(axisAt(Port::out(), position).value());
+        if (from.size() == 1)
+            restoreParts(regrouping.from[0], regrouping.to);
+        else if (to.size() == 1)
+            joinedBy_[regrouping.to[0]] = static_cast<uint32_t>(web_.regroupings.size() + 1);
+        derivations_.emplace_back(web_.regroupings.size());
+        web_.regroupings.push_back(std::move(regrouping));
     }
 
 private:
-    struct Link {
-        uint32_t a;
-        uint32_t b;
-        NodeId node;
+    using Axis = AxisWeb::Axis;
+    using Label = AxisWeb::Label;
+
+    struct Loan {
+        Axis lender;
+        Axis borrower;
     };
     struct Seed {
-        uint32_t axis;
-        uint32_t name;
-        NodeId node;
+        Axis axis;
+        Label name;
+        NodeId node = NodeId::None;
     };
-    struct Derivation {
-        std::vector<uint32_t> from;
-        std::vector<uint32_t> to;
-        std::string suggestion;
-    };
+    /// A suggestion, or the index of a regrouping.
+    using Derivation = std::variant<Seed, size_t>;
 
-    void numberAxes()
+    void readDeclarations(const Variable& variable)
     {
-        std::vector<uint32_t>& first = result_.firstAxis_;
-        first.assign(graph_.variableIdLimit() + 1, 0);
-        graph_.forEachVariable([&](const Variable& variable) {
-            first[static_cast<size_t>(variable.id) + 1] = static_cast<uint32_t>(variable.info.rank().value_or(0));
-        });
-        std::partial_sum(first.begin(), first.end(), first.begin());
-        labels_.assign(first.back(), 0);
-        graph_.forEachVariable([&](const Variable& variable) {
-            const uint32_t start = first[static_cast<size_t>(variable.id)];
-            for (uint32_t i = 0; variable.info.shape && i < variable.info.shape->size(); ++i) {
-                if (variable.declaredOrder.size() == variable.info.shape->size())
-                    seeds_.push_back({start + i, intern(variable.declaredOrder[i]), NodeId::None});
-                if (variable.hintedOrder.size() == variable.info.shape->size())
-                    symbolHints_.push_back({start + i, intern(variable.hintedOrder[i]), NodeId::None});
-                if (variable.producer == NodeId::None && !variable.isConstant)
-                    symbolHints_.push_back({start + i, intern(roleOfSymbol((*variable.info.shape)[i])), NodeId::None});
+        const auto axes = web_.axesOf(variable.id);
+        for (uint32_t i = 0; i < axes.size(); ++i) {
+            if (variable.declaredOrder.size() == axes.size()) {
+                const std::string& name = variable.declaredOrder[i];
+                seeds_.push_back({axes[i], web_.intern(countsTokens(name) ? "T" : name)});
+                if (countsTokens(name) && name != "T")
+                    declaredTokens_.push_back({axes[i], web_.intern(name)});
             }
-        });
+            if (variable.hintedOrder.size() == axes.size())
+                symbolHints_.push_back({axes[i], web_.intern(variable.hintedOrder[i])});
+            if (variable.producer == NodeId::None && !variable.isConstant)
+                symbolHints_.push_back({axes[i], web_.intern(roleOfSymbol(web_.extentOf(axes[i])))});
+        }
+    }
+
+    void readNode(const Node& node)
+    {
+        node_ = &node;
+        const Operands in = graph_.operands(node);
+        if (std::ranges::all_of(node.inputs, [&](VariableId input) { return isFixed(input); })) {
+            for (const VariableId output : node.outputs)
+                web_.isFixed[static_cast<size_t>(output)] = true;
+        }
+        const auto hasRank = [](const TensorInfo* input) { return input == nullptr || input->shape; };
+        if (!node.problem && (!node.bodies.empty() || std::ranges::all_of(in.inputs, hasRank)))
+            node.op.mapAxes(*this, in);
     }
 
     VariableId variableAt(Port port) const { return axiscope::variableAt(graph_, *node_, port); }
 
-    std::optional<uint32_t> axisAt(Port port, size_t position) const
+    std::optional<Axis> axisAt(Port port, size_t position) const
     {
-        if (position >= rank(port))
-            return std::nullopt;
-        return result_.firstAxis_[static_cast<size_t>(variableAt(port))] + static_cast<uint32_t>(position);
+        const auto axes = web_.axesOf(variableAt(port));
+        return position < axes.size() ? std::optional(axes.front() + static_cast<Axis>(position)) : std::nullopt;
     }
 
-    bool isFixed(VariableId id) const
-    {
-        return id == VariableId::None || graph_.info(id).value.isPresent() || fixed_.contains(id);
-    }
+    bool isFixed(VariableId id) const { return web_.isFixed[static_cast<size_t>(id)]; }
 
-    bool isShared(Port port) const
+    bool isShared(Axis axis) const
     {
-        const Variable& variable = graph_.variable(variableAt(port));
+        const Variable& variable = web_.variableOf(axis);
         return variable.info.value.isPresent() && variable.declaredOrder.size() == 0;
     }
 
-    uint32_t intern(const std::string& name)
+    /// Where an axis is split just as it was joined, its parts are those that it had.
+    void restoreParts(Axis whole, const std::vector<Axis>& parts)
     {
-        const auto [entry, isNew] = indexOfName_.try_emplace(name, static_cast<uint32_t>(result_.names_.size()));
-        if (isNew)
-            result_.names_.push_back(name);
-        return entry->second;
-    }
-
-    void indexLinks()
-    {
-        firstNeighbour_.assign(labels_.size() + 2, 0);
-        for (const Link& link : links_) {
-            ++firstNeighbour_[link.a + 2];
-            ++firstNeighbour_[link.b + 2];
-        }
-        std::partial_sum(firstNeighbour_.begin(), firstNeighbour_.end(), firstNeighbour_.begin());
-        neighbours_.resize(2 * links_.size());
-        for (const Link& link : links_) {
-            neighbours_[firstNeighbour_[link.a + 1]++] = link.b;
-            neighbours_[firstNeighbour_[link.b + 1]++] = link.a;
+        if (joinedBy_[whole] == 0)
+            return;
+        const std::vector<Axis>& joined = web_.regroupings[joinedBy_[whole] - 1].from;
+        const auto shown = [&](Axis axis) { return web_.extentOf(axis).shown(); };
+        if (!std::ranges::equal(joined, parts, {}, shown, shown) || isShared(joined[0]))
+            return;
+        for (size_t i = 0; i < parts.size(); ++i) {
+            web_.links.push_back({joined[i], parts[i], NodeId::None, AxisWeb::Flow::Downstream, true});
+            joinedBy_[parts[i]] = joinedBy_[joined[i]];
         }
     }
 
-    bool label(uint32_t axis, uint32_t name)
+    /// Only what operators state can clash.
+    void spreadSeeds()
     {
-        if (labels_[axis] != 0 || name == 0)
-            return false;
-        labels_[axis] = name;
-        frontier_.push_back(axis);
-        return true;
-    }
-
-    void spread()
-    {
-        for (size_t next = 0; next < frontier_.size(); ++next) { // NOLINT(modernize-loop-convert): the list grows
-            const uint32_t axis = frontier_[next];
-            for (uint32_t i = firstNeighbour_[axis]; i < firstNeighbour_[axis + 1]; ++i)
-                label(neighbours_[i], labels_[axis]);
+        for (const Seed& seed : seeds_) {
+            if (!web_.label(seed.axis, seed.name))
+                noteClash(seed.node, web_.labels[seed.axis], seed.name);
         }
-        frontier_.clear();
+        web_.spread([](const AxisWeb::Neighbour& next) { return !next.isRestored; });
+        for (const AxisWeb::Link& link : web_.links)
+            noteClash(link.node, web_.labels[link.a], web_.labels[link.b]);
+        for (const AxisWeb::Link& link : web_.links) {
+            if (link.isRestored && (web_.label(link.b, web_.labels[link.a]) || web_.label(link.a, web_.labels[link.b])))
+                web_.spread();
+        }
     }
 
     void derive(const Derivation& derivation)
     {
-        constexpr size_t longestDerivedName = 6;
-        std::string name = derivation.suggestion;
-        for (const uint32_t axis : derivation.from) {
-            if (labels_[axis] == 0)
-                return;
-            name += result_.names_[labels_[axis]];
+        if (const auto* suggestion = std::get_if<Seed>(&derivation)) {
+            web_.label(suggestion->axis, suggestion->name);
+        } else if (const auto& [from, to] = web_.regroupings[std::get<size_t>(derivation)]; to.size() == 1) {
+            std::vector<std::string> parts;
+            std::ranges::transform(from, std::back_inserter(parts), [&](Axis axis) { return web_.nameOf(axis); });
+            web_.label(to[0], web_.intern(joinedName(parts)));
+            if (std::ranges::count(parts, "C") > 0)
+                promoteOuterParts(web_.variableOf(to[0]), parts);
+        } else if (from.size() == 1) {
+            for (size_t i = 0; i < to.size(); ++i)
+                web_.label(to[i], web_.intern(nameOfPart(web_.nameOf(from[0]), i, to.size())));
         }
-        // The parts of one axis, joined in sequence, are that axis again.
-        if (derivation.from.size() > 1) {
-            const std::string& part = result_.names_[labels_[derivation.from[0]]];
-            const std::string whole = part.substr(0, part.size() - 1);
-            const auto isPart = [&](uint32_t axis) {
-                const std::string& other = result_.names_[labels_[axis]];
-                return other.size() == part.size() && other.starts_with(whole) && other.back() >= '1' &&
-                       other.back() <= '9';
-            };
-            if (std::ranges::all_of(derivation.from, isPart))
-                name = whole;
-        }
-        if (name.size() > longestDerivedName)
-            return;
-        for (size_t i = 0; i < derivation.to.size(); ++i)
-            label(derivation.to[i], intern(derivation.to.size() == 1 ? name : name + std::to_string(i + 1)));
+        web_.spread();
     }
 
-    void noteClash(NodeId node, uint32_t first, uint32_t second)
+    /// Once H.inner has gone into the channels, as in merging patches, H.outer is the height from there on.
+    void promoteOuterParts(const Variable& merged, const std::vector<std::string>& absorbed)
+    {
+        for (const Axis outer : web_.axesOf(merged.id)) {
+            const std::string whole = web_.nameOf(outer).substr(0, web_.nameOf(outer).find('.'));
+            if (web_.nameOf(outer) != whole + ".outer" || std::ranges::count(absorbed, whole + ".inner") == 0)
+                continue;
+            const Label part = std::exchange(web_.labels[outer], web_.intern(whole));
+            for (std::vector pending{outer}; !pending.empty();) {
+                const Axis axis = pending.back();
+                pending.pop_back();
+                for (const AxisWeb::Neighbour& next : web_.neighboursOf(axis)) {
+                    if (next.flow == AxisWeb::Flow::Downstream && web_.labels[next.axis] == part) {
+                        web_.labels[next.axis] = web_.labels[outer];
+                        pending.push_back(next.axis);
+                    }
+                }
+            }
+        }
+    }
+
+    void grantLoans()
+    {
+        const Label tokens = web_.intern("T");
+        std::vector<bool> isLent(web_.axisCount());
+        for (const auto& [lender, borrower] : loans_) {
+            Label& label = web_.labels[borrower];
+            if (label == 0) {
+                label = web_.labels[lender];
+                isLent[borrower] = true;
+            } else if (isLent[borrower] && label != web_.labels[lender] && countsTokens(web_.nameOf(borrower)) &&
+                       countsTokens(web_.nameOf(lender))) {
+                // A table of positions serves both the queries and the keys.
+                label = tokens;
+            }
+        }
+    }
+
+    void noteClash(NodeId node, Label first, Label second)
     {
         if (node != NodeId::None && first != second && first != 0 && second != 0 && clashing_.insert(node).second)
-            result_.clashes_.push_back({node, result_.names_[first], result_.names_[second]});
+            result_.clashes_.push_back({node, web_.names[first], web_.names[second]});
     }
 
     const Graph& graph_;
     AxisNames& result_;
-    std::vector<uint32_t>& labels_;
+    AxisWeb web_;
     const Node* node_ = nullptr;
-    std::unordered_map<std::string, uint32_t> indexOfName_{{std::string(), 0}};
-    std::vector<Link> links_;
-    std::vector<Link> loans_;
+    /// For each axis, 1 more than the index of the regrouping that joined it; else 0.
+    std::vector<uint32_t> joinedBy_;
+    std::vector<Loan> loans_;
     std::vector<Seed> seeds_;
     std::vector<Seed> symbolHints_;
+    /// A declared Tq or Tk spreads as T.
+    std::vector<Seed> declaredTokens_;
     std::vector<Derivation> derivations_;
-    std::vector<uint32_t> firstNeighbour_;
-    std::vector<uint32_t> neighbours_;
-    std::vector<uint32_t> frontier_;
     std::set<NodeId> clashing_;
-    std::unordered_set<VariableId> fixed_;
     std::unordered_map<VariableId, VariableId> measured_;
 };
 

@@ -145,8 +145,8 @@ Shape broadcast(const Shape& a, const Shape& b)
         if (x == 1 || y == 1 || x == y)
             extent = x == 1 ? y : x;
         else if (isFixed(x) && isFixed(y) && x.number() != y.number())
-            fail("The shapes {} and {} don't fit together: {} meets {}.", toString(a), toString(b), x.number(),
-                 y.number());
+            fail("The shapes {} and {} don't fit together, because axis -{} differs: {} and {}.", toString(a),
+                 toString(b), back, x.number(), y.number());
         else if (x.isNumber() || y.isNumber())
             extent = x.isNumber() ? x : y;
         else

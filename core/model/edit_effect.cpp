@@ -1,5 +1,6 @@
 #include "core/model/edit_effect.h"
 
+#include "core/model/named_problems.h"
 #include "core/run/statistics.h"
 #include "core/run/step_check.h"
 #include "core/support/text.h"
@@ -86,7 +87,7 @@ std::vector<std::string> describe(const EditEffect& effect, const Analysis& edit
     std::vector<std::string> lines;
     for (const NodeId id : std::span(effect.broken).first(std::min(effect.broken.size(), mostListed))) {
         const Node& node = edited.source.node(id);
-        lines.push_back(fmt::format("This breaks {}: {}", placeOf(node), node.problem->cause));
+        lines.push_back(fmt::format("This breaks {}: {}", placeOf(node), causeOf(edited, node)));
     }
     if (effect.broken.size() > mostListed)
         lines.push_back(fmt::format("It breaks {}.", counted(effect.broken.size() - mostListed, "more node")));

@@ -142,7 +142,7 @@ Shape ArgExtreme::outputShape(const Operands& in) const
 {
     const size_t position = axisPosition(axis, in.rank(0));
     if (in.shape(0)[position] == 0)
-        fail("Axis {} is empty, so it has no largest or smallest value.", position);
+        fail("Axis {} of {} is empty, so it has no largest or smallest value.", position, toString(in.shape(0)));
     return reducedShape(in.shape(0), {position}, keepAxis);
 }
 

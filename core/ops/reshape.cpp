@@ -11,7 +11,7 @@ void tieRuns(AxisMap& map, const std::vector<size_t>& from, const std::vector<si
 {
     if (from.size() == 1 && to.size() == 1)
         map.link(Port::in(0), from[0], Port::out(), to[0]);
-    else if (!from.empty() && !to.empty() && (from.size() == 1 || to.size() == 1))
+    else if (!from.empty() && !to.empty())
         map.regroup(from, to);
 }
 

@@ -1,7 +1,6 @@
 #include "views/panels/value_plots.h"
 
 #include "core/ops/kernels/strided.h"
-#include "views/theme.h"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -12,8 +11,51 @@ namespace {
 
 constexpr int64_t mostSamples = 512;
 constexpr int64_t mostTableLines = 1'000'000;
+/// The shade of zero, with as many shades below it as above. The one that is left over is not finite.
+constexpr int zeroShade = 127;
+constexpr uchar notFiniteShade = 255;
 
 } // namespace
+
+std::vector<uchar> shades::of(const Tensor& values, const Statistics& statistics)
+{
+    const double largest = std::max(-statistics.minimum, statistics.maximum);
+    std::vector<uchar> bytes(static_cast<size_t>(values.count()));
+    std::ranges::transform(values.read<double>(), bytes.begin(), [&](double value) {
+        if (!std::isfinite(value))
+            return notFiniteShade;
+        return static_cast<uchar>(zeroShade + (largest > 0 ? std::lround(zeroShade * (value / largest)) : 0));
+    });
+    return bytes;
+}
+
+QList<QRgb> shades::colours(const Theme& theme)
+{
+    QList<QRgb> table;
+    for (int shade = 0; shade < notFiniteShade; ++shade) {
+        const double value = static_cast<double>(shade - zeroShade) / zeroShade;
+        table << mix(theme.raised, theme.signColour(value), std::abs(value)).rgb();
+    }
+    return table << qRgb(255, 196, 0);
+}
+
+QImage shades::image(uchar* bytes, QSize size, const QList<QRgb>& colours)
+{
+    QImage image(bytes, size.width(), size.height(), size.width(), QImage::Format_Indexed8);
+    image.setColorTable(colours);
+    return image;
+}
+
+Tensor Plane::samples(int64_t side, int64_t count, int64_t stride) const
+{
+    if (rows * columns * count == 0)
+        return {};
+    const int64_t rowStep = (rows - 1) / side + 1;
+    const int64_t columnStep = (columns - 1) / side + 1;
+    return kernels::extract(tensor, {offset, {stride, rowStride * rowStep, columnStride * columnStep}},
+                            {count, (rows - 1) / rowStep + 1, (columns - 1) / columnStep + 1})
+        .as<double>();
+}
 
 Tensor Plane::cell(int64_t row, int64_t column) const
 {
@@ -87,15 +129,10 @@ HeatMap::HeatMap()
 void HeatMap::setPlane(const Plane& plane, const Statistics& statistics)
 {
     plane_ = plane;
-    largest_ = std::max(-statistics.minimum, statistics.maximum);
-    const int64_t rowStep = (plane.rows - 1) / mostSamples + 1;
-    const int64_t columnStep = (plane.columns - 1) / mostSamples + 1;
-    samples_ = plane.rows * plane.columns == 0
-                   ? Tensor()
-                   : kernels::extract(plane.tensor,
-                                      {plane.offset, {plane.rowStride * rowStep, plane.columnStride * columnStep}},
-                                      {(plane.rows - 1) / rowStep + 1, (plane.columns - 1) / columnStep + 1})
-                         .as<double>();
+    const Tensor samples = plane.samples(mostSamples);
+    shades_ = samples.isPresent() ? shades::of(samples, statistics) : std::vector<uchar>();
+    if (samples.isPresent())
+        sampled_ = {static_cast<int>(samples.dims()[2]), static_cast<int>(samples.dims()[1])};
     update();
 }
 
@@ -111,25 +148,18 @@ QRectF HeatMap::area() const
 
 void HeatMap::paintEvent(QPaintEvent* /*event*/)
 {
-    if (!samples_.isPresent())
+    if (shades_.empty())
         return;
     const Theme theme = Theme::of(this);
-    const std::array signs{theme.axisColour("H"), theme.axisColour("C")};
-    QImage image(static_cast<int>(samples_.dims()[1]), static_cast<int>(samples_.dims()[0]), QImage::Format_RGB32);
-    std::ranges::transform(samples_.read<double>(), reinterpret_cast<QRgb*>(image.bits()), [&](double value) {
-        return std::isfinite(value)
-                   ? mix(theme.raised, signs[value < 0 ? 0 : 1], largest_ > 0 ? std::abs(value) / largest_ : 0).rgb()
-                   : qRgb(255, 0, 200);
-    });
     QPainter painter(this);
-    painter.drawImage(area(), image);
+    painter.drawImage(area(), shades::image(shades_.data(), sampled_, shades::colours(theme)));
     painter.setPen(theme.border);
     painter.drawRect(area().adjusted(0, 0, -1, -1));
 }
 
 void HeatMap::mouseMoveEvent(QMouseEvent* event)
 {
-    if (!samples_.isPresent() || !area().contains(event->position()))
+    if (shades_.empty() || !area().contains(event->position()))
         return QToolTip::hideText();
     const auto indexOf = [](double fraction, int64_t count) {
         return std::min(static_cast<int64_t>(fraction * static_cast<double>(count)), count - 1);

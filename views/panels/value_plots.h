@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/run/statistics.h"
+#include "views/theme.h"
 
 #include <QAbstractTableModel>
 #include <QWidget>
@@ -16,9 +17,24 @@ struct Plane {
     int64_t rowStride = 0;
     int64_t columnStride = 0;
 
+    /// At most `side` evenly spaced rows and columns of this plane and of those that follow it, each `stride` further:
+    /// `count`×rows×columns doubles. Absent for an empty plane.
+    Tensor samples(int64_t side, int64_t count = 1, int64_t stride = 0) const;
     Tensor cell(int64_t row, int64_t column) const;
     QString textAt(int64_t row, int64_t column) const;
 };
+
+/// Values as shades, on a scale from the negative of a tensor's largest magnitude to that magnitude.
+namespace shades {
+
+/// One byte for each of `values`, which are doubles.
+std::vector<uchar> of(const Tensor& values, const Statistics& statistics);
+/// The colour of each shade: `Theme::signColour` by magnitude, and yellow for NaN and infinity.
+QList<QRgb> colours(const Theme& theme);
+/// It reads `bytes` in place.
+QImage image(uchar* bytes, QSize size, const QList<QRgb>& colours);
+
+} // namespace shades
 
 /// Draws the distribution of a tensor's values.
 class Histogram : public QWidget {
@@ -35,8 +51,7 @@ private:
     std::optional<std::pair<double, double>> range_;
 };
 
-/// Draws a `Plane` in colours: blue below zero and orange above, on the scale of the whole tensor. NaNs and infinities
-/// are magenta.
+/// Draws a `Plane` in `shades`.
 class HeatMap : public QWidget {
 public:
     HeatMap();
@@ -51,8 +66,8 @@ private:
 
     Plane plane_;
     /// At most a few hundred evenly spaced rows and columns of the plane.
-    Tensor samples_;
-    double largest_ = 0;
+    std::vector<uchar> shades_;
+    QSize sampled_;
 };
 
 /// The numbers of a `Plane`, for a table view.

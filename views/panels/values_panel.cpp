@@ -55,6 +55,8 @@ ValuesPanel::ValuesPanel(QWidget* parent)
       rows_(namedCombo("rowAxis", tr("Axis of the rows"))),
       columns_(namedCombo("columnAxis", tr("Axis of the columns"))),
       fixed_(new QGridLayout),
+      looks_(new QTabWidget),
+      grid_(new ContactSheet),
       heatMap_(new HeatMap),
       table_(new PlaneModel(this))
 {
@@ -66,12 +68,13 @@ ValuesPanel::ValuesPanel(QWidget* parent)
     cells->setAccessibleName(tr("Values"));
     cells->horizontalHeader()->setDefaultSectionSize(84);
     cells->verticalHeader()->setDefaultSectionSize(22);
-    auto* looks = new QTabWidget;
-    looks->addTab(heatMap_, tr("Heat map"));
-    looks->addTab(cells, tr("Table"));
+    looks_->setObjectName("looks");
+    looks_->addTab(grid_, tr("Grid"));
+    looks_->addTab(heatMap_, tr("Heat map"));
+    looks_->addTab(cells, tr("Table"));
     auto* save = new QPushButton(tr("Save as .npy…"));
     save->setObjectName("saveValues");
-    looks->setCornerWidget(save);
+    looks_->setCornerWidget(save);
 
     auto* axes = new QGridLayout;
     axes->addWidget(new QLabel(tr("Rows")), 0, 0);
@@ -90,7 +93,7 @@ ValuesPanel::ValuesPanel(QWidget* parent)
     column->addWidget(histogram_);
     column->addLayout(axes);
     column->addLayout(fixed_);
-    column->addWidget(looks, 1);
+    column->addWidget(looks_, 1);
     auto* outer = new QVBoxLayout(this);
     outer->setContentsMargins(12, 12, 12, 12);
     outer->addWidget(variables_);
@@ -104,6 +107,12 @@ ValuesPanel::ValuesPanel(QWidget* parent)
     connect(loading_, &Job::failed, this, &ValuesPanel::showHint);
     connect(rows_, &QComboBox::activated, this, &ValuesPanel::slice);
     connect(columns_, &QComboBox::activated, this, &ValuesPanel::slice);
+    connect(looks_, &QTabWidget::currentChanged, this, [this](int tab) { prefersGrid_ = tab == 0; });
+    connect(grid_, &ContactSheet::picked, this, [this](int tile) {
+        indices_[gridAxis_.value()].second->setValue(tile);
+        looks_->setCurrentWidget(heatMap_);
+    });
+    connect(grid_, &ContactSheet::failed, this, &ValuesPanel::showHint);
 }
 
 void ValuesPanel::showSelection(const ModelSnapshot& snapshot, const Selection& selection)
@@ -204,6 +213,7 @@ void ValuesPanel::load()
 void ValuesPanel::showHint(const QString& text)
 {
     loaded_ = {};
+    grid_->clear();
     hint_->setText(text);
     hint_->show();
     content_->hide();
@@ -216,11 +226,18 @@ void ValuesPanel::present(const Loaded& loaded, const Order& order)
     content_->show();
     summary_->setText(summarize(loaded.tensor, loaded.statistics) + loaded.quantization);
     histogram_->setStatistics(loaded.statistics, loaded.range);
-    rebuildSlicing(order);
+    order_ = order.size() == loaded.tensor.rank() ? order : Order(std::vector<std::string>(loaded.tensor.rank()));
+    grid_->clear();
+    rebuildSlicing();
     slice();
 }
 
-void ValuesPanel::rebuildSlicing(const Order& order)
+QString ValuesPanel::nameOfAxis(size_t axis) const
+{
+    return order_[axis].empty() ? tr("axis %1").arg(axis) : qt(printable(order_[axis]));
+}
+
+void ValuesPanel::rebuildSlicing()
 {
     const Dims& dims = loaded_.tensor.dims();
     clearLayout(fixed_);
@@ -231,8 +248,7 @@ void ValuesPanel::rebuildSlicing(const Order& order)
     }
     std::vector<int> longer;
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-        const QString name =
-            order.size() == dims.size() && !order[axis].empty() ? qt(printable(order[axis])) : tr("axis %1").arg(axis);
+        const QString name = nameOfAxis(axis);
         for (QComboBox* combo : {rows_, columns_})
             combo->addItem(name + "  " + QString::number(dims[axis]));
         auto* index = new QSpinBox;
@@ -248,14 +264,16 @@ void ValuesPanel::rebuildSlicing(const Order& order)
             longer.push_back(static_cast<int>(axis) + 1);
     }
     const auto named = [&](const char* axis) {
-        return order.size() == dims.size() && order.find(axis) && dims[order.position(axis)] > 1
-                   ? static_cast<int>(order.position(axis)) + 1
-                   : 0;
+        return order_.find(axis) && dims[order_.position(axis)] > 1 ? static_cast<int>(order_.position(axis)) + 1 : 0;
     };
-    const bool isImage = named("H") != 0 && named("W") != 0;
     longer.insert(longer.begin(), {0, 0});
-    rows_->setCurrentIndex(isImage ? named("H") : longer[longer.size() - 2]);
-    columns_->setCurrentIndex(isImage ? named("W") : longer.back());
+    std::pair plane(longer[longer.size() - 2], longer.back());
+    for (const auto& [down, across] : {std::pair("H", "W"), {"KH", "KW"}}) {
+        if (named(down) != 0 && named(across) != 0)
+            plane = {named(down), named(across)};
+    }
+    rows_->setCurrentIndex(plane.first);
+    columns_->setCurrentIndex(plane.second);
 }
 
 void ValuesPanel::slice()
@@ -287,6 +305,33 @@ void ValuesPanel::slice()
     }
     heatMap_->setPlane(plane, loaded_.statistics);
     table_->setPlane(plane);
+    showGrid(plane);
+}
+
+void ValuesPanel::showGrid(Plane plane)
+{
+    const Dims& dims = loaded_.tensor.dims();
+    // Of the axes that the plane leaves, that of the filters, the channels or the heads; else the last.
+    const auto meritOf = [&](size_t axis) {
+        return order_[axis] == "O" ? 2 : int{isOneOf(order_[axis], {"C", "heads"})};
+    };
+    gridAxis_.reset();
+    for (size_t axis = 0; axis < dims.size() && loaded_.tensor.count() > 0; ++axis) {
+        if (!indices_[axis].second->isHidden() && (!gridAxis_ || meritOf(axis) >= meritOf(*gridAxis_)))
+            gridAxis_ = axis;
+    }
+    const bool prefersGrid = prefersGrid_;
+    looks_->setTabVisible(0, gridAxis_.has_value());
+    if (prefersGrid)
+        looks_->setCurrentIndex(gridAxis_ ? 0 : 1);
+    prefersGrid_ = prefersGrid;
+    if (!gridAxis_)
+        return grid_->clear();
+    const int chosen = indices_[*gridAxis_].second->value();
+    const int64_t stride = rowMajorStrides(dims)[*gridAxis_];
+    plane.offset -= chosen * stride;
+    grid_->setTiles({plane, dims[*gridAxis_], stride, nameOfAxis(*gridAxis_)}, loaded_.statistics);
+    grid_->setChosen(chosen);
 }
 
 } // namespace axiscope

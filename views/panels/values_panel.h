@@ -1,12 +1,13 @@
 #pragma once
 
 #include "views/canvas/canvas.h"
-#include "views/panels/value_plots.h"
+#include "views/panels/contact_sheet.h"
 
 class QComboBox;
 class QGridLayout;
 class QLabel;
 class QSpinBox;
+class QTabWidget;
 
 namespace axiscope {
 
@@ -39,8 +40,10 @@ private:
 
     void load();
     void present(const Loaded& loaded, const Order& order);
-    void rebuildSlicing(const Order& order);
+    void rebuildSlicing();
+    QString nameOfAxis(size_t axis) const;
     void slice();
+    void showGrid(Plane plane);
     void showHint(const QString& text);
 
     ModelSnapshot snapshot_;
@@ -57,6 +60,13 @@ private:
     QComboBox* columns_;
     QGridLayout* fixed_;
     std::vector<std::pair<QLabel*, QSpinBox*>> indices_;
+    Order order_;
+    QTabWidget* looks_;
+    ContactSheet* grid_;
+    /// The axis along which the grid's tiles lie.
+    std::optional<size_t> gridAxis_;
+    /// The user's last choice, which outlasts tensors that have no grid.
+    bool prefersGrid_ = true;
     HeatMap* heatMap_;
     PlaneModel* table_;
 };

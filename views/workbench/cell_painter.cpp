@@ -17,7 +17,7 @@ QColor fillOf(const Theme& theme, const CellLook& look)
     if (look.value && !std::isfinite(*look.value))
         return theme.tint(theme.error, 0.4);
     if (look.value && (look.isRead || look.kind == CellKind::Added))
-        return mix(theme.raised, *look.value < 0 ? theme.axisColour("T") : theme.accent,
+        return mix(theme.raised, theme.signColour(*look.value),
                    0.48 * std::min(std::abs(*look.value) / look.range, 1.0));
     if (look.isFocus)
         return theme.accent;

@@ -4,6 +4,7 @@
 #include "core/ir/input_defaults.h"
 #include "core/lowering/lowering.h"
 #include "core/model/findings/nodes.h"
+#include "core/model/named_problems.h"
 #include "core/ops/control.h"
 #include "core/ops/resize.h"
 #include "core/run/statistics.h"
@@ -24,7 +25,7 @@ void findProblems(const Analysis& analysis, Findings& findings)
         const Problem& problem = *node.problem;
         if (problem.kind == Problem::Kind::Invalid)
             findings.push_back({ops::isInBranch(analysis.canonical, node.body) ? Warning : Error, "broken-node",
-                                node.id, std::string(trimmed(problem.cause + " " + problem.remedy))});
+                                node.id, std::string(trimmed(causeOf(analysis, node) + " " + problem.remedy))});
         else if (reported.insert(problem.cause).second)
             findings.push_back(
                 {Warning, "unsupported-operator", node.id, problem.cause + " It is drawn, but can't be run."});

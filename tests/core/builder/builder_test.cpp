@@ -75,7 +75,7 @@ private Q_SLOTS:
         QCOMPARE(resultOf(builder, outer, inputs).integers(), Dims({0, 100, 1, 101, 2, 102, 3, 103, 4, 104, 5, 105}));
         VERIFY_CONTAINS(
             messageOf([&] { builder.combine(add, x, builder.constant(Tensor::list({1, 2}), Order::parse("C"))); }),
-            "3 meets 2");
+            "differs: 3 and 2");
     }
 
     void combinesAndAddsAxes()
@@ -169,7 +169,7 @@ private Q_SLOTS:
     {
         const std::string text = "input x: f32[N=2, C=6, H=4, W=5]  const s: i64[4] = [2, 2, 3, 20]  r = reshape(x, s) "
                                  " output f = flatten(x)";
-        COMPARE_TEXT(orderOf(text, "r"), "N,C1,C2,HW");
+        COMPARE_TEXT(orderOf(text, "r"), "N,C.outer,C.inner,HW");
         COMPARE_TEXT(orderOf(text, "f"), "N,CHW");
     }
 

@@ -136,7 +136,7 @@ private Q_SLOTS:
         const Extent batch = Extent::symbol("batch");
         COMPARE_TEXT(toString(broadcast({batch, 1, 5}, {4, 1})), "batch×4×5");
         COMPARE_TEXT(toString(broadcast({Extent::unknown(), Extent::unknown()}, {1, 3})), "?×3");
-        VERIFY_CONTAINS(testing::messageOf([] { broadcast({2, 3}, {4}); }), "3 meets 4");
+        VERIFY_CONTAINS(testing::messageOf([] { broadcast({2, 3}, {4}); }), "axis -1 differs: 3 and 4");
     }
 };
 
