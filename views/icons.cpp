@@ -10,12 +10,6 @@
 
 #include <cassert>
 
-// The macro can't be used inside a namespace.
-static void loadIcons()
-{
-    Q_INIT_RESOURCE(icons);
-}
-
 namespace axiscope {
 namespace {
 
@@ -59,7 +53,6 @@ private:
 
 QIcon iconNamed(const QString& name)
 {
-    loadIcons();
     assert(QFile::exists(":/icons/" + name));
     return QIcon(new TintedIcon(name));
 }

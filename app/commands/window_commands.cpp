@@ -7,6 +7,7 @@
 #include "core/workspace/lessons.h"
 #include "views/banner.h"
 #include "views/dialogs/dialogs.h"
+#include "views/help/manual_window.h"
 #include "views/icons.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
@@ -45,7 +46,9 @@ WindowCommands::WindowCommands(MainWindow& window, const Toolbox& toolbox, Setti
         window_.setDark(!Theme::of(nullptr).dark);
     });
     dark_->setCheckable(true);
-    help_ = {newCommand("about", tr("&About Axiscope"), {}, [this] { showAbout(); })};
+    help_ = {newCommand("manual", tr("&Manual"), Qt::Key_F1, [this] { showManual("README.md"); }),
+newCommand("keys", tr("&Keys and Colours"), Qt::SHIFT | Qt::Key_F1, [this] { showManual("docs/keys.md"); }),
+newCommand("about", tr("&About Axiscope"), {}, [this] { showAbout(); })};
 }
 
 QAction* WindowCommands::newCommand(const char* name, const QString& text, const QKeySequence& keys,
@@ -169,6 +172,17 @@ void WindowCommands::openSample(std::string_view name)
 {
     if (unpackSamples())
         window_.open(samplesFolder() / name);
+}
+
+void WindowCommands::showManual(const QString& page)
+{
+    if (manual_ == nullptr) {
+        manual_ = new ManualWindow(&window_);
+        manual_->setAttribute(Qt::WA_DeleteOnClose);
+    }
+    manual_->showPage(page);
+    manual_->raise();
+    manual_->activateWindow();
 }
 
 void WindowCommands::showAbout()

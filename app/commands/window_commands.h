@@ -4,6 +4,7 @@
 #include "core/model/toolbox.h"
 
 #include <QObject>
+#include <QPointer>
 
 class QAction;
 class QFileDialog;
@@ -12,6 +13,7 @@ class QMenu;
 namespace axiscope {
 
 class MainWindow;
+class ManualWindow;
 class Settings;
 
 /// The commands that belong to no tab. Each tab puts these same actions into its menus.
@@ -47,6 +49,7 @@ private:
     void buildModes();
     void buildTeaching();
     void askAndOpenFolder();
+    void showManual(const QString& page);
     void showAbout();
 
     MainWindow& window_;
@@ -57,6 +60,7 @@ private:
     QList<QAction*> modes_;
     QList<QAction*> teaching_;
     QList<QAction*> help_;
+    QPointer<ManualWindow> manual_;
     QAction* dark_;
     QAction* presenting_ = nullptr;
 };

@@ -46,16 +46,6 @@ class InterruptionsTest : public QObject, WindowDriver {
         settle();
     }
 
-    void raise(const QString& panel) const
-    {
-        for (QTabWidget* tabs : panelGroups()) {
-            for (int i = 0; i < tabs->count(); ++i) {
-                if (tabs->tabText(i).startsWith(panel))
-                    tabs->setCurrentIndex(i);
-            }
-        }
-    }
-
     static void chooseFile(const Path& path)
     {
         auto* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget());
@@ -70,7 +60,7 @@ class InterruptionsTest : public QObject, WindowDriver {
         const auto reopen = [this] { document().open(model_); };
         const auto inPanel = [this](const QString& panel) {
             return [this, panel] {
-                raise(panel);
+                panels().raise(panel);
                 document().move(moves::forward);
             };
         };
@@ -85,6 +75,7 @@ class InterruptionsTest : public QObject, WindowDriver {
             {"Checking for overflows", reopen},
             {"Inferring shapes", edit},
             {"Laying out", edit},
+            {"Counting the work", edit},
             {"Recording the steps", edit},
             {"Checking the steps", edit},
             {"Running", edit},
@@ -99,12 +90,12 @@ class InterruptionsTest : public QObject, WindowDriver {
             {"Reading the window's values", edit},
             {"Tracing the receptive field", edit},
             {"Trying the rules", edit},
-            {"Printing", inPanel("IR text")},
-            {"Generating code", inPanel("Code")},
-            {"Comparing before and after", inPanel("Before and after")},
-            {"Reading values", inPanel("Values")},
+            {"Printing", inPanel("text")},
+            {"Generating code", inPanel("code")},
+            {"Comparing before and after", inPanel("change")},
+            {"Reading values", inPanel("values")},
             {"Searching", [this] { find<QLineEdit>("search")->setText("conv"); }},
-            {"Reading the text", [this] { window_->tab().playgroundRequested(); }},
+            {"Reading the text", [this] { window_->openPlayground(); }},
             {"Writing", [this] { document().save(scratch_ / "saved.onnx"); }},
             {"Writing the window's picture",
              [this] {

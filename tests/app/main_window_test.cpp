@@ -129,6 +129,9 @@ private Q_SLOTS:
         QVERIFY(!card("dense").problem && !window_->isWindowModified());
 
         press("redo");
+        VERIFY_CONTAINS(find<QToolButton>("findingCount")->text().toStdString(), "1 error");
+        QVERIFY(!panels().inFront().contains("findings"));
+        click(find<QToolButton>("findingCount"));
         auto* findings = find<FindingsPanel>();
         click(findings->viewport(), findings->visualItemRect(findings->topLevelItem(0)).center());
         QCOMPARE(view()->selected(), cardNamed("dense"));
@@ -179,13 +182,7 @@ private Q_SLOTS:
         const auto saved = openFile(scratch_ / "mended.onnx");
         VERIFY_CONTAINS(textOf(saved->source), "pads=[1, 0, 0, 1]");
 
-        QAction* action = command("export-fallback");
-        auto* menu = qobject_cast<QMenu*>(action->parent());
-        QTimer::singleShot(50, menu,
-                           [=] { QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(action).center()); });
-        click(find<QWidget>("exportButton"));
-        QTRY_VERIFY(!menu->isVisible()); // Only in older versions of Qt does the button wait for its menu.
-        settle();
+        press("export-fallback");
         qobject_cast<QDialog*>(find<QWidget>("weights")->window())->accept();
         settle();
         answerFileDialog(scratch_ / "web");

@@ -211,12 +211,10 @@ class NamesTest : public QObject, WindowDriver {
 
     void readEveryPanel(Reader& reader) const
     {
-        for (QTabWidget* tabs : panelGroups()) {
-            for (int i = 0; i < tabs->count(); ++i) {
-                tabs->setCurrentIndex(i);
-                settle();
-                reader.readWindows();
-            }
+        for (const char* panel : {"outline", "steps", "notes", "window", "attributes", "values", "reference", "findings",
+                                  "text", "change", "text-diff", "code", "memory"}) {
+            showPanel(panel);
+            reader.readWindows();
         }
     }
 

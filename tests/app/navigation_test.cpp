@@ -112,7 +112,7 @@ private Q_SLOTS:
         openByKeys(writeDecoder(60));
         look("op:mul layers\\.4[12]/");
         COMPARE_TEXT(selectedName(), "/layers.41/Mul");
-        VERIFY_CONTAINS(labelText("searchSummary"), "2 matches");
+        COMPARE_TEXT(labelText("searchCount"), "1 of 2");
         QCOMPARE(view()->highlights().matches.size(), 2U);
         QVERIFY(view()->highlights().producers.contains(cardNamed("mask")) &&
                 view()->highlights().producers.size() == 2);

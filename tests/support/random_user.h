@@ -12,9 +12,9 @@
 #include "views/workbench/window_picture.h"
 
 #include <QDialogButtonBox>
-#include <QDockWidget>
 #include <QFileDialog>
 #include <QMenu>
+#include <QSplitter>
 #include <QThread>
 
 namespace axiscope::testing {
@@ -191,7 +191,7 @@ private:
         const QString name = command->objectName();
         if (name == "darkTheme" || name == "presentation" || command->text().contains(QRegularExpression("^&\\d")))
             return 16;
-        if (name.startsWith("export") || name == "about" || command->parent()->inherits("QDockWidget"))
+        if (name.startsWith("export") || name.startsWith("show-") || QStringList{"about", "manual", "keys"}.contains(name))
             return 8;
         return QStringList{"open", "playground", "compare", "close"}.contains(name) ? 5 : 1;
     }
@@ -282,7 +282,7 @@ private:
             hands_.turnWheel(widget);
         else if (choice == 2)
             hands_.pressKey(window->focusWidget() != nullptr ? window->focusWidget() : widget);
-        else if (!widget->inherits("QDockWidget") && !widget->inherits("QMainWindow"))
+        else if (!widget->inherits("QMainWindow"))
             hands_.click(widget, hands_.pointIn(widget->rect()));
     }
 
@@ -330,12 +330,12 @@ private:
 
     void resize(QMainWindow* window)
     {
-        auto* dock = hands_.reach<QDockWidget>(window);
+        auto* handle = hands_.reach<QSplitterHandle>(window);
         const QSize size{hands_.between(500, 1400), hands_.between(400, 900)};
-        const bool isDock = dock != nullptr && hands_.oneIn(2);
-        announce(isDock ? "resize dock" : "resize", QString("%1 %2").arg(size.width()).arg(size.height()));
-        if (isDock)
-            window_.tab().resizeDocks({dock}, {size.width() / 3}, hands_.oneIn(2) ? Qt::Horizontal : Qt::Vertical);
+        const bool isPanel = handle != nullptr && hands_.oneIn(2);
+        announce(isPanel ? "resize panel" : "resize", QString("%1 %2").arg(size.width()).arg(size.height()));
+        if (isPanel)
+            hands_.press(handle, handle->rect().center());
         else
             window->resize(size);
     }

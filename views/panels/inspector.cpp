@@ -251,7 +251,7 @@ void Inspector::addCost(const Cost& cost)
         addRow(key, number ? spell(*number).toStdString() : "unknown")
             ->setToolTip(1, plainTip(qt(spellAmount(amount))));
     };
-    addAmount(tr("Multiply-adds"), cost.multiplyAdds, approximately);
+    addAmount(tr("Multiply-adds"), cost.multiplyAdds, [](double count) { return qt(withThousands(static_cast<int64_t>(count))); });
     addAmount(tr("Activations"), cost.outputBytes, spellBytes);
     if (const std::string sizes = sizes_.usedBy({cost.multiplyAdds, cost.outputBytes}); !sizes.empty())
         addRow(tr("Counted at"), sizes);
