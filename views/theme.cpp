@@ -85,9 +85,7 @@ QPushButton[role="link"]:hover, QPushButton[role="link"]:focus { background: @se
 QLabel[role="answer"] { background: @successTint; border-radius: 8px; padding: 10px 8px; }
 QPlainTextEdit[role="editor"] { background: @canvas; border: 1px solid @border; border-radius: 8px; padding: 4px; }
 QPlainTextEdit[role="editor"]:focus { border-color: @accent; }
-QListWidget#manualPages { border: 0; outline: 0; background: @surface; padding-left: 8px; }
-QListWidget#manualPages::item { padding: 4px 6px; border-radius: 5px; }
-QListWidget#manualPages::item:selected { background: @selected; color: @text; }
+QTreeView#manualPages { padding-left: 10px; }
 QTreeView#noteList { border-top: 1px solid @border; padding: 6px 8px 0 8px; }
 QToolBar#noteTools { border: 0; border-top: 1px solid @border; }
 QScrollBar { background: transparent; }

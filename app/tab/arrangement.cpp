@@ -2,10 +2,16 @@
 
 namespace axiscope {
 
+const QStringList& inspectorIds()
+{
+    static const QStringList ids{"window", "attributes", "values", "reference"};
+    return ids;
+}
+
 const Arrangement& arrangementOf(WorkMode mode)
 {
     using enum PanelPlace;
-    static const QStringList inspector{"window", "attributes", "values", "reference"};
+    const QStringList& inspector = inspectorIds();
     static const Arrangement inspect{
         .offered = inspector + QStringList{"graph", "edits"}, .front = {"graph", "window"}, .sizes = {260, 380, 200}};
     static const Arrangement convert{

@@ -28,6 +28,8 @@ struct Arrangement {
     PanelSizes sizes;
 };
 
+/// The panels that describe the selection.
+const QStringList& inspectorIds();
 const Arrangement& arrangementOf(WorkMode mode);
 
 } // namespace axiscope

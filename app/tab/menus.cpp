@@ -124,7 +124,10 @@ void ModelTab::buildViewMenu()
     QMenu* view = menus()->addMenu(tr("&View"));
     graph_->addToView(view);
     view->addSeparator();
-    panels_->addToggles(commands_, view, {"outline", "attributes", "findings", "text", "code", "memory"});
+    addTool(panels_->addToggle(commands_, view, {"outline"}), "sidebar-show");
+    addTool(panels_->addToggle(commands_, view, inspectorIds(), tr("Inspector")), "sidebar-show-right");
+    for (const char* id : {"findings", "text", "code", "memory"})
+        panels_->addToggle(commands_, view, {id});
     window_.commands().addToView(view);
 }
 

@@ -58,13 +58,17 @@ void Panels::add(const QString& id, const QString& title, QWidget* widget, Panel
     panels_.push_back({id, title, widget, usual, parts});
 }
 
-void Panels::addToggles(CommandList& commands, QMenu* menu, const QStringList& ids)
+QAction* Panels::addToggle(CommandList& commands, QMenu* menu, const QStringList& ids, const QString& title)
 {
-    for (const QString& id : ids) {
-        QAction* action = commands.add(menu, qPrintable("show-" + id), find(id)->title, {}, [this, id] { toggle(id); });
-        action->setCheckable(true);
-        connect(this, &Panels::arranged, action, [this, action, id] { action->setChecked(inFront().contains(id)); });
-    }
+    const auto isShown = [this, ids] {
+        return std::ranges::any_of(inFront(), [&](const QString& id) { return ids.contains(id); });
+    };
+    const QString& first = ids.front();
+    QAction* action = commands.add(menu, qPrintable("show-" + first), title.isEmpty() ? find(first)->title : title, {},
+                                   [this, first, isShown] { isShown() ? close(placeOf(*find(first))) : raise(first); });
+    action->setCheckable(true);
+    connect(this, &Panels::arranged, action, [action, isShown] { action->setChecked(isShown()); });
+    return action;
 }
 
 void Panels::addFocusCommands(CommandList& commands, QMenu* menu)

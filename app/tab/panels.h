@@ -27,8 +27,9 @@ public:
     /// Until one is raised, a place shows the first that was added. The tabs of `parts` count as panels too, by the
     /// object names of their pages.
     void add(const QString& id, const QString& title, QWidget* widget, PanelPlace usual, QTabWidget* parts = nullptr);
-    /// A command for each of these, which shows or hides it, and commands that give the focus to each place.
-    void addToggles(CommandList& commands, QMenu* menu, const QStringList& ids);
+    /// A command that shows or hides these panels, which share a place. Without a title, it has the first one's.
+    QAction* addToggle(CommandList& commands, QMenu* menu, const QStringList& ids, const QString& title = {});
+    /// Commands that give the focus to each place.
     void addFocusCommands(CommandList& commands, QMenu* menu);
 
     WorkMode mode() const { return mode_; }

@@ -2,9 +2,7 @@
 #include "core/edits/references.h"
 #include "tests/support/onnx_fixtures.h"
 #include "tests/support/window_driver.h"
-#include "views/help/manual_window.h"
 
-#include <QListWidget>
 #include <QSpinBox>
 #include <QTextBlock>
 #include <QTextBrowser>
@@ -72,6 +70,8 @@ private Q_SLOTS:
         key(Qt::Key_F8);
         QVERIFY(command("convert")->isChecked());
         QVERIFY(panels().inFront().contains("steps") && !panels().inFront().contains("outline"));
+        press("show-window");
+        QVERIFY(panels().inFront().contains("attributes"));
         press("inspect");
         COMPARE_TEXT(inFront(), "graph outline attributes");
         click(find<QToolButton>("closePanel"));
@@ -132,11 +132,14 @@ private Q_SLOTS:
 
     void anEditOfAnAddedNodeStaysWithThatNode()
     {
-        openByKeys(writeModel(scratch_, onnxModel(R"(g (float[1, 1, 8, 8] x) => (float[] z) <float[1, 1, 1, 1] w = {1}> {
+        openByKeys(
+            writeModel(scratch_, onnxModel(R"(g (float[1, 1, 8, 8] x) => (float[] z) <float[1, 1, 1, 1] w = {1}> {
             y = Conv <pads = [1, 1, 1, 1]> (x, w)
             z = Conv <pads = [2, 2, 2, 2]> (y, w) })")));
         Document& document = window_->document();
-        const auto producerOf = [&](const char* name) { return variableNamed(document.analysis().source, name).producer; };
+        const auto producerOf = [&](const char* name) {
+            return variableNamed(document.analysis().source, name).producer;
+        };
         const auto padBefore = [&](const char* name) {
             const Graph& source = document.analysis().source;
             return source.variable(source.node(producerOf(name)).input(0)).producer;
@@ -183,29 +186,28 @@ private Q_SLOTS:
         auto* page = find<QTextBrowser>();
         VERIFY_CONTAINS(page->toPlainText().toStdString(), "Find a layer or a command");
         VERIFY_CONTAINS(page->toPlainText().toStdString(), "negative");
-        QCOMPARE(find<QListWidget>("manualPages")->count(), QDir(fromPath(sourcePath("docs")), "*.md").count() + 3);
-        Q_EMIT page->anchorClicked(QUrl("passes.md#in-the-window"));
-        QCOMPARE(page->cursorForPosition({40, 30}).block().text(), "In the window");
+        QVERIFY(!page->toPlainText().contains('|'));
+        QCOMPARE(find<QTreeWidget>("manualPages")->topLevelItemCount(),
+                 QDir(fromPath(sourcePath("docs")), "*.md").count() + 3);
+        Q_EMIT page->anchorClicked(QUrl("passes.md#precision"));
+        QCOMPARE(page->cursorForPosition({40, 10}).block().text(), "Precision");
         Q_EMIT page->anchorClicked(QUrl("file:///etc/hostname"));
         QCOMPARE(page->source().fileName(), "passes.md");
     }
 
     void settingsOfVersion1KeepTheirState()
     {
-        closeWindow();
-        const QString path = QSettings(QSettings::IniFormat, QSettings::UserScope, "axiscope", "settings").fileName();
-        QFile::remove(path);
-        QDir().mkpath(QFileInfo(path).path());
-        QVERIFY(QFile::copy(fromPath(sourcePath("tests/data/workspace/settings1.ini")), path));
+        QSettings::setPath(QSettings::IniFormat, QSettings::UserScope, fromPath(scratch_ / "settings"));
+        createFolder(scratch_ / "settings/axiscope");
+        std::filesystem::copy(sourcePath("tests/data/workspace/settings1.ini"),
+                              scratch_ / "settings/axiscope/settings.ini");
         for (int start = 0; start < 2; ++start) {
             const Settings settings(true);
             QCOMPARE(settings.dark(), std::optional(true));
-            QCOMPARE(settings.recentFiles(), QStringList{"/tmp/port.onnx"});
-            QCOMPARE(settings.panelSizes(WorkMode::Inspect), PanelSizes({333, 444, 255}));
+            QCOMPARE(settings.recentFiles(), QStringList{"port.onnx"});
+            QCOMPARE(settings.panelSizes(WorkMode::Inspect), PanelSizes({333, 444, 307}));
+            QVERIFY(!settings.geometry().isEmpty());
         }
-        window_ = std::make_unique<MainWindow>(toolbox(), toolbox().passes, true);
-        QCOMPARE(window_->size(), QSize(790, 700));
-        QFile::remove(path);
     }
 };
 

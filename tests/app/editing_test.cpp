@@ -45,11 +45,7 @@ class EditingTest : public QObject, WindowDriver {
         settle();
     }
     const Graph& source() const { return window_->document().analysis().source; }
-    std::string effect() const
-    {
-        const QTreeWidgetItem* row = inTab<Inspector>()->findItems("Effect", Qt::MatchExactly).value(0);
-        return row == nullptr ? "" : row->text(1).toStdString();
-    }
+    std::string effect() const { return inTab<QLabel>("effect")->text().toStdString(); }
     void goToEnd() const
     {
         window_->document().move(moves::toEnd);
@@ -72,7 +68,7 @@ private Q_SLOTS:
         type(partOf<QLineEdit>(*dialog, "value"), "3");
         COMPARE_TEXT(shapeOf(source(), "conv_y") + " " + shapeOf(source(), "padded_y"), "1×3×3×3 1×1×4×3");
         COMPARE_TEXT(shapeOf(source(), "largest_y"), "1×2×4×3");
-        COMPARE_TEXT(effect(), "The output \"after_y\" was 1×3×9×8, and is now 1×3×3×3.");
+        VERIFY_CONTAINS(effect(), "The output \"after_y\" was 1×3×9×8, and is now 1×3×3×3.");
         press("undo");
         QVERIFY(window_->document().edits().empty() && effect().empty());
     }

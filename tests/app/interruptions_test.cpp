@@ -233,7 +233,7 @@ private Q_SLOTS:
         using enum Interruption;
         const Pace pace(1);
         for (const Interruption how : {Cancel, OpenInPlace, OpenBeside, CloseTab, CloseWindow}) {
-            raise("Findings");
+            panels().showOnly({"graph", "steps", "window"});
             if (document().isOpen())
                 document().open(model_);
             else

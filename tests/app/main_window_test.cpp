@@ -142,6 +142,7 @@ private Q_SLOTS:
         openSample();
         for (int pass = 0; pass < 4; ++pass)
             key(Qt::Key_F8, Qt::ShiftModifier);
+        press("inspect");
         select("stem");
         find<QComboBox>("paddingRule")->setFocus();
         key(Qt::Key_Down);

@@ -6,12 +6,12 @@
 #include <QBoxLayout>
 #include <QFile>
 #include <QLineEdit>
-#include <QListWidget>
 #include <QRegularExpression>
 #include <QShortcut>
 #include <QTextBlock>
 #include <QTextBrowser>
 #include <QTextTable>
+#include <QTreeWidget>
 
 namespace axiscope {
 namespace {
@@ -28,7 +28,8 @@ QString textOf(const QString& path)
 QStringList pagePaths()
 {
     QStringList paths{"README.md"};
-    for (const auto& link : QRegularExpression(R"(\]\(([\w/-]+\.md)\))").globalMatch(textOf("README.md").section("## Manual", 1)))
+    for (const auto& link :
+         QRegularExpression(R"(\]\(([\w/-]+\.md)\))").globalMatch(textOf("README.md").section("## Manual", 1)))
         paths << link.captured(1);
     return paths;
 }
@@ -44,7 +45,10 @@ protected:
     QVariant loadResource(int type, const QUrl& name) override
     {
         const QVariant loaded = QTextBrowser::loadResource(type, name);
-        if (type != QTextDocument::ImageResource)
+        // Qt wants three dashes under each heading of a table.
+        if (type == QTextDocument::MarkdownResource)
+            return QString::fromUtf8(loaded.toByteArray()).replace(QRegularExpression(R"(\|-(?=\|))"), "|---");
+        if (type != QTextDocument::ImageResource || loaded.isNull())
             return loaded;
         QImage image = QImage::fromData(loaded.toByteArray());
         const int room = qRound((viewport()->width() - 3 * document()->documentMargin()) * devicePixelRatio());
@@ -108,7 +112,8 @@ private:
 
 } // namespace
 
-ManualWindow::ManualWindow(QWidget* parent) : QWidget(parent, Qt::Window), pages_(new QListWidget), browser_(new PageView)
+ManualWindow::ManualWindow(QWidget* parent)
+    : QWidget(parent, Qt::Window), pages_(new QTreeWidget), browser_(new PageView)
 {
     setWindowTitle(tr("Manual – Axiscope"));
     resize(QSize(1100, 800).boundedTo(parent->size()));
@@ -118,9 +123,11 @@ ManualWindow::ManualWindow(QWidget* parent) : QWidget(parent, Qt::Window), pages
     words->setAccessibleName(words->placeholderText());
     words->setClearButtonEnabled(true);
     pages_->setObjectName("manualPages");
+    pages_->setHeaderHidden(true);
+    pages_->setRootIsDecorated(false);
     pages_->setAccessibleName(tr("Pages"));
     for (const QString& path : pagePaths())
-        (new QListWidgetItem(textOf(path).section('\n', 0, 0).mid(2), pages_))->setData(pathRole, path);
+        (new QTreeWidgetItem(pages_, {textOf(path).section('\n', 0, 0).mid(2)}))->setData(0, pathRole, path);
     browser_->setFrameShape(QFrame::NoFrame);
     browser_->setFont(Theme::font(14));
     browser_->setOpenLinks(false);
@@ -143,11 +150,12 @@ ManualWindow::ManualWindow(QWidget* parent) : QWidget(parent, Qt::Window), pages
     connect(browser_, &QTextBrowser::anchorClicked, this, &ManualWindow::follow);
     connect(browser_, &QTextBrowser::sourceChanged, this, [this](const QUrl& source) {
         const QSignalBlocker blocker(pages_);
-        pages_->setCurrentRow(static_cast<int>(pagePaths().indexOf(source.path().section('/', 2))));
+        pages_->setCurrentItem(
+            pages_->topLevelItem(static_cast<int>(pagePaths().indexOf(source.path().section('/', 2)))));
     });
-    connect(pages_, &QListWidget::currentItemChanged, this, [this, findWords](const QListWidgetItem* page) {
+    connect(pages_, &QTreeWidget::currentItemChanged, this, [this, findWords](const QTreeWidgetItem* page) {
         if (page != nullptr)
-            showPage(page->data(pathRole).toString());
+            showPage(page->data(0, pathRole).toString());
         findWords();
     });
     connect(words, &QLineEdit::textChanged, this, &ManualWindow::narrow);
@@ -173,9 +181,9 @@ void ManualWindow::follow(const QUrl& link)
 
 void ManualWindow::narrow(const QString& words)
 {
-    for (int i = 0; i < pages_->count(); ++i) {
-        QListWidgetItem* page = pages_->item(i);
-        page->setHidden(!textOf(page->data(pathRole).toString()).simplified().contains(words, Qt::CaseInsensitive));
+    for (int i = 0; i < pages_->topLevelItemCount(); ++i) {
+        QTreeWidgetItem* page = pages_->topLevelItem(i);
+        page->setHidden(!textOf(page->data(0, pathRole).toString()).simplified().contains(words, Qt::CaseInsensitive));
     }
 }
 

@@ -2,8 +2,8 @@
 
 #include <QWidget>
 
-class QListWidget;
 class QTextBrowser;
+class QTreeWidget;
 
 namespace axiscope {
 
@@ -21,7 +21,7 @@ private:
     void follow(const QUrl& link);
     void narrow(const QString& words);
 
-    QListWidget* pages_;
+    QTreeWidget* pages_;
     QTextBrowser* browser_;
 };
 
