@@ -242,7 +242,7 @@ private Q_SLOTS:
             window_->tab().canvas().goToOrigin(conv());
             document().run({});
             Pace::settle();
-            raise("Window");
+            panels().raise("window");
             find<QLineEdit>("search")->clear();
             raise("Steps");
             if (title == "Saving")
