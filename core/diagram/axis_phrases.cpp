@@ -176,7 +176,7 @@ const Node* mainPartOf(const Analysis& analysis, const Node& node)
 
 bool listsAxes(std::string_view attribute)
 {
-    return isOneOf(attribute, {"axis", "axes", "dim", "dims"});
+    return isOneOf(attribute, {"axis", "axes", "dim", "dims", "start_dim", "end_dim", "squeeze_dims"});
 }
 
 /// The attributes, in any format, that hold what the phrase of this operator says.
@@ -185,7 +185,7 @@ bool isRestated(const Operator& op, std::string_view attribute)
     if (op.is<ops::Pad>() && isOneOf(attribute, {"pad", "pads", "padding", "paddings", "pad_width", "cropping"}))
         return true;
     if (op.is<ops::Slice>() && isOneOf(attribute, {"start", "starts", "begin", "end", "ends", "step", "stride",
-                                                   "length", "cropping", "begin_mask", "end_mask"}))
+                                                   "length", "index", "cropping", "begin_mask", "end_mask"}))
         return true;
     return listsAxes(attribute) || (op.is<ops::Transpose>() && isOneOf(attribute, {"perm", "from", "dim0", "dim1"}));
 }
@@ -231,18 +231,19 @@ AxisPhrase phraseOfAttribute(const ModelSnapshot& snapshot, const Node& node)
     const size_t rank = snapshot.axes().of(node.output()).size();
     const Category category = snapshot.categoryOf(node);
     // A new axis is counted in the output, and a product has axes for each operand.
-    if (rank == 0 || rank > order.size() || category <= Category::Shape || category >= Category::Layer)
+    if (rank == 0 || rank > order.size() || category == Category::Other || category >= Category::Layer)
         return {};
+    AxisSpeller axes(order);
+    AxisPhrase phrase;
     for (const Attribute& attribute : attributesOf(node.op)) {
         if (!listsAxes(attribute.name))
             continue;
         Dims listed;
         convertAttribute(attribute.name, attribute.value, listed);
-        AxisSpeller axes(order);
-        const std::string text = printable(attribute.name + " " + axes.list(listed));
-        return axes.hasNamedAny() ? AxisPhrase{text, {attribute.name}} : AxisPhrase();
+        phrase.text += (phrase.text.empty() ? "" : "   ") + printable(attribute.name + " " + axes.list(listed));
+        phrase.attributes.push_back(attribute.name);
     }
-    return {};
+    return axes.hasNamedAny() ? phrase : AxisPhrase();
 }
 
 } // namespace

@@ -304,6 +304,17 @@ public:
         }
     }
 
+    /// An input with heads that has no role yet is a cache, from which an operator picks the keys by their indices.
+    void markCaches()
+    {
+        const AxisWeb::Label heads = web_.intern("heads");
+        for (Axis axis = 0; axis < web_.axisCount(); ++axis) {
+            if (web_.labels[axis] == tokens_ && roles_[axis] == 0 && web_.variableOf(axis).producer == NodeId::None &&
+                count(web_.variableOf(axis), heads) == 1)
+                mark(axis, key);
+        }
+    }
+
     void rename()
     {
         const std::array labels{tokens_, web_.intern("Tq"), web_.intern("Tk"), tokens_};
@@ -312,14 +323,15 @@ public:
     }
 
 private:
+    std::ptrdiff_t count(const Variable& variable, AxisWeb::Label label) const
+    {
+        return std::ranges::count_if(web_.axesOf(variable.id), [&](Axis axis) { return web_.labels[axis] == label; });
+    }
+
     /// Attention ends where tokens have channels again, or are a plain list such as their ids.
     bool isInside(const Variable& variable) const
     {
-        const auto axes = web_.axesOf(variable.id);
-        const auto count = [&](AxisWeb::Label label) {
-            return std::ranges::count_if(axes, [&](Axis axis) { return web_.labels[axis] == label; });
-        };
-        return count(channels_) == 0 && (axes.size() > 2 || count(tokens_) == 2);
+        return count(variable, channels_) == 0 && (variable.info.rank() > 2U || count(variable, tokens_) == 2);
     }
 
     AxisWeb& web_;
@@ -339,6 +351,8 @@ void nameAttentionAxes(AxisWeb& web, std::vector<AttentionSite>& sites)
 
 void tellQueriesFromKeys(AxisWeb& web, const std::vector<AttentionSite>& sites)
 {
+    if (sites.empty())
+        return;
     TokenRoles roles(web);
     const auto mark = [&](AttentionSite::Axes AttentionSite::* axes, uint8_t role) {
         for (const AttentionSite& site : sites)
@@ -352,6 +366,7 @@ void tellQueriesFromKeys(AxisWeb& web, const std::vector<AttentionSite>& sites)
     mark(&AttentionSite::keys, TokenRoles::key);
     roles.follow(AxisWeb::Flow::Upstream);
     roles.follow(AxisWeb::Flow::Downstream);
+    roles.markCaches();
     roles.rename();
 }
 

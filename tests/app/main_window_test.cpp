@@ -1,6 +1,7 @@
 #include "core/formats/arrays/tensor_files.h"
 #include "tests/support/onnx_fixtures.h"
 #include "tests/support/window_driver.h"
+#include "views/panels/contact_sheet.h"
 #include "views/panels/findings_panel.h"
 
 #include <QComboBox>
@@ -312,6 +313,19 @@ private Q_SLOTS:
         COMPARE_TEXT(banner(), "");
         select("stem_norm");
         VERIFY_CONTAINS(labelText("summary"), "float32 1×8×8×8");
+    }
+
+    void aClickInTheGridPicksAFilter()
+    {
+        openSample();
+        select("stem");
+        showDetails(2);
+        auto* grid = find<ContactSheet>("contactSheet");
+        QVERIFY(grid->isVisible());
+        COMPARE_TEXT(find<QComboBox>("rowAxis")->currentText().toStdString(), "KH  3");
+        QTest::mouseClick(grid->viewport(), Qt::LeftButton, {}, grid->placeOf(5).center());
+        QCOMPARE(find<QSpinBox>("indexO")->value(), 5);
+        QVERIFY(!grid->isVisible());
     }
 
     void closingDuringAJobIsSafe()
