@@ -22,6 +22,7 @@ constexpr Shades magenta{0xb02a72, 0xf591c4};
 constexpr Shades olive{0x6f6a00, 0xd9d264};
 constexpr Shades teal{0x006f85, 0x5fd2e8};
 constexpr Shades indigo{0x4646c2, 0xa9a9ff};
+constexpr Shades rust{0xb23c17, 0xff9d7a};
 
 /// Like the application's font, it belongs to all windows.
 std::atomic<bool> presenting = false;
@@ -162,7 +163,7 @@ QColor Theme::axisColour(std::string_view axis) const
         {"H", blue},       {"W", green},        {"D", teal},
         {"T", magenta},    {"O", violet},       {"I", olive},
         {"KH", blue},      {"KW", green},       {"KD", teal},
-        {"KT", magenta},   {"Tq", magenta},     {"Tk", indigo},
+        {"KT", magenta},   {"Tq", magenta},     {"Tk", rust},
         {"heads", violet}, {"group", olive},    {"size", teal},
         {"windows", grey}, {"N×heads", violet}, {"windows×heads", violet}};
     static constexpr std::array others{violet, teal, indigo, olive};

@@ -103,7 +103,9 @@ void Histogram::paintEvent(QPaintEvent* /*event*/)
     for (const int64_t count : statistics_.histogram) {
         const double height = count == 0 ? 0 : std::max(1.5, plot.height() * static_cast<double>(count) / tallest);
         const double width = std::max(std::round(x + step) - std::round(x) - 1, 1.0);
-        painter.fillRect(QRectF(std::round(x), plot.bottom() - height, width, height), theme.tint(theme.accent, 0.7));
+        const double middle = std::lerp(lowest, highest, (x + step / 2) / plot.width());
+        painter.fillRect(QRectF(std::round(x), plot.bottom() - height, width, height),
+                         theme.tint(theme.signColour(middle), 0.7));
         x += step;
     }
     painter.fillRect(QRectF(0, plot.bottom(), width(), 1), theme.border);

@@ -82,7 +82,7 @@ private Q_SLOTS:
         COMPARE_TEXT(shapeOf(graph, "w"), "batch×4×seq×past");
         const Variable& y = variableNamed(graph, "y");
         const Order order = AxisNames(graph).of(y.id);
-        COMPARE_TEXT(order[0] + order[2], "NT");
+        COMPARE_TEXT(order.toString(), "N,heads,Tq,size");
         const Node& node = graph.node(y.producer);
         const Extent cost = node.op.multiplyAdds(graph.operands(node), y.info.shape.value());
         QCOMPARE(cost.substituted({{"batch", 2}, {"seq", 3}, {"past", 5}}).number(), 2 * 4 * 3 * 5 * (8 + 6));
