@@ -77,7 +77,8 @@ Term countingUpTo(Patch& patch, int64_t end, ElementType type)
     constexpr int64_t longest = 1 << 24;
     if (end < 0 || end > longest)
         fail("A count of {} is outside 0 to {}.", end, longest);
-    return Term::constant(patch, Tensor::list(sequence(0, static_cast<size_t>(end))).cast(type));
+    const auto count = [end] { return Tensor::list(sequence(0, static_cast<size_t>(end))); };
+    return Term::constant(patch, Tensor::derived(type, {end}, count));
 }
 
 Term countingUpTo(const Term& end)

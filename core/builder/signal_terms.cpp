@@ -63,9 +63,11 @@ Term melWeights(const Term& frequencies, double lowest, double highest, int64_t 
 
 Term angleOf(const Term& y, const Term& x)
 {
-    const Term slope = y.binary(Equal, 0).choose(0, y / x);
-    const Term halfTurn = y.binary(Less, 0).choose(-pi, x.like(pi));
-    return slope.unary(ops::Unary::Function::Atan) + x.binary(Less, 0).choose(halfTurn, 0);
+    // The reciprocal shows the sign of a zero, which decides between two angles.
+    const auto isNegative = [](const Term& value) { return (value + 1 / value).binary(Less, 0); };
+    const Term slope = y.binary(Equal, 0).binary(And, x.binary(Equal, 0)).choose(0, y / x);
+    const Term halfTurn = isNegative(y).choose(-pi, x.like(pi));
+    return slope.unary(ops::Unary::Function::Atan) + isNegative(x).choose(halfTurn, 0);
 }
 
 } // namespace axiscope

@@ -2,6 +2,8 @@
 
 #include "core/ops/kernels/strided.h"
 
+#include <cmath>
+
 namespace axiscope::ops {
 namespace {
 
@@ -62,9 +64,9 @@ T combine(Scatter::Combination combination, T old, T update)
     case Scatter::Combination::Mul:
         return old * update;
     case Scatter::Combination::Min:
-        return std::min(old, update);
+        return std::isnan(update) ? update : std::min(old, update);
     case Scatter::Combination::Max:
-        return std::max(old, update);
+        return std::isnan(update) ? update : std::max(old, update);
     default:
         return update;
     }

@@ -107,17 +107,20 @@ Tensor Triangle::evaluate(const Evaluation& call) const
 Tensor NonZero::evaluate(const Evaluation& call)
 {
     const Tensor flags = call[0].as<bool>();
+    const int64_t found = flags.count() - std::ranges::count(flags.bytes(), std::byte{});
+    Tensor result = Tensor::uninitialized(ElementType::Int64, {std::ssize(flags.dims()), found});
+    const std::span<int64_t> coordinates = result.write<int64_t>();
     Dims position(flags.rank(), 0);
-    Dims coordinates;
-    int64_t found = 0;
+    int64_t column = 0;
     for (const std::byte flag : flags.bytes()) {
         if (flag != std::byte{}) {
-            coordinates.insert(coordinates.end(), position.begin(), position.end());
-            ++found;
+            for (int64_t axis = 0; axis < std::ssize(position); ++axis)
+                coordinates[axis * found + column] = position[axis];
+            ++column;
         }
         kernels::advance(position, flags.dims());
     }
-    return kernels::permute(Tensor::of({found, std::ssize(position)}, coordinates), {1, 0});
+    return result;
 }
 
 } // namespace axiscope::ops

@@ -162,7 +162,9 @@ Tensor ArgExtreme::evaluate(const Evaluation& call) const
             for (int64_t i = 1; i < split.length; ++i) {
                 const T best = values[found[line] * split.inner];
                 const T value = values[i * split.inner];
-                if ((largest ? isBelow(best, value) : isBelow(value, best)) || (lastOfEqual && value == best))
+                // As in NumPy and PyTorch, a NaN is both the largest and the smallest value.
+                const bool wins = std::isnan(value) ? !std::isnan(best) : largest ? best < value : value < best;
+                if (wins || (lastOfEqual && value == best))
                     found[line] = i;
             }
         }

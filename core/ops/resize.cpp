@@ -1,5 +1,6 @@
 #include "core/ops/resize.h"
 
+#include "core/ir/tensor_memory.h"
 #include "core/ops/kernels/strided.h"
 
 #include <cmath>
@@ -187,9 +188,15 @@ Resize::AxisTable tabulate(const Resize& op, const AxisPlan& plan, int64_t input
         fail("An empty axis can't be resized.");
     // Antialiasing widens the filter by as much as the axis shrinks.
     const double squeeze = op.antialias ? std::min(plan.grown / plan.original, 1.0) : 1;
-    const auto reach = static_cast<int64_t>(std::ceil((op.method == Resize::Method::Cubic ? 2 : 1) / squeeze));
+    const double radius = std::min(std::ceil((op.method == Resize::Method::Cubic ? 2 : 1) / squeeze), 0x1p60);
+    const auto reach = static_cast<int64_t>(radius);
     const auto last = static_cast<double>(input - 1);
     Resize::AxisTable table{plan.axis, op.method == Resize::Method::Nearest ? 1 : 2 * reach, {}, {}, {}};
+    const double entries = static_cast<double>(plan.output.number()) * static_cast<double>(table.taps);
+    TensorMemory::requireRoom(static_cast<int64_t>(std::min(entries * (sizeof(int64_t) + sizeof(double)), 0x1p62)),
+                              {plan.output.number(), table.taps});
+    table.indices.reserve(static_cast<size_t>(entries));
+    table.weights.reserve(static_cast<size_t>(entries));
     for (int64_t cell = 0; cell < plan.output.number(); ++cell) {
         double position = roundedPosition(op, plan, cell, input);
         if (op.coordinates == Coordinates::Crop && !(position >= 0 && position <= last)) {

@@ -1,5 +1,6 @@
 #include "core/formats/arrays/tensor_files.h"
 #include "core/formats/onnx/onnx.h"
+#include "core/ops/resize.h"
 #include "core/run/image_input.h"
 #include "core/run/input_roles.h"
 #include "core/run/trace.h"
@@ -43,6 +44,13 @@ class OperatorsTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void aResizesTablesStayUnderTheMemoryCap()
+    {
+        const TensorInfo line{ElementType::Float32, Shape{int64_t{1} << 50}};
+        const TensorInfo scale = TensorInfo::of(Tensor::of<float>({1}, {2}));
+        VERIFY_CONTAINS(messageOf([&] { ops::Resize().tables({{&line, nullptr, &scale}}); }), "more memory");
+    }
+
     /// The expected values follow from the definitions in NumPy and in the ONNX specification.
     void computes_data()
     {
@@ -71,6 +79,8 @@ private Q_SLOTS:
             m + "given i: i64[2, 2] = [0, 1, 0, 1] given u: f32[2] = [10, 20] y = scatter_blocks(x, i, u, combine=add)",
             "f32[2, 3] = [1, 32, 3, 4, 5, 6]");
         row("mean", m + "const a: i64[1] = [0] y = reduce_mean(x, a, keep_axes=false)", "f32[3] = [2.5, 3.5, 4.5]");
+        row("arg min of a NaN", "given x: f32[4] = [2, nan, 1, nan] y = arg_min(x)", "i64[1] = [1]");
+        row("arg min", "given x: f32[4] = [2, 1, 3, 1] y = arg_min(x, last_of_equal=true)", "i64[1] = [3]");
         row("arg max", "given x: f32[3] = [7, 7, 1] y = arg_max(x, last_of_equal=true)", "i64[1] = [1]");
         row("cumulative sum", m + "const a: i64[] = [1] y = cumulative_sum(x, a, exclusive=true, reverse=true)",
             "f32[2, 3] = [5, 3, 0, 11, 6, 0]");
