@@ -190,8 +190,11 @@ Expression element(KernelBuilder& builder, const ArgExtreme& op)
     const Expression found = builder.variable("found", 0);
     builder.loop("r", 1, builder.dimsOf(0)[axis], [&](const Expression& r) {
         const Expression x = builder.let("candidate", builder.at(0, replaced(at, axis, r)));
-        const auto [larger, smaller] = op.largest ? std::pair(x, best) : std::pair(best, x);
-        builder.when(op.lastOfEqual ? sortsBelow(smaller, larger) || equal(x, best) : sortsBelow(smaller, larger), [&] {
+        // A NaN is both the largest and the smallest value.
+        const Expression wins = op.largest               ? sortsBelow(best, x)
+                                : x.type() == Type::Real ? sortsBelow(-best, -x)
+                                                         : x < best;
+        builder.when(op.lastOfEqual ? wins || equal(x, best) : wins, [&] {
             builder.assign(best, x);
             builder.assign(found, r);
         });
