@@ -22,10 +22,10 @@ const proto::MetaGraph& servingGraph(const proto::SavedModel& model)
         return std::ranges::count(graph.meta_info_def().tags(), "serve") > 0;
     };
     const auto found = std::ranges::find_if(model.meta_graphs(), serves);
-    if (model.meta_graphs().empty() ||
-        (found == model.meta_graphs().end() ? model.meta_graphs(0) : *found).graph_def().node().empty())
+    const auto chosen = found == model.meta_graphs().end() ? model.meta_graphs().begin() : found;
+    if (model.meta_graphs().empty() || chosen->graph_def().node().empty())
         throw Diagnostic("The file holds no TensorFlow nodes.", "Download or export the model again.");
-    return found == model.meta_graphs().end() ? model.meta_graphs(0) : *found;
+    return *chosen;
 }
 
 std::vector<std::string> signaturesOf(const proto::MetaGraph& graph)
@@ -120,8 +120,7 @@ Model read(const std::shared_ptr<const InputFile>& file, const ReadOptions& opti
 std::optional<Diagnostic> explainCheckpoint(const InputFile& file)
 {
     const std::string name = lowercase(utf8(file.path().filename()));
-    // A checkpoint's index ends as LevelDB's tables do.
-    const bool isIndex = file.size() >= 8 && file.read(file.size() - 8, 8) == "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
+    const bool isIndex = file.size() >= 8 && file.read(file.size() - 8, 8) == indexEnding;
     if (name.ends_with(".meta"))
         return Diagnostic("This is named as a TensorFlow MetaGraph, but is truncated or of another format.",
                           "Download or export the model again.");

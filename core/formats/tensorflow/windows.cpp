@@ -74,6 +74,13 @@ bool padsWith(Border border)
     return border != Border::Edge && border != Border::Wrap;
 }
 
+Attribute asMirrorMode(Attribute canonical)
+{
+    if (canonical.value == AttributeValue("reflect"))
+        return {"mode", "REFLECT"};
+    return canonical.value == AttributeValue("symmetric") ? Attribute{"mode", "SYMMETRIC"} : std::move(canonical);
+}
+
 bool acceptsEditedWindow(const SourceOperator& op, const PlacedWindow& placed, bool /*addsNodes*/)
 {
     return acceptsWindow(placed, op.type);

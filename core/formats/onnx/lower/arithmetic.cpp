@@ -168,15 +168,22 @@ void addReductions(LoweringTable& table)
 
 } // namespace
 
-Term softmaxIn(int64_t opset, NodeLowering& node, const Term& x, bool logarithm)
+Term alongAxisIn(int64_t opset, NodeLowering& node, const Term& x,
+                 const std::function<Term(const Term&, int64_t axis)>& formula)
 {
     const int64_t axis = node.integer("axis", opset >= 13 ? -1 : 1);
     if (opset >= 13)
-        return x.then(ops::Softmax{logarithm, axis});
+        return formula(x, axis);
     if (axis == -1 || axisPosition(axis, x.rank()) + 1 == x.rank())
-        return x.then(ops::Softmax{logarithm, -1});
+        return formula(x, -1);
     node.explain("before opset 13, it works on all axes from the given one on, as one");
-    return x.then(ops::Flatten{.axis = axis}).then(ops::Softmax{logarithm, -1}).withShape({x.extents()});
+    return formula(x.then(ops::Flatten{.axis = axis}), -1).withShape({x.extents()});
+}
+
+Term softmaxIn(int64_t opset, NodeLowering& node, const Term& x, bool logarithm)
+{
+    return alongAxisIn(opset, node, x,
+                       [&](const Term& values, int64_t axis) { return values.then(ops::Softmax{logarithm, axis}); });
 }
 
 void addArithmeticLowerings(LoweringTable& table)

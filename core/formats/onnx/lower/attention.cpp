@@ -134,7 +134,7 @@ Term lowerTensorScatter(NodeLowering& node, const Term& cache, const Term& updat
         places = places + starts.cast(places.type()).withRank(cache.rank());
     if (isCircular)
         places = places.binary(ops::Binary::Function::Mod, cache.extent(along));
-    return cache.then(ops::Scatter{.axis = along}, {places.then(ops::Expand(), {update.extents()}), update});
+    return cache.then(ops::Scatter{.axis = along}, {expandedLike(places, update), update});
 }
 
 } // namespace

@@ -18,12 +18,8 @@ constexpr float usualEpsilon = 1e-5F;
 /// Normalizes by the batch's own statistics, and moves the running ones towards them.
 void lowerTrainingBatchNorm(NodeLowering& node)
 {
-    Dims others = sequence(0, node.rank(0));
-    std::erase(others, 1);
     const Term x = node.term(0).widened();
-    const Term centred = x - x.reduced(Reduction::Mean, others);
-    const std::array statistics{x.reduced(Reduction::Mean, others, false),
-                                squared(centred).reduced(Reduction::Mean, others, false)};
+    const Terms statistics = momentsOf(x, axesBut(x, 1));
     node.explain("in training, it uses the statistics of the batch");
     const Term scale = node.term(1).widened();
     x.then(ops::BatchNorm{1, node.real("epsilon", usualEpsilon)},
@@ -103,6 +99,14 @@ ops::Recurrent recurrentOf(NodeLowering& node, ops::Recurrent::Cell cell)
     op.resetAfter = cell == ops::Recurrent::Cell::Gru && node.flag("linear_before_reset");
     readActivations(node, op);
     return op;
+}
+
+int64_t positiveCount(NodeLowering& node, std::string_view name, std::optional<int64_t> usual)
+{
+    const int64_t count = usual ? node.integer(name, *usual) : node.required<int64_t>(name);
+    if (count < 1 || count > INT32_MAX)
+        fail("The attribute \"{}\" must be a positive count, but is {}.", name, count);
+    return count;
 }
 
 Term gemmOf(NodeLowering& node)

@@ -45,22 +45,14 @@ Term packedZeros(NodeLowering& node, size_t index, int64_t bits, const Term& sto
                           }));
 }
 
-int64_t positiveAttribute(NodeLowering& node, std::string_view name, int64_t usual = 0)
-{
-    const int64_t value = node.integer(name, usual);
-    if (value < 1)
-        fail("The attribute \"{}\" must be at least 1, but is {}.", name, value);
-    return value;
-}
-
 /// The weights are N×K: each row belongs to one column of the result.
 Term lowerMatMulNBits(NodeLowering& node, const Term& x)
 {
     // This only allows a runtime to compute more coarsely.
     node.ignore({"accuracy_level"});
     const int64_t bits = node.integer("bits", 4);
-    const int64_t block = positiveAttribute(node, "block_size");
-    const Dims dims{positiveAttribute(node, "N"), positiveAttribute(node, "K")};
+    const int64_t block = positiveCount(node, "block_size");
+    const Dims dims{positiveCount(node, "N"), positiveCount(node, "K")};
     const Dims blocks{dims[0], (dims[1] - 1) / block + 1};
     const Term stored = unpackedInput(node, 1, bits, dims);
     Term scales = node.term(2).reshaped(blocks);
@@ -79,20 +71,18 @@ Term lowerGatherBlockQuantized(NodeLowering& node, const Term& table, const Term
 {
     const size_t gathered = axisPosition(node.integer("gather_axis", 0), table.rank());
     const size_t quantized = axisPosition(node.integer("quantize_axis", 1), table.rank());
-    const int64_t block = positiveAttribute(node, "block_size", 128);
-    const int64_t bits = positiveAttribute(node, "bits", 4);
+    const int64_t block = positiveCount(node, "block_size", 128);
+    const int64_t bits = positiveCount(node, "bits", 4);
     Terms parts{table, scales, node.term(3)};
     if (table.type() == ElementType::UInt8) {
         Dims dims = table.dims();
         dims.back() = dims.back() * 8 / bits;
+        unify(std::ssize(scales.shape()), std::ssize(dims), "The ranks of the scales and of the table");
         parts[0] = unpackedInput(node, 0, bits, dims);
         parts[2] = packedZeros(node, 3, bits, parts[0], scales.dims());
     }
-    const auto dequantize = [&](size_t axis) {
-        return parts[0].then(ops::Quantize{true, scales.type(), static_cast<int64_t>(axis), block},
-                             {parts[1], parts[2]});
-    };
-    return dequantize(quantized).gathered(static_cast<int64_t>(gathered), indices);
+    const ops::Quantize op{true, scales.type(), static_cast<int64_t>(quantized), block};
+    return parts[0].then(op, {parts[1], parts[2]}).gathered(static_cast<int64_t>(gathered), indices);
 }
 
 /// bitsandbytes' types: each number of 4 bits picks one of 16 reals, which is multiplied by its block's largest
@@ -112,11 +102,11 @@ Term lowerMatMulBnb4(NodeLowering& node, const Term& x, const Term& bytes, const
     std::vector<float> pairs;
     for (size_t byte = 0; byte < 256; ++byte)
         pairs.insert(pairs.end(), {levels[kind][byte / 16], levels[kind][byte % 16]});
-    const Dims dims{positiveAttribute(node, "N"), positiveAttribute(node, "K")};
+    const Dims dims{positiveCount(node, "N"), positiveCount(node, "K")};
     const Term picks =
         bytes.reshaped({-1}).then(ops::Quantize{true, ElementType::Int32}, {Tensor::scalar(ElementType::Float32, 1)});
     const Term fractions = Term::constant(node, Tensor::of<float>({256, 2}, pairs)).gathered(0, picks).reshaped({-1});
-    const Term factors = magnitudes.widened().reshaped({-1}).repeated(0, positiveAttribute(node, "block_size"));
+    const Term factors = magnitudes.widened().reshaped({-1}).repeated(0, positiveCount(node, "block_size"));
     const auto matrix = [&](const Term& flat) { return flat.sliced(0, 0, elementCount(dims)).reshaped(dims); };
     const Term weights = (matrix(fractions) * matrix(factors)).cast(x.type());
     return x.then(ops::MatMul{false, node.flag("transB", true)}, {weights});

@@ -1,7 +1,6 @@
 #include "core/builder/random_terms.h"
 #include "core/formats/onnx/lower/lowering.h"
 #include "core/formats/onnx/type_codes.h"
-#include "core/ops/rearrange.h"
 
 namespace axiscope::onnx_format {
 namespace {
@@ -58,20 +57,28 @@ void lowerTrainingDropout(NodeLowering& node)
     kept.give(1);
 }
 
-void lowerDropout(NodeLowering& node)
+void lowerDropout(NodeLowering& node, const Term& x)
 {
-    const bool dropsNothing = node.hasInput(1) && node.info(node.input(1)).extents() == Shape{0};
-    if (node.hasInput(2) && node.info(node.input(2)).integers() != Dims{0} && !dropsNothing)
+    if (mayDrop(node, 1))
         return lowerTrainingDropout(node);
-    node.explain("at inference, it drops nothing");
-    node.setOutput(0, node.input(0));
-    if (node.outputCount() < 2)
-        return;
-    const Tensor kept = Tensor::scalar(node.opset() < 10 ? node.type(0) : ElementType::Bool, 1);
-    Term::constant(node, kept).then(ops::Expand(), {node.term(0).extents()}).give(1);
+    giveUndropped(node, x, node.opset() < 10 && node.outputCount() > 1 ? x.type() : ElementType::Bool);
 }
 
 } // namespace
+
+bool mayDrop(const NodeLowering& node, size_t ratio)
+{
+    const bool isZero = node.hasInput(ratio) && node.info(node.input(ratio)).extents() == Shape{0};
+    return node.hasInput(ratio + 1) && node.info(node.input(ratio + 1)).integers() != Dims{0} && !isZero;
+}
+
+void giveUndropped(NodeLowering& node, const Term& x, ElementType maskType)
+{
+    node.explain("at inference, it drops nothing");
+    x.give();
+    if (node.outputCount() > 1)
+        expandedLike(Term::constant(node, Tensor::scalar(maskType, 1)), x).give(1);
+}
 
 void addRandomLowerings(LoweringTable& table)
 {

@@ -51,16 +51,10 @@ Term lowerEyeLike(NodeLowering& node, const Term& x)
 
 Term lowerHardmax(NodeLowering& node, const Term& x)
 {
-    const auto marked = [](const Term& values, size_t position) {
-        const auto axis = static_cast<int64_t>(position);
-        const Term places = positionsAlong(values, axis).withRank(values.rank() - position);
+    return alongAxisIn(node.opset(), node, x, [](const Term& values, int64_t axis) {
+        const Term places = positionsAlong(values, axis).withRank(values.rank() - axisPosition(axis, values.rank()));
         return places.binary(Equal, values.then(ops::ArgExtreme{true, axis})).cast(values.type());
-    };
-    const size_t axis = axisPosition(node.integer("axis", node.opset() >= 13 ? -1 : 1), x.rank());
-    if (node.opset() >= 13 || axis + 1 == x.rank())
-        return marked(x, axis);
-    node.explain("before opset 13, it works on all axes from the given one on, as one");
-    return marked(x.then(ops::Flatten{.axis = static_cast<int64_t>(axis)}), 1).withShape({x.extents()});
+    });
 }
 
 /// An odd cell is added or cut at the end.

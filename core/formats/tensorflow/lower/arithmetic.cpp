@@ -76,6 +76,10 @@ Term lowerFakeQuantization(NodeLowering& node, const Tensor& lowest, const Tenso
 {
     if (!lowest.isPresent() || !highest.isPresent())
         node.decline("a computed range");
+    // A Const may declare any shape, with one stored value.
+    constexpr int64_t mostChannels = 1 << 20;
+    if (lowest.count() > mostChannels)
+        node.decline("over a million ranges");
     const int64_t bits = node.integer("num_bits", 8);
     if (bits < 2 || bits > 16 || lowest.dims() != highest.dims())
         fail("It needs 2 to 16 bits, and as many lower as upper bounds.");
@@ -151,7 +155,7 @@ void addFormulas(LoweringTable& table)
     table.add("IsFinite", 1, [](const Term& x) { return x.unary(Unary::Abs).binary(Less, HUGE_VAL); });
     table.add("Relu6", 1, [](const Term& x) { return x.clipped(0, 6); });
     table.add("FloorDiv", 2, floorQuotient);
-    table.add("NotEqual", 2, [](const Term& x, const Term& y) { return x.binary(Equal, y).unary(Unary::Not); });
+    table.add("NotEqual", 2, unequal);
     table.add("SquaredDifference", 2, [](const Term& x, const Term& y) { return squared(x - y); });
     table.add("DivNoNan", 2, [](const Term& x, const Term& y) { return y.binary(Equal, 0).choose(0, x / y); });
     table.add("MulNoNan", 2, [](const Term& x, const Term& y) { return y.binary(Equal, 0).choose(0, x * y); });

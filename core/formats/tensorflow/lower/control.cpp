@@ -66,16 +66,6 @@ VariableIds withListsShaped(NodeLowering& node)
     return values;
 }
 
-/// The reader has put a second copy of the condition at the end of the body.
-void lowerWhile(NodeLowering& node)
-{
-    requireBodies(node);
-    VariableIds operands = withListsShaped(node);
-    const VariableId holds = node.add(ops::Call{"cond"}, operands, 1, {node.node().bodies[0]}).front();
-    operands.insert(operands.begin(), {VariableId::None, holds});
-    node.become(ops::Loop{std::ssize(node.node().outputs)}, operands, {node.node().bodies[1]});
-}
-
 void lowerIf(NodeLowering& node)
 {
     requireBodies(node);
@@ -170,9 +160,19 @@ void addArrayLowerings(LoweringTable& table)
 
 } // namespace
 
+void becomeLoop(NodeLowering& node, VariableIds values)
+{
+    const VariableId holds = node.add(ops::Call{"cond"}, values, 1, {node.node().bodies[0]}).front();
+    values.insert(values.begin(), {VariableId::None, holds});
+    node.become(ops::Loop{std::ssize(node.node().outputs)}, values, {node.node().bodies[1]});
+}
+
 void addControlLowerings(LoweringTable& table)
 {
-    table.add("While StatelessWhile", anyCount, lowerWhile);
+    table.add("While StatelessWhile", anyCount, [](NodeLowering& node) {
+        requireBodies(node);
+        becomeLoop(node, withListsShaped(node));
+    });
     table.add("If StatelessIf", anyCount, lowerIf);
     table.add("Merge", anyCount, lowerMerge);
     table.add("Switch", 2, [](const Term& x) {

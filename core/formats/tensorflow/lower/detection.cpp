@@ -101,7 +101,7 @@ void lowerCombinedSuppression(NodeLowering& node)
                            .then(ops::Suppression(), {rows, perClass, node.input(4), node.input(5)});
     const Term none = rows.like(-INFINITY);
     const Term pickedScores = rows.then(ops::GatherBlocks(), {picks});
-    const Term kept = none.then(ops::Expand(), {rows.extents()}).then(ops::Scatter{true}, {picks, pickedScores});
+    const Term kept = expandedLike(none, rows).then(ops::Scatter{true}, {picks, pickedScores});
     const Term amounts = joined(node, {most.list({0, 0, 0}), most});
     const Term padded = reshapedAround(kept, {images}, allBoxes, {}).then(ops::Pad(), {amounts, none});
     const Terms best = outputsOf(node, ops::TopK(), {padded, most}, 2);

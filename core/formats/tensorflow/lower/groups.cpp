@@ -77,8 +77,7 @@ Term lowerDiagonal(NodeLowering& node, const Term& values)
     if (integersOf(node, 1, "offset") != Dims{0} || integerOf(node, 2, "rows") != -1 ||
         integerOf(node, 3, "columns") != -1)
         node.decline("other than the main diagonal of a square");
-    const Term places = positionsAlong(values, -1);
-    return places.unsqueezed({1}).binary(Equal, places).choose(values.unsqueezed({-1}), node.term(4));
+    return diagonalMatrices(values, node.term(4));
 }
 
 } // namespace

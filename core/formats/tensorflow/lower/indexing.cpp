@@ -82,11 +82,8 @@ Term lowerRoll(NodeLowering& node, const Term& whole, const Term& shifts)
     const Dims axes = integersOf(node, 2, "axes");
     unify(shifts.info().count(), std::ssize(axes), "The numbers of shifts and of axes");
     Term x = whole;
-    for (size_t i = 0; i < axes.size(); ++i) {
-        const Term extent = x.extent(axes[i]);
-        const Term cut = extent - itemOf(shifts, i).binary(Mod, extent);
-        x = concatenated({subscript(x, axes[i], {.start = cut}), subscript(x, axes[i], {.end = cut})}, axes[i]);
-    }
+    for (size_t i = 0; i < axes.size(); ++i)
+        x = rolled(x, axes[i], itemOf(shifts, i));
     return x;
 }
 
@@ -109,12 +106,10 @@ Term lowerGather(NodeLowering& node, const Term& x, const Term& indices)
     if (batch < 0 || batch > std::min(axis, indexRank))
         fail("It has {} batch axes, but gathers along axis {} with indices of rank {}.", batch, axis, indexRank);
     // The axis moves up to the batch axes, and the indices' own axes then move back to where it was.
-    Dims forth = sequence(0, x.rank());
-    std::rotate(forth.begin() + batch, forth.begin() + axis, forth.begin() + axis + 1);
     Dims back = sequence(0, x.rank() - 1 + static_cast<size_t>(indexRank - batch));
     std::rotate(back.begin() + batch, back.begin() + indexRank, back.begin() + indexRank + axis - batch);
     const Term coordinates = indices.cast(ElementType::Int64).unsqueezed({-1});
-    return x.transposed(forth).then(ops::GatherBlocks{batch}, {coordinates}).transposed(back);
+    return withAxisMoved(x, axis, batch).then(ops::GatherBlocks{batch}, {coordinates}).transposed(back);
 }
 
 /// Compares, since a negative index gives a row of "off" here, and counts from the end in a canonical one-hot.

@@ -2,16 +2,9 @@
 #include "core/ops/gather.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalization.h"
-#include "core/ops/rearrange.h"
 
 namespace axiscope::tensorflow_format {
 namespace {
-
-/// Makes a list of one value for each channel broadcast along axis 1 of `x`.
-Term alongSecondAxis(const Term& list, const Term& x)
-{
-    return x.rank() > 2 ? list.unsqueezed(sequence(1, x.rank() - 1)) : list;
-}
 
 Term lowerBias(NodeLowering& node, const Term& x, const Term& bias)
 {
@@ -20,18 +13,15 @@ Term lowerBias(NodeLowering& node, const Term& x, const Term& bias)
     if (const MaybeShape& data = x.info().shape)
         unify((*data)[axisPosition(first ? 1 : -1, data->size())], bias.info().count(),
               "The input's channels and the bias");
-    return x + (first ? alongSecondAxis(bias, x) : bias);
+    return x + (first && x.rank() > 2 ? bias.withRank(x.rank() - 1) : bias);
 }
 
 /// Keras 2 spells layer normalization this way, too.
 Term normalizedByOwnStatistics(NodeLowering& node, size_t channels, double epsilon)
 {
     const Term x = node.term(0).cast(node.type(1));
-    Dims others = sequence(0, x.rank());
-    std::erase(others, channels);
-    const auto perChannel = [&](size_t input) {
-        return channels == 1 ? alongSecondAxis(node.term(input), x) : node.term(input);
-    };
+    const Dims others = axesBut(x, static_cast<int64_t>(channels));
+    const auto perChannel = [&](size_t input) { return node.term(input).withRank(x.rank() - channels); };
     const Term centred = x - x.reduced(ops::Reduce::Function::Mean, others);
     const Term variance = squared(centred).reduced(ops::Reduce::Function::Mean, others);
     const Term unit = centred / (variance + epsilon).unary(ops::Unary::Function::Sqrt);
@@ -56,7 +46,7 @@ Term lowerGlobalBatchNorm(NodeLowering& node, const Term& x, const Term& mean, c
 {
     requireRank(node, 0, 4, "input");
     const bool scales = node.required<int64_t>("scale_after_normalization") != 0;
-    const Term scale = scales ? node.term(4) : x.like(1).then(ops::Expand(), {mean.extent(0)});
+    const Term scale = scales ? node.term(4) : expandedLike(x.like(1), mean);
     return x.then(ops::BatchNorm{3, node.required<double>("variance_epsilon")}, {scale, bias, mean, variance});
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/builder/formulas.h"
+#include "core/builder/array_terms.h"
 #include "core/lowering/node_lowering.h"
 #include "core/ops/convolution.h"
 
@@ -29,6 +29,9 @@ void explainWindow(NodeLowering& node);
 /// Makes a deconvolution of input 2 give the spatial extents that input 0 lists from `firstSize` on. That takes either
 /// an output padding, or the operand that this returns.
 Term fitToOutputShape(NodeLowering& node, ops::Deconvolution& op, size_t firstSize);
+
+/// Makes the node a canonical loop. Its bodies are the condition, and the step with a second copy of that at its end.
+void becomeLoop(NodeLowering& node, VariableIds values);
 
 bool isOnComplexNumbers(const NodeLowering& node);
 /// A complex input as reals, with a last axis for the real and the imaginary part.

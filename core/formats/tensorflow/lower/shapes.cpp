@@ -117,11 +117,6 @@ Term lowerPad(NodeLowering& node, Border border)
     return node.term(0).then(ops::Pad{border}, {listOf(node.term(1).folded().transposed({1, 0})), node.input(2)});
 }
 
-Term filledLike(const Term& x, double value)
-{
-    return x.like(value).then(ops::Expand(), {x.extents()});
-}
-
 /// Of two extents that broadcast, the result is the one that is not 1.
 Term broadcastShapes(const Term& a, const Term& b)
 {

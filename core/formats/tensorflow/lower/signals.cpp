@@ -1,8 +1,7 @@
+#include "core/builder/complex_term.h"
 #include "core/builder/signal_terms.h"
 #include "core/formats/tensorflow/lower/lowering.h"
-#include "core/ops/gather.h"
 #include "core/ops/matmul.h"
-#include "core/ops/rearrange.h"
 
 #include <bit>
 #include <cmath>
@@ -14,22 +13,10 @@ namespace {
 using enum ops::Binary::Function;
 using Unary = ops::Unary::Function;
 
-Term partOf(const Term& pairs, int64_t index)
+ComplexTerm complexInput(NodeLowering& node, size_t index)
 {
-    return pairs.then(ops::Gather{-1}, {Tensor::of<int64_t>({}, {index})});
+    return ComplexTerm::ofPairs(pairsOf(node, index));
 }
-
-struct Complex {
-    Term real;
-    Term imaginary;
-
-    static Complex input(NodeLowering& node, size_t index)
-    {
-        const Term pairs = pairsOf(node, index);
-        return {partOf(pairs, 0), partOf(pairs, 1)};
-    }
-    Term pairs() const { return stacked({real, imaginary}, -1); }
-};
 
 /// A row of cosines and negated sines, in turns, for each sample.
 Tensor fourierBasis(ElementType type, int64_t length)
@@ -130,37 +117,34 @@ Term lowerComplexPart(NodeLowering& node)
     node.attribute("Tout");
     const std::string& type = node.source().type;
     if (type == "Angle") {
-        const Complex z = Complex::input(node, 0);
+        const ComplexTerm z = complexInput(node, 0);
         return angleOf(z.imaginary, z.real);
     }
     const Term pairs = pairsOf(node, 0);
     return type == "ComplexAbs" ? pairs.reduced(ops::Reduce::Function::L2, {-1}, false)
-                                : partOf(pairs, type == "Real" ? 0 : 1);
+                                : ComplexTerm::partOf(pairs, type == "Real" ? 0 : 1);
 }
 
 Term lowerComplex(NodeLowering& node, const Term& real, const Term& imaginary)
 {
     node.attribute("Tout");
-    return Complex{real.then(ops::Expand(), {imaginary.extents()}), imaginary.then(ops::Expand(), {real.extents()})}
-        .pairs();
+    return ComplexTerm{real, imaginary}.pairs();
 }
 
 Term lowerMul(NodeLowering& node, const Term& x, const Term& y)
 {
     if (!isOnComplexNumbers(node))
         return x * y;
-    const Complex a = Complex::input(node, 0);
-    const Complex b = Complex::input(node, 1);
-    return Complex{a.real * b.real - a.imaginary * b.imaginary, a.real * b.imaginary + a.imaginary * b.real}.pairs();
+    const ComplexTerm a = complexInput(node, 0);
+    return (a * complexInput(node, 1)).pairs();
 }
 
 Term lowerExp(NodeLowering& node, const Term& x)
 {
     if (!isOnComplexNumbers(node))
         return x.unary(Unary::Exp);
-    const Complex z = Complex::input(node, 0);
-    const Term length = z.real.unary(Unary::Exp);
-    return Complex{length * z.imaginary.unary(Unary::Cos), length * z.imaginary.unary(Unary::Sin)}.pairs();
+    const ComplexTerm z = complexInput(node, 0);
+    return ComplexTerm::polar(z.real.unary(Unary::Exp), z.imaginary).pairs();
 }
 
 } // namespace

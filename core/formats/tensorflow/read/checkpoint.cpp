@@ -53,7 +53,7 @@ public:
     void forEach(const Visitor& visit)
     {
         constexpr size_t footerSize = 48;
-        if (bytes_.size() < footerSize || !bytes_.ends_with("\x57\xfb\x80\x8b\x24\x75\x47\xdb"))
+        if (bytes_.size() < footerSize || !bytes_.ends_with(indexEnding))
             refuseIndex();
         std::string_view footer = std::string_view(bytes_).substr(bytes_.size() - footerSize);
         // The first place in the footer is that of a block which checkpoints leave empty.
@@ -128,17 +128,12 @@ Checkpoint::Checkpoint(Place place, NodeTables& tables, const std::string& resto
     const TensorRef restoring = tables.main().resolve(restoringNode);
     traceRestoring(tables.main(), {}, restoring.node < 0 ? std::vector<int>() : std::vector{restoring.node}, 0);
     try {
-        readIndex();
+        SortedTable(*open(".index")).forEach([&](const std::string& key, std::string_view value) {
+            entries_[key] = value;
+        });
     } catch (const Diagnostic& diagnostic) {
         failure_ = diagnostic;
     }
-}
-
-void Checkpoint::readIndex()
-{
-    SortedTable(*open(".index")).forEach([&](const std::string& key, std::string_view value) {
-        entries_[key] = value;
-    });
 }
 
 /// `variables` holds, for each argument of a function, the main graph's node that it stands for.

@@ -4,6 +4,9 @@
 
 namespace axiscope::tensorflow_format {
 
+/// How a checkpoint's index ends, as do all of LevelDB's tables.
+constexpr std::string_view indexEnding = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
+
 /// The values of a graph's variables: an index, and the files of data that it points into.
 class Checkpoint {
 public:
@@ -34,7 +37,6 @@ private:
     proto::BundleEntry entryAt(const std::string& key) const;
     /// `name` is the key of the whole tensor, for messages.
     Tensor valuesAt(const proto::BundleEntry& entry, const std::string& name);
-    void readIndex();
     void traceRestoring(const NodeTable& table, const std::vector<int>& variables, std::vector<int> pending, int depth);
     std::shared_ptr<const InputFile> open(const std::string& ending);
 

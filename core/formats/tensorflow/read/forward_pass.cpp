@@ -56,13 +56,7 @@ std::vector<bool> reached(const NodeTable& table, const Readers& readers, bool (
 
 std::vector<std::string> endsOfForwardPass(const NodeTable& table)
 {
-    Readers readers(static_cast<size_t>(table.size()));
-    for (int i = 0; i < table.size(); ++i) {
-        for (const TensorRef input : table.entry(i).inputs) {
-            if (input.node >= 0)
-                readers[input.node].push_back(i);
-        }
-    }
+    const Readers readers = table.followers(false);
     std::vector<bool> barred = reached(table, readers, isGradient, std::vector<bool>(readers.size()));
     for (int i = 0; i < table.size(); ++i)
         barred[i] = barred[i] || onlyObserves(table.node(i));

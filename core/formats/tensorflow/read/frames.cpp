@@ -39,15 +39,9 @@ LoopFrames::LoopFrames(const NodeTable& table) : table_(table)
 /// A node is inside a loop if a path from an Enter reaches it without passing an Exit.
 void LoopFrames::markInsides()
 {
-    std::vector<std::vector<int>> followers(static_cast<size_t>(table_.size()));
+    const std::vector<std::vector<int>> followers = table_.followers(true);
     std::vector<int> pending;
     for (int i = 0; i < table_.size(); ++i) {
-        for (const TensorRef input : table_.entry(i).inputs) {
-            if (input.node >= 0)
-                followers[input.node].push_back(i);
-        }
-        for (const int awaited : table_.entry(i).controls)
-            followers[awaited].push_back(i);
         if (table_.node(i).op() == "Enter")
             pending.push_back(i);
     }

@@ -31,14 +31,16 @@ OutputNames outputNamesOf(const proto::MetaGraph& graph)
     const auto isList = [](const proto::ArgDef& output) {
         return output.has_number_attr() || output.has_type_list_attr();
     };
+    const auto add = [&](const proto::OpDef& op) {
+        if (op.output_arg_size() > 1 && !names.contains(op.name()))
+            std::ranges::transform(op.output_arg(), std::back_inserter(names[op.name()]), &proto::ArgDef::name);
+    };
     for (const proto::OpDef& op : graph.meta_info_def().stripped_op_list().op()) {
-        if (op.output_arg_size() > 1 && !names.contains(op.name()) && std::ranges::none_of(op.output_arg(), isList))
-            std::ranges::transform(op.output_arg(), std::back_inserter(names[op.name()]), &proto::ArgDef::name);
+        if (std::ranges::none_of(op.output_arg(), isList))
+            add(op);
     }
-    for (const proto::FunctionDef& function : graph.graph_def().library().function()) {
-        if (const proto::OpDef& op = function.signature(); op.output_arg_size() > 1 && !names.contains(op.name()))
-            std::ranges::transform(op.output_arg(), std::back_inserter(names[op.name()]), &proto::ArgDef::name);
-    }
+    for (const proto::FunctionDef& function : graph.graph_def().library().function())
+        add(function.signature());
     return names;
 }
 
@@ -89,6 +91,20 @@ TensorRef NodeTable::origin(TensorRef tensor) const
     for (int steps = 0; steps < size() && typeAt(tensor) == "Identity"; ++steps)
         tensor = input(tensor.node, 0);
     return tensor;
+}
+
+std::vector<std::vector<int>> NodeTable::followers(bool waiting) const
+{
+    std::vector<std::vector<int>> all(entries_.size());
+    for (int i = 0; i < size(); ++i) {
+        for (const TensorRef input : entries_[i].inputs) {
+            if (input.node >= 0)
+                all[input.node].push_back(i);
+        }
+        for (size_t j = 0; waiting && j < entries_[i].controls.size(); ++j)
+            all[entries_[i].controls[j]].push_back(i);
+    }
+    return all;
 }
 
 std::string NodeTable::undefinedName(TensorRef tensor) const

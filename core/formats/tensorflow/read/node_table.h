@@ -48,6 +48,9 @@ public:
     TensorRef input(int index, size_t position) const;
     /// Steps back over Identity nodes.
     TensorRef origin(TensorRef tensor) const;
+    /// For each node, those that read it, and with `waiting` also those that only wait for it.
+    std::vector<std::vector<int>> followers(bool waiting) const;
+
     /// Null for a GraphDef's own nodes.
     const proto::FunctionDef* function() const { return function_; }
     const std::vector<TensorRef>& results() const { return results_; }

@@ -33,11 +33,7 @@ SourceOperator withAttribute(SourceOperator op, const std::string& name, const s
 
 Attribute ownAttribute(const SourceOperator& op, Attribute canonical)
 {
-    if (op.type == "MirrorPad" && canonical.value == AttributeValue("reflect"))
-        return {"mode", "REFLECT"};
-    if (op.type == "MirrorPad" && canonical.value == AttributeValue("symmetric"))
-        return {"mode", "SYMMETRIC"};
-    return canonical;
+    return op.type == "MirrorPad" ? asMirrorMode(std::move(canonical)) : std::move(canonical);
 }
 
 bool acceptsName(const std::string& name)

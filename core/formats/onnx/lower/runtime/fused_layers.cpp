@@ -1,10 +1,7 @@
-#include "core/formats/onnx/lower/lowering.h"
 #include "core/formats/onnx/lower/runtime/parts.h"
 #include "core/formats/onnx/lower/windows.h"
 #include "core/formats/onnx/spellings.h"
 #include "core/ops/matmul.h"
-#include "core/ops/rearrange.h"
-#include "core/ops/reshape.h"
 #include "core/support/text.h"
 
 namespace axiscope::onnx_format {
@@ -78,9 +75,7 @@ Term fusedMatMul(NodeLowering& node)
         if (x.rank() < 3)
             fail("With \"{}\", input {} must have at least three axes.", batchFlag, index);
         // The first axis goes behind the batch's axes.
-        Dims from = sequence(0, x.rank());
-        std::rotate(from.begin(), from.begin() + 1, from.end() - 1);
-        return x.transposed(from);
+        return withAxisMoved(x, 0, -2);
     };
     const auto isTransposed = [&](size_t index, std::string_view flag) {
         return node.flag(flag) && node.rank(index) > 1;
@@ -108,14 +103,9 @@ Term lowerBiasSplitGelu(NodeLowering& node)
 
 void lowerBiasDropout(NodeLowering& node)
 {
-    const bool dropsNothing = node.hasInput(3) && node.info(node.input(3)).extents() == Shape{0};
-    if (node.hasInput(4) && node.info(node.input(4)).integers() != Dims{0} && !dropsNothing)
+    if (mayDrop(node, 3))
         node.decline("training switched on");
-    node.explain("at inference, it drops nothing");
-    const Term sum = plusOptional(biasedInput(node), node.term(2)).cast(node.type(0));
-    sum.give();
-    if (node.outputCount() > 1)
-        Term::constant(node, Tensor::scalar(ElementType::Bool, 1)).then(ops::Expand(), {sum.extents()}).give(1);
+    giveUndropped(node, plusOptional(biasedInput(node), node.term(2)).cast(node.type(0)), ElementType::Bool);
 }
 
 void addActivationLowerings(LoweringTable& table)

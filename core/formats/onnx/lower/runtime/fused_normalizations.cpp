@@ -55,7 +55,7 @@ void lowerRuntimeGroupNorm(NodeLowering& node)
     const Term sum = plusOptional(skipped, spread(node.term(4)));
     const Term x = channelsLast ? sum.transposed({0, 3, 1, 2}) : sum;
     const Term scale = node.term(1).cast(x.type());
-    Term y = x.then(ops::GroupNorm{requiredCount(node, "groups"), node.real("epsilon", 1e-5F)},
+    Term y = x.then(ops::GroupNorm{positiveCount(node, "groups"), node.real("epsilon", 1e-5F)},
                     {scale, node.term(2).cast(x.type())});
     const auto activation = node.required<int64_t>("activation");
     if (activation != 0 && activation != 1)

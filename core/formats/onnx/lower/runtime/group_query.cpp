@@ -51,8 +51,8 @@ private:
     /// Without a key, the query holds the heads of all three.
     void splitInputs()
     {
-        const int64_t heads = requiredCount(node_, "num_heads");
-        const int64_t shared = requiredCount(node_, "kv_num_heads");
+        const int64_t heads = positiveCount(node_, "num_heads");
+        const int64_t shared = positiveCount(node_, "kv_num_heads");
         if (heads % shared != 0)
             fail("{} heads of the query can't share {} heads of the key evenly.", heads, shared);
         groups_ = heads / shared;

@@ -127,7 +127,7 @@ Heads projectedHeads(NodeLowering& node, const Term& x, const Term& weights, con
 {
     requireAxes(x, 3, "input");
     requireAxes(weights, 2, "weights");
-    const int64_t count = requiredCount(node, "num_heads");
+    const int64_t count = positiveCount(node, "num_heads");
     const int64_t columns = fixedExtent(weights, 1, "weights");
     const Dims sizes = node.attribute("qkv_hidden_sizes", Dims(3, columns / 3));
     const auto fits = [&](int64_t size) { return size > 0 && size < columns; };
@@ -163,7 +163,7 @@ void rotateAsNeox(NodeLowering& node, Heads& heads, const Term& cached)
 /// B×S×H×2×D, or the query holds all as B×T×H×3×D.
 Heads givenHeads(NodeLowering& node, const Heads& in, const Term& bias)
 {
-    const int64_t count = requiredCount(node, "num_heads");
+    const int64_t count = positiveCount(node, "num_heads");
     const size_t holder = !in[1] ? 0 : !in[2] ? 1 : in.size();
     if (holder < in.size()) {
         requireAxes(in[holder], 5, holder == 0 ? "query" : "key");

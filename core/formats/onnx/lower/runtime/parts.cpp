@@ -25,14 +25,6 @@ int64_t fixedExtent(const Term& x, int64_t axis, std::string_view role)
     return extent.number();
 }
 
-int64_t requiredCount(NodeLowering& node, std::string_view name)
-{
-    const auto count = node.required<int64_t>(name);
-    if (count < 1 || count > INT32_MAX)
-        fail("The attribute \"{}\" must be a positive count, but is {}.", name, count);
-    return count;
-}
-
 Term plusOptional(const Term& x, const Term& addend)
 {
     return addend ? x + addend.cast(x.type()) : x;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/builder/formulas.h"
-#include "core/lowering/node_lowering.h"
+#include "core/formats/onnx/lower/lowering.h"
 
 // What the files of this folder share. The axes of attention are named as in core/builder/heads.h.
 namespace axiscope::onnx_format {
@@ -34,8 +33,7 @@ void addContributed(LoweringTable& table, const std::string& type, const Dims& r
 void requireAxes(const Term& x, size_t rank, std::string_view role);
 /// Declines the node if the extent is a symbol or unknown.
 int64_t fixedExtent(const Term& x, int64_t axis, std::string_view role);
-/// An attribute that counts heads or groups.
-int64_t requiredCount(NodeLowering& node, std::string_view name);
+
 /// `x + addend` in the type of `x`, or `x` if there is no addend.
 Term plusOptional(const Term& x, const Term& addend);
 /// The cells from `begin` to before `end` along an axis. Both are lists of one item, and may be computed.

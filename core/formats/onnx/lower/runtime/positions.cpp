@@ -30,7 +30,7 @@ Term lowerRuntimeRotary(NodeLowering& node)
     node.ignore({"num_heads"});
     Term heads = x;
     if (!hasHeads)
-        heads = splitHeads(x, part != 0 ? requiredCount(node, "num_heads") : fixedExtent(x, 2, "input") / turned, true);
+        heads = splitHeads(x, part != 0 ? positiveCount(node, "num_heads") : fixedExtent(x, 2, "input") / turned, true);
     if (part == 0)
         unify(heads.shape()[3], turned, "The channels of a head and those that the tables turn");
     const Term given = node.term(1);
@@ -80,7 +80,7 @@ Term lowerRelativePositionBias(NodeLowering& node)
     const bool looksAhead = node.flag("is_bidirectional");
     const int64_t buckets = fixedExtent(table, 0, "bias_table");
     const int64_t eachWay = looksAhead ? buckets / 2 : buckets;
-    const int64_t farthest = requiredCount(node, "max_distance");
+    const int64_t farthest = positiveCount(node, "max_distance");
     if (eachWay < 2 || farthest <= eachWay / 2 || farthest > farthestDistance)
         node.decline(fmt::format("{} buckets for distances up to {}", buckets, farthest));
     const Term queries = countingUpTo(asLength(node.term(1)).squeezed({0})).withRank(2);
@@ -99,7 +99,7 @@ Term lowerGatedRelativePositionBias(NodeLowering& node)
     if (node.hasInput(6))
         node.decline("packed tokens");
     requireAxes(node.term(0), 3, "query_layer");
-    const Term query = splitHeads(plusOptional(node.term(0).widened(), node.term(1)), requiredCount(node, "num_heads"));
+    const Term query = splitHeads(plusOptional(node.term(0).widened(), node.term(1)), positiveCount(node, "num_heads"));
     const Term projected = plusOptional(query.then(ops::MatMul(), {node.term(3).widened()}), node.term(4));
     const Term gates = splitHeads(projected, 2, true)
                            .reduced(ops::Reduce::Function::Sum, {-1}, false)
