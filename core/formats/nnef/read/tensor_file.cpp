@@ -128,13 +128,13 @@ std::optional<QuantizedBlocks> readBlocks(const Member& file, const Dims& dims)
     const Dims rows{stored[0], count / stored[0]};
     const Dims blocks{rows[0], rows[1] / length};
     const auto values = [=] {
-        const Tensor packed = part(UInt8, 2, size);
-        const std::span<const std::byte> pairs = packed.bytes();
+        const Tensor unpacked = part(UInt4, 2, size).cast(UInt8);
+        const std::span<const std::byte> nibbles = unpacked.bytes();
         std::vector<int32_t> items(static_cast<size_t>(count));
         for (int64_t i = 0; i < count; ++i) {
             const int64_t nibble =
                 header.coding == earlyBlocks ? i : i - i % length + i % (length / 2) * 2 + i % length / (length / 2);
-            items[i] = (std::to_integer<int32_t>(pairs[nibble / 2]) >> (nibble % 2 * 4) & 15) - 8;
+            items[i] = std::to_integer<int32_t>(nibbles[nibble]) - 8;
         }
         return Tensor::of(rows, items);
     };
