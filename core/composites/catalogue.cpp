@@ -6,6 +6,7 @@
 #include "core/composites/determinant.h"
 #include "core/composites/dynamic_quantize.h"
 #include "core/composites/fourier.h"
+#include "core/composites/lstm_variant.h"
 #include "core/composites/quantized_recurrent.h"
 #include "core/composites/recurrent.h"
 #include "core/composites/regions.h"
@@ -92,6 +93,7 @@ const std::vector<OperatorDefinition>& definitions()
         composite<RotaryEmbedding>(),
         composite<DynamicQuantize>(),
         composite<DynamicallyQuantizedLstm>(),
+        composite<LstmVariant>(),
 
         decomposable<BatchNorm>("With stored statistics, it is one multiplication and one addition for each channel."),
         decomposable<LayerNorm>(
