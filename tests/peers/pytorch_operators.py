@@ -214,6 +214,30 @@ def gradients(_, x, y):
                                         1, 2, 42, 1, wanted)]
 
 
+def corners(m, x, y):
+    """Values and arguments that ordinary models rarely have."""
+    whole, zeros = (x * 5).long(), -(x * 0).abs()
+    odd = x.masked_fill(x > 1, float("nan"))
+    rows = whole[0].abs() % 3
+    states = y[:, :, :2].repeat(2, 1, 1), y.repeat(2, 1, 1)[:, :, :3]
+    return [
+        x // INF, whole >> 70, x.atan2(zeros), zeros.atan2(x), x.clamp(odd.max(), None), odd.argmin(2), odd.min(1),
+        x.scatter_reduce(2, whole.abs() % 2, odd, "amax"), (x.half() % 0.1).float(), x.half().fmod(0.1).float(),
+        whole.int().floor_divide_(whole.abs() + 2 ** 32), F.embedding_bag(rows, x[0], padding_idx=-1),
+        torch.where(x > 0), m.projected(x, states)[0], m.unbiased(x)[0]]
+
+
+def hidden_writes(m, x, y):
+    """Views and writes that the operators' names don't announce."""
+    a = x * 1
+    views = [torch.broadcast_tensors(y, a[0])[1], torch.meshgrid(a[0, 0], a[1, 1], indexing="ij")[1],
+             torch.einsum("ijk->kji", a), torch.einsum("ii->i", a[0, :, :3]), torch.einsum("ijk->ji", a),
+             a.unsafe_chunk(2, 1)[0], a.unsafe_split(2, 1)[1]]
+    a.add_(1)
+    torch.broadcast_tensors(y[0], a)[1].mul_(2)
+    return [view * 1 for view in views], a * 1, m.batch(x), m.batch.running_mean * 1, m.batch.running_var * 1
+
+
 def write(folder):
     def case(function, shape, forms=("default", "decomposed"), **parts):
         program = Program(function, **parts).eval()
@@ -242,6 +266,10 @@ def write(folder):
     batch = Dim("batch", max=8)
     write_case(folder / "sizes", Program(sizes, line=nn.Conv1d(3, 2, 3)), (torch.randn(2, 3, 9), torch.randn(2, 3, 2)),
                ({0: batch, 2: Dim.DYNAMIC(min=6, max=50)}, {0: batch}), (torch.randn(3, 3, 14), torch.randn(3, 3, 2)))
+    case(corners, small, forms=["default"], projected=nn.LSTM(4, 3, 2, bidirectional=True, proj_size=2),
+         unbiased=nn.LSTM(4, 3, bias=False, batch_first=True, proj_size=1))
+    write_case(folder / "hidden_writes", Program(hidden_writes, batch=nn.BatchNorm1d(3)),
+               (torch.randn(small), torch.randn(small)), forms=["default"])
 
 
 def unknown_core_operators(axiscope):

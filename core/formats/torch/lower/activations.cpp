@@ -99,7 +99,7 @@ void addActivationRules(Rules& rules)
     });
     rules.add("native_dropout", [](AtenCall& call, const Term& x) {
         requireInference(call, true);
-        return Terms{x, call.wants(1) ? expandedLike(x.like(1), x) : Term()};
+        return Terms{x, call.wants(1) ? filledLike(x, 1) : Term()};
     });
 }
 

@@ -22,11 +22,20 @@ std::array<Term, 2> operandsOf(AtenCall& call)
     return {call.operand("self"), call.operand(call.has("exponent") ? "exponent" : "other")};
 }
 
-/// Both operands in the result's type. PyTorch doesn't round a number to 16 bits before it computes with it.
-std::array<Term, 2> typedOperands(AtenCall& call)
+/// The result's type, unless the call writes in place into a tensor that is narrower than its operands.
+ElementType workingType(AtenCall& call, const Terms& operands)
+{
+    const ElementType common = promoted(operands);
+    return isFloat(common) == isFloat(call.type()) && bitsOf(common) > bitsOf(call.type()) ? common : call.type();
+}
+
+/// Both operands in one type. Most kernels don't round a number to 16 bits before they compute with it.
+std::array<Term, 2> typedOperands(AtenCall& call, bool roundsNumbers = false)
 {
     const auto [a, b] = operandsOf(call);
-    const ElementType type = a.type() == b.type() ? call.type() : call.wideType();
+    ElementType type = workingType(call, {a, b});
+    if (isHalf(type) && a.type() != b.type() && !roundsNumbers)
+        type = ElementType::Float32;
     return {a.cast(type), b.cast(type)};
 }
 
@@ -53,7 +62,9 @@ Term flooredQuotient(const Term& a, const Term& b)
 {
     if (!isFloat(a.type()))
         return floorQuotient(a, b);
-    return b.binary(Equal, 0).choose(a / b, ((a - a.binary(Mod, b)) / b).unary(Round));
+    const Term rest = a.binary(Remainder, b);
+    const Term isRoundedUp = unequal(a.binary(Mod, b), rest).cast(a.type());
+    return b.binary(Equal, 0).choose(a / b, ((a - rest) / b).unary(Round) - isRoundedUp);
 }
 
 Term lowerDivision(AtenCall& call)
@@ -78,10 +89,19 @@ Term compared(AtenCall& call, BinaryFunction function)
 
 Term lowerClamp(AtenCall& call, const Term& given)
 {
-    Term x = given.cast(call.type());
-    const Term lowest = call.typed("min");
-    const Term highest = call.typed("max");
-    if ((!lowest || lowest.rank() == 0) && (!highest || highest.rank() == 0))
+    Terms operands{given};
+    for (const char* name : {"min", "max"}) {
+        if (call.has(name))
+            operands.push_back(call.operand(name));
+    }
+    Term x = given.cast(workingType(call, operands));
+    const Term lowest = call.operand("min", x.type());
+    const Term highest = call.operand("max", x.type());
+    // A computed bound may be NaN, which a canonical clip would pass over.
+    const auto isNumber = [](const Term& bound) {
+        return !bound || (bound.rank() == 0 && bound.info().value.isPresent());
+    };
+    if (isNumber(lowest) && isNumber(highest))
         return x.then(ops::Clip(), {lowest, highest});
     x = lowest ? x.binary(Max, lowest) : x;
     return highest ? x.binary(Min, highest) : x;
@@ -131,7 +151,7 @@ void addBinaryRules(Rules& rules)
                                           {"bitwise_or! __or__ __ior__ operator.or_", BitOr},
                                           {"bitwise_xor! __xor__ __ixor__", BitXor}}) {
         rules.add(types, [function](AtenCall& call) {
-            const auto [a, b] = typedOperands(call);
+            const auto [a, b] = typedOperands(call, function == Mod || function == Remainder);
             return combined(function, a, b);
         });
     }
@@ -158,7 +178,10 @@ void addBinaryRules(Rules& rules)
                          : "bitwise_right_shift! __rshift__ __irshift__ operator.rshift",
                   [isLeft](AtenCall& call) {
                       const auto [a, b] = typedOperands(call);
-                      return a.binary(isLeft ? ShiftLeft : ShiftRight, b);
+                      // However far it is shifted, a negative number stays negative.
+                      const double most =
+                          static_cast<double>(bitsOf(a.type())) - (a.type() < ElementType::UInt8 ? 1 : 0);
+                      return isLeft ? a.binary(ShiftLeft, b) : a.binary(ShiftRight, b.binary(Min, most));
                   });
     }
     rules.add("rsub", [](AtenCall& call) {
@@ -250,10 +273,12 @@ void addArithmeticRules(Rules& rules)
         });
     }
     rules.add("clamp! clip! clamp_min! clamp_max!", lowerClamp);
-    rules.add("where", [](AtenCall& call) {
+    rules.add("where", [](AtenCall& call) -> Terms {
+        if (!call.has("self"))
+            return torch_format::rules().all().at("nonzero_numpy")(call);
         const Term condition = call.tensor("condition").cast(ElementType::Bool);
         const Term a = call.operand("self").cast(call.type());
-        return condition.choose(a, call.operand("other").cast(call.type()));
+        return {condition.choose(a, call.operand("other").cast(call.type()))};
     });
     rules.add("masked_fill!", [](AtenCall& call, const Term& x) {
         return call.tensor("mask").choose(call.operand("value").cast(x.type()), x);

@@ -69,12 +69,8 @@ Term lowerRoll(AtenCall& call, const Term& given)
     const Dims axes = stated.empty() ? Dims{0} : stated;
     unify(std::ssize(shifts), std::ssize(axes), "The numbers of shifts and of dims");
     Term x = stated.empty() ? flattened(given) : given;
-    for (size_t i = 0; i < axes.size(); ++i) {
-        const Term extent = x.extent(axes[i]).binary(ops::Binary::Function::Max, 1);
-        const Term cut = extent - shifts[i].binary(ops::Binary::Function::Mod, extent);
-        const Term tail = subscript(x, axes[i], {Subscript::Kind::Range, cut});
-        x = concatenated({tail, subscript(x, axes[i], {Subscript::Kind::Range, Term(), cut})}, axes[i]);
-    }
+    for (size_t i = 0; i < axes.size(); ++i)
+        x = rolled(x, axes[i], shifts[i]);
     return stated.empty() ? shapedLike(x, given) : x;
 }
 
@@ -141,8 +137,7 @@ Term lowerDiagEmbed(AtenCall& call, const Term& x)
     if (offset != 0 || call.axis("dim1", x.rank() + 1, -2) + 2 != std::ssize(x.shape()) + 1 ||
         call.axis("dim2", x.rank() + 1, -1) != std::ssize(x.shape()))
         call.node.decline("another diagonal than the main one of the last axes");
-    const Term places = positionsAlong(x, -1);
-    return places.withRank(2).binary(ops::Binary::Function::Equal, places).choose(x.unsqueezed({-1}), 0);
+    return diagonalMatrices(x, x.like(0));
 }
 
 } // namespace

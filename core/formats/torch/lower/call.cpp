@@ -1,6 +1,5 @@
 #include "core/formats/torch/lower/call.h"
 
-#include "core/ops/rearrange.h"
 #include "core/support/text.h"
 
 namespace axiscope::torch_format {
@@ -246,23 +245,6 @@ ElementType promoted(const Terms& operands)
     return result;
 }
 
-Term expandedLike(const Term& x, const Term& like)
-{
-    return std::ranges::equal(x.shape(), like.shape(), &Extent::isSameAs) ? x : x.then(ops::Expand(), {like.extents()});
-}
-
-Terms broadcastTogether(Terms parts)
-{
-    Term first = parts.front();
-    for (const Term& part : std::span(parts).subspan(1))
-        first = std::ranges::equal(first.shape(), part.shape(), &Extent::isSameAs)
-                    ? first
-                    : first.then(ops::Expand(), {part.extents()});
-    for (Term& part : parts)
-        part = &part == parts.data() ? first : expandedLike(part, first);
-    return parts;
-}
-
 Term shapedLike(const Term& x, const Term& like)
 {
     return x.withShape({like.extents()});
@@ -273,23 +255,9 @@ Term flattened(const Term& x)
     return x.rank() == 0 ? x.unsqueezed({0}) : x.merged(0, std::ssize(x.shape()));
 }
 
-Term withAxisMoved(const Term& x, int64_t from, int64_t to)
-{
-    Dims order = sequence(0, x.rank());
-    const auto moved = static_cast<int64_t>(axisPosition(from, x.rank()));
-    std::erase(order, moved);
-    order.insert(order.begin() + static_cast<int64_t>(axisPosition(to, x.rank())), moved);
-    return x.transposed(order);
-}
-
 Term positionsIn(const Term& x)
 {
     return shapedLike(countingUpTo(elementCountOf(x)), x);
-}
-
-Term unequal(const Term& a, const Term& b)
-{
-    return a.binary(ops::Binary::Function::Equal, b).unary(ops::Unary::Function::Not);
 }
 
 } // namespace axiscope::torch_format

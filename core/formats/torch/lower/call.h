@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/builder/formulas.h"
+#include "core/builder/array_terms.h"
 #include "core/lowering/node_lowering.h"
 
 namespace axiscope::torch_format {
@@ -110,15 +110,10 @@ void addComplexRules(Rules& complex, const Rules& real);
 
 /// The type in which PyTorch combines these. A number counts for less than a tensor, unless it is of a higher kind.
 ElementType promoted(const Terms& operands);
-/// `x` broadcast to the shape of `like`.
-Term expandedLike(const Term& x, const Term& like);
-Terms broadcastTogether(Terms parts);
 Term shapedLike(const Term& x, const Term& like);
 Term flattened(const Term& x);
-Term withAxisMoved(const Term& x, int64_t from, int64_t to);
 /// For each element of `x`, its position among all of them.
 Term positionsIn(const Term& x);
-Term unequal(const Term& a, const Term& b);
 Window poolingWindow(AtenCall& call, size_t rank);
 Window filterWindow(AtenCall& call, const Term& weights);
 /// `max` or `min` of one tensor: over all of it, or along an axis and with the positions.

@@ -1,35 +1,22 @@
+#include "core/builder/complex_term.h"
 #include "core/builder/signal_terms.h"
-#include "core/builder/subscript.h"
 #include "core/composites/fourier.h"
 #include "core/formats/torch/lower/call.h"
 #include "core/support/text.h"
 
-// The rules for calls with complex numbers. A complex tensor is one of reals, with a last axis for the two parts.
+// The rules for calls with complex numbers.
 namespace axiscope::torch_format {
 namespace {
-
-/// The real and the imaginary part.
-using Parts = std::array<Term, 2>;
 
 bool isComplex(AtenCall& call, const std::string& name)
 {
     return std::ranges::count(call.node.attribute("complex", std::vector<std::string>()), name) > 0;
 }
 
-Parts partsIn(const Term& pairs)
-{
-    return {subscript(pairs, -1, Subscript::index(0)), subscript(pairs, -1, Subscript::index(1))};
-}
-
-Parts complexOperand(AtenCall& call, const std::string& name)
+ComplexTerm complexOperand(AtenCall& call, const std::string& name)
 {
     const Term x = call.operand(name).cast(call.type());
-    return isComplex(call, name) ? partsIn(x) : Parts{x, x.like(0)};
-}
-
-Term paired(const Term& real, const Term& imaginary)
-{
-    return stacked(broadcastTogether({real, imaginary}), -1);
+    return isComplex(call, name) ? ComplexTerm::ofPairs(x) : ComplexTerm{x, x.like(0)};
 }
 
 /// What a transform of `count` samples is multiplied by, given that the canonical inverse divides by that count.
@@ -117,7 +104,6 @@ void addTransformRules(Rules& rules)
 
 void addComplexRules(Rules& complex, const Rules& real)
 {
-    using enum ops::Unary::Function;
     addTransformRules(complex);
     // These treat both parts alike.
     for (const std::string& type :
@@ -126,50 +112,45 @@ void addComplexRules(Rules& complex, const Rules& real)
                "expand permute transpose slice select narrow index index_select flip roll neg sum mean",
                ' ')) {
         complex.add(type, [rule = real.all().at(type)](AtenCall& call, const Term& x) {
-            Parts parts = partsIn(x);
+            ComplexTerm z = ComplexTerm::ofPairs(x);
             if (!isComplex(call, "self") || call.has("dtype"))
                 call.node.decline("complex numbers of another type");
-            for (Term& part : parts) {
-                call.redirect(part, 1);
-                part = rule(call).at(0);
+            for (Term* part : {&z.real, &z.imaginary}) {
+                call.redirect(*part, 1);
+                *part = rule(call).at(0);
             }
-            return paired(parts[0], parts[1]);
+            return z.pairs();
         });
     }
     complex.add("to _to_copy", [](AtenCall& call, const Term& x) {
         call.ignore({"other"});
         return isComplex(call, "self") == isComplex(call, "result") ? x
                : isComplex(call, "self")                            ? Term()
-                                                                    : paired(x, x.like(0));
+                                                                    : ComplexTerm{x, x.like(0)}.pairs();
     });
     complex.add("view_as_real view_as_complex", [](AtenCall&, const Term& x) { return x; });
-    complex.add("real", [](AtenCall&, const Term& x) { return subscript(x, -1, Subscript::index(0)); });
-    complex.add("imag", [](AtenCall&, const Term& x) { return subscript(x, -1, Subscript::index(1)); });
+    complex.add("real", [](AtenCall&, const Term& x) { return ComplexTerm::partOf(x, 0); });
+    complex.add("imag", [](AtenCall&, const Term& x) { return ComplexTerm::partOf(x, 1); });
     complex.add("abs", [](AtenCall&, const Term& x) { return x.reduced(ops::Reduce::Function::L2, {-1}, false); });
     complex.add("angle", [](AtenCall&, const Term& x) {
-        const Parts z = partsIn(x);
-        return angleOf(z[1], z[0]);
+        const ComplexTerm z = ComplexTerm::ofPairs(x);
+        return angleOf(z.imaginary, z.real);
     });
     complex.add("conj _conj", [](AtenCall&, const Term& x) { return x * x.list({1, -1}).cast(x.type()); });
-    complex.add("complex", [](AtenCall& call, const Term& x) { return paired(x, call.tensor("imag")); });
+    complex.add("complex", [](AtenCall& call, const Term& x) { return ComplexTerm{x, call.tensor("imag")}.pairs(); });
     complex.add("polar", [](AtenCall& call, const Term& length) {
-        const Term angle = call.tensor("angle");
-        const Term along = length * angle.unary(Cos);
-        return paired(along, length * angle.unary(Sin));
+        return ComplexTerm::polar(length, call.tensor("angle")).pairs();
     });
     complex.add("mul", [](AtenCall& call) {
-        const Parts a = complexOperand(call, "self");
-        const Parts b = complexOperand(call, "other");
-        const Term product = a[0] * b[0] - a[1] * b[1];
-        return paired(product, a[0] * b[1] + a[1] * b[0]);
+        const ComplexTerm a = complexOperand(call, "self");
+        return (a * complexOperand(call, "other")).pairs();
     });
     for (const auto& [type, function] :
          {std::pair("add", ops::Binary::Function::Add), {"sub", ops::Binary::Function::Sub}}) {
         complex.add(type, [function](AtenCall& call) {
-            const Parts a = complexOperand(call, "self");
-            const Parts b = complexOperand(call, "other");
-            const Term sum = a[0].binary(function, b[0]);
-            return paired(sum, a[1].binary(function, b[1]));
+            const ComplexTerm a = complexOperand(call, "self");
+            const ComplexTerm b = complexOperand(call, "other");
+            return ComplexTerm{a.real.binary(function, b.real), a.imaginary.binary(function, b.imaginary)}.pairs();
         });
     }
 }

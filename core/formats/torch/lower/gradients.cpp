@@ -4,56 +4,59 @@
 #include "core/ops/matmul.h"
 #include "core/ops/rearrange.h"
 
-// The Core ATen operators of a backward pass. Most need fixed extents.
+// The Core ATen operators of a backward pass. That of a convolution needs fixed extents.
 namespace axiscope::torch_format {
 namespace {
 
+using enum ops::Binary::Function;
 using Reduction = ops::Reduce::Function;
 
-/// The inputs from `first` to before `end` that one cell of a pooling averages, and what it divides them by.
-struct PooledRun {
-    int64_t first;
-    int64_t end;
-    int64_t divisor;
+/// For each cell of a pooling, the inputs from `first` to before `end` that it averages, and what it divides them by.
+struct PooledRuns {
+    Term first;
+    Term end;
+    Term divisor;
 };
 
-/// An average over the last two axes is a product with one matrix for each.
+/// An average over the last two axes is a product with one matrix for each. `runsOf` gets a column with the positions
+/// of the cells.
 Term averageGradient(AtenCall& call,
-                     const std::function<PooledRun(size_t axis, int64_t cell, int64_t in, int64_t out)>& runOf)
+                     const std::function<PooledRuns(size_t axis, const Term& cells, const Term& inputs)>& runsOf)
 {
     const Term gradient = call.tensor("grad_output");
     const Term x = call.tensor("self");
-    const auto sharesAlong = [&](size_t axis) {
-        const int64_t in = x.dims()[axisPosition(static_cast<int64_t>(axis) - 2, x.rank())];
-        const int64_t out = gradient.dims()[axisPosition(static_cast<int64_t>(axis) - 2, gradient.rank())];
-        return Term::constant(call.node, Tensor::derived(gradient.type(), {out, in}, [=] {
-                                  Tensor shares(ElementType::Float64, {out, in});
-                                  for (int64_t cell = 0; cell < out; ++cell) {
-                                      const PooledRun run = runOf(axis, cell, in, out);
-                                      for (int64_t i = std::max<int64_t>(run.first, 0); i < std::min(run.end, in); ++i)
-                                          shares.write<double>()[cell * in + i] = 1 / static_cast<double>(run.divisor);
-                                  }
-                                  return shares;
-                              }));
+    const auto sharesAlong = [&](int64_t axis) {
+        const PooledRuns runs =
+            runsOf(static_cast<size_t>(axis + 2), positionsAlong(gradient, axis).withRank(2), x.extent(axis));
+        const Term inputs = positionsAlong(x, axis);
+        const Term isRead = runs.first.binary(LessEqual, inputs).binary(And, inputs.binary(Less, runs.end));
+        return isRead.cast(gradient.type()) / runs.divisor.cast(gradient.type());
     };
-    return sharesAlong(0).then(ops::MatMul{true}, {gradient}).then(ops::MatMul(), {sharesAlong(1)});
+    return sharesAlong(-2).then(ops::MatMul{true}, {gradient}).then(ops::MatMul(), {sharesAlong(-1)});
 }
 
 Term lowerAverageGradient(AtenCall& call)
 {
     const Window window = poolingWindow(call, 2);
     const bool countsPadding = call.flag("count_include_pad");
-    const bool isOverridden = call.has("divisor_override");
-    return averageGradient(call,
-                           [=](size_t position, int64_t cell, int64_t in, int64_t) {
-                               const WindowAxis& axis = window.axes[position];
-                               const int64_t first = cell * axis.stride - axis.before;
-                               const int64_t end = std::min(first + axis.size, in + axis.after);
-                               const int64_t count =
-                                   countsPadding ? end - first : std::min(end, in) - std::max<int64_t>(first, 0);
-                               return PooledRun{first, end, isOverridden ? 1 : count};
-                           }) /
-           call.real("divisor_override", 1);
+    return averageGradient(call, [&](size_t position, const Term& cells, const Term& inputs) {
+        const WindowAxis& axis = window.axes[position];
+        const Term first = cells * cells.list({axis.stride}) - cells.list({axis.before});
+        const Term end = (first + cells.list({axis.size})).binary(Min, inputs + cells.list({axis.after}));
+        if (call.has("divisor_override"))
+            return PooledRuns{first, end, call.size("divisor_override")};
+        return PooledRuns{first, end, countsPadding ? end - first : end.binary(Min, inputs) - first.binary(Max, 0)};
+    });
+}
+
+Term lowerAdaptiveAverageGradient(AtenCall& call)
+{
+    return averageGradient(call, [](size_t, const Term& cells, const Term& inputs) {
+        const Term count = cells.extent(0);
+        const Term first = cells * inputs / count;
+        const Term end = ((cells + 1) * inputs + (count - 1)) / count;
+        return PooledRuns{first, end, end - first};
+    });
 }
 
 Term lowerMaximumGradient(AtenCall& call, const Term& gradient)
@@ -73,11 +76,11 @@ Term lowerEmbeddingGradient(AtenCall& call, const Term& gradient)
 {
     const Term indices = flattened(call.tensor("indices")).cast(ElementType::Int64);
     const Term rows = countingUpTo(call.size("num_weights").squeezed({0})).withRank(2);
-    Term uses = rows.binary(ops::Binary::Function::Equal, indices).cast(gradient.type());
+    Term uses = rows.binary(Equal, indices).cast(gradient.type());
     if (call.flag("scale_grad_by_freq"))
-        uses = uses / uses.reduced(Reduction::Sum, {1}).binary(ops::Binary::Function::Max, 1);
+        uses = uses / uses.reduced(Reduction::Sum, {1}).binary(Max, 1);
     const Term sums = uses.then(ops::MatMul(), {gradient.merged(0, std::ssize(gradient.shape()) - 1)});
-    return rows.binary(ops::Binary::Function::Equal, call.size("padding_idx")).choose(0, sums);
+    return rows.binary(Equal, call.size("padding_idx")).choose(0, sums);
 }
 
 Term croppedLike(Term x, const Term& like)
@@ -125,9 +128,7 @@ Terms lowerConvolutionGradient(AtenCall& call, const Term& gradient)
         const Term samples = withAxisMoved(withAxisMoved(grouped, 0, 2), 0, 1).merged(1, 3);
         results[1] = withAxisMoved(convolve(samples, narrow, weights), 0, 1);
     }
-    Dims others = sequence(0, x.rank());
-    std::erase(others, 1);
-    results[2] = call.wants(2) ? gradient.reduced(Reduction::Sum, others, false) : Term();
+    results[2] = call.wants(2) ? gradient.reduced(Reduction::Sum, axesBut(x, 1), false) : Term();
     return results;
 }
 
@@ -170,13 +171,7 @@ Terms lowerGroupNormGradient(AtenCall& call, const Term& gradient)
 void addGradientRules(Rules& rules)
 {
     rules.add("avg_pool2d_backward", lowerAverageGradient);
-    rules.add("_adaptive_avg_pool2d_backward", [](AtenCall& call) {
-        return averageGradient(call, [](size_t, int64_t cell, int64_t in, int64_t out) {
-            const int64_t first = cell * in / out;
-            const int64_t end = ((cell + 1) * in + out - 1) / out;
-            return PooledRun{first, end, end - first};
-        });
-    });
+    rules.add("_adaptive_avg_pool2d_backward", lowerAdaptiveAverageGradient);
     rules.add("max_pool2d_with_indices_backward", lowerMaximumGradient);
     rules.add("embedding_dense_backward", lowerEmbeddingGradient);
     rules.add("convolution_backward", lowerConvolutionGradient);

@@ -5,6 +5,7 @@
 #include "core/ops/generate.h"
 #include "core/ops/matmul.h"
 #include "core/ops/rearrange.h"
+#include "core/passes/matching.h"
 
 #include <cmath>
 
@@ -72,14 +73,6 @@ struct AdvancedIndex {
     }
 };
 
-Dims inverseOf(const Dims& order)
-{
-    Dims inverse(order.size());
-    for (size_t i = 0; i < order.size(); ++i)
-        inverse[order[i]] = static_cast<int64_t>(i);
-    return inverse;
-}
-
 Term lowerIndex(AtenCall& call, const Term& x)
 {
     const AdvancedIndex index(call, x);
@@ -107,9 +100,9 @@ Term lowerIndexPut(AtenCall& call, const Term& x)
     const Term shape = joined(call.node, {tuples.extents(0, -1), data.extents(std::ssize(index.indices))});
     const Term fitted = values.rank() > order.size() ? values.squeezed(sequence(0, values.rank() - order.size()))
                                                      : values.unsqueezed(sequence(0, order.size() - values.rank()));
-    const Term updates = fitted.transposed(inverseOf(order)).then(ops::Expand(), {shape});
+    const Term updates = fitted.transposed(passes::inverse(order)).then(ops::Expand(), {shape});
     return data.then(ops::Scatter{true, 0, adds ? Combination::Add : Combination::Replace}, {tuples, updates})
-        .transposed(inverseOf(index.order));
+        .transposed(passes::inverse(index.order));
 }
 
 Term scatterReduced(AtenCall& call, const Term& x, int64_t axis, const Term& indices, const Term& source)
@@ -121,17 +114,16 @@ Term scatterReduced(AtenCall& call, const Term& x, int64_t axis, const Term& ind
     const auto scatter = [&](const Term& data, const Term& updates, Combination combination) {
         return data.then(ops::Scatter{false, axis, combination}, {indices, updates});
     };
-    const auto full = [&](double value, const Term& like) { return expandedLike(x.like(value), like); };
     Term start = x;
     // Any of the updates is as good as none for a minimum or a maximum.
     if (!includesSelf)
-        start =
-            scatter(x, reduce == 2 || reduce == 3 ? source : full(reduce == 1 ? 1 : 0, source), Combination::Replace);
+        start = scatter(x, reduce == 2 || reduce == 3 ? source : filledLike(source, reduce == 1 ? 1 : 0),
+                        Combination::Replace);
     const Term result = scatter(start, source, combinations[reduce]);
     if (reduce != 4)
         return result;
     const Term counts =
-        scatter(full(includesSelf ? 1 : 0, x), full(1, source), Combination::Add).binary(Function::Max, 1);
+        scatter(filledLike(x, includesSelf ? 1 : 0), filledLike(source, 1), Combination::Add).binary(Function::Max, 1);
     return isFloat(x.type()) ? result / counts : floorQuotient(result, counts);
 }
 
@@ -222,8 +214,12 @@ Term lowerEmbeddingBag(AtenCall& call, const Term& table)
     Term isMember = starts.withRank(2)
                         .binary(Function::LessEqual, places)
                         .binary(Function::And, ends.withRank(2).binary(Function::Greater, places));
-    if (const int64_t padding = call.integer("padding_idx", -1); padding >= 0)
-        isMember = isMember.binary(Function::And, unequal(indices, indices.list({padding})));
+    // A negative row counts from the end, except in the kernels' own operators, where it stands for none.
+    if (const int64_t padding = call.integer("padding_idx", -1);
+        padding >= 0 || (call.has("padding_idx") && call.node.source().type == "embedding_bag")) {
+        const Term row = padding < 0 ? table.extent(0) + table.list({padding}) : table.list({padding});
+        isMember = isMember.binary(Function::And, unequal(indices, row));
+    }
     Term rows = table.gathered(0, indices);
     if (const Term weights = call.optional("per_sample_weights"))
         rows = rows * weights.withRank(2);

@@ -28,23 +28,14 @@ Term normalizedInput(AtenCall& call)
     return x.cast(other && other.type() != x.type() ? call.wideType() : call.type());
 }
 
-/// The mean and the variance over some axes, which are dropped.
-Terms momentsOf(const Term& x, const Dims& axes)
-{
-    const Term mean = x.reduced(ops::Reduce::Function::Mean, axes);
-    return {mean.squeezed(axes), squared(x - mean).reduced(ops::Reduce::Function::Mean, axes, false)};
-}
-
 Terms batchNormalized(AtenCall& call, bool usesBatch)
 {
     call.ignore({"momentum", "running_mean", "running_var"});
     const Term x = usesBatch ? normalizedInput(call).widened() : normalizedInput(call);
-    Dims others = sequence(0, x.rank());
-    std::erase(others, 1);
     if (usesBatch)
         call.node.explain("in training, it uses the statistics of the batch");
     const Terms moments =
-        usesBatch ? momentsOf(x, others)
+        usesBatch ? momentsOf(x, axesBut(x, 1))
                   : Terms{call.tensor("running_mean").cast(x.type()), call.tensor("running_var").cast(x.type())};
     const double epsilon = call.real("eps", usualEpsilon);
     const Term result = x.then(ops::BatchNorm{1, epsilon}, {perChannel(call, "weight", x, 1),
@@ -89,11 +80,9 @@ Terms layerNormalized(AtenCall& call, bool centred)
 
 Terms lowerWeightNorm(AtenCall& call, const Term& direction)
 {
-    Dims others = sequence(0, direction.rank());
     // Here -1 stands for no axis.
-    if (call.integer("dim", 0) != -1)
-        std::erase(others, call.axis("dim", direction.rank(), 0));
-    const Term norms = direction.reduced(ops::Reduce::Function::L2, others);
+    const int64_t axis = call.integer("dim", 0) == -1 ? -1 : call.axis("dim", direction.rank(), 0);
+    const Term norms = direction.reduced(ops::Reduce::Function::L2, axesBut(direction, axis));
     return {direction * (call.tensor("g") / norms), norms};
 }
 

@@ -1,6 +1,9 @@
-#include "core/ops/recurrent.h"
+#include "core/composites/recurrent.h"
 
+#include "core/builder/subscript.h"
+#include "core/composites/lstm_variant.h"
 #include "core/formats/torch/lower/call.h"
+#include "core/support/text.h"
 
 namespace axiscope::torch_format {
 namespace {
@@ -21,8 +24,9 @@ Term withCanonicalGates(const Term& weights, Cell cell)
 }
 
 /// One layer on T×N×C. `weights` has, for each direction, those of the input and of the state, and any two biases.
-Terms recurrentLayer(ops::Recurrent op, const Term& x, std::span<const Term> weights, const Terms& states)
+Terms recurrentLayer(const ops::Recurrent& layer, const Term& x, std::span<const Term> weights, const Terms& states)
 {
+    ops::Recurrent op = layer;
     const size_t each = weights.size() / static_cast<size_t>(op.directions());
     const auto gathered = [&](size_t role) {
         Terms sides;
@@ -39,6 +43,24 @@ Terms recurrentLayer(ops::Recurrent op, const Term& x, std::span<const Term> wei
                                   each == 4 ? concatenated({gathered(2), gathered(3)}, 1) : Term(), Term()};
     operands.insert(operands.end(), states.begin(), states.end());
     return outputsOf(x.patch(), op, operands, 1 + states.size());
+}
+
+/// The same for an LSTM with a projection, whose matrix comes last among each direction's weights.
+Terms projectedLayer(const ops::Recurrent& op, const Term& x, std::span<const Term> weights, const Terms& states)
+{
+    const size_t each = weights.size() / static_cast<size_t>(op.directions());
+    std::vector<Terms> directions;
+    for (int64_t side = 0; side < op.directions(); ++side) {
+        const std::span<const Term> own = weights.subspan(side * each, each);
+        const auto gates = [&](size_t role) { return withCanonicalGates(own[role].cast(x.type()), op.cell); };
+        const auto state = [&](size_t role) { return subscript(states[role], 0, Subscript::index(side)); };
+        const Terms results = outputsOf(x.patch(), composites::LstmVariant{.reverse = side == 1},
+                                        {x, gates(0), gates(1), each == 5 ? gates(2) + gates(3) : Term(), state(0),
+                                         state(1), Term(), own.back().cast(x.type())},
+                                        3);
+        directions.push_back({results[0].unsqueezed({1}), results[1].unsqueezed({0}), results[2].unsqueezed({0})});
+    }
+    return composites::joinedDirections(op, directions);
 }
 
 Terms statesOf(AtenCall& call, Cell cell)
@@ -59,11 +81,13 @@ Terms lowerLayers(AtenCall& call, ops::Recurrent op)
         call.node.decline("dropout, as a model has it that was exported without eval()");
     op.direction = call.flag("bidirectional") ? ops::Recurrent::Direction::Both : ops::Recurrent::Direction::Forward;
     const int64_t sides = op.directions();
-    const int64_t each = sides * (call.flag("has_biases") ? 4 : 2);
     const Terms weights = call.tensors("params");
     const int64_t layers = call.integer("num_layers");
-    if (layers < 1 || layers > std::ssize(weights) || std::ssize(weights) != layers * each)
-        call.node.decline("projections");
+    const int64_t each = std::ssize(weights) / std::max<int64_t>(layers, 1);
+    const int64_t usual = sides * (call.flag("has_biases") ? 4 : 2);
+    const bool projects = op.cell == Cell::Lstm && each == usual + sides;
+    if ((each != usual && !projects) || std::ssize(weights) != layers * each)
+        fail("Its {} don't fit its layers.", counted(weights.size(), "weight"));
     const Dims order = call.flag("batch_first") ? Dims{1, 0, 2} : Dims{0, 1, 2};
     const Terms initial = statesOf(call, op.cell);
     Term x = call.self().cast(call.type()).transposed(order);
@@ -72,7 +96,8 @@ Terms lowerLayers(AtenCall& call, ops::Recurrent op)
         Terms states = initial;
         for (Term& state : states)
             state = layers == 1 ? state : state.sliced(0, layer * sides, (layer + 1) * sides);
-        const Terms results = recurrentLayer(op, x, std::span(weights).subspan(layer * each, each), states);
+        const Terms results =
+            (projects ? projectedLayer : recurrentLayer)(op, x, std::span(weights).subspan(layer * each, each), states);
         x = sides == 1 ? results[0].squeezed({1}) : results[0].transposed({0, 2, 1, 3}).merged(2, 4);
         for (size_t i = 0; i < last.size(); ++i)
             last[i].push_back(results[i + 1]);

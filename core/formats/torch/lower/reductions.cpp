@@ -115,7 +115,8 @@ Term lowerHistogram(AtenCall& call, const Term& given)
     const Term places = ((x - lowest) * count / (highest - lowest)).unary(ops::Unary::Function::Floor);
     // The last bin includes its end.
     const Term chosen = x.binary(LessEqual, highest).choose(places.binary(Min, count - 1), -1);
-    return countingUpTo(call.node, bins, x.type())
+    return countingUpTo(x.list({bins}).squeezed({0}))
+        .cast(x.type())
         .withRank(2)
         .binary(Equal, chosen)
         .cast(x.type())

@@ -13,8 +13,14 @@ namespace {
 using ops::Resize;
 
 constexpr double largestFactor = 1 << 20;
-/// The cells are listed only for axes up to this length.
-constexpr int64_t longestListedAxis = 1 << 20;
+/// Opening a model compares the cells of an axis only up to this length.
+constexpr int64_t longestListedAxis = 1 << 16;
+
+/// The output's extent, as PyTorch finds it for an input of fixed size.
+int64_t scaledCells(const Extent& extent, double factor)
+{
+    return static_cast<int64_t>(std::min(static_cast<double>(extent.number()) * factor, 0x1p62));
+}
 
 /// A canonical resize has its factors in float32, where PyTorch finds the output's extent in float64.
 float factorFor(const Extent& extent, double factor)
@@ -23,7 +29,7 @@ float factorFor(const Extent& extent, double factor)
     if (rounded != factor && !extent.isNumber())
         throw Declined(Problem::Kind::Blocked, fmt::format("Resizing by {} needs an input of fixed size.", factor));
     const auto cells = static_cast<float>(extent.number());
-    const double wanted = std::floor(cells * factor);
+    const auto wanted = static_cast<double>(scaledCells(extent, factor));
     for (int tries = 0; tries < 4 && extent.isNumber() && std::floor(cells * rounded) != wanted; ++tries)
         rounded = std::nextafter(rounded, std::floor(cells * rounded) < wanted ? HUGE_VALF : 0);
     return rounded;
@@ -36,9 +42,8 @@ void applyShortcuts(const Resize& op, const Term& x, std::vector<double>& factor
     constexpr double largestSmallImage = 128;
     std::vector<double> cells;
     for (size_t i = 0; i < factors.size(); ++i)
-        cells.push_back(x.shape()[i + 2].isNumber()
-                            ? std::floor(static_cast<double>(x.shape()[i + 2].number()) * factors[i])
-                            : NAN);
+        cells.push_back(x.shape()[i + 2].isNumber() ? static_cast<double>(scaledCells(x.shape()[i + 2], factors[i]))
+                                                    : NAN);
     const bool isSmall = op.coordinates == Resize::Coordinates::Asymmetric && cells.size() == 2 &&
                          cells[0] + cells[1] <= largestSmallImage;
     for (size_t i = 0; i < factors.size(); ++i) {
@@ -49,14 +54,39 @@ void applyShortcuts(const Resize& op, const Term& x, std::vector<double>& factor
 }
 
 /// The cells that PyTorch's nearest neighbours are. It multiplies by the inverse of the factor, rounded to float32.
-Dims nearestCells(int64_t extent, int64_t cells, double factor, bool isCentred)
+Tensor nearestCells(int64_t extent, int64_t cells, double factor, bool isCentred)
 {
-    const auto step = static_cast<float>(1 / factor);
-    Dims picked;
-    for (int64_t i = 0; i < cells; ++i)
-        picked.push_back(
-            std::min(static_cast<int64_t>((static_cast<float>(i) + (isCentred ? 0.5F : 0)) * step), extent - 1));
-    return picked;
+    return Tensor::derived(ElementType::Int64, {cells}, [=] {
+        const auto step = static_cast<float>(1 / factor);
+        Tensor picked = Tensor::uninitialized(ElementType::Int64, {cells});
+        for (int64_t i = 0; int64_t& cell : picked.write<int64_t>())
+            cell =
+                std::min(static_cast<int64_t>((static_cast<float>(i++) + (isCentred ? 0.5F : 0)) * step), extent - 1);
+        return picked;
+    });
+}
+
+/// Gathers PyTorch's nearest cells. Absent if `op` is known to find the same ones with the rounded `scales`.
+Term gatheredIfOther(const Term& x, const Resize& op, const Tensor& scales, const std::vector<double>& factors)
+{
+    const TensorInfo given = TensorInfo::of(scales);
+    const Operands in{{&x.info(), nullptr, &given}};
+    if (!op.hasTables(in))
+        throw Declined(Problem::Kind::Blocked, "Resizing by these factors needs an input of fixed size.");
+    std::map<size_t, Tensor> picks;
+    for (const size_t axis : op.changingAxes(in))
+        picks[axis] = nearestCells(x.shape()[axis].number(), scaledCells(x.shape()[axis], factors[axis - 2]),
+                                   factors[axis - 2], op.coordinates != Resize::Coordinates::Asymmetric);
+    const auto isShort = [](const auto& pick) { return pick.second.count() <= longestListedAxis; };
+    const auto isSame = [&](const Resize::AxisTable& table) {
+        return table.indices == picks.at(table.axis).integers();
+    };
+    if (std::ranges::all_of(picks, isShort) && std::ranges::all_of(op.tables(in), isSame))
+        return {};
+    Term result = x;
+    for (const auto& [axis, cells] : picks)
+        result = result.gathered(static_cast<int64_t>(axis), Term::constant(x.patch(), cells));
+    return result;
 }
 
 Term resized(AtenCall& call, const Term& x, Resize op)
@@ -86,25 +116,14 @@ Term resized(AtenCall& call, const Term& x, Resize op)
     for (size_t i = 0; i < factors.size(); ++i)
         rounded.push_back(factorFor(x.shape()[i + 2], factors[i]));
     const Tensor scales = Tensor::of<float>({std::ssize(rounded)}, rounded);
-    if (op.method == Resize::Method::Nearest && !std::ranges::equal(rounded, factors)) {
-        const Dims extents = toDims({x.shape().begin() + 2, x.shape().end()}).value_or(Dims{INT64_MAX});
-        if (static_cast<double>(std::ranges::max(extents)) * std::ranges::max(factors) > longestListedAxis)
-            call.node.decline("such factors on axes of these extents");
-        const TensorInfo given = TensorInfo::of(scales);
-        const std::vector<Resize::AxisTable> tables = op.tables({{&x.info(), nullptr, &given}});
-        const auto picksOf = [&](const Resize::AxisTable& table) {
-            return nearestCells(x.shape()[table.axis].number(), std::ssize(table.indices), factors[table.axis - 2],
-                                op.coordinates != Resize::Coordinates::Asymmetric);
-        };
-        if (!std::ranges::all_of(tables,
-                                 [&](const Resize::AxisTable& table) { return table.indices == picksOf(table); })) {
-            Term result = x;
-            for (const Resize::AxisTable& table : tables)
-                result = result.gathered(static_cast<int64_t>(table.axis), x.list(picksOf(table)));
-            return result;
-        }
+    const bool isRounded = op.method == Resize::Method::Nearest && !std::ranges::equal(rounded, factors);
+    const Term gathered = isRounded ? gatheredIfOther(x, op, scales, factors) : Term();
+    const Term result = gathered ? gathered : x.then(op, {Term(), scales});
+    for (size_t i = 0; i < factors.size(); ++i) {
+        if (const Extent& extent = x.shape()[i + 2];
+            extent.isNumber() && result.shape()[i + 2] != scaledCells(extent, factors[i]))
+            call.node.decline("a factor on an axis that is too long for float32");
     }
-    const Term result = x.then(op, {Term(), scales});
     if (call.has("output_size")) {
         const Shape stated = call.shape("output_size").info().extents().value_or(Shape());
         if (!std::ranges::equal(stated, std::span(result.shape()).subspan(2), std::not_fn(&Extent::differsFrom)))

@@ -204,7 +204,8 @@ Term lowerStrided(AtenCall& call, const Term& x)
 Term writtenThrough(AtenCall& call, const Term& x, const std::string& view, int64_t part = 0, int64_t parts = 1)
 {
     const auto rule = rules().all().find(view);
-    if (rule == rules().all().end() || view.ends_with("_scatter") || part < 0 || part >= parts || parts > 100'000)
+    if (rule == rules().all().end() || view.ends_with("_scatter") || !call.has("self") || part < 0 || part >= parts ||
+        parts > 100'000)
         call.node.decline("a write through " + quote(view));
     call.redirect(positionsIn(x), static_cast<size_t>(parts));
     const Terms views = rule->second(call);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/formats/format.h"
+#include "core/formats/torch/read/statement.h"
+#include "core/ir/source_operator.h"
 
 namespace axiscope::torch_format {
 
@@ -14,25 +16,26 @@ public:
 
     explicit Aliases(Model& model) : model_(model) {}
 
-    /// A tensor with memory of its own.
-    Handle add(VariableId values);
-    /// A view of `base`, whose values the node has made of its first input.
+    /// For each result, the tensor that it is a view of. Empty if the results have memory of their own.
+    static std::vector<std::string> viewedBy(const Statement& statement);
+    /// For each result, the tensor that it is written into, if any. Tensors that are written besides follow those.
+    static std::vector<std::string> writtenBy(const Statement& statement);
+    /// Whether the operator counts positions in the memory of its first input, as `as_strided` does.
+    static bool countsInMemory(const Statement& statement);
+
+    /// A tensor with memory of its own. `meta` is its declaration, and may be null.
+    Handle add(VariableId values, const ProgramJson* meta);
+    /// A view of `base`, whose values a node has made.
     Handle addView(VariableId values, Handle base);
 
     VariableId read(Handle tensor);
     void write(Handle tensor, VariableId values);
 
-    Handle ownerOf(Handle tensor) const { return tensors_[tensor].owner; }
+    /// Tells an operator that counts in memory how its input `self` lies there. Returns the tensor that it must read.
+    Handle locate(const Statement& statement, Handle self, SourceOperator& op) const;
     bool isWritten(Handle tensor) const { return tensors_[ownerOf(tensor)].version > 0; }
     /// Removes the added nodes that nothing came to read.
     void finish();
-
-    /// Whether the operator's results are always views of its first input.
-    static bool makesViews(std::string_view type);
-    /// Whether its result is its input, if it has nothing to do.
-    static bool mayReturnInput(std::string_view type);
-    /// Whether its result is a view if the strides allow that, and else a copy.
-    static bool mayReshapeInPlace(std::string_view type);
 
 private:
     struct Alias {
@@ -43,8 +46,11 @@ private:
         size_t version = 0;
         /// What the view was when it was taken.
         VariableId first = VariableId::None;
+        /// Only for an owner.
+        const ProgramJson* meta = nullptr;
     };
 
+    Handle ownerOf(Handle tensor) const { return tensors_[tensor].owner; }
     const Node& viewOf(const Alias& alias) const { return *model_.graph.producer(alias.first); }
     void countStep();
     size_t partOf(const Alias& alias) const;

@@ -1,7 +1,6 @@
 #include "core/formats/torch/read/program_reader.h"
 
 #include "core/formats/torch/read/aliases.h"
-#include "core/formats/torch/read/arguments.h"
 #include "core/formats/torch/read/conditions.h"
 #include "core/formats/torch/read/metadata.h"
 #include "core/formats/torch/read/sizes.h"
@@ -16,28 +15,6 @@ using Handle = Aliases::Handle;
 
 constexpr int deepestGraph = 32;
 
-/// "torch.ops.aten.add.Tensor" is "add", since the arguments tell overloads apart. Other namespaces stay, as in
-/// "torchvision.nms", and so do Python's functions on sizes, such as "operator.add".
-std::string typeOfTarget(std::string_view target)
-{
-    std::vector<std::string> parts = split(target.substr(target.starts_with("_operator.") ? 1 : 0), '.');
-    if (parts.size() < 4 || parts[0] != "torch" || parts[1] != "ops")
-        return join(parts, ".");
-    return parts[2] == "aten" ? parts[3] : parts[2] + "." + parts[3];
-}
-
-bool writesInPlace(std::string_view type)
-{
-    if (type.starts_with("__"))
-        return type.starts_with("__i") && type != "__invert__";
-    return type.ends_with('_') && !type.starts_with("operator.") && !Aliases::makesViews(type);
-}
-
-bool isAssertion(std::string_view type)
-{
-    return type.starts_with("_assert") || type.starts_with("sym_constrain_range") || type == "_print";
-}
-
 /// One graph of the file, with the tensors that its names stand for.
 struct Frame {
     const ProgramJson& graph;
@@ -51,58 +28,6 @@ struct Frame {
             refuse(fmt::format("nothing produces {} before it is read.", quote(name)));
         return tensors.at(name);
     }
-
-    const ProgramJson* find(const char* table, const std::string& name) const
-    {
-        const auto all = graph.find(table);
-        return all != graph.end() && all->contains(name) ? &all->at(name) : nullptr;
-    }
-
-    const ProgramJson* metaOf(const std::string& name) const { return find("tensor_values", name); }
-
-    bool isComplex(const std::string& name) const
-    {
-        const ElementType type = metaOf(name) == nullptr ? ElementType::Unknown : typeOf(metaOf(name)->at("dtype"));
-        return partType(type) != type;
-    }
-};
-
-/// A node of the file, with its arguments sorted out.
-struct Statement {
-    explicit Statement(const ProgramJson& entry) : type(typeOfTarget(textOf(entry.at("target"))))
-    {
-        for (const ProgramJson& input : itemsOf(entry.at("inputs")))
-            arguments.emplace_back(textOf(input.at("name")), AtenArgument(input.at("arg")));
-        for (const ProgramJson& output : itemsOf(entry.at("outputs"))) {
-            const std::vector<std::string> names = AtenArgument(output).names;
-            results.insert(results.end(), names.begin(), names.end());
-            // A None keeps the place of the later results.
-            if (output.contains("as_none") && entry.at("outputs").size() > 1)
-                results.emplace_back();
-        }
-    }
-
-    const AtenArgument* find(std::string_view name) const
-    {
-        const auto found = std::ranges::find(arguments, name, &std::pair<std::string, AtenArgument>::first);
-        return found == arguments.end() || (found->second.names.empty() && !found->second.value) ? nullptr
-                                                                                                 : &found->second;
-    }
-
-    bool holds(std::string_view name) const
-    {
-        return find(name) != nullptr && find(name)->value != AttributeValue(int64_t{0});
-    }
-
-    /// The name of the first argument, if that is one tensor.
-    std::string self() const
-    {
-        return !arguments.empty() && arguments[0].second.names.size() == 1 ? arguments[0].second.names[0] : "";
-    }
-
-    std::string type;
-    std::vector<std::pair<std::string, AtenArgument>> arguments;
-    std::vector<std::string> results;
 };
 
 class ProgramReader {
@@ -162,15 +87,15 @@ private:
         for (const auto& [table, type] : {std::pair("sym_int_values", ElementType::Int64),
                                           {"sym_float_values", ElementType::Float64},
                                           {"sym_bool_values", ElementType::Bool}}) {
-            if (frame.find(table, name) != nullptr)
+            if (declarationIn(frame.graph, name, table) != nullptr)
                 return {type, Shape()};
         }
-        const ProgramJson* meta = frame.metaOf(name);
+        const ProgramJson* meta = declarationIn(frame.graph, name);
         if (meta == nullptr)
             return {};
         Shape shape;
         std::ranges::transform(itemsOf(meta->at("sizes")), std::back_inserter(shape), extentOf);
-        if (frame.isComplex(name))
+        if (isComplexIn(frame.graph, name))
             shape.emplace_back(2);
         if (shape.size() > largestRank ||
             std::ranges::any_of(shape, [](const Extent& extent) { return Extent(-1).isAtLeast(extent); }))
@@ -230,9 +155,7 @@ private:
 
     Handle addOwner(const Frame& frame, const std::string& name, VariableId values)
     {
-        const Handle tensor = aliases_.add(values);
-        ownerMetas_[tensor] = frame.metaOf(name);
-        return tensor;
+        return aliases_.add(values, declarationIn(frame.graph, name));
     }
 
     void addOutput(const Frame& frame, const std::string& name, Body& body)
@@ -262,7 +185,7 @@ private:
             frame.depth == 0 ? progress_.report(i, nodes.size()) : progress_.check();
             std::string place = fmt::format("node {}", i + 1);
             try {
-                const Statement statement(nodes[i]);
+                const Statement statement(nodes[i], frame.graph);
                 if (!statement.results.empty())
                     place = fmt::format("node {} ({})", quote(statement.results[0]), printable(statement.type));
                 if (isOneOf(statement.type,
@@ -326,7 +249,7 @@ private:
             node.inputs.push_back(id);
             op.inputs.push_back({role});
         };
-        const auto isComplex = std::bind_front(&Frame::isComplex, &frame);
+        const auto isComplex = std::bind_front(isComplexIn, std::cref(frame.graph));
         std::vector<std::string> complex;
         for (const auto& [given, argument] : statement.arguments) {
             const std::string role = given.empty() ? "operands" : given;
@@ -350,62 +273,6 @@ private:
             op.values.push_back({"complex", std::move(complex)});
     }
 
-    /// These operators count positions in memory, so their nodes are told how the input lies there. An offset counts
-    /// from the start of all memory that the input shares.
-    Handle addPlacement(const Frame& frame, const Statement& statement, SourceOperator& op, Node& node)
-    {
-        Handle base = frame.at(statement.self());
-        const ProgramJson* meta = frame.metaOf(statement.self());
-        if (statement.type == "as_strided" && statement.find("storage_offset") != nullptr) {
-            base = aliases_.ownerOf(base);
-            meta = ownerMetas_[base];
-            node.inputs[0] = aliases_.read(base);
-        }
-        if (meta == nullptr)
-            refuse("its input is no tensor.");
-        const StorageLayout placement = placementOf(*meta);
-        if (!placement.isContiguous()) {
-            setAttribute(op.values, "self_size", placement.dims);
-            setAttribute(op.values, "self_stride", placement.strides);
-        }
-        if (placement.offset != 0 &&
-            (statement.find("storage_offset") != nullptr || statement.type == "sym_storage_offset"))
-            setAttribute(op.values, "self_offset", placement.offset);
-        return base;
-    }
-
-    static bool givesViews(const Frame& frame, const Statement& statement)
-    {
-        const ProgramJson* input = frame.metaOf(statement.self());
-        const ProgramJson* output = statement.results.empty() ? nullptr : frame.metaOf(statement.results[0]);
-        if (input == nullptr || output == nullptr || std::ranges::count(statement.results, "") > 0)
-            return false;
-        // A copy is contiguous, and a contiguous view has a contiguous base.
-        if (Aliases::mayReshapeInPlace(statement.type))
-            return placementOf(*input).isContiguous() || !placementOf(*output).isContiguous();
-        if (Aliases::mayReturnInput(statement.type))
-            return !statement.holds("copy") && !statement.holds("train") &&
-                   integerOf(input->at("dtype")) == integerOf(output->at("dtype")) &&
-                   textOf(input->at("device").at("type")) == textOf(output->at("device").at("type")) &&
-                   placementOf(*input).strides == placementOf(*output).strides;
-        return Aliases::makesViews(statement.type);
-    }
-
-    /// The tensors that the node writes. An unknown operator without results can only be there to write its inputs.
-    static std::vector<std::string> writtenBy(const Statement& statement)
-    {
-        if (const AtenArgument* out = statement.find("out"))
-            return out->names;
-        if (writesInPlace(statement.type) && !statement.arguments.empty())
-            return statement.arguments[0].second.names;
-        std::vector<std::string> names;
-        for (const auto& [role, argument] : statement.arguments) {
-            if (statement.results.empty() && !isAssertion(statement.type))
-                std::ranges::copy_if(argument.names, std::back_inserter(names), std::not_fn(&std::string::empty));
-        }
-        return names;
-    }
-
     void readNode(Frame& frame, const Statement& statement, const ProgramJson& metadata)
     {
         SourceOperator op{std::string(dialectName), statement.type, opset_};
@@ -420,18 +287,24 @@ private:
         node.id = graph_.newNodeId();
         node.origin = {node.id};
         readArguments(frame, statement, op, node);
-        const bool isView = node.bodies.empty() && givesViews(frame, statement);
-        Handle base = isView ? frame.at(statement.self()) : 0;
-        if (isOneOf(op.type, {"as_strided", "as_strided_copy", "as_strided_scatter", "resize_", "sym_stride",
-                              "sym_storage_offset", "sym_is_contiguous"}))
-            base = addPlacement(frame, statement, op, node);
+        std::vector<Handle> bases;
+        for (const std::string& name : Aliases::viewedBy(statement))
+            bases.push_back(frame.at(name));
+        if (Aliases::countsInMemory(statement)) {
+            const Handle base = aliases_.locate(statement, frame.at(statement.self()), op);
+            node.inputs[0] = aliases_.read(base);
+            std::ranges::fill(bases, base);
+        }
         if (const auto line = codeLineIn(metadata.value("stack_trace", "")))
             setCodeLine(op, *line);
         if (auto modules = modulesIn(metadata.value("nn_module_stack", "")))
             model_.modules[node.id] = std::move(*modules);
 
-        const std::vector<std::string> written = writtenBy(statement);
-        const std::vector<std::string>& results = statement.results.empty() ? written : statement.results;
+        // A tensor that is written without being a result gets an output of its own name.
+        const std::vector<std::string> written = Aliases::writtenBy(statement);
+        std::vector<std::string> results = statement.results;
+        if (results.size() < written.size())
+            results.insert(results.end(), written.begin() + std::ssize(results), written.end());
         for (const std::string& name : results)
             node.outputs.push_back(name.empty() ? VariableId::None
                                                 : addVariable(frame, name, declaredFor(frame, name), node.id));
@@ -442,16 +315,16 @@ private:
         for (size_t i = 0; i < results.size(); ++i) {
             if (results[i].empty())
                 continue;
-            if (i < written.size()) {
+            if (i < written.size() && !written[i].empty()) {
                 const Handle target = frame.at(written[i]);
                 aliases_.write(target, node.outputs[i]);
                 frame.tensors[results[i]] = target;
             } else {
-                frame.tensors[results[i]] =
-                    isView ? aliases_.addView(node.outputs[i], base) : addOwner(frame, results[i], node.outputs[i]);
+                frame.tensors[results[i]] = i < bases.size() ? aliases_.addView(node.outputs[i], bases[i])
+                                                             : addOwner(frame, results[i], node.outputs[i]);
             }
         }
-        if (!isView && node.bodies.empty() && node.outputs.size() > 1 && !statement.type.starts_with("split"))
+        if (bases.empty() && node.bodies.empty() && node.outputs.size() > 1 && !statement.type.starts_with("split"))
             withExtras_.push_back(node.id);
     }
 
@@ -495,7 +368,6 @@ private:
     Progress progress_;
     int64_t opset_ = 0;
     std::set<std::string> symbols_;
-    std::map<Handle, const ProgramJson*> ownerMetas_;
     std::vector<NodeId> withExtras_;
     UniqueNames outputNames_;
 };

@@ -125,7 +125,25 @@ private Q_SLOTS:
     {
         for (const char* file : {"default.pt2", "decomposed.pt2"})
             VERIFY_CONTAINS(messagesOf(*openFile(samples / "in_place" / file), "changes-state"), "\"count\"");
+        VERIFY_CONTAINS(messagesOf(*openFile(samples / "hidden_writes/default.pt2"), "changes-state"), "running_mean");
         COMPARE_TEXT(messagesOf(*openFile(classifier), "changes-state"), "");
+    }
+
+    /// No table may be built for an extent that is only declared.
+    void aVastInputOpens()
+    {
+        const Scratch scratch;
+        const auto withHeight = [&](const std::string& sample, const std::string& height) {
+            const std::string start = R"("x": {"dtype": 7, "sizes": [{"as_int": 1}, {"as_int": 2}, {"as_int": )";
+            return openFile(
+                changed(scratch, samples / sample / "default.pt2", "/model.json", start + "6", start + height));
+        };
+        const auto resized = withHeight("windows", "1099511627776");
+        // PyTorch rounds 2⁴⁰ · 1.7 and 7 · 0.6 down.
+        COMPARE_TEXT(shapeOf(resized->source, "_upsample_nearest_exact2d_1"), "1×2×1869169767219×4");
+        VERIFY_CONTAINS(messagesOf(*resized, "unsupported-operator"), "too long for float32");
+        COMPARE_TEXT(shapeOf(withHeight("gradients", "1099511627776")->source, "avg_pool2d_backward"),
+                     "1×2×1099511627776×7");
     }
 
     void whatIsNotUnderstoodIsUnsupported_data()
