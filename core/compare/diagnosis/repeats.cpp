@@ -1,5 +1,6 @@
 #include "core/compare/diagnosis/repeats.h"
 
+#include "core/compare/matching/short_name.h"
 #include "core/support/text.h"
 
 namespace axiscope::compare {
@@ -49,10 +50,11 @@ void mergeRepeats(Comparison& comparison)
         if (repeats.empty())
             continue;
         const bool isCut = repeats.size() > mostNamed;
-        difference.explanation += fmt::format(" This is so in {} layers: also at {}{}.", repeats.size() + 1,
-                                              join(repeats.first(std::min(repeats.size(), mostNamed)), ", ",
-                                                   [&](NodeId id) { return quote(comparison.nameInB(id)); }),
-                                              isCut ? fmt::format(", and {} more", repeats.size() - mostNamed) : "");
+        difference.explanation +=
+            fmt::format(" This is so in {} layers: also at {}{}.", repeats.size() + 1,
+                        join(repeats.first(std::min(repeats.size(), mostNamed)), ", ",
+                             [&](NodeId id) { return quote(shortName(comparison.b->source, comparison.nameInB(id))); }),
+                        isCut ? fmt::format(", and {} more", repeats.size() - mostNamed) : "");
         if (isCut && !difference.advice.empty())
             difference.advice += " Do the same in the other layers.";
     }

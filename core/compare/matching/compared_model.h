@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/compare/matching/short_name.h"
 #include "core/edits/trial_change.h"
 #include "core/model/analysis.h"
 #include "core/run/inputs.h"
@@ -78,7 +79,10 @@ public:
     NodeId originOf(NodeId node) const { return node == NodeId::None ? node : graph_.node(node).origin.front(); }
     /// The variable of the analysis that this one is, or is a copy of.
     VariableId originOf(VariableId variable) const;
-    std::string nameOf(NodeId node) const { return labelOf(analysis_->source.node(originOf(node))); }
+    std::string nameOf(NodeId node) const
+    {
+        return shortName(analysis_->source, labelOf(analysis_->source.node(originOf(node))));
+    }
 
 private:
     void inlineCalls();

@@ -37,7 +37,7 @@ public:
           figures_(figures),
           step_(model.graph().node(place.step)),
           node_(quote(model.nameOf(place.step))),
-          name_(quote(nameOfRounded(model, rounding_))),
+          name_(quote(shortName(model.analysis().source, nameOfRounded(model, rounding_)))),
           type_(nameOf(rounding_.stored)),
           values_(fmt::format("{:.3g} to {:.3g}", figures.lowest, figures.highest)),
           range_(fmt::format("{:.3g} to {:.3g}", figures.range.first, figures.range.second))

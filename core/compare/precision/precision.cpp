@@ -121,7 +121,9 @@ private:
                                     sum > 0 ? study.shares[i] / sum : 0});
             LayerNoise& layer = noise.layers.back();
             // A quantizer's own names are long, and all end alike.
-            const std::string node = nodeA != NodeId::None ? comparison_.nameInA(nodeA) : comparison_.nameInB(nodeB);
+            const std::string node = nodeA != NodeId::None
+                                         ? shortName(comparison_.a->source, comparison_.nameInA(nodeA))
+                                         : shortName(comparison_.b->source, comparison_.nameInB(nodeB));
             layer.label = (node.empty() ? layer.variable : node) + roleOf(study.model, study.places[i]);
         }
         distinguishLabels(noise.layers);

@@ -1,5 +1,6 @@
 #include "core/compare/report/report.h"
 
+#include "core/compare/matching/short_name.h"
 #include "core/compare/report/noise_table.h"
 #include "core/edits/edit_text.h"
 #include "core/ir/code_line.h"
@@ -190,10 +191,11 @@ std::string textReport(const Comparison& comparison)
         text += proviso + "\n";
     size_t number = 0;
     for (const Difference& difference : comparison.differences) {
-        const std::string inA = comparison.nameInA(difference.nodeA);
-        text +=
-            fmt::format("\n{}. {} at {} in B{}\n", ++number, describeCause(difference),
-                        quote(comparison.nameInB(difference.nodeB)), inA.empty() ? "" : ", " + quote(inA) + " in A");
+        const std::string inA =
+            comparison.a ? shortName(comparison.a->source, comparison.nameInA(difference.nodeA)) : "";
+        text += fmt::format("\n{}. {} at {} in B{}\n", ++number, describeCause(difference),
+                            quote(shortName(comparison.b->source, comparison.nameInB(difference.nodeB))),
+                            inA.empty() ? "" : ", " + quote(inA) + " in A");
         for (const std::string& line : describeCode(comparison, difference))
             text += "   " + printable(line) + "\n";
         for (const std::string* sentence : {&difference.explanation, &difference.proposal, &difference.advice})
