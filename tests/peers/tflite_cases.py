@@ -140,9 +140,10 @@ def made_up_inputs(content):
 
 
 def write_suite(folder):
-    def record(name, content, feeds):
+    def record(name, content, feeds, stand_in=None):
         # Only XNNPACK knows MediaPipe's operator.
-        outputs = run(content, feeds, "xnnpack" if name == "mediapipe" else "optimized")
+        outputs = run(stand_in.bytes() if stand_in else content, feeds,
+                      "xnnpack" if name == "mediapipe" else "optimized")
         (folder / f"{name}.tflite").write_bytes(content)
         np.savez_compressed(folder / f"{name}.npz", **{**feeds, **outputs})
 
@@ -155,7 +156,7 @@ def write_suite(folder):
 
     for make in tflite_operators.GRAPHS:
         graph = make()
-        record(make.__name__, graph.bytes(), graph.feeds)
+        record(make.__name__, graph.bytes(), graph.feeds, graph.stand_in)
     for make in tflite_operators.WITHOUT_ANSWERS:
         (folder / f"{make.__name__}.tflite").write_bytes(make().bytes())
     counter = Counter()

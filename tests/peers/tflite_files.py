@@ -25,6 +25,8 @@ class Tensor(int):
 class Subgraph:
     """The first one makes the model. Results have no shapes, since the interpreter works those out."""
 
+    stand_in = None  # A graph with the same results, where the interpreter can't run this one.
+
     def __init__(self, model=None):
         if model is None:
             model = schema.ModelT()

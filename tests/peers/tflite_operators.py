@@ -190,6 +190,93 @@ def integers():
     return graph
 
 
+def lstm_variants():
+    graph = Subgraph()
+    x = graph.input(reals(2, 6, 3))
+
+    def lstm(width=None, has_input_gate=True, has_peepholes=False, has_shift=False, normalizes=False, **options):
+        def gates(*shape, count=4):
+            return [reals(*shape) if i > 0 or has_input_gate else None for i in range(count)]
+        batch = 6 if options.get("time_major") else 2
+        return graph.add("UNIDIRECTIONAL_SEQUENCE_LSTM", x, *gates(4, 3), *gates(4, width or 4),
+                         *(gates(4, count=3) if has_peepholes else [None] * 3), *gates(4),
+                         reals(width, 4) if width else None, reals(width) if has_shift else None,
+                         *(graph.tensor(shape=(batch, size), isVariable=True) for size in (width or 4, 4)),
+                         *(gates(4) if normalizes else []), **{"fused_activation_function": TANH, **options})
+
+    for name, y in {
+        "projected": lstm(width=2),
+        "clipped": lstm(width=5, has_shift=True, proj_clip=0.3, cell_clip=0.4, time_major=True),
+        "normalized": lstm(normalizes=True, has_peepholes=True, proj_clip=0.01),
+        "coupled": lstm(width=3, normalizes=True, has_input_gate=False, has_peepholes=True),
+        "relu": lstm(width=2, fused_activation_function=RELU),
+    }.items():
+        graph.output(y, name)
+    return graph
+
+
+def stored_numbers():
+    """Kernels that read stored numbers otherwise than their tensors say."""
+    graph = Subgraph()
+    x = graph.input(reals(1, 2, 2, 4))
+    image = graph.input(stored("int8", 1, 4, 4, 1) // 4 * 4, scale=0.02, zero=-9)
+    window = {"padding": VALID, "stride_h": 2, "stride_w": 2}
+
+    def unsigned(*shape):
+        return graph.constant(stored("int8", *shape).view("uint8"), scale=0.01)
+
+    def rescaled(builtin, *inputs, **options):
+        return graph.add(builtin, image, *inputs, result=graph.tensor("int8", scale=0.05, zero=3), **options)
+
+    for name, y in {
+        "lookup": graph.add("EMBEDDING_LOOKUP", graph.input(np.int32([3, 0])), unsigned(4, 3)),
+        "dense": graph.add("FULLY_CONNECTED", x, unsigned(3, 4), None, keep_num_dims=True),
+        "conv": graph.add("CONV_2D", x, unsigned(3, 2, 2, 4), reals(3), **window),
+        "max": rescaled("MAX_POOL_2D", filter_height=2, filter_width=2, **window),
+        "average": rescaled("AVERAGE_POOL_2D", filter_height=2, filter_width=2, **window),
+        "bilinear": rescaled("RESIZE_BILINEAR", [8, 8], align_corners=False),
+    }.items():
+        graph.output(y, name)
+    return graph
+
+
+def blockwise():
+    """TensorFlow 2.19 can't run weights with a scale for each block. So it runs `stand_in`, with a layer for each."""
+    graph, stand_in = Subgraph(), Subgraph()
+    rows, ids = reals(2, 64) + 0.3, np.int32([2, 0])
+    values, scales = random.integers(-8, 8, (3, 64)), random.uniform(0.01, 0.1, (3, 2)).astype("float16")
+
+    packed = (values[:, ::2] & 15 | values[:, 1::2] << 4).astype("uint8")
+    weights = graph.tensor("int4", values.shape, data=packed)
+    quantization = graph.table.tensors[weights].quantization = schema.QuantizationParametersT()
+    quantization.detailsType = schema.QuantizationDetails.BlockwiseQuantization
+    quantization.details = schema.BlockwiseQuantizationT()
+    vars(quantization.details).update(scales=int(graph.constant(scales)), zeroPoints=-1, blockSize=32)
+    graph.output(graph.add("FULLY_CONNECTED", graph.input(rows, name="x"), weights, None), "dense")
+    graph.output(graph.add("EMBEDDING_LOOKUP", graph.input(ids, name="ids"), weights), "lookup")
+
+    x, wanted = stand_in.input(rows, name="x"), stand_in.input(ids, name="ids")
+    blocks = [stand_in.constant((values * (np.arange(64) // 32 == i)).astype("int8"), scale=scales[:, i])
+              for i in range(2)]
+    products = [stand_in.add("FULLY_CONNECTED", x, block, None, asymmetric_quantize_inputs=True) for block in blocks]
+    stand_in.output(stand_in.add("ADD", *products), "dense")
+    stand_in.output(stand_in.add("ADD", *(stand_in.add("EMBEDDING_LOOKUP", wanted, block) for block in blocks)),
+                    "lookup")
+    graph.stand_in = stand_in
+    return graph
+
+
+def vast_state():
+    """No memory holds its state, which takes no byte of the file."""
+    graph = Subgraph()
+    x = graph.tensor(shape=(2 ** 31 - 1, 1, 3), name="x")
+    state = graph.tensor(shape=(2 ** 31 - 1, 64), isVariable=True)
+    graph.output(graph.add("UNIDIRECTIONAL_SEQUENCE_RNN", x, reals(64, 3), reals(64, 64), reals(64), state,
+                           fused_activation_function=TANH), "y")
+    graph.table.inputs.append(x)
+    return graph
+
+
 def unknown():
     """No interpreter runs this one."""
     graph = Subgraph()
@@ -234,5 +321,6 @@ def exploding():
     return nested(7, lambda depth: depth + 1 if depth < 6 else None)
 
 
-WITHOUT_ANSWERS = [unknown, far, recursive, exploding]
-GRAPHS = [rare, mediapipe, recurrent, sparse, branches, dynamic_range, integers]
+WITHOUT_ANSWERS = [unknown, far, recursive, exploding, vast_state]
+GRAPHS = [rare, mediapipe, recurrent, sparse, branches, dynamic_range, integers, lstm_variants, stored_numbers,
+          blockwise]

@@ -1,4 +1,5 @@
 #include "core/lowering/edit_support.h"
+#include "core/formats/tensorflow/windows.h"
 #include "core/formats/tflite/lower/lowering.h"
 #include "core/formats/tflite/tflite.h"
 #include "core/lowering/window_choice.h"
@@ -25,11 +26,7 @@ SourceOperator withOption(SourceOperator op, const std::string& name, const std:
 
 Attribute ownOption(const SourceOperator& op, Attribute canonical)
 {
-    if (op.type == "MIRROR_PAD" && canonical.value == AttributeValue("reflect"))
-        return {"mode", "REFLECT"};
-    if (op.type == "MIRROR_PAD" && canonical.value == AttributeValue("symmetric"))
-        return {"mode", "SYMMETRIC"};
-    return canonical;
+    return op.type == "MIRROR_PAD" ? tensorflow_format::asMirrorMode(std::move(canonical)) : std::move(canonical);
 }
 
 /// A transposed convolution is told the shape of its output, which must fit its options. False if that can't be done.

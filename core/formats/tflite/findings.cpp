@@ -29,35 +29,14 @@ std::string faultOfCopy(const SourceOperator& op, size_t inputs)
         hidden && hidden != result)
         return fmt::format("It rounds its hidden state with {}, and copies those stored numbers to a result with {}.",
                            describe(*hidden), describe(*result));
-    if (!isOneOf(op.type, {"BATCH_TO_SPACE_ND",
-                           "BROADCAST_TO",
-                           "DEPTH_TO_SPACE",
-                           "EXPAND_DIMS",
-                           "FILL",
-                           "GATHER",
-                           "GATHER_ND",
-                           "MAXIMUM",
-                           "MINIMUM",
-                           "MIRROR_PAD",
-                           "ONE_HOT",
-                           "PACK",
-                           "PAD",
-                           "PADV2",
-                           "RESHAPE",
-                           "RESIZE_NEAREST_NEIGHBOR",
-                           "REVERSE_V2",
-                           "SCATTER_ND",
-                           "SELECT",
-                           "SELECT_V2",
-                           "SLICE",
-                           "SPACE_TO_DEPTH",
-                           "SPLIT",
-                           "SPLIT_V",
-                           "SQUEEZE",
-                           "STRIDED_SLICE",
-                           "TILE",
-                           "TRANSPOSE",
-                           "UNPACK"}))
+    // clang-format off
+    if (!poolsStoredNumbers(op.type) &&
+        !isOneOf(op.type, {"BATCH_TO_SPACE_ND", "BROADCAST_TO", "DEPTH_TO_SPACE", "EXPAND_DIMS", "FILL", "GATHER",
+                           "GATHER_ND", "MAXIMUM", "MINIMUM", "MIRROR_PAD", "ONE_HOT", "PACK", "PAD", "PADV2",
+                           "RESHAPE", "RESIZE_NEAREST_NEIGHBOR", "REVERSE_V2", "SCATTER_ND", "SELECT", "SELECT_V2",
+                           "SLICE", "SPACE_TO_DEPTH", "SPLIT", "SPLIT_V", "SQUEEZE", "STRIDED_SLICE", "TILE",
+                           "TRANSPOSE", "UNPACK"}))
+        // clang-format on
         return {};
     for (size_t i = 0; i < std::min(inputs, mostInspected); ++i) {
         if (const auto input = StatedQuantization::in(op.values, TensorRole::Input, i);
@@ -80,7 +59,8 @@ std::string faultOfBias(const Graph& graph, const Node& node, const SourceOperat
     const auto weights = StatedQuantization::in(op.values, TensorRole::Input, 1);
     const size_t biasInput = isTransposed ? 3 : 2;
     const auto bias = StatedQuantization::in(op.values, TensorRole::Input, biasInput);
-    if (!data || !weights || !bias || bias->scale.count() != weights->scale.count())
+    if (!data || !weights || !bias || data->block + weights->block + bias->block != 0 ||
+        bias->scale.count() != weights->scale.count())
         return {};
     // The converter lets layers share a bias of zeros, whatever their scales.
     const auto isZero = [&] {

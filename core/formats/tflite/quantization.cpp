@@ -1,5 +1,7 @@
 #include "core/formats/tflite/quantization.h"
 
+#include "core/support/text.h"
+
 #include <fmt/core.h>
 
 namespace axiscope::tflite_format {
@@ -13,12 +15,19 @@ std::string attributeName(TensorRole role, size_t index, std::string_view part)
 
 } // namespace
 
+bool poolsStoredNumbers(std::string_view type)
+{
+    return isOneOf(type, {"AVERAGE_POOL_2D", "MAX_POOL_2D", "RESIZE_BILINEAR"});
+}
+
 void StatedQuantization::addTo(Attributes& attributes, TensorRole role, size_t index) const
 {
     attributes.push_back({attributeName(role, index, "scale"), scale});
     attributes.push_back({attributeName(role, index, "zero_point"), zero});
     if (axis != 0)
         attributes.push_back({attributeName(role, index, "axis"), axis});
+    if (block != 0)
+        attributes.push_back({attributeName(role, index, "block"), block});
 }
 
 std::optional<StatedQuantization> StatedQuantization::in(const Attributes& attributes, TensorRole role, size_t index)
@@ -27,7 +36,10 @@ std::optional<StatedQuantization> StatedQuantization::in(const Attributes& attri
     const auto* zeros = std::get_if<Tensor>(findAttribute(attributes, attributeName(role, index, "zero_point")));
     if (scales == nullptr || zeros == nullptr)
         return std::nullopt;
-    return StatedQuantization{*scales, *zeros, attributeOr(attributes, attributeName(role, index, "axis"), int64_t{0})};
+    const auto number = [&](const char* part) {
+        return attributeOr(attributes, attributeName(role, index, part), int64_t{0});
+    };
+    return StatedQuantization{*scales, *zeros, number("axis"), number("block")};
 }
 
 bool StatedQuantization::isCentred() const

@@ -202,7 +202,7 @@ void lowerSuppression(const OnReals& op)
     const bool hasSigma = op.node.source().type.ends_with('5');
     // Unlike TensorFlow's, its soft suppression drops the boxes beyond the threshold too.
     if (const Tensor sigma = hasSigma ? op[5].info().value : Tensor::list({0});
-        !sigma.isPresent() || sigma.reals() != std::vector{0.0})
+        !sigma.isPresent() || sigma.count() != 1 || sigma.reals() != std::vector{0.0})
         op.node.decline("soft suppression");
     giveAll(op,
             asInTensorFlow(op.node, hasSigma ? "NonMaxSuppressionV5" : "NonMaxSuppressionV4", operandsOf(op, false),

@@ -1,3 +1,4 @@
+#include "core/formats/tensorflow/lower/lowering.h"
 #include "core/formats/tflite/lower/lowering.h"
 #include "core/formats/tflite/tflite.h"
 #include "core/lowering/edit_support.h"
@@ -13,19 +14,12 @@ void requireSubgraphs(const NodeLowering& node, size_t count)
         fail("It needs {}.", counted(count, "subgraph"));
 }
 
-/// The reader has put a second copy of the condition at the end of the body.
-void lowerWhile(NodeLowering& node)
-{
-    requireSubgraphs(node, 2);
-    VariableIds operands = node.inputs();
-    const VariableId holds = node.add(ops::Call{"cond"}, operands, 1, {node.node().bodies[0]}).front();
-    operands.insert(operands.begin(), {VariableId::None, holds});
-    node.become(ops::Loop{std::ssize(node.node().outputs)}, operands, {node.node().bodies[1]});
-}
-
 void addControlLowerings(LoweringTable& table)
 {
-    table.add("WHILE", anyCount, lowerWhile);
+    table.add("WHILE", anyCount, [](NodeLowering& node) {
+        requireSubgraphs(node, 2);
+        tensorflow_format::becomeLoop(node, node.inputs());
+    });
     table.add("IF", anyCount, [](NodeLowering& node) {
         requireSubgraphs(node, 2);
         node.become(ops::If(), node.inputs(), node.node().bodies);

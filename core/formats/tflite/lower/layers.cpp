@@ -22,7 +22,7 @@ void lowerFullyConnected(const OnReals& op)
                      : (x.rank() > 2 ? x.merged(0, std::ssize(x.shape()) - 1) : x);
     }
     x = op.multiplied(x, 0, axisPosition(-1, x.rank()), !node.flag("asymmetric_quantize_inputs"));
-    const Term weights = op[1];
+    const Term weights = op.weights(1);
     op.give(x.then(ops::MatMul{false, true}, {weights, op.bias(2, 0)}));
 }
 
@@ -35,7 +35,7 @@ void lowerBatchMatMul(const OnReals& op)
     if (product.transposeA && op.quantization(TensorRole::Input, 1) && !op.quantization(TensorRole::Input, 0))
         node.decline("dynamic range and adj_x");
     const Term x = op.multiplied(op[0], 0, node.rank(0) - 1, !node.flag("asymmetric_quantize_inputs"));
-    op.give(x.then(product, {op[1]}));
+    op.give(x.then(product, {op.weights(1)}));
 }
 
 void lowerEmbeddingLookup(const OnReals& op, const Term& ids, const Term& table)
@@ -43,7 +43,7 @@ void lowerEmbeddingLookup(const OnReals& op, const Term& ids, const Term& table)
     if (op.quantization(TensorRole::Output, 0))
         table.gathered(0, ids).give();
     else
-        op.give(op[1].gathered(0, ids));
+        op.give(op.weights(1).gathered(0, ids));
 }
 
 /// Each start is moved as far as the update needs to fit.

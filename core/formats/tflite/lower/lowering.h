@@ -16,6 +16,10 @@ public:
     Term real(size_t input) const;
     /// As `real`, but throws if the node lacks it.
     Term operator[](size_t input) const;
+    /// The weights of a layer or a table. Beside real data, the kernels take bytes as signed, even in a file that an
+    /// old converter gave the type uint8.
+    Term weights(size_t input) const;
+
     /// What a layer multiplies by its weights, which are input 1, given the data `x` from `input`. If only the weights
     /// are quantized, which is *dynamic range*, the kernel rounds each row of the data to 8 bits as it runs. A row is
     /// what lies behind the first `rowAxes` axes.

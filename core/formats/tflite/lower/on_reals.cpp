@@ -18,6 +18,13 @@ Term withFusedActivation(NodeLowering& node, const Term& x)
     return x;
 }
 
+Term dequantizedAs(const Term& stored, const StatedQuantization& stated)
+{
+    const bool needsZero = !stated.isCentred() || !stored.info().value.isPresent();
+    return stored.then(ops::Quantize{true, ElementType::Float32, stated.axis, stated.block},
+                       {stated.scale, needsZero ? Operand(stated.zero) : Operand(Term())});
+}
+
 } // namespace
 
 std::optional<StatedQuantization> OnReals::quantization(TensorRole role, size_t index) const
@@ -31,9 +38,8 @@ Term OnReals::real(size_t input) const
     const auto stated = quantization(TensorRole::Input, input);
     if (!stored || !stated)
         return stored;
-    const bool needsZero = !stated->isCentred() || !stored.info().value.isPresent();
-    return stored.then(ops::Quantize{true, ElementType::Float32, stated->axis},
-                       {stated->scale, needsZero ? Operand(stated->zero) : Operand(Term())});
+    const auto ofResult = poolsStoredNumbers(node.source().type) ? quantization(TensorRole::Output, 0) : std::nullopt;
+    return dequantizedAs(stored, ofResult.value_or(*stated));
 }
 
 Term OnReals::operator[](size_t input) const
@@ -43,14 +49,26 @@ Term OnReals::operator[](size_t input) const
     return real(input);
 }
 
+Term OnReals::weights(size_t input) const
+{
+    auto stated = quantization(TensorRole::Input, input);
+    if (!stated || !node.hasInput(input) || node.type(input) != ElementType::UInt8 || !isFloat(typeOfOutput()))
+        return (*this)[input];
+    if (!stated->isCentred())
+        node.decline("real data, and weights that have a zero point");
+    stated->zero = stated->zero.cast(ElementType::Int8);
+    return dequantizedAs(node.term(input).cast(ElementType::Int8), *stated);
+}
+
 Term OnReals::multiplied(const Term& x, size_t input, size_t rowAxes, bool symmetric) const
 {
-    const auto weights = quantization(TensorRole::Input, 1);
-    if (!weights || quantization(TensorRole::Input, input))
+    const auto ofWeights = quantization(TensorRole::Input, 1);
+    if (!ofWeights || quantization(TensorRole::Input, input))
         return x;
-    if (!weights->isCentred() || node.type(1) == ElementType::UInt8)
-        node.decline("real data, and weights that are unsigned or have a zero point");
-    const composites::DynamicQuantize rounding{{}, rowAxes > 0, symmetric};
+    if (!ofWeights->isCentred())
+        node.decline("real data, and weights that have a zero point");
+    // The kernel for blocks always gives a row a zero point.
+    const composites::DynamicQuantize rounding{{}, rowAxes > 0, symmetric && ofWeights->block == 0};
     if (rowAxes <= 1)
         return rounding.applied(x);
     return rounding.applied(x.merged(0, static_cast<int64_t>(rowAxes))).withShape({x.extents()});
@@ -66,6 +84,8 @@ Term OnReals::bias(size_t input, size_t dataInput) const
     };
     if (!node.hasInput(input) || !ofData || !ofWeights || !isInteger(node.type(input)))
         return asList(real(input));
+    if (ofData->block != 0 || ofWeights->block != 0)
+        node.decline("quantized data, and scales for blocks");
     std::vector<double> steps = ofWeights->scale.reals();
     std::ranges::transform(steps, steps.begin(), std::bind_front(std::multiplies(), ofData->scale.reals().at(0)));
     return asList(node.term(input))

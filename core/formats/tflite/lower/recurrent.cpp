@@ -1,4 +1,5 @@
 #include "core/ops/recurrent.h"
+#include "core/composites/lstm_variant.h"
 #include "core/formats/tflite/lower/lowering.h"
 #include "core/support/text.h"
 
@@ -13,7 +14,8 @@ enum LstmInput : uint8_t {
     PeepholeWeights = 9,
     GateBiases = 12,
     Projection = 16,
-    HiddenState = 18,
+    ProjectionBias,
+    HiddenState,
     CellState,
     LayerNormWeights
 };
@@ -29,26 +31,30 @@ std::string activationOf(NodeLowering& node)
 /// Absent for zeros, from which a canonical layer starts by itself, whatever its batch.
 Term firstState(const OnReals& op, size_t input)
 {
+    // A state has no bytes in the file, so it may declare any size.
+    constexpr int64_t largestInspected = 1 << 16;
     const Tensor& values = op.node.info(op.node.input(input)).value;
     const auto stated = op.quantization(TensorRole::Input, input);
     const double zero = stated ? stated->zero.reals().at(0) : 0;
-    if (values.isPresent() && std::ranges::count(values.transient().reals(), zero) == values.count())
+    if (values.isPresent() && values.count() <= largestInspected &&
+        std::ranges::count(values.transient().reals(), zero) == values.count())
         return {};
-    return op[input].unsqueezed({op.node.flag("time_major") ? 0 : 1});
+    return op[input];
 }
 
 /// `weights` are those for the input and for the state, and the bias.
 Term sequenceOf(const OnReals& op, ops::Recurrent layer, const Term& x, const Terms& weights,
                 const std::array<Term, 2>& states, const Term& peepholes = {})
 {
-    // What quantized kernels round within a step is left out.
-    op.node.attribute("asymmetric_quantize_inputs");
     layer.batchFirst = !op.node.flag("time_major");
     const auto oneWay = [](const Term& values) { return values ? values.unsqueezed({0}) : values; };
+    const auto state = [&](const Term& values) {
+        return values ? values.unsqueezed({layer.batchFirst ? 1 : 0}) : values;
+    };
     const Term biases = concatenated({weights[2], weights[2].filled(weights[2].dims(), 0)}, 0);
     return x
-        .then(layer,
-              {oneWay(weights[0]), oneWay(weights[1]), oneWay(biases), Term(), states[0], states[1], oneWay(peepholes)})
+        .then(layer, {oneWay(weights[0]), oneWay(weights[1]), oneWay(biases), Term(), state(states[0]),
+                      state(states[1]), oneWay(peepholes)})
         .squeezed({layer.batchFirst ? 2 : 1});
 }
 
@@ -58,8 +64,9 @@ Term joinedGates(const OnReals& op, const std::vector<size_t>& gates)
 {
     Terms parts;
     for (const size_t gate : gates)
-        parts.push_back(parts.empty() && !op.node.hasInput(InputWeights) ? op[gates[2]].unary(ops::Unary::Function::Neg)
-                                                                         : op[gate]);
+        parts.push_back(parts.empty() && !op.node.hasInput(InputWeights)
+                            ? op.weights(gates[2]).unary(ops::Unary::Function::Neg)
+                            : op.weights(gate));
     return concatenated(parts, 0);
 }
 
@@ -97,14 +104,35 @@ struct Misreading {
     }
 };
 
+/// With a projection or layer normalization. `weights` are those for the input and for the state, and the bias.
+Term variantOf(const OnReals& op, const ops::Recurrent& layer, const Term& x, const Terms& weights,
+               const std::array<Term, 2>& states, const Term& peepholes)
+{
+    NodeLowering& node = op.node;
+    if (op.quantization(TensorRole::Input, 0))
+        node.decline("quantized data, and a projection or layer normalization");
+    const composites::LstmVariant variant{.activation = layer.activation(0, 1).function,
+                                          .memoryClip = layer.memoryClip,
+                                          .projectionClip = std::max(node.real("proj_clip", 0), 0.0)};
+    const bool projects = node.hasInput(Projection);
+    // Normalizing keeps the sign, so an absent input gate has the forget gate's own gains.
+    const size_t first = LayerNormWeights;
+    const Term gains = node.hasInput(first + 1) ? concatenated({op[node.hasInput(InputWeights) ? first : first + 1],
+                                                                op[first + 3], op[first + 1], op[first + 2]},
+                                                               0)
+                                                : Term();
+    const Dims order = node.flag("time_major") ? Dims{0, 1, 2} : Dims{1, 0, 2};
+    return x.transposed(order)
+        .then(variant, {weights[0], weights[1], weights[2], states[0], states[1], peepholes,
+                        projects ? op.weights(Projection) : Term(), projects ? op.real(ProjectionBias) : Term(), gains})
+        .transposed(order);
+}
+
 void lowerLstm(const OnReals& op)
 {
     NodeLowering& node = op.node;
-    if (node.hasInput(Projection))
-        node.decline("a projection");
-    if (std::ranges::any_of(sequence(LayerNormWeights, LayerNormWeights + 4),
-                            [&](size_t i) { return node.hasInput(i); }))
-        node.decline("layer normalization");
+    // What quantized kernels round within a step is left out, and only a projection is clipped.
+    node.ignore({"asymmetric_quantize_inputs", "proj_clip"});
     const Term x = op[0];
     ops::Recurrent layer;
     if (const std::string activation = activationOf(node); activation != "tanh")
@@ -118,22 +146,25 @@ void lowerLstm(const OnReals& op)
     const Misreading state(op, TensorRole::Input, HiddenState);
     if (state.offset != 0) {
         weights[2] = weights[2] + weights[1].reduced(ops::Reduce::Function::Sum, {1}, false) * state.offset;
-        states[0] = (op[HiddenState].unsqueezed({node.flag("time_major") ? 0 : 1}) - state.offset) / state.factor;
+        states[0] = (op[HiddenState] - state.offset) / state.factor;
     } else if (states[0]) {
         states[0] = states[0] / state.factor;
     }
     weights[1] = weights[1] * state.factor;
     const size_t first = PeepholeWeights;
     const Term peepholes = node.hasInput(first + 2) ? joinedGates(op, {first, first + 2, first + 1}) : Term();
+    if (node.hasInput(Projection) || node.hasInput(LayerNormWeights + 1))
+        return op.giveActivated(variantOf(op, layer, x, weights, states, peepholes));
     const Misreading output(op, TensorRole::Output, 0);
     op.giveActivated(sequenceOf(op, layer, x, weights, states, peepholes) * output.factor + output.offset);
 }
 
 void lowerRnn(const OnReals& op)
 {
+    op.node.ignore({"asymmetric_quantize_inputs"});
     const Term x = op[0];
     op.giveActivated(sequenceOf(op, {.cell = ops::Recurrent::Cell::Plain, .activations = {activationOf(op.node)}}, x,
-                                {op[1], op[2], op[3]}, {firstState(op, 4)}));
+                                {op.weights(1), op.weights(2), op[3]}, {firstState(op, 4)}));
 }
 
 } // namespace

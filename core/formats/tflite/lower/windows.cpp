@@ -64,7 +64,7 @@ void lowerConvolution(const OnReals& op, std::string_view filterOrder)
     const auto stored = op.quantization(TensorRole::Input, 1);
     const bool hasOneScale = stored && stored->scale.count() == 1 && !isDepthwise && groups == 1;
     const Term x = op.multiplied(op[0], 0, 1, hasOneScale);
-    const Term weights = op[1];
+    const Term weights = op.weights(1);
     const Order order = Order::channelsLast(filter.dims.size() - 2);
     op.give(x.then(ops::Convolution{readWindow(node, filter.size()), order, filter.order, groups},
                    {weights, op.bias(2, 0)}));
@@ -82,7 +82,7 @@ void lowerDeconvolution(const OnReals& op, std::string_view filterOrder)
                              filter.order};
     const Term size = tensorflow_format::fitToOutputShape(node, layer, 1);
     const Term x = op.multiplied(op[2], 2, 1, false);
-    const Term weights = op[1];
+    const Term weights = op.weights(1);
     op.give(x.then(layer, {weights, op.bias(3, 2), size}));
     explainWindow(node);
 }
@@ -95,7 +95,7 @@ void lowerDeconvolutionWithBias(const OnReals& op)
     requireRank(node, 0, 4, "input");
     const Window window = readWindow(node, filter.size());
     const Term x = op[0];
-    const Term weights = op[1];
+    const Term weights = op.weights(1);
     op.give(x.then(ops::Deconvolution{window, Order::channelsLast(2), filter.order}, {weights, op.bias(2, 0)}));
     explainWindow(node);
 }

@@ -86,9 +86,14 @@ ModelFile::ModelFile(const std::shared_ptr<const InputFile>& file, const Progres
     for (const FlatTable& table : tables) {
         Subgraph& subgraph = subgraphs.emplace_back(Subgraph{
             table.text(SubgraphName), {}, integersAt(table, SubgraphInputs), integersAt(table, SubgraphOutputs)});
-        for (const FlatTable& tensor : table.tables(SubgraphTensors)) {
+        const std::vector<FlatTable> tensors = table.tables(SubgraphTensors);
+        for (const FlatTable& tensor : tensors) {
             progress.check();
             subgraph.tensors.push_back(readTensor(tensor, buffers, file));
+        }
+        for (size_t i = 0; i < tensors.size(); ++i) {
+            if (subgraph.tensors[i].hasOtherQuantization)
+                readBlockScales(tensors[i], subgraph.tensors, subgraph.tensors[i]);
         }
         requirePositions(subgraph.inputs, subgraph.tensors.size(), "tensor");
         requirePositions(subgraph.outputs, subgraph.tensors.size(), "tensor");

@@ -92,7 +92,7 @@ constexpr auto optionTables = std::to_array<OptionTable>({
     {"ONE_HOT", 61, "axis:n"},
     {"UNPACK", 64, "num:n axis:n"},
     {"UNIDIRECTIONAL_SEQUENCE_LSTM", 71,
-     ":a cell_clip:f - time_major:b asymmetric_quantize_inputs:b diagonal_recurrent_tensors:b"},
+     ":a cell_clip:f proj_clip:z time_major:b asymmetric_quantize_inputs:b diagonal_recurrent_tensors:b"},
     {"RESIZE_NEAREST_NEIGHBOR", 74, "align_corners:b half_pixel_centers:b"},
     {"LEAKY_RELU", 75, "alpha:f"},
     {"MIRROR_PAD", 77, "mode:m"},
@@ -155,6 +155,8 @@ void readOption(const FlatTable& table, int field, const std::string& declaratio
         return set(int64_t{byte()}, byte() == 0);
     case 'f':
         return set(double{table.scalar<float>(field)});
+    case 'z':
+        return set(double{table.scalar<float>(field)}, table.scalar<float>(field) == 0);
     case 's':
         return set(table.text(field), table.text(field).empty());
     case 'l':

@@ -18,9 +18,11 @@ enum TensorField : uint8_t {
     ShapeSignature,
     HasRank
 };
-enum QuantizationField : uint8_t { Scales = 2, ZeroPoints, DetailsKind, QuantizedDimension = 6 };
+enum QuantizationField : uint8_t { Scales = 2, ZeroPoints, DetailsKind, Details, QuantizedDimension };
+enum BlockwiseField : uint8_t { BlockScales, BlockZeroPoints, BlockSize, BlockShape };
 
 constexpr uint8_t resourceCode = 13;
+constexpr uint8_t blockwiseKind = 2;
 
 std::optional<StatedQuantization> readQuantization(const FlatTable& table, ElementType type, const Dims& dims)
 {
@@ -104,6 +106,30 @@ Tensor tensorAt(const std::shared_ptr<const InputFile>& file, Place bytes, Eleme
         failAsDamaged(fmt::format("there are {} for {} of the shape {}", counted(bytes.count, "byte"), nameOf(type),
                                   toString(dims)));
     return tensor;
+}
+
+void readBlockScales(const FlatTable& table, const std::vector<TensorEntry>& tensors, TensorEntry& entry)
+{
+    const FlatTable quantization = table.table(TensorQuantization);
+    if (quantization.scalar<uint8_t>(DetailsKind) != blockwiseKind)
+        return;
+    const FlatTable details = quantization.table(Details);
+    const auto constantAt = [&](int field) {
+        const auto position = details.scalar<uint32_t>(field);
+        return position < tensors.size() ? tensors[position].info.value : Tensor();
+    };
+    const Tensor& values = entry.info.value;
+    const Tensor scales = constantAt(BlockScales);
+    const int64_t block = details.scalar<int32_t>(BlockSize);
+    // The interpreter's kernels take nothing else, so any other tensor keeps its unknown quantization.
+    if (!values.isPresent() || values.rank() != 2 || !isInteger(widenedType(values.type())) || block < 1 ||
+        values.dims()[1] % block != 0 || !scales.isPresent() || !isFloat(scales.type()) ||
+        scales.count() != values.count() / block || constantAt(BlockZeroPoints).isPresent() || details.has(BlockShape))
+        return;
+    const Dims dims{values.dims()[0], values.dims()[1] / block};
+    entry.quantization = {Tensor::derived(ElementType::Float32, dims, [scales] { return scales.transient(); }),
+                          Tensor(values.type(), {}), 1, block};
+    entry.hasOtherQuantization = false;
 }
 
 TensorEntry readTensor(const FlatTable& table, const std::vector<Place>& buffers,

@@ -12,7 +12,7 @@ struct TensorEntry {
     /// A constant has its values here, which stay in the file until they are needed. So has a state its first ones.
     TensorInfo info;
     std::optional<StatedQuantization> quantization;
-    /// It is quantized in a way that one scale for each position along an axis can't express.
+    /// It is quantized in a way that `quantization` can't express.
     bool hasOtherQuantization = false;
     /// An operator such as the LSTM changes it, and finds it so on the next run.
     bool isState = false;
@@ -25,6 +25,9 @@ struct TensorEntry {
 /// `buffers` are the places of the model's buffers, in bytes.
 TensorEntry readTensor(const FlatTable& table, const std::vector<Place>& buffers,
                        const std::shared_ptr<const InputFile>& file);
+/// Gives a matrix with a scale for each block its quantization. Those scales are another of the subgraph's `tensors`.
+void readBlockScales(const FlatTable& table, const std::vector<TensorEntry>& tensors, TensorEntry& entry);
+
 /// Values that are read when they are first needed. Throws if there are too few bytes.
 Tensor tensorAt(const std::shared_ptr<const InputFile>& file, Place bytes, ElementType type, const Dims& dims);
 ElementType typeOfCode(uint8_t code);

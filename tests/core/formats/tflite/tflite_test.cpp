@@ -1,3 +1,4 @@
+#include "core/compare/matching/short_name.h"
 #include "core/composites/quantization.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "core/formats/open.h"
@@ -78,8 +79,9 @@ private Q_SLOTS:
     void agreesWithTheInterpreter_data()
     {
         QTest::addColumn<QString>("name");
-        for (const char* name : {"arithmetic", "branches", "control", "dynamic_range", "layers", "mediapipe",
-                                 "movement", "rare", "recurrent", "sparse", "variables", "windows"})
+        for (const char* name :
+             {"arithmetic", "blockwise", "branches", "control", "dynamic_range", "layers", "lstm_variants", "mediapipe",
+              "movement", "rare", "recurrent", "sparse", "stored_numbers", "variables", "windows"})
             QTest::newRow(name) << name;
     }
 
@@ -96,7 +98,7 @@ private Q_SLOTS:
 
     void roundingAndClippingSurviveAnExport()
     {
-        for (const std::string name : {"dynamic_range", "recurrent"}) {
+        for (const std::string name : {"blockwise", "dynamic_range", "lstm_variants", "recurrent"}) {
             const Answers answers(dataPath(name + ".tflite"), dataPath(name + ".npz"));
             COMPARE_TEXT(answers.wrongAfterExport("onnx", toolbox().passes), "");
         }
@@ -126,6 +128,13 @@ private Q_SLOTS:
         VERIFY_CONTAINS(ignored,
                         "int8/other-bias-scale: Its bias has the scale 0.001, but is added in steps of 0.0002");
         QCOMPARE(std::ranges::count(ignored, '\n'), 2);
+    }
+
+    void aPoolingIgnoresItsInputsScale()
+    {
+        const std::string ignored = findingsOf(*openFile(dataPath("stored_numbers.tflite")), "ignored-scale");
+        for (const std::string name : {"max", "average", "bilinear"})
+            VERIFY_CONTAINS(ignored, name + ": It copies stored numbers");
     }
 
     void convertedModelsAgree_data()
@@ -182,6 +191,16 @@ private Q_SLOTS:
             const std::string path = join(modules, "/", [](const ModuleName& module) { return module.name; });
             QVERIFY2(!path.starts_with("main") && path.find(';') == std::string::npos, path.c_str());
         }
+    }
+
+    void aFusedNameIsShortenedForSentences()
+    {
+        Graph graph;
+        for (const char* name : {"a/Relu;a/Add;a/Conv", "b/Relu;b/Add;b/Conv", "b/Relu;b/Mul;b/Conv", "c;d", "c;d1"})
+            graph.put(Node{graph.newNodeId(), BodyId::Main, name});
+        COMPARE_TEXT(compare::shortName(graph, "a/Relu;a/Add;a/Conv"), "a/Relu;…");
+        COMPARE_TEXT(compare::shortName(graph, "b/Relu;b/Add;b/Conv"), "b/Relu;b/Add;…");
+        COMPARE_TEXT(compare::shortName(graph, "c;d"), "c;d");
     }
 
     void whatIsNotKnownIsNotRun()
@@ -292,6 +311,11 @@ private Q_SLOTS:
     {
         VERIFY_CONTAINS(messageOf([&] { openFile(dataPath("recursive.tflite")); }), "runs itself");
         VERIFY_CONTAINS(messageOf([&] { openFile(dataPath("exploding.tflite")); }), "more than 4,000,000 nodes");
+    }
+
+    void aStateOfAnySizeOpens()
+    {
+        COMPARE_TEXT(shapeOf(openFile(dataPath("vast_state.tflite"))->source, "y"), "2147483647×1×64");
     }
 
     void aFileThatIsCutOffAnywhereIsRefused()
