@@ -239,6 +239,9 @@ std::vector<Tensor> Loop::evaluate(const Evaluation& call) const
         state[0] = Tensor::of<int64_t>({}, {trip});
         const std::vector<Tensor> results = call.runBody(0, state);
         std::copy_n(results.begin(), 1 + count, state.begin() + 1);
+        // The body may give its condition as a list of one, but is promised a scalar.
+        if (state[1].count() == 1)
+            state[1] = state[1].reshaped({});
         for (size_t i = 0; i < slices.size(); ++i)
             slices[i].push_back(results[1 + count + i]);
     }

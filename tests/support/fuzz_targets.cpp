@@ -81,8 +81,8 @@ void runChecked(const Graph& graph, const Progress& progress)
             return;
         isMisled = true;
         if (!variable.declared)
-            throw std::logic_error(fmt::format("The shape {} was inferred for a result of {}, but it is {}.",
-                                               toString(*variable.info.shape), placeOf(*graph.producer(id)),
+            throw std::logic_error(fmt::format("The shape {} was inferred for {}, but it is {}.",
+                                               toString(*variable.info.shape), quote(variable.name),
                                                toString(values.dims())));
     };
     Interpreter(graph, progress, observe).run(inputs);

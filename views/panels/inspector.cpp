@@ -1,6 +1,7 @@
 #include "views/panels/inspector.h"
 
 #include "core/ir/code_line.h"
+#include "core/model/named_problems.h"
 #include "core/model/quantized_variable.h"
 #include "core/support/text.h"
 #include "views/panels/shape_delegate.h"
@@ -137,10 +138,10 @@ void Inspector::showNode(const ModelSnapshot& snapshot, const Node& node)
             addRow(places.size() == 1 ? tr("Code") : QString(),
                    std::string(trimmed(code->text + "\n" + code->place())));
     }
-    if (node.problem)
-        addRow(tr("Problem"), node.problem->cause + " " + node.problem->remedy)
-            ->setForeground(1, node.problem->kind == Problem::Kind::Invalid ? Theme::of(this).error
-                                                                            : Theme::of(this).warning);
+    if (const auto problem = problemOf(snapshot, node))
+        addRow(tr("Problem"), problem->cause + " " + problem->remedy)
+            ->setForeground(1,
+                            problem->kind == Problem::Kind::Invalid ? Theme::of(this).error : Theme::of(this).warning);
 
     addAttributes(snapshot, node);
     if (!node.inputs.empty())
@@ -251,7 +252,8 @@ void Inspector::addCost(const Cost& cost)
         addRow(key, number ? spell(*number).toStdString() : "unknown")
             ->setToolTip(1, plainTip(qt(spellAmount(amount))));
     };
-    addAmount(tr("Multiply-adds"), cost.multiplyAdds, [](double count) { return qt(withThousands(static_cast<int64_t>(count))); });
+    addAmount(tr("Multiply-adds"), cost.multiplyAdds,
+              [](double count) { return qt(withThousands(static_cast<int64_t>(count))); });
     addAmount(tr("Activations"), cost.outputBytes, spellBytes);
     if (const std::string sizes = sizes_.usedBy({cost.multiplyAdds, cost.outputBytes}); !sizes.empty())
         addRow(tr("Counted at"), sizes);
