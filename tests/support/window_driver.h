@@ -115,7 +115,7 @@ protected:
     }
     QList<ModelTab*> modelTabs() const { return partsOf<ModelTab>(*window_); }
     Panels& panels() const { return *inTab<Panels>(); }
-    GraphView* view() const { return find<GraphView>(); }
+    GraphView* view() const { return inTab<Canvas>()->view(); }
     const Scene& scene() const { return *view()->scene(); }
 
     void settle() const
