@@ -57,7 +57,7 @@ set(AXISCOPE_STANDARD_HEADERS <algorithm> <array> <atomic> <cmath> <deque> <file
 
 set(AXISCOPE_QT_HEADERS <QBoxLayout> <QKeyEvent> <QLabel> <QPainter> <QTreeWidget> <QWidget>)
 
-find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Svg)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Svg Network)
 
 add_subdirectory(core)
 if(AXISCOPE_SANITIZER)

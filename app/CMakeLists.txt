@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(axiscope_app STATIC ${sources})
 set_target_properties(axiscope_app PROPERTIES AUTOMOC ON)
-target_link_libraries(axiscope_app PUBLIC axiscope_views PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(axiscope_app PUBLIC axiscope_views PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Qt6::Network)
 axiscope_unite_folders(axiscope_app ${sources})
 axiscope_precompile(axiscope_app ${AXISCOPE_STANDARD_HEADERS} ${AXISCOPE_QT_HEADERS})
 

@@ -24,6 +24,7 @@ foreach(source IN LISTS suites)
     add_test(NAME ${suite} COMMAND ${suite})
     set_tests_properties(${suite} PROPERTIES TIMEOUT $<IF:$<BOOL:${AXISCOPE_SANITIZER}>,3600,1200> ENVIRONMENT "QT_QPA_PLATFORM=offscreen;RC_PARAMS=seed=1 max_success=400")
 endforeach()
+target_link_libraries(exporting_test PRIVATE Qt6::Network)
 
 add_custom_target(benchmarks)
 file(GLOB timers CONFIGURE_DEPENDS benchmarks/*.cpp)

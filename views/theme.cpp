@@ -72,7 +72,11 @@ QFrame[role="box"], QLabel[role="box"] { background: @raised; border-radius: 8px
 QLabel[role="box"], QLabel[role="problem"] { padding: 10px; }
 QLabel[role="problem"] { background: @errorTint; color: @error; border-radius: 8px; }
 QLabel[role="muted"] { color: @muted; }
+QLabel[role="strong"] { font-weight: 600; }
 QFrame[role="error"] { background: @errorTint; border-bottom: 1px solid @border; }
+QFrame[role="notice"] QPushButton[role="secondary"] { padding: 4px 12px; }
+QFrame#stepReason { border-right: 1px solid @border; }
+QTreeView#steps::item { padding: 4px 2px; }
 QFrame[role="notice"] { background: @selected; border-bottom: 1px solid @border; }
 QPushButton[role="tile"] { background: @surface; border: 1px solid @border; border-radius: 10px; padding: 14px 18px; text-align: left; }
 QPushButton[role="tile"]:hover, QPushButton[role="tile"]:focus { border-color: @accent; background: @selected; outline: 0; }

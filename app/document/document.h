@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/document/basis.h"
+#include "app/document/exporter.h"
 #include "core/edits/edit_text.h"
 #include "core/model/cursor.h"
 #include "core/model/snapshot.h"
@@ -68,6 +68,8 @@ public:
     /// The passes run again, and the cursor keeps its place in its pass.
     void changePipeline(const std::function<void(Pipeline&)>& change);
     void restorePipeline();
+    /// Those that are switched on at first.
+    const std::vector<Pass>& usualPasses() const { return passes_; }
 
     /// An edit that can't be read or made is reported.
     void edit(const EditText& text) { editAsTyped({text}); }
@@ -108,6 +110,8 @@ public:
     /// The edits that have been saved to `path` since the model was read.
     const std::vector<Edit>& editsInFile() const { return editsInFile_; }
     bool hasEditsNotInFile() const { return edits_ != editsInFile_; }
+    /// For what is shown now.
+    Exporter exporter() const { return {shown_, shown_.cursor, toolbox_}; }
     /// Code is written after all passes; a model is written as it is at the cursor.
     void exportTo(const Target& target, const Path& path, const ExportOptions& options = {});
     /// For anything that writes a file and returns notices. Files are written in the sequence of the calls.

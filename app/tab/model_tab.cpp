@@ -2,6 +2,7 @@
 
 #include "app/commands/code_commands.h"
 #include "app/commands/edit_commands.h"
+#include "app/commands/export_commands.h"
 #include "app/commands/file_commands.h"
 #include "app/commands/graph_commands.h"
 #include "app/commands/run_commands.h"
@@ -62,9 +63,10 @@ ModelTab::ModelTab(MainWindow& window, const std::vector<Pass>& passes)
     commandPalette().addCanvas(*canvas_);
     auto* inspector = new InspectorPanels(*shown_, *panels_, this);
     edits_ = new EditCommands(*shown_, *panels_, *inspector, this);
-    steps_ = new StepCommands(*document_, *canvas_, *panels_, this);
-    code_ = new CodeCommands(*document_, *canvas_, *panels_, this);
-    steps_->addBelowSteps(code_->newStepsChooser());
+    exports_ = new ExportCommands(*document_, *files_, banner(), this);
+    steps_ = new StepCommands(*document_, *canvas_, *panels_, exports_->picker(), this);
+    addBelowBanner(steps_->notice());
+    new CodeCommands(*document_, *canvas_, *panels_, *exports_, this);
     addReports();
     teaching_ = new Teaching(*shown_, *panels_, *workspace_, *states_, this);
     new Recovery(*document_, *workspace_, window.settings().recoveryFolder(), this);
@@ -73,7 +75,6 @@ ModelTab::ModelTab(MainWindow& window, const std::vector<Pass>& passes)
     connectWelcomePage();
     connect(&inspector->values(), &ValuesPanel::saveRequested, files_, &FileCommands::saveValues);
     connect(edits_, &EditCommands::saveRequested, this, &ModelTab::save);
-    connect(code_, &CodeCommands::exportRequested, files_, &FileCommands::exportTo);
     connect(panels_, &Panels::modeChanged, this, &Tab::changed);
     commands_.update();
 }

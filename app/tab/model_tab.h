@@ -10,9 +10,9 @@ class QStackedWidget;
 namespace axiscope {
 
 class Canvas;
-class CodeCommands;
 class Document;
 class EditCommands;
+class ExportCommands;
 class FileCommands;
 class FileWatch;
 class GraphCommands;
@@ -90,7 +90,7 @@ private:
     RunCommands* runs_;
     EditCommands* edits_ = nullptr;
     StepCommands* steps_ = nullptr;
-    CodeCommands* code_ = nullptr;
+    ExportCommands* exports_ = nullptr;
     Teaching* teaching_ = nullptr;
     QStackedWidget* pages_;
     WelcomePage* welcome_;

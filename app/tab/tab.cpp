@@ -43,6 +43,11 @@ void Tab::setContent(QWidget* content)
     static_cast<QVBoxLayout*>(layout())->insertWidget(1, content, 1);
 }
 
+void Tab::addBelowBanner(QWidget* row)
+{
+    static_cast<QVBoxLayout*>(layout())->insertWidget(1, row);
+}
+
 void Tab::addTool(QAction* action, const QString& icon)
 {
     action->setIcon(iconNamed(icon));

@@ -52,6 +52,8 @@ protected:
     explicit Tab(QWidget* window);
 
     void setContent(QWidget* content);
+    /// After `setContent`.
+    void addBelowBanner(QWidget* row);
     QStatusBar& statusBar() const { return *statusBar_; }
     CommandPalette& commandPalette() const { return *palette_; }
     /// Puts a command among the tools.
