@@ -6,11 +6,12 @@
 
 #include <QBoxLayout>
 #include <QLabel>
+#include <QPushButton>
 #include <QToolButton>
 
 namespace axiscope {
 
-Banner::Banner(QWidget* parent) : QFrame(parent), label_(plainLabel())
+Banner::Banner(QWidget* parent) : QFrame(parent), label_(plainLabel()), offers_(new QHBoxLayout)
 {
     auto* dismiss = new QToolButton;
     dismiss->setIcon(iconNamed("window-close"));
@@ -19,6 +20,7 @@ Banner::Banner(QWidget* parent) : QFrame(parent), label_(plainLabel())
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(14, 8, 6, 8);
     row->addWidget(label_, 1);
+    row->addLayout(offers_);
     row->addWidget(dismiss, 0, Qt::AlignTop);
     hide();
 }
@@ -26,6 +28,21 @@ Banner::Banner(QWidget* parent) : QFrame(parent), label_(plainLabel())
 QString Banner::message() const
 {
     return isHidden() ? QString() : label_->text();
+}
+
+void Banner::offer(const char* name, const QString& text, const std::function<void()>& action)
+{
+    auto* button = new QPushButton(text);
+    button->setObjectName(name);
+    button->setProperty("role", "secondary");
+    connect(button, &QPushButton::clicked, this, action);
+    offers_->addWidget(button, 0, Qt::AlignTop);
+}
+
+void Banner::append(const QString& line)
+{
+    if (!label_->text().endsWith(line))
+        label_->setText(label_->text() + '\n' + line);
 }
 
 void Banner::display(const QString& message, const char* role)
@@ -36,6 +53,7 @@ void Banner::display(const QString& message, const char* role)
         lines = lines.first(mostLines - 2) + QStringList{"  …", lines.last()};
     label_->setText(lines.join('\n'));
     label_->setToolTip(plainTip(message));
+    clearLayout(offers_);
     setRole(this, role);
     show();
 }

@@ -2,6 +2,7 @@
 
 #include <QFrame>
 
+class QHBoxLayout;
 class QLabel;
 
 namespace axiscope {
@@ -15,6 +16,9 @@ public:
 
     void showError(const QString& message) { display(message, "error"); }
     void showNotice(const QString& message) { display(message, "notice"); }
+    /// These add a button or a line to the message that is shown.
+    void offer(const char* name, const QString& text, const std::function<void()>& action);
+    void append(const QString& line);
     /// Empty while it is hidden.
     QString message() const;
 
@@ -22,6 +26,7 @@ private:
     void display(const QString& message, const char* role);
 
     QLabel* label_;
+    QHBoxLayout* offers_;
 };
 
 } // namespace axiscope

@@ -1,26 +1,24 @@
 #include "app/commands/code_commands.h"
 
+#include "app/commands/export_commands.h"
 #include "app/tab/panels.h"
-#include "core/lowering/kept_operators.h"
 #include "core/model/counterparts.h"
 #include "views/canvas/canvas.h"
-#include "views/dialogs/code_dialog.h"
+#include "views/dialogs/export_dialog.h"
 #include "views/panels/memory_panel.h"
 #include "views/qt_text.h"
-#include "views/widgets.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
-#include <QLabel>
-#include <QPushButton>
 #include <QSpinBox>
 
 namespace axiscope {
 
-CodeCommands::CodeCommands(Document& document, Canvas& canvas, Panels& panels, QObject* parent)
+CodeCommands::CodeCommands(Document& document, Canvas& canvas, Panels& panels, ExportCommands& exports, QObject* parent)
     : QObject(parent),
       document_(document),
       canvas_(canvas),
+      exports_(exports),
       panels_{new CodePanel, new MemoryPanel},
       textureSize_(newTextureSizeBox()),
       generating_(new Job(tr("Generating code"), this))
@@ -28,20 +26,20 @@ CodeCommands::CodeCommands(Document& document, Canvas& canvas, Panels& panels, Q
     panels.add("code", tr("Code"), panels_[0], PanelPlace::Below);
     panels.add("memory", tr("Memory"), panels_[1], PanelPlace::Below);
     for (GeneratedPanel* panel : panels_) {
-        panel->bar()->insertWidget(0, newChooser(false));
+        panel->bar()->insertWidget(0, newChooser());
         connect(panel, &GeneratedPanel::shown, this, &CodeCommands::generateIfShown);
         connect(panel, &GeneratedPanel::nodeChosen, this, &CodeCommands::goTo);
         connect(generating_, &Job::failed, panel, &GeneratedPanel::showObstacle);
     }
-    auto* exporting = new QPushButton(tr("Export…"));
     panels_[0]->bar()->addWidget(textureSize_);
-    panels_[0]->bar()->addWidget(exporting);
     textureSize_->hide();
-    connect(exporting, &QPushButton::clicked, this, [this] { askToExport(shownTarget()); });
     connect(textureSize_, &QSpinBox::valueChanged, this, [this](int size) {
-        options_.maxTextureSize = size;
-        prepareFor(document_.pipeline()->backend);
+        ExportOptions options = exports_.options();
+        options.maxTextureSize = size;
+        exports_.setOptions(options);
     });
+    connect(&exports, &ExportCommands::optionsChanged, this,
+            [this] { textureSize_->setValue(static_cast<int>(exports_.options().maxTextureSize)); });
     connect(generating_, &Job::stopped, this, [this] {
         basis_ = {};
         Q_EMIT generating_->failed(tr("Generating the code was cancelled. It starts again at the next step or edit."));
@@ -53,69 +51,36 @@ CodeCommands::CodeCommands(Document& document, Canvas& canvas, Panels& panels, Q
     connect(&canvas, &Canvas::sceneChanged, this, &CodeCommands::showSelection);
 }
 
-QWidget* CodeCommands::newStepsChooser()
-{
-    auto* row = new QWidget;
-    auto* line = new QHBoxLayout(row);
-    line->setContentsMargins(10, 4, 10, 4);
-    QLabel* label = plainLabel(tr("Go on to code"), "muted");
-    label->setWordWrap(false);
-    line->addWidget(label);
-    line->addWidget(newChooser(true), 1);
-    choosers_.back()->setObjectName("stepsBackend");
-    return row;
-}
-
-QComboBox* CodeCommands::newChooser(bool offersNone)
+QComboBox* CodeCommands::newChooser()
 {
     auto* chooser = choosers_.emplace_back(new QComboBox);
     chooser->setObjectName("backend");
     chooser->setAccessibleName(tr("Backend"));
-    chooser->setToolTip(tr("The backend's own passes are added to the steps."));
-    if (offersNone)
-        chooser->addItem(tr("No"), QString());
+    chooser->setToolTip(tr("Choosing a backend makes it the target, and adds its passes to the steps."));
     for (const Target& target : document_.toolbox().targets) {
         if (target.backend)
             chooser->addItem(qt(target.title), qt(target.name));
     }
-    connect(chooser, &QComboBox::activated, this,
-            [this, chooser] { prepareFor(chooser->currentData().toString().toStdString()); });
+    connect(chooser, &QComboBox::activated, this, [this, chooser] {
+        exports_.choose(document_.toolbox().target(chooser->currentData().toString().toStdString()));
+    });
     return chooser;
 }
 
 const Target& CodeCommands::shownTarget() const
 {
     const std::string& chosen = document_.pipeline()->backend;
-    return document_.toolbox().target(chosen.empty() ? "fallback" : chosen);
-}
-
-void CodeCommands::prepareFor(const std::string& backend)
-{
-    document_.changePipeline([&](Pipeline& pipeline) {
-        pipeline.prepareFor(backend, document_.toolbox().backendPasses(backend, options_));
-    });
+    const QComboBox* all = choosers_.front();
+    return document_.toolbox().target(chosen.empty() ? all->itemData(all->count() - 1).toString().toStdString()
+                                                     : chosen);
 }
 
 void CodeCommands::showChoice()
 {
-    for (QComboBox* chooser : choosers_) {
-        const int chosen = chooser->findData(qt(document_.pipeline()->backend));
-        chooser->setCurrentIndex(chosen >= 0 ? chosen : chooser->findData(qt(shownTarget().name)));
-    }
+    for (QComboBox* chooser : choosers_)
+        chooser->setCurrentIndex(chooser->findData(qt(shownTarget().name)));
     textureSize_->setVisible(shownTarget().usesTextures);
     generateIfShown();
-}
-
-void CodeCommands::askToExport(const Target& target)
-{
-    auto* dialog = new CodeDialog(target, options_, canvas_.window());
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QDialog::accepted, this, [this, dialog, target] {
-        options_ = dialog->options();
-        textureSize_->setValue(static_cast<int>(options_.maxTextureSize));
-        Q_EMIT exportRequested(target, options_);
-    });
-    dialog->open();
 }
 
 void CodeCommands::generateIfShown()
@@ -127,15 +92,12 @@ void CodeCommands::generateIfShown()
         return showSelection();
     // Another model's nodes must not be matched with the old code's.
     generated_ = nullptr;
-    const auto work = [basis, backend = shownTarget().backend, options = options_](const Progress& progress) {
-        const Graph optimized = runPasses(basis.analysis->canonical, basis.pipeline->chosenPasses(), progress);
-        const Graph prepared = code::prepare(withKeptLowered(optimized), backend->passes(options), progress);
-        return std::make_shared<const code::Generated>(code::generate(*backend, prepared, options, progress));
-    };
-    generating_->start(work, [this](const std::shared_ptr<const code::Generated>& generated) {
-        generated_ = generated;
+    const auto work = [exporter = document_.exporter(), request = ExportRequest{shownTarget(), exports_.options()}](
+                          const Progress& progress) { return exporter.preview(request, progress); };
+    generating_->start(work, [this](const Exporter::Preview& preview) {
+        generated_ = preview.generated;
         for (GeneratedPanel* panel : panels_)
-            panel->showCode(generated);
+            panel->showCode(generated_, qt(preview.fixed));
         showSelection();
     });
 }

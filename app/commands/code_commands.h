@@ -7,28 +7,17 @@ class QSpinBox;
 
 namespace axiscope {
 
-namespace code {
-struct Generated;
-}
-
 class Canvas;
+class ExportCommands;
 class GeneratedPanel;
 class Panels;
 
-/// The choice of a backend, and the Code and Memory panels, which it keeps up with the document and the selection.
+/// The Code and Memory panels, which it keeps up with the document, the target and the selection.
 class CodeCommands : public QObject {
     Q_OBJECT
 
 public:
-    CodeCommands(Document& document, Canvas& canvas, Panels& panels, QObject* parent);
-
-    /// A row for below the list of steps.
-    QWidget* newStepsChooser();
-    /// Asks for the options, and then says `exportRequested`.
-    void askToExport(const Target& target);
-
-Q_SIGNALS:
-    void exportRequested(const axiscope::Target& target, const axiscope::ExportOptions& options);
+    CodeCommands(Document& document, Canvas& canvas, Panels& panels, ExportCommands& exports, QObject* parent);
 
 private:
     /// What code is generated from.
@@ -39,10 +28,9 @@ private:
         bool operator==(const Basis&) const = default;
     };
 
-    QComboBox* newChooser(bool offersNone);
-    /// The target that the pipeline prepares for, or else plain JavaScript.
+    QComboBox* newChooser();
+    /// The target that the pipeline prepares for, or else the last backend, which needs least of a browser.
     const Target& shownTarget() const;
-    void prepareFor(const std::string& backend);
     void showChoice();
     void generateIfShown();
     void showSelection();
@@ -50,11 +38,11 @@ private:
 
     Document& document_;
     Canvas& canvas_;
+    ExportCommands& exports_;
     std::array<GeneratedPanel*, 2> panels_;
     std::vector<QComboBox*> choosers_;
     QSpinBox* textureSize_;
     Job* generating_;
-    ExportOptions options_;
     Basis basis_;
     std::shared_ptr<const code::Generated> generated_;
 };

@@ -177,9 +177,8 @@ void FileCommands::askAndSave(Saving how)
                   });
 }
 
-void FileCommands::exportTo(const Target& target, const ExportOptions& options)
+void FileCommands::askWhereToExport(const Target& target, const std::function<void(const Path&)>& write)
 {
-    const auto write = [this, target, options](const Path& path) { document_.exportTo(target, path, options); };
     if (target.extension.empty())
         askForNewFile(tr("Export %1 into a New Folder").arg(qt(target.title)), "-" + qt(target.name),
                       {tr("Folder (*)")}, write);

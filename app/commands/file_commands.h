@@ -26,7 +26,7 @@ public:
     void saveAs(Saving how);
     /// Asks what is to become of unsaved edits.
     void reload();
-    void exportTo(const Target& target, const ExportOptions& options = {});
+    void askWhereToExport(const Target& target, const std::function<void(const Path&)>& write);
     /// Of the whole graph, or else of what `sceneOf` gives on another thread.
     using SceneSource = std::function<std::shared_ptr<const Scene>(const Progress&)>;
     void exportPicture(Flow flow, const SceneSource& sceneOf = {});

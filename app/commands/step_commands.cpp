@@ -4,12 +4,17 @@
 #include "app/tab/panels.h"
 #include "core/model/counterparts.h"
 #include "views/canvas/canvas.h"
+#include "views/icons.h"
 #include "views/panels/change_panels.h"
+#include "views/panels/steps_list.h"
 #include "views/panels/steps_panel.h"
 #include "views/qt_text.h"
+#include "views/widgets.h"
 
+#include <QBoxLayout>
+#include <QLabel>
 #include <QMenu>
-#include <QToolBar>
+#include <QPushButton>
 
 namespace axiscope {
 namespace {
@@ -18,13 +23,16 @@ constexpr int playMilliseconds = 900;
 
 } // namespace
 
-StepCommands::StepCommands(Document& document, Canvas& canvas, Panels& panels, QObject* parent)
+StepCommands::StepCommands(Document& document, Canvas& canvas, Panels& panels, QWidget* target, QObject* parent)
     : QObject(parent),
       document_(document),
       canvas_(canvas),
       panels_(panels),
-      steps_(new StepsPanel),
-      changes_{new BeforeAfterPanel, new TextDiffPanel},
+      steps_(new StepsPanel(target)),
+      list_(&steps_->list()),
+      changes_{new BeforeAfterPanel(list_->steps()), new TextDiffPanel(list_->steps())},
+      notice_(new QFrame),
+      noticeText_(plainLabel()),
       advising_(new Job(tr("Trying the rules"), this)),
       timer_(new QTimer(this))
 {
@@ -36,29 +44,66 @@ StepCommands::StepCommands(Document& document, Canvas& canvas, Panels& panels, Q
     connect(timer_, &QTimer::timeout, this, &StepCommands::playOn);
     connect(&document, &Document::historyChanged, this, &StepCommands::showHistory);
     connect(&document, &Document::snapshotChanged, this, &StepCommands::showSnapshot);
-    connect(&document, &Document::checksChanged, this, [this] { steps_->setChecks(document_.checks()); });
+    connect(&document, &Document::checksChanged, this, [this] { list_->steps().setChecks(document_.checks()); });
     connect(&document, &Document::opened, this, [this] { setPlaying(false); });
     connect(&document, &Document::failed, this, [this] { setPlaying(false); });
     connect(&canvas, &Canvas::selectionChanged, this, &StepCommands::advise);
     connect(&canvas, &Canvas::sceneChanged, this, &StepCommands::advise);
     connect(advising_, &Job::failed, &document, &Document::failed);
+    connect(&panels, &Panels::modeChanged, this, [this] {
+        setPlaying(false);
+        showNotice();
+    });
     connectPanel();
+    buildNotice();
+}
+
+void StepCommands::buildNotice()
+{
+    notice_->setProperty("role", "notice");
+    noticeText_->setObjectName("stepNotice");
+    auto* back = new QPushButton(tr("Back to the Source"));
+    back->setObjectName("backToSource");
+    back->setProperty("role", "secondary");
+    connect(back, &QPushButton::clicked, this, &StepCommands::goToSource);
+    auto* row = new QHBoxLayout(notice_);
+    row->setContentsMargins(14, 5, 10, 5);
+    noticeText_->setWordWrap(false);
+    row->addWidget(noticeText_);
+    row->addSpacing(8);
+    row->addWidget(back);
+    row->addStretch();
+    notice_->hide();
+}
+
+void StepCommands::showNotice()
+{
+    const Cursor& cursor = document_.cursor();
+    notice_->setVisible(panels_.mode() == WorkMode::Inspect && cursor.position > 0);
+    if (notice_->isHidden())
+        return;
+    const History::PassRecord& pass = document_.history()->passes()[cursor.passIn(*document_.history()).value_or(0)];
+    noticeText_->setText((cursor.position == pass.end
+                              ? tr("This is not the source, but the graph after the pass “%1”.")
+                              : tr("This is not the source, but the graph during the pass “%1”."))
+                             .arg(qt(pass.title)));
 }
 
 void StepCommands::connectPanel()
 {
     connect(steps_, &StepsPanel::shown, this, &StepCommands::advise);
     connect(steps_, &StepsPanel::adviceTaken, this, &StepCommands::apply);
-    connect(steps_, &StepsPanel::positionChosen, this, [this](size_t position) {
+    connect(list_, &StepsList::positionChosen, this, [this](size_t position) {
         move([position](const History& history, const Cursor&) {
             return Cursor{std::min(position, history.steps().size()), {}};
         });
     });
-    connect(steps_, &StepsPanel::passChosen, this, [this](size_t pass) {
+    connect(list_, &StepsList::passChosen, this, [this](size_t pass) {
         setPlaying(false);
+        leaveInspect();
         document_.moveToPass(document_.pipeline()->entries[pass].id);
     });
-    const StepsModel* model = &steps_->model();
+    const StepsModel* model = &list_->steps();
     connect(model, &StepsModel::passSwitched, this, [this](size_t id, bool isEnabled) {
         changeEntry(id, [&](Pipeline& pipeline, size_t index) { pipeline.entries[index].isEnabled = isEnabled; });
     });
@@ -74,25 +119,24 @@ void StepCommands::connectPanel()
     });
 }
 
-void StepCommands::addBelowSteps(QWidget* row)
-{
-    steps_->addBelowList(row);
-}
-
 void StepCommands::addActions(CommandList& commands, QMenu* menu)
 {
-    auto* bar = new QToolBar;
-    steps_->addBelowList(bar);
-    addMoves(commands, menu, bar);
+    addMoves(commands, menu);
     menu->addSeparator();
     commands.add(menu, "beforeAndAfter", tr("Before and &After"), Qt::CTRL | Qt::Key_B,
                  [this] { panels_.raise(changes_[0]->isVisible() ? "text-diff" : "change"); });
-    commands.add(menu, "checkSteps", tr("&Check All Steps"), {}, [this] { document_.checkSteps(); });
+    commands.add(menu, "checkSteps", tr("&Check All Steps"), {}, [this] {
+        leaveInspect();
+        document_.checkSteps();
+    });
+    QAction* showsIdle = commands.add(menu, "showIdlePasses", tr("Show &Idle Passes"), {}, [this] { leaveInspect(); });
+    showsIdle->setCheckable(true);
+    steps_->setIdleSwitch(showsIdle);
     menu->addSeparator();
     addPipelineActions(commands, menu);
 }
 
-void StepCommands::addMoves(CommandList& commands, QMenu* menu, QToolBar* bar)
+void StepCommands::addMoves(CommandList& commands, QMenu* menu)
 {
     using Move = Cursor (*)(const History&, const Cursor&);
     const auto leadsSomewhere = [this](Move way, bool forwards) {
@@ -102,45 +146,58 @@ void StepCommands::addMoves(CommandList& commands, QMenu* menu, QToolBar* bar)
                                         : forwards);
         };
     };
-    const auto add = [&](const char* name, const QString& text, const QString& label, const QKeySequence& keys,
-                         Move way, bool forwards) {
-        QAction* action =
-            commands.add(menu, name, text, keys, [this, way] { move(way); }, leadsSomewhere(way, forwards));
-        if (label.isEmpty())
-            return;
-        action->setIconText(label);
-        bar->addAction(action);
+    const auto withIcon = [](QAction* action, const char* icon) {
+        action->setIcon(iconNamed(icon));
+        action->setIconVisibleInMenu(false);
+        return action;
     };
-    add("toSource", tr("To the S&ource"), {}, Qt::CTRL | Qt::Key_F7, moves::toStart, false);
-    add("backOnePass", tr("Back One &Pass"), tr("« Pass"), Qt::SHIFT | Qt::Key_F7, moves::backOnePass, false);
-    add("back", tr("&Back One Rewrite"), tr("‹ Back"), Qt::Key_F7, moves::back, false);
-    add("step", tr("&Step One Rewrite"), tr("Step ›"), Qt::Key_F8, moves::forward, true);
-    add("finishPass", tr("&Finish the Pass"), tr("Finish Pass »"), Qt::SHIFT | Qt::Key_F8, moves::finishPass, true);
-    add("toResult", tr("To the &Result"), {}, Qt::CTRL | Qt::Key_F8, moves::toEnd, true);
-    play_ = commands.add(
-        menu, "play", tr("P&lay"), Qt::Key_F9, [this] { setPlaying(!timer_->isActive()); },
-        leadsSomewhere(moves::forward, true));
+    const auto add = [&](const char* name, const QString& text, const char* icon, const QKeySequence& keys, Move way,
+                         bool forwards, const std::function<void()>& go = {}) {
+        const std::function<void()> usual = [this, way] { move(way); };
+        return withIcon(commands.add(menu, name, text, keys, go ? go : usual, leadsSomewhere(way, forwards)), icon);
+    };
+    steps_->addControls({
+        add("toSource", tr("To the S&ource"), "go-first", Qt::CTRL | Qt::Key_F7, moves::toStart, false,
+            [this] { goToSource(); }),
+        add("backOnePass", tr("Back One &Pass"), "media-seek-backward", Qt::SHIFT | Qt::Key_F7, moves::backOnePass,
+            false),
+        add("back", tr("&Back One Rewrite"), "go-previous", Qt::Key_F7, moves::back, false,
+            [this] { move(oneStep(false)); }),
+        add("step", tr("&Step One Rewrite"), "go-next", Qt::Key_F8, moves::forward, true,
+            [this] { move(oneStep(true)); }),
+        add("finishPass", tr("&Finish the Pass"), "media-seek-forward", Qt::SHIFT | Qt::Key_F8, moves::finishPass,
+            true),
+        add("toResult", tr("To the &Result"), "go-last", Qt::CTRL | Qt::Key_F8, moves::toEnd, true),
+    });
+    const auto play = [this] {
+        leaveInspect();
+        setPlaying(!timer_->isActive());
+    };
+    play_ = commands.add(menu, "play", tr("P&lay"), Qt::Key_F9, play, leadsSomewhere(moves::forward, true));
     play_->setCheckable(true);
-    bar->addAction(play_);
+    connect(play_, &QAction::toggled, this, [this](bool isPlaying) {
+        play_->setIcon(iconNamed(isPlaying ? "media-playback-pause" : "media-playback-start"));
+    });
+    steps_->addControls({withIcon(play_, "media-playback-start")});
 }
 
 void StepCommands::addPipelineActions(CommandList& commands, QMenu* menu)
 {
-    const auto shift = [this](int by) {
-        changeEntry(document_.pipeline()->entries[currentPass().value()].id,
-                    [by](Pipeline& pipeline, size_t index) { pipeline.move(index, index + by); });
+    const auto shift = [this](int direction) {
+        if (const auto from = currentPass(), to = neighbourPass(direction); from && to)
+            changeEntry(document_.pipeline()->entries[*from].id,
+                        [to](Pipeline& pipeline, size_t index) { pipeline.move(index, *to); });
     };
-    const auto skip = [this] { steps_->model().skipCurrent(); };
-    steps_->addListActions({
+    const auto skip = [this] { list_->steps().skipCurrent(); };
+    list_->addActions({
         commands.add(menu, "skipRewrite", tr("S&kip This Rewrite"), Qt::CTRL | Qt::Key_K, skip,
                      [this] { return currentPass() && !document_.cursor().pass; }),
         commands.add(
             menu, "movePassUp", tr("Run This Pass &Earlier"), Qt::CTRL | Qt::SHIFT | Qt::Key_Up, [shift] { shift(-1); },
-            [this] { return currentPass() && *currentPass() > document_.pipeline()->fixed; }),
+            [this] { return neighbourPass(-1).has_value(); }),
         commands.add(
             menu, "movePassDown", tr("Run This Pass La&ter"), Qt::CTRL | Qt::SHIFT | Qt::Key_Down,
-            [shift] { shift(1); },
-            [this] { return currentPass() && document_.pipeline()->isChosen(*currentPass() + 1); }),
+            [shift] { shift(1); }, [this] { return neighbourPass(1).has_value(); }),
         commands.add(menu, "restorePasses", tr("Restore the &Usual Passes"), {},
                      [this] { document_.restorePipeline(); }),
     });
@@ -150,6 +207,19 @@ std::optional<size_t> StepCommands::currentPass() const
 {
     const auto pass = document_.history() ? document_.cursor().passIn(*document_.history()) : std::nullopt;
     return pass && document_.pipeline()->isChosen(*pass) ? pass : std::nullopt;
+}
+
+std::optional<size_t> StepCommands::neighbourPass(int direction) const
+{
+    std::optional<size_t> reached;
+    const auto current = currentPass();
+    for (size_t pass = current.value_or(0) + direction; current && document_.pipeline()->isChosen(pass);
+         pass += direction) {
+        reached = pass;
+        if (list_->isListed(pass))
+            break;
+    }
+    return reached;
 }
 
 size_t StepCommands::passBeforeAdvice() const
@@ -162,14 +232,47 @@ size_t StepCommands::passBeforeAdvice() const
 void StepCommands::move(const Document::Move& move)
 {
     setPlaying(false);
+    leaveInspect();
+    document_.move(move);
+}
+
+void StepCommands::goToSource()
+{
+    setPlaying(false);
+    document_.move(moves::toStart);
+}
+
+Document::Move StepCommands::oneStep(bool forwards) const
+{
+    std::set<size_t> closed;
+    for (size_t pass = 0; pass < document_.pipeline()->fixed; ++pass) {
+        if (!list_->isOpened(pass))
+            closed.insert(pass);
+    }
+    return [closed, forwards](const History& history, const Cursor& from) {
+        const auto closedPassAt = [&](const Cursor& cursor) {
+            const auto pass = Cursor{cursor.position, {}}.passIn(history);
+            return pass && closed.contains(*pass) ? pass : std::nullopt;
+        };
+        const auto left = closedPassAt(from);
+        const Cursor next = forwards ? moves::forward(history, from)
+                            : left   ? Cursor{history.passes()[*left].begin, {}}
+                                     : moves::back(history, from);
+        const auto entered = closedPassAt(next);
+        return entered ? Cursor{history.passes()[*entered].end, entered} : next;
+    };
+}
+
+void StepCommands::leaveInspect()
+{
     if (panels_.mode() == WorkMode::Inspect)
         panels_.setMode(WorkMode::Convert);
-    document_.move(move);
 }
 
 void StepCommands::changeEntry(size_t id, const std::function<void(Pipeline&, size_t index)>& change)
 {
     setPlaying(false);
+    leaveInspect();
     document_.changePipeline([&](Pipeline& pipeline) {
         if (const auto index = pipeline.indexOf(id))
             change(pipeline, *index);
@@ -179,15 +282,16 @@ void StepCommands::changeEntry(size_t id, const std::function<void(Pipeline&, si
 void StepCommands::showHistory()
 {
     const Analysis& analysis = document_.analysis();
-    steps_->setContents({tr("Source: %1").arg(qt(analysis.model->format.title)), analysis.source.nodeCount(),
-                         document_.pipeline(), document_.history()});
-    steps_->setCursor(document_.cursor());
-    steps_->setChecks(document_.checks());
+    list_->setContents({analysis.model, analysis.source.nodeCount(), document_.pipeline(), document_.history(),
+                        document_.usualPasses()});
+    list_->setPlace(document_.cursor());
+    list_->steps().setChecks(document_.checks());
 }
 
 void StepCommands::showSnapshot()
 {
-    steps_->setCursor(document_.cursor());
+    list_->setPlace(document_.cursor());
+    showNotice();
     for (ChangePanel* panel : changes_)
         panel->showChange(document_.sharedAnalysis(), document_.history(), document_.cursor());
 }
@@ -255,7 +359,7 @@ void StepCommands::playOn()
     if (history && position == history->steps().size())
         return setPlaying(false);
     hasPlayed_ = true;
-    document_.move(moves::forward);
+    document_.move(oneStep(true));
 }
 
 } // namespace axiscope

@@ -1,6 +1,5 @@
 #include "app/document/document.h"
 #include "app/document/write_queue.h"
-#include "core/model/export.h"
 #include "core/model/rewriting.h"
 #include "core/model/saving.h"
 #include "core/support/text.h"
@@ -78,18 +77,8 @@ void Document::save(const Path& path)
 
 void Document::exportTo(const Target& target, const Path& path, const ExportOptions& options)
 {
-    write(path, [target, path, options, shown = shown_, toolbox = toolbox_](const Progress& progress) {
-        refuseNewErrorsInPlace(*shown.analysis, path, toolbox, progress);
-        const auto inPlace = allowInPlace(*shown.analysis->model, path, target);
-        if (shown.cursor.position == 0 && amountsToSaving(*shown.analysis, target, {}, options))
-            return saveModel(*shown.analysis, path, progress);
-        if (target.isCode || shown.cursor.position == 0)
-            return exportModel(*shown.analysis, target,
-                               target.isCode ? shown.pipeline->chosenPasses() : std::vector<Pass>(), options, path,
-                               progress);
-        shown.analysis->model->verifyChecksums(progress);
-        return writeLowered(target.holdsSourceNodes ? shown.snapshot.graph() : shown.snapshot.lowered(), target,
-                            options, path, progress);
+    write(path, [exporter = exporter(), target, options, path](const Progress& progress) {
+        return exporter.write({target, options}, path, progress);
     });
 }
 

@@ -11,7 +11,7 @@ const Arrangement& arrangementOf(WorkMode mode)
     static const Arrangement convert{
         .offered = inspector + QStringList{"graph", "edits", "steps", "change", "text-diff", "code", "memory"},
         .front = {"graph", "steps", "change"},
-        .sizes = {310, 380, 290}};
+        .sizes = {310, 380, 320}};
     static const Arrangement compare{.offered = {"graph"}, .front = {"graph"}, .sizes = {260, 380, 220}};
     static const Arrangement learn{.offered = inspector + QStringList{"graph", "edits", "notes", "playground"},
                                    .front = {"graph", "window", "notes"},

@@ -1,6 +1,6 @@
 // The menus and the tools of a model's tab.
-#include "app/commands/code_commands.h"
 #include "app/commands/edit_commands.h"
+#include "app/commands/export_commands.h"
 #include "app/commands/file_commands.h"
 #include "app/commands/graph_commands.h"
 #include "app/commands/run_commands.h"
@@ -85,15 +85,7 @@ void ModelTab::buildFileMenu()
 void ModelTab::buildExportMenu(QMenu* exports)
 {
     exports->setObjectName("exports");
-    for (const bool isCode : {false, true}) {
-        exports->addSection(isCode ? tr("As code, after all passes") : tr("As a model, at this step"));
-        for (const Target& target : document_->toolbox().exportTargets()) {
-            if (target.isCode == isCode)
-                commands_.add(exports, ("export-" + target.name).c_str(), qt(target.title) + "…", {}, [this, target] {
-                    target.isCode ? code_->askToExport(target) : files_->exportTo(target);
-                });
-        }
-    }
+    exports_->addActions(commands_, exports);
     exports->addSeparator();
     graph_->addToExports(exports);
 }

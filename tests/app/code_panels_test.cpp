@@ -1,5 +1,5 @@
 #include "tests/support/window_driver.h"
-#include "views/dialogs/code_dialog.h"
+#include "views/dialogs/export_dialog.h"
 #include "views/panels/code_lines.h"
 #include "views/panels/memory_panel.h"
 
@@ -27,7 +27,8 @@ private Q_SLOTS:
     {
         QFETCH(QString, backend);
         openSample();
-        raise("Code");
+        panels().setMode(WorkMode::Convert);
+        showPanel("code");
         choose("backend", backend);
         for (const bool atResult : {false, true}) {
             if (atResult)
@@ -44,7 +45,10 @@ private Q_SLOTS:
     {
         openSample();
         const size_t usual = document().pipeline()->entries.size();
-        choose("stepsBackend", "WebAssembly");
+        panels().setMode(WorkMode::Convert);
+        showPanel("code");
+        choose("target", "WebAssembly");
+        QCOMPARE(find<QComboBox>("backend")->currentText(), "WebAssembly");
         key(Qt::Key_F8, Qt::ControlModifier);
         COMPARE_TEXT(document().history()->passes().back().name, "place-buffers");
         COMPARE_TEXT(card("block_a").title, "conv+relu");
@@ -59,15 +63,18 @@ private Q_SLOTS:
         const std::vector<Tensor> expected = runGraph(document().analysis().canonical, {{"image", image}});
         COMPARE_TEXT(differences(runFolderInNode(scratch_ / "fallback", {image}), expected), "");
         COMPARE_TEXT(differences(runGraph(openFile(scratch_ / "onnx")->canonical, {{"image", image}}), expected), "");
-        choose("stepsBackend", "No");
+        choose("target", "NNEF");
+        QCOMPARE(find<QComboBox>("target")->currentText(), "NNEF");
         QCOMPARE(document().pipeline()->entries.size(), usual);
     }
 
     void aSmallerTextureSplitsNodes()
     {
         openSample();
-        raise("Code");
+        panels().setMode(WorkMode::Convert);
+        showPanel("code");
         choose("backend", "WebGL");
+        QCOMPARE(find<QComboBox>("target")->currentText(), "WebGL");
         key(Qt::Key_F8, Qt::ControlModifier);
         const size_t whole = document().snapshot().graph().nodeCount();
         type(find<QSpinBox>("textureSize"), "12");
@@ -78,7 +85,7 @@ private Q_SLOTS:
     void theMemoryPlotSelectsWhatWritesABuffer()
     {
         openByKeys(scratch_.write("m.axir", "input x: f32[100, 1] output y = matmul(x, x, transpose_b=true) @ outer"));
-        raise("Memory");
+        showPanel("memory");
         VERIFY_CONTAINS(labelText("summary"), "40.4 kB instead of 40.4 kB");
         click(find<MemoryPlot>(), find<MemoryPlot>()->rect().center() + QPoint(60, 0));
         COMPARE_TEXT(selectedName(), "outer");
@@ -87,20 +94,38 @@ private Q_SLOTS:
     void theMemoryPlotShowsAnExampleOfOpenSizes()
     {
         openByKeys(scratch_.write("m.axir", "input x: f32[batch, 100] output y = relu(x)"));
-        raise("Memory");
+        showPanel("memory");
         VERIFY_CONTAINS(labelText("summary"), "For example at batch = 1: 400");
         QTest::mouseMove(find<MemoryPlot>());
     }
 
-    void saysWhyThereIsNoCodeUntilThereIs()
+    void sizesThatTheCodeNeedsGetAnExample()
     {
         openByKeys(scratch_.write("m.axir", "input x: f32[length] const half: f32[1] = [0.5] "
                                             "output y = resize(x, _, half, method=linear, antialias=true)"));
-        raise("Code");
-        VERIFY_CONTAINS(labelText("obstacle"), "resizes only axes of a fixed extent");
+        showPanel("code");
+        VERIFY_CONTAINS(labelText("summary"), "It needs fixed sizes. For example at length = ");
         document().bind({.symbols = {{"length", 6}}});
         settle();
-        VERIFY_CONTAINS(labelText("summary"), "1 step in 1 kernel");
+        COMPARE_TEXT(labelText("summary"), "1 step in 1 kernel");
+    }
+
+    void aBackendForFixedSizesShowsAnExample()
+    {
+        openByKeys(scratch_.write("m.axir", "input x: f32[batch, 100] output y = relu(x) @ rectifier"));
+        showPanel("code");
+        choose("backend", "WebGL");
+        VERIFY_CONTAINS(labelText("summary"), "For example at batch = 1: ");
+        select("rectifier");
+        VERIFY_CONTAINS(markedCode(), "relu");
+        QVERIFY(document().bindings().empty());
+    }
+
+    void saysWhyThereIsNoCode()
+    {
+        openByKeys(scratch_.write("m.axir", "input x: f32[batch] output y = onnx::Wobble/1(x)"));
+        showPanel("code");
+        VERIFY_CONTAINS(labelText("obstacle"), "Wobble");
     }
 
     void exportsWithTheChosenWeights()
@@ -108,7 +133,7 @@ private Q_SLOTS:
         openSample();
         command("export-fallback")->trigger();
         choose("weights", "float16: half the size");
-        find<CodeDialog>()->accept();
+        find<ExportDialog>()->accept();
         settle();
         answerFileDialog(scratch_ / "halves");
         VERIFY_CONTAINS(banner(), "In float16, the weights");
@@ -117,14 +142,6 @@ private Q_SLOTS:
 private:
     Document& document() const { return window_->tab().document(); }
 
-    void raise(const QString& title) const
-    {
-        const QTabWidget* tabs = find<QTabWidget>("reports");
-        for (int i = 0; i < tabs->count(); ++i) {
-            if (tabs->tabText(i) == title)
-                click(tabs->tabBar(), tabs->tabBar()->tabRect(i).center());
-        }
-    }
     void choose(const char* name, const QString& text) const
     {
         auto* box = find<QComboBox>(name);

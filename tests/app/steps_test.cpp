@@ -41,14 +41,27 @@ class StepsTest : public QObject, WindowDriver {
         }
         fail("The list has no row {}.", title.toStdString());
     }
+    std::string listed() const
+    {
+        QStringList titles;
+        for (QModelIndex index = tree()->model()->index(0, 0); index.isValid(); index = tree()->indexBelow(index))
+            titles << index.data().toString();
+        return titles.join(", ").toStdString();
+    }
+    void scrollTo(const QModelIndex& index) const
+    {
+        tree()->expand(index.parent());
+        settle();
+        tree()->scrollTo(index);
+    }
     void choose(const QModelIndex& index) const
     {
-        tree()->scrollTo(index);
+        scrollTo(index);
         click(tree()->viewport(), tree()->visualRect(index).center());
     }
     void clickDot(const QModelIndex& index) const
     {
-        tree()->scrollTo(index);
+        scrollTo(index);
         const QRect frame = tree()->visualRect(index);
         click(tree()->viewport(), {frame.left() + 12, frame.center().y()});
     }
@@ -57,8 +70,22 @@ class StepsTest : public QObject, WindowDriver {
         return index.siblingAtColumn(StepsModel::CheckColumn).data().toString().toStdString();
     }
     size_t finalNodes() const { return document().history()->result().nodeCount(); }
-    std::string advice() const { return visibleTextIn(*find<QFrame>("advice")).toStdString(); }
-    void open(const std::string& text) const { openByKeys(scratch_.write("model.axir", "axir 1\n" + text)); }
+    std::string advice() const { return visibleTextIn(*find<QWidget>("advice")).toStdString(); }
+    void convert() const
+    {
+        panels().setMode(WorkMode::Convert);
+        settle();
+    }
+    void convertSample() const
+    {
+        openSample();
+        convert();
+    }
+    void open(const std::string& text) const
+    {
+        openByKeys(scratch_.write("model.axir", "axir 1\n" + text));
+        convert();
+    }
     void playToAStop() const
     {
         partOf<QTimer>(*window_, "playTimer")->setInterval(1);
@@ -75,14 +102,62 @@ private Q_SLOTS:
     }
     void cleanup() { closeWindow(); }
 
-    void aPassIsSwitchedOffAndAnotherOn()
+    void idlePassesAreHiddenUnlessTheUserChangedThem()
+    {
+        open("input x: f32[2] i = identity(x) output y = relu(i)");
+        COMPARE_TEXT(listed(), "Source: Textual IR, Remove identities");
+        clickDot(row("Remove identities"));
+        click(find<QPushButton>("idlePasses"));
+        VERIFY_CONTAINS(listed(), "Merge padding");
+        clickDot(row("Move to channels-last"));
+        choose(row("Source: Textual IR"));
+        click(find<QPushButton>("idlePasses"));
+        COMPARE_TEXT(listed(), "Source: Textual IR, Remove identities, Move to channels-last");
+    }
+
+    void loweringIsOneStepUntilItIsOpened()
+    {
+        convertSample();
+        const size_t lowered = document().history()->loweredAt();
+        std::vector<size_t> positions;
+        for (const char* move : {"step", "step", "back", "back"}) {
+            press(move);
+            positions.push_back(document().cursor().position);
+        }
+        QCOMPARE(positions, (std::vector<size_t>{lowered, lowered + 1, lowered, 0}));
+        tree()->expand(row("Lower to canonical"));
+        press("step");
+        press("step");
+        QCOMPARE(document().cursor().position, 2U);
+        VERIFY_CONTAINS(labelText("reason"), "SAME_UPPER is (0, 1) on H");
+    }
+
+    void steppingLeavesInspectWhichThenLeadsBack()
     {
         openSample();
+        for (const char* move : {"step", "toResult", "play"}) {
+            press(move);
+            QCOMPARE(panels().mode(), WorkMode::Convert);
+            panels().setMode(WorkMode::Inspect);
+            VERIFY_CONTAINS(labelText("stepNotice"), "This is not the source");
+            click(find<QPushButton>("backToSource"));
+            QVERIFY(document().cursor() == Cursor() && panels().mode() == WorkMode::Inspect);
+            QVERIFY(!inTab<QLabel>("stepNotice")->isVisible());
+        }
+        panels().setMode(WorkMode::Learn);
+        press("step");
+        QCOMPARE(panels().mode(), WorkMode::Learn);
+    }
+
+    void aPassIsSwitchedOffAndAnotherOn()
+    {
+        convertSample();
         const QAbstractItemModelTester tester(tree()->model());
         COMPARE_TEXT(markOf(row("Fold batch normalization")), "✓");
         COMPARE_TEXT(markOf(row("Lower to canonical")) + markOf(row("Merge padding")), "");
         clickDot(row("Fold batch normalization"));
         QCOMPARE(finalNodes(), 14U);
+        click(find<QPushButton>("idlePasses"));
         clickDot(row("Move to channels-last"));
         key(Qt::Key_F8, Qt::ControlModifier);
         COMPARE_TEXT(edgeBelow("stem"), "N 1, H 8, W 8, C 8");
@@ -93,7 +168,7 @@ private Q_SLOTS:
 
     void aRewriteIsSkippedAndRestored()
     {
-        openSample();
+        convertSample();
         choose(row("stem + stem_norm", row("Fold batch normalization")));
         key(Qt::Key_K, Qt::ControlModifier);
         QCOMPARE(finalNodes(), 12U);
@@ -127,7 +202,7 @@ private Q_SLOTS:
 
     void oneRuleIsAppliedAtTheSelectedNode()
     {
-        openSample();
+        convertSample();
         select("block_a");
         click(find<QPushButton>("apply-fold-batch-norm"));
         VERIFY_CONTAINS(labelText("totals"), "16 nodes");
@@ -149,9 +224,9 @@ private Q_SLOTS:
 
     void aStepIsShownBeforeAndAfter()
     {
-        openSample();
+        convertSample();
         choose(row("stem + stem_norm", row("Fold batch normalization")));
-        key(Qt::Key_B, Qt::ControlModifier);
+        VERIFY_CONTAINS(labelText("reason"), "applied to its weights and bias");
         const auto titles = [&](const char* side) {
             std::string text;
             for (const Diagram::Card& shown : find<GraphView>(side)->scene()->diagram.cards)
@@ -161,6 +236,7 @@ private Q_SLOTS:
         COMPARE_TEXT(titles("before") + "| " + titles("after"), "conv batch_norm | conv ");
         QCOMPARE(find<GraphView>("before")->marks().size(), 2U);
         key(Qt::Key_B, Qt::ControlModifier);
+        VERIFY_CONTAINS(labelText("reason"), "applied to its weights and bias");
         const QString text = find<QPlainTextEdit>("textDiff")->toPlainText();
         VERIFY_CONTAINS(text.toStdString(), "- stem_norm: f32[N=1, C=8, H=8, W=8] = batch_norm(");
         VERIFY_CONTAINS(text.toStdString(), "+ stem_norm: f32[N=1, C=8, H=8, W=8] = conv(to_nchw, \"stem.weights'\"");
@@ -172,10 +248,12 @@ private Q_SLOTS:
             k = Constant <value = float {1.0}> () n = Neg (k) u = Abs (x) i = Identity (x) m = Mul (i, n)
             y = If (c) <then_branch = t () => (float[2] a) { b = Identity (m) a = Neg (b) },
                         else_branch = e () => (float[2] a) { a = Abs (m) }> })")));
+        convert();
         for (int panel = 0; panel < 2; ++panel) {
             key(Qt::Key_B, Qt::ControlModifier);
             for (const char* move : {"step", "finishPass"}) {
                 key(Qt::Key_F7, Qt::ControlModifier);
+                tree()->expand(row("Lower to canonical"));
                 while (command(move)->isEnabled())
                     press(move);
                 QCOMPARE(document().cursor().position, document().history()->steps().size());
@@ -186,7 +264,7 @@ private Q_SLOTS:
 
     void thePlayRunsToTheEnd()
     {
-        openSample();
+        convertSample();
         playToAStop();
         VERIFY_CONTAINS(labelText("totals"), "11 nodes");
         COMPARE_TEXT(banner(), "");
@@ -197,8 +275,9 @@ private Q_SLOTS:
         std::vector<Pass> passes = toolbox().passes;
         passes.insert(passes.begin() + 2, wrongPass());
         window_ = std::make_unique<MainWindow>(toolbox(), passes, false);
+        window_->resize(1366, 768);
         window_->show();
-        openSample();
+        convertSample();
         playToAStop();
         COMPARE_TEXT(labelText("reason"), "It is wrong on purpose.");
         QCOMPARE(tree()->currentIndex().row(), 0);
@@ -217,12 +296,13 @@ private Q_SLOTS:
 
     void theGraphAtAStepIsExported()
     {
-        openSample();
+        convertSample();
         const auto exported = [&](const char* target) {
             document().exportTo(toolbox().target(target), scratch_ / target);
             settle();
             return openFile(scratch_ / target);
         };
+        tree()->expand(row("Lower to canonical"));
         key(Qt::Key_F8);
         VERIFY_CONTAINS(textOf(exported("axir")->source), "to_nchw = transpose(");
         VERIFY_CONTAINS(textOf(exported("axir")->source), "onnx::Conv");

@@ -3,6 +3,7 @@
 #include "views/canvas/graph_view.h"
 #include "views/canvas/marks.h"
 #include "views/job.h"
+#include "views/panels/step_reason.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
 #include "views/widgets.h"
@@ -28,16 +29,21 @@ std::shared_ptr<const Scene> sceneOf(const StepDiff::Side& side, const Progress&
 
 } // namespace
 
-ChangePanel::ChangePanel(size_t mostNodes)
+ChangePanel::ChangePanel(StepsModel& steps, size_t mostNodes)
     : mostNodes_(mostNodes),
       job_(new Job(tr("Comparing before and after"), this)),
       note_(plainLabel({}, "muted")),
-      column_(new QVBoxLayout(this))
+      column_(new QVBoxLayout)
 {
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins({});
+    row->setSpacing(0);
+    row->addWidget(new StepReason(steps), 5);
+    row->addLayout(column_, 14);
     column_->setContentsMargins({});
     column_->setSpacing(0);
-    note_->setContentsMargins(10, 6, 10, 6);
-    note_->setAlignment(Qt::AlignTop);
+    note_->setContentsMargins(10, 3, 10, 3);
+    note_->setAlignment(Qt::AlignCenter);
     column_->addWidget(note_);
     const auto giveUp = [this](const QString& message) {
         content_->hide();
@@ -50,7 +56,7 @@ ChangePanel::ChangePanel(size_t mostNodes)
 
 void ChangePanel::setContent(QWidget* content)
 {
-    column_->addWidget(content_ = content, 1);
+    column_->insertWidget(0, content_ = content, 1);
 }
 
 void ChangePanel::showChange(std::shared_ptr<const Analysis> analysis, std::shared_ptr<const History> history,
@@ -78,7 +84,8 @@ void ChangePanel::refresh()
     if (from == to) {
         job_->cancel();
         content_->hide();
-        note_->setText(cursor_.pass ? tr("This pass changes nothing.") : tr("Take a step to see what it changes."));
+        note_->setText(cursor_.pass ? tr("This pass changes nothing.")
+                                    : tr("Press F8, or choose a step, to see what it changes."));
         note_->show();
         return;
     }
@@ -87,7 +94,7 @@ void ChangePanel::refresh()
         const StepDiff diff = diffOfSteps(analysis, *history, from, to, mostNodes);
         QString note = diff.isAbridged ? tr("Only some of the rewritten nodes are shown.") : QString();
         if (diff.steps < to - from)
-            note = tr("The first %1 of this pass's %2 rewrites.").arg(diff.steps).arg(to - from);
+            note = tr("Showing %1 of this pass's %2 rewrites.").arg(diff.steps).arg(to - from);
         return std::pair(prepare(diff, progress), note);
     };
     job_->start(work, [this](const auto& result) {
@@ -98,7 +105,7 @@ void ChangePanel::refresh()
     });
 }
 
-BeforeAfterPanel::BeforeAfterPanel() : ChangePanel(mostNodesDrawn)
+BeforeAfterPanel::BeforeAfterPanel(StepsModel& steps) : ChangePanel(steps, mostNodesDrawn)
 {
     auto* content = new QWidget;
     auto* row = new QHBoxLayout(content);
@@ -170,7 +177,7 @@ void BeforeAfterPanel::fit()
     }
 }
 
-TextDiffPanel::TextDiffPanel() : ChangePanel(mostNodesPrinted), text_(new QPlainTextEdit)
+TextDiffPanel::TextDiffPanel(StepsModel& steps) : ChangePanel(steps, mostNodesPrinted), text_(new QPlainTextEdit)
 {
     text_->setObjectName("textDiff");
     text_->setAccessibleName(tr("Text diff"));

@@ -13,8 +13,9 @@ namespace axiscope {
 
 class GraphView;
 class Job;
+class StepsModel;
 
-/// Shows what the step or the pass at the cursor changed. It works only while it can be seen.
+/// Shows what the step or the pass at the cursor changed, beside the reason for it. It works only while it can be seen.
 class ChangePanel : public QWidget {
     Q_OBJECT
 
@@ -26,7 +27,7 @@ protected:
     /// Runs on another thread, and gives what puts its result into the widgets.
     using Preparation = std::function<std::function<void()>(const StepDiff&, const Progress&)>;
 
-    explicit ChangePanel(size_t mostNodes);
+    ChangePanel(StepsModel& steps, size_t mostNodes);
     void setContent(QWidget* content);
     virtual Preparation preparation() = 0;
     void showEvent(QShowEvent* event) override;
@@ -50,7 +51,7 @@ class BeforeAfterPanel : public ChangePanel {
     Q_OBJECT
 
 public:
-    BeforeAfterPanel();
+    explicit BeforeAfterPanel(StepsModel& steps);
 
 protected:
     Preparation preparation() override;
@@ -68,7 +69,7 @@ class TextDiffPanel : public ChangePanel {
     Q_OBJECT
 
 public:
-    TextDiffPanel();
+    explicit TextDiffPanel(StepsModel& steps);
 
 protected:
     Preparation preparation() override;

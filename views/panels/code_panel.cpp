@@ -33,8 +33,6 @@ GeneratedPanel::GeneratedPanel(QWidget* view)
     : bar_(new QHBoxLayout), summary_(plainLabel({}, "muted")), obstacle_(plainLabel()), pages_(new QStackedLayout)
 {
     summary_->setObjectName("summary");
-    summary_->setWordWrap(false);
-    summary_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     bar_->setContentsMargins(10, 6, 10, 6);
     bar_->setSpacing(8);
     bar_->addWidget(summary_, 1);
@@ -48,13 +46,12 @@ GeneratedPanel::GeneratedPanel(QWidget* view)
     column->setSpacing(0);
     column->addLayout(bar_);
     column->addLayout(pages_, 1);
-    // The dock is as low as its other tabs allow until one of these comes to the front.
-    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
 }
 
-void GeneratedPanel::showCode(const std::shared_ptr<const code::Generated>& generated)
+void GeneratedPanel::showCode(const std::shared_ptr<const code::Generated>& generated, const QString& fixedSizes)
 {
     generated_ = generated;
+    fixedSizes_ = fixedSizes;
     pages_->setCurrentIndex(generated ? 1 : 0);
     setSummary({});
     refresh();
@@ -68,8 +65,8 @@ void GeneratedPanel::showObstacle(const QString& message)
 
 void GeneratedPanel::setSummary(const QString& text)
 {
-    summary_->setText(text);
-    summary_->setToolTip(plainTip(text));
+    summary_->setText(fixedSizes_.isEmpty() ? text
+                                            : tr("It needs fixed sizes. For example at %1: %2").arg(fixedSizes_, text));
 }
 
 void GeneratedPanel::showEvent(QShowEvent* event)

@@ -21,7 +21,8 @@ class GeneratedPanel : public QWidget {
 public:
     /// For the widgets that choose the backend.
     QHBoxLayout* bar() const { return bar_; }
-    void showCode(const std::shared_ptr<const code::Generated>& generated);
+    /// `fixedSizes` are those that the backend needed and the model leaves open, in words.
+    void showCode(const std::shared_ptr<const code::Generated>& generated, const QString& fixedSizes = {});
     void showObstacle(const QString& message);
     /// The first is the one to bring into sight.
     virtual void select(const std::vector<NodeId>& nodes) = 0;
@@ -41,6 +42,7 @@ protected:
 
 private:
     std::shared_ptr<const code::Generated> generated_;
+    QString fixedSizes_;
     QHBoxLayout* bar_;
     QLabel* summary_;
     QLabel* obstacle_;

@@ -38,6 +38,7 @@ MemoryPlot::MemoryPlot()
 {
     setMouseTracking(true);
     setAccessibleName(tr("Buffers against time"));
+    setStatusTip(tr("Click a buffer to select its node. Scroll to zoom."));
 }
 
 void MemoryPlot::setPlan(const code::Plan* plan)
@@ -233,7 +234,7 @@ void MemoryPanel::refresh()
     const std::string sizes =
         join(plan->example, ", ", [](const auto& size) { return fmt::format("{} = {}", size.first, size.second); });
     setSummary((sizes.empty() ? QString() : tr("For example at %1: ").arg(qt(sizes))) +
-               tr("%1 instead of %2; at most %3 are alive at once. Weights: %4. Scroll to zoom.")
+               tr("%1 instead of %2; at most %3 are alive at once. Weights: %4.")
                    .arg(spelt(plan->arenaBytes), spelt(unshared), spelt(plan->peakBytes), spelt(plan->weightBytes)));
 }
 

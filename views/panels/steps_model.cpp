@@ -46,16 +46,38 @@ QString titleOf(const Step& step)
 void StepsModel::setContents(Contents contents)
 {
     beginResetModel();
+    if (contents.history || contents.model != contents_.model)
+        withoutSteps_.clear();
     contents_ = std::move(contents);
+    for (size_t i = 0; contents_.history && i < contents_.history->passes().size(); ++i) {
+        if (const History::PassRecord& pass = contents_.history->passes()[i]; pass.begin == pass.end)
+            withoutSteps_.insert(contents_.pipeline->entries[i].id);
+    }
     cursor_ = {};
-    setChecks({});
+    checks_.clear();
+    worst_.assign(contents_.pipeline->entries.size(), std::nullopt);
     endResetModel();
+}
+
+void StepsModel::setCursor(const Cursor& cursor)
+{
+    cursor_ = cursor;
+    Q_EMIT stateChanged();
+}
+
+bool StepsModel::isIdle(size_t pass) const
+{
+    const Pipeline::Entry& entry = contents_.pipeline->entries[pass];
+    const bool isUsual =
+        !contents_.pipeline->isChosen(pass) || std::ranges::count(contents_.usual, entry.pass.name, &Pass::name) > 0;
+    return entry.isEnabled == isUsual && !entry.only && entry.skipped.empty() &&
+           (!entry.isEnabled || withoutSteps_.contains(entry.id));
 }
 
 void StepsModel::setChecks(const std::vector<StepCheck>& checks)
 {
     checks_ = checks;
-    worst_.assign(contents_.history ? contents_.history->passes().size() : 0, std::nullopt);
+    std::ranges::fill(worst_, std::nullopt);
     if (!contents_.history)
         return;
     const auto steps = std::span(contents_.history->steps()).subspan(contents_.history->loweredAt());
@@ -63,6 +85,7 @@ void StepsModel::setChecks(const std::vector<StepCheck>& checks)
         if (auto& worst = worst_[steps[i].pass]; !worst || gravityOf(checks[i]) > gravityOf(*worst))
             worst = checks[i];
     }
+    Q_EMIT stateChanged();
 }
 
 QModelIndex StepsModel::current() const
@@ -169,7 +192,8 @@ QString StepsModel::title(const QModelIndex& index) const
         return titleOf(*step);
     if (const auto* skip = skipOf(index))
         return qt(skip->second);
-    return entryOf(index) != nullptr ? qt(entryOf(index)->pass.title) : contents_.sourceTitle;
+    return entryOf(index) != nullptr ? qt(entryOf(index)->pass.title)
+                                     : tr("Source: %1").arg(qt(contents_.model->format.title));
 }
 
 QString StepsModel::text(const QModelIndex& index) const
@@ -216,8 +240,8 @@ QColor StepsModel::colour(const QModelIndex& index) const
     const auto [first, end] = rangeOf(index);
     if (!passOf(index) || (first < end && cursor_.position > first))
         return theme.text;
-    const bool isIdle = first == end && (contents_.history || !entryOf(index)->isEnabled);
-    return isIdle ? mix(theme.muted, theme.surface, 0.3) : mix(theme.muted, theme.text, 0.25);
+    const bool isEmpty = first == end && (contents_.history || !entryOf(index)->isEnabled);
+    return isEmpty ? mix(theme.muted, theme.surface, 0.3) : mix(theme.muted, theme.text, 0.25);
 }
 
 QVariant StepsModel::data(const QModelIndex& index, int role) const

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/format.h"
 #include "core/model/cursor.h"
 #include "core/passes/pipeline.h"
 #include "core/run/step_check.h"
@@ -19,11 +20,13 @@ class StepsModel : public QAbstractItemModel {
 public:
     enum Column : uint8_t { TitleColumn, NodesColumn, CheckColumn };
     struct Contents {
-        QString sourceTitle;
+        std::shared_ptr<const Model> model;
         size_t sourceNodes = 0;
         std::shared_ptr<const Pipeline> pipeline;
         /// Null while it is not recorded.
         std::shared_ptr<const History> history;
+        /// The passes that are switched on unless the user says otherwise.
+        std::vector<Pass> usual;
     };
     using Range = std::pair<size_t, size_t>;
 
@@ -33,7 +36,11 @@ public:
     void setContents(Contents contents);
     /// For the steps after lowering, as far as they are known.
     void setChecks(const std::vector<StepCheck>& checks);
-    void setCursor(const Cursor& cursor) { cursor_ = cursor; }
+    const Cursor& cursor() const { return cursor_; }
+    void setCursor(const Cursor& cursor);
+
+    /// The pass rewrites nothing, and the user has not changed it.
+    bool isIdle(size_t pass) const;
 
     QModelIndex current() const;
     bool canSkipCurrent() const;
@@ -66,6 +73,8 @@ public:
                       const QModelIndex& parent) override;
 
 Q_SIGNALS:
+    /// The cursor or the checks.
+    void stateChanged();
     /// Passes go by their entries' ids.
     void passSwitched(size_t id, bool isEnabled);
     void passMoved(size_t id, size_t to);
@@ -82,6 +91,8 @@ private:
     QColor colour(const QModelIndex& index) const;
 
     Contents contents_;
+    /// The ids of the entries without a step in the last history that was recorded.
+    std::set<size_t> withoutSteps_;
     std::vector<StepCheck> checks_;
     /// For each pass, the worst of its checks so far.
     std::vector<std::optional<StepCheck>> worst_;

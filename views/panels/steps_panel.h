@@ -1,59 +1,49 @@
 #pragma once
 
-#include "views/panels/steps_model.h"
+#include "core/passes/pipeline.h"
 
 #include <QWidget>
 
-class QFrame;
-class QLabel;
+class QHBoxLayout;
 class QPushButton;
-class QTreeView;
 class QVBoxLayout;
 
 namespace axiscope {
 
-/// Lists the passes and their rewrites, says why the current one is safe, and what the rules make of a node.
+class StepsList;
+
+/// The conversion from top to bottom: the source, the passes and the target. Below them stands what the rules make of
+/// the selected node.
 class StepsPanel : public QWidget {
     Q_OBJECT
 
 public:
-    explicit StepsPanel(QWidget* parent = nullptr);
+    explicit StepsPanel(QWidget* target);
 
-    /// Its signals tell how the user wants the pipeline changed.
-    StepsModel& model() const { return *model_; }
-    void setContents(StepsModel::Contents contents);
-    void setChecks(const std::vector<StepCheck>& checks);
-    void setCursor(const Cursor& cursor);
+    StepsList& list() const { return *list_; }
+    /// A group of buttons above the list.
+    void addControls(const QList<QAction*>& actions);
+    /// `showsIdle` is checkable, and gets a button below the list.
+    void setIdleSwitch(QAction* showsIdle);
     /// With an empty `subject`, no node is selected.
     void showAdvice(const QString& subject, const std::vector<Advice>& advice);
-    void addBelowList(QWidget* row);
-    /// For the list's context menu.
-    void addListActions(const QList<QAction*>& actions);
 
 Q_SIGNALS:
-    void positionChosen(size_t position);
-    void passChosen(size_t pass);
     void adviceTaken(const axiscope::Advice& advice);
     void shown();
 
 protected:
     void showEvent(QShowEvent* event) override;
-    void changeEvent(QEvent* event) override;
+    bool eventFilter(QObject* list, QEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
 
 private:
-    void explain();
-    void showVerdict(const QModelIndex& current);
-
-    StepsModel* model_;
-    QTreeView* tree_;
-    QLabel* heading_;
-    QLabel* reason_;
-    QLabel* changes_;
-    QLabel* verdict_;
-    QPushButton* skip_;
-    QFrame* adviceBox_;
+    QHBoxLayout* controls_;
+    StepsList* list_;
+    QPushButton* idle_;
+    QWidget* target_;
+    QWidget* adviceBox_;
     QVBoxLayout* advice_;
-    bool updating_ = false;
 };
 
 } // namespace axiscope
