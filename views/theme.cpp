@@ -51,7 +51,7 @@ QToolButton:pressed, QToolButton:checked { background: @selected; }
 QFrame[role="group"] { background: @surface; border: 1px solid @border; border-radius: 6px; }
 QFrame[role="group"] QToolButton:checked { color: @accent; }
 QToolButton::menu-indicator { image: none; }
-QLineEdit#search { border: 1px solid @border; border-radius: 6px; padding: 4px 2px; margin-left: 8px; background: @surface; }
+QLineEdit#search { border: 1px solid @border; border-radius: 6px; padding: 4px 2px; background: @surface; }
 QLineEdit#search:focus { border-color: @accent; }
 QTabWidget::pane { border: 0; border-top: 1px solid @border; }
 QTabBar::tab { background: transparent; color: @muted; padding: 8px 12px; border-bottom: 2px solid transparent; }
@@ -90,7 +90,6 @@ QPushButton[role="link"]:hover, QPushButton[role="link"]:focus { background: @se
 QLabel[role="answer"] { background: @successTint; border-radius: 8px; padding: 10px 8px; }
 QPlainTextEdit[role="editor"] { background: @canvas; border: 1px solid @border; border-radius: 8px; padding: 4px; }
 QPlainTextEdit[role="editor"]:focus { border-color: @accent; }
-QTreeView#manualPages { padding-left: 10px; }
 QTreeView#noteList { border-top: 1px solid @border; padding: 6px 8px 0 8px; }
 QToolBar#noteTools { border: 0; border-top: 1px solid @border; }
 QScrollBar { background: transparent; }

@@ -18,7 +18,9 @@ QByteArray responseHead(const QByteArray& status, const QFileInfo& file)
         {"html", "text/html"}, {"mjs", "text/javascript"}, {"json", "application/json"}, {"wasm", "application/wasm"}};
     return "HTTP/1.1 " + status + "\r\nContent-Type: " + types.value(file.suffix(), "application/octet-stream") +
            "\r\nContent-Length: " + QByteArray::number(file.size()) +
-           "\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n";
+           // These two let the page start threads.
+"\r\nCross-Origin-Opener-Policy: same-origin\r\nCross-Origin-Embedder-Policy: require-corp"
+"\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n";
 }
 
 } // namespace

@@ -244,7 +244,6 @@ private Q_SLOTS:
             Pace::settle();
             panels().raise("window");
             find<QLineEdit>("search")->clear();
-            raise("Steps");
             if (title == "Saving")
                 causes().at("Comparing")();
             Pace::settle();

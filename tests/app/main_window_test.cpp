@@ -84,6 +84,9 @@ private Q_SLOTS:
     void stepsGoForwardsAndBack()
     {
         openSample();
+        press("convert");
+        auto* tree = find<QTreeView>("steps");
+        tree->expand(tree->model()->index(1, 0));
         press("step");
         COMPARE_TEXT(card("to_nchw").title + " " + card("stem").title, "transpose Conv");
         key(Qt::Key_F8);
@@ -98,7 +101,6 @@ private Q_SLOTS:
             VERIFY_CONTAINS(labelText("totals"), nodes);
         }
         QVERIFY(!command("step")->isEnabled());
-        auto* tree = find<QTreeView>("steps");
         click(tree->viewport(), tree->visualRect(tree->model()->index(0, 0)).center());
         COMPARE_TEXT(card("stem_norm").title, "BatchNormalization");
         click(tree->viewport(), tree->visualRect(tree->model()->index(4, 0)).center());

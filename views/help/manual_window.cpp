@@ -132,7 +132,7 @@ ManualWindow::ManualWindow(QWidget* parent)
     browser_->setFont(Theme::font(14));
     browser_->setOpenLinks(false);
     auto* side = new QVBoxLayout;
-    side->setContentsMargins(0, 8, 8, 0);
+    side->setContentsMargins(8, 8, 8, 0);
     side->addWidget(words);
     side->addWidget(pages_);
     auto* row = new QHBoxLayout(this);
