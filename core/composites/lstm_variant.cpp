@@ -12,27 +12,74 @@ struct VariantInput {
     enum : uint8_t { X, Weights, Recurrence, Bias, Hidden, Memory, Peepholes, Projection, Shift, Gains };
 };
 
-/// The weights of one gate that don't belong to a matrix product. Each may be absent.
-struct GateWeights {
-    Term peephole;
-    Term gain;
-    Term bias;
-
-    Term applied(const Term& product, const Term& memory) const
+/// Feeds `lstmStep`, and projects its output.
+class VariantCell {
+public:
+    VariantCell(const LstmVariant& op, const Terms& in)
+        : op_(op), in_(in), units_(in[VariantInput::Recurrence].dims()[0] / 4)
     {
-        // As in TensorFlow Lite, the one framework that has such a layer as an operator.
-        constexpr double epsilon = 1e-8;
-        const Term sum = peephole ? product + memory * peephole : product;
-        if (gain)
-            return sum.then(ops::LayerNorm{true, -1, epsilon}, {gain, bias});
-        return bias ? sum + bias : sum;
+        for (int64_t gate = 0; gate < 3; ++gate)
+            peepholes_[gate] = part(in[VariantInput::Peepholes], gate);
+        for (int64_t gate = 0; in[VariantInput::Gains] && gate < 4; ++gate)
+            norms_.push_back({part(in[VariantInput::Gains], gate), part(in[VariantInput::Bias], gate)});
     }
-};
 
-Term boundedBy(const Term& x, double clip)
-{
-    return clip > 0 ? x.clipped(-clip, clip) : x;
-}
+    /// What all steps get from the input. With layer normalization, the bias comes after that instead.
+    Term fromInputs() const
+    {
+        return in_[VariantInput::X].then(
+            byRows, {in_[VariantInput::Weights], norms_.empty() ? in_[VariantInput::Bias] : Term()});
+    }
+
+    CellState initialState() const
+    {
+        const Term& x = in_[VariantInput::X];
+        const Term& hidden = in_[VariantInput::Hidden];
+        const Term width = in_[VariantInput::Recurrence].extent(1);
+        return {hidden ? hidden : x.like(0).then(ops::Expand(), {joined(x.patch(), {x.extent(1), width})}),
+                in_[VariantInput::Memory]};
+    }
+
+    CellState step(const Term& fromInput, const CellState& old) const
+    {
+        const Term sums = fromInput + old.hidden.then(byRows, {in_[VariantInput::Recurrence]});
+        const auto normalize = [this](int64_t gate, const Term& sum) {
+            // As in TensorFlow Lite, the one framework that has such a layer as an operator.
+            constexpr double epsilon = 1e-8;
+            return norms_.empty() ? sum : sum.then(ops::LayerNorm{true, -1, epsilon}, norms_[gate]);
+        };
+        const auto activate = [this](size_t role, const Term& x) {
+            return x.unary(role == 0 ? ops::Unary::Function::Sigmoid : op_.activation);
+        };
+        const CellState next =
+            lstmStep({part(sums, 0), part(sums, 1), part(sums, 2), part(sums, 3), peepholes_, normalize}, old.memory,
+                     activate, op_.memoryClip);
+        return {projected(next.hidden), next.memory};
+    }
+
+private:
+    static inline const ops::MatMul byRows{false, true};
+
+    Term part(const Term& all, int64_t gate) const
+    {
+        return all ? all.sliced(-1, gate * units_, (gate + 1) * units_) : all;
+    }
+
+    Term projected(const Term& hidden) const
+    {
+        if (!in_[VariantInput::Projection])
+            return hidden;
+        const Term product = hidden.then(byRows, {in_[VariantInput::Projection], in_[VariantInput::Shift]});
+        return op_.projectionClip > 0 ? product.clipped(-op_.projectionClip, op_.projectionClip) : product;
+    }
+
+    const LstmVariant& op_;
+    const Terms& in_;
+    int64_t units_;
+    std::array<Term, 3> peepholes_;
+    /// Each gate's gains and bias. Empty without layer normalization.
+    std::vector<std::vector<Operand>> norms_;
+};
 
 } // namespace
 
@@ -87,50 +134,22 @@ Extent LstmVariant::multiplyAdds(const Operands& in, const Shape& output)
 
 Terms LstmVariant::decompose(const Terms& given) const
 {
-    using enum ops::Unary::Function;
     Terms in = given;
     for (Term& input : in)
         input = input ? input.widened() : input;
-    const Term& x = in[VariantInput::X];
-    const int64_t steps = x.shape()[0].isNumber() ? x.shape()[0].number() : 0;
-    if (steps < 1 || steps > mostUnrolledSteps)
-        fail("Each step of its sequence must be written out, which takes 1 to {} steps, not {}.", mostUnrolledSteps,
-             x.shape()[0].toString());
-
-    const Dims recurrence = in[VariantInput::Recurrence].dims();
-    const int64_t units = recurrence[0] / 4;
-    const auto part = [&](const Term& all, int64_t gate) {
-        return all ? all.sliced(-1, gate * units, (gate + 1) * units) : all;
-    };
-    std::array<GateWeights, 4> gates;
-    for (int64_t i = 0; i < std::ssize(gates); ++i)
-        gates[i] = {i < 3 ? part(in[VariantInput::Peepholes], i) : Term(), part(in[VariantInput::Gains], i),
-                    part(in[VariantInput::Bias], i)};
-    const auto initial = [&](const Term& state, int64_t width) {
-        return state ? state : x.like(0).then(ops::Expand(), {joined(x.patch(), {x.extent(1), x.list({width})})});
-    };
-    Term hidden = initial(in[VariantInput::Hidden], recurrence[1]);
-    Term memory = initial(in[VariantInput::Memory], units);
-
-    const ops::MatMul byRows{false, true};
-    const Term fromInputs = x.then(byRows, {in[VariantInput::Weights]});
+    const int64_t steps = stepsToUnroll(in[VariantInput::X].shape()[0]);
+    const VariantCell cell(*this, in);
+    const Term fromInputs = cell.fromInputs();
+    CellState state = cell.initialState();
     Terms results(static_cast<size_t>(steps));
     for (int64_t i = 0; i < steps; ++i) {
         const int64_t time = reverse ? steps - 1 - i : i;
-        const Term fromInput = fromInputs.gathered(0, Term::value(x.patch(), Tensor::of<int64_t>({}, {time})));
-        const Term products = fromInput + hidden.then(byRows, {in[VariantInput::Recurrence]});
-        const auto gate = [&](int64_t index) { return gates[index].applied(part(products, index), memory); };
-        const Term admit = gate(0).unary(Sigmoid);
-        const Term kept = gate(2).unary(Sigmoid) * memory;
-        memory = boundedBy(kept + admit * gate(3).unary(activation), memoryClip);
-        const Term release = gate(1).unary(Sigmoid);
-        hidden = release * memory.unary(activation);
-        if (const Term& projection = in[VariantInput::Projection])
-            hidden = boundedBy(hidden.then(byRows, {projection, in[VariantInput::Shift]}), projectionClip);
-        results[time] = hidden;
+        const Term index = Term::value(fromInputs.patch(), Tensor::of<int64_t>({}, {time}));
+        state = cell.step(fromInputs.gathered(0, index), state);
+        results[time] = state.hidden;
     }
     const ElementType type = given[VariantInput::X].type();
-    return {stacked(results, 0).cast(type), hidden.cast(type), memory.cast(type)};
+    return {stacked(results, 0).cast(type), state.hidden.cast(type), state.memory.cast(type)};
 }
 
 } // namespace axiscope::composites

@@ -36,17 +36,21 @@ int64_t unitsOf(const Term& recurrence)
 CellState lstmStep(const LstmGates& gates, const Term& memory,
                    const std::function<Term(size_t role, const Term&)>& activate, double memoryClip)
 {
-    const auto gate = [&](const Term& sum, const Term& peephole, const Term& seen) {
-        return activate(0, peephole && seen ? sum + seen * peephole : sum);
+    const auto normalized = [&](int64_t index, const Term& sum) {
+        return gates.normalize ? gates.normalize(index, sum) : sum;
     };
-    const Term admit = gate(gates.input, gates.peepholes[0], memory);
+    const auto gate = [&](int64_t index, const Term& sum, const Term& seen) {
+        const Term& peephole = gates.peepholes[index];
+        return activate(0, normalized(index, peephole && seen ? sum + seen * peephole : sum));
+    };
+    const Term admit = gate(0, gates.input, memory);
     Term kept;
     if (memory)
-        kept = (gates.forget ? gate(gates.forget, gates.peepholes[2], memory) : (1 - admit)) * memory;
-    const Term admitted = admit * activate(1, gates.candidate);
+        kept = (gates.forget ? gate(2, gates.forget, memory) : (1 - admit)) * memory;
+    const Term admitted = admit * activate(1, normalized(3, gates.candidate));
     const Term sum = kept ? kept + admitted : admitted;
     const Term next = memoryClip > 0 ? sum.clipped(-memoryClip, memoryClip) : sum;
-    const Term output = gate(gates.output, gates.peepholes[1], next);
+    const Term output = gate(1, gates.output, next);
     return {output * activate(2, next), next};
 }
 
@@ -183,16 +187,21 @@ Terms joinedDirections(const ops::Recurrent& op, const std::vector<Terms>& direc
     return outputs;
 }
 
+int64_t stepsToUnroll(const Extent& length)
+{
+    if (!length.isNumber() || length.number() < 1 || length.number() > mostUnrolledSteps)
+        fail("Each step of its sequence must be written out, which takes 1 to {} steps, not {}.", mostUnrolledSteps,
+             length.toString());
+    return length.number();
+}
+
 Terms unrolled(const ops::Recurrent& op, const Terms& in, FactorRounding rounded)
 {
     // The steps are picked from whichever axis they lie on, so the input needs no transpose.
     const Term unswapped = beforeSwap(in[X]);
     const Term x = asWideReals(unswapped ? unswapped : in[X]);
     const int64_t timeAxis = op.batchFirst != static_cast<bool>(unswapped) ? 1 : 0;
-    const int64_t steps = x.shape()[timeAxis].isNumber() ? x.shape()[timeAxis].number() : 0;
-    if (steps < 1 || steps > mostUnrolledSteps)
-        fail("Each step of its sequence must be written out, which takes 1 to {} steps, not {}.", mostUnrolledSteps,
-             x.shape()[timeAxis].toString());
+    const int64_t steps = stepsToUnroll(x.shape()[timeAxis]);
     // One product of matrices is faster than one for each step.
     const Term rows = (rounded != nullptr ? rounded(x) : x).then(ops::Flatten{.axis = 2});
     const auto unflattened = [&](const Term& matrix, int64_t firstAxis) {

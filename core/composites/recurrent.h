@@ -22,6 +22,8 @@ struct LstmGates {
     Term candidate;
     /// For the first three gates, the factors of the memory that they see as well. These may be absent.
     std::array<Term, 3> peepholes;
+    /// Layer normalization, if any, of a gate's whole sum. The gates count from 0, in the sequence above.
+    std::function<Term(int64_t gate, const Term& sum)> normalize;
 };
 
 /// One step of an LSTM. An absent `memory` stands for zeros. `activate` applies the function of the gates (role 0), the
@@ -88,8 +90,10 @@ private:
 Terms joinedDirections(const ops::Recurrent& op, const std::vector<Terms>& directions);
 
 constexpr int64_t mostUnrolledSteps = 4096;
+/// Throws unless the length is a number from 1 to `mostUnrolledSteps`.
+int64_t stepsToUnroll(const Extent& length);
 
-/// Writes out each step. Throws unless T is a number from 1 to `mostUnrolledSteps`.
+/// Writes out each step.
 Terms unrolled(const ops::Recurrent& op, const Terms& in, FactorRounding rounded);
 inline Terms decompose(const ops::Recurrent& op, const Terms& in)
 {
