@@ -1,5 +1,6 @@
 #include "core/builder/complex_term.h"
 #include "core/builder/signal_terms.h"
+#include "core/composites/fourier.h"
 #include "core/formats/tensorflow/lower/lowering.h"
 #include "core/ops/matmul.h"
 
@@ -18,19 +19,6 @@ ComplexTerm complexInput(NodeLowering& node, size_t index)
     return ComplexTerm::ofPairs(pairsOf(node, index));
 }
 
-/// A row of cosines and negated sines, in turns, for each sample.
-Tensor fourierBasis(ElementType type, int64_t length)
-{
-    const int64_t bins = length / 2 + 1;
-    return Tensor::derived(type, {length, 2 * bins}, [=] {
-        Tensor basis = Tensor::uninitialized(ElementType::Float64, {length, 2 * bins});
-        const std::span<double> values = basis.write<double>();
-        for (int64_t i = 0; i < length * bins; ++i)
-            std::tie(values[2 * i], values[2 * i + 1]) = fourierWeight(i / bins, i % bins, length);
-        return basis;
-    });
-}
-
 int64_t checkedLength(const NodeLowering& node, int64_t length, int64_t shortest)
 {
     if (length < shortest || length > longestFourierTransform)
@@ -38,34 +26,31 @@ int64_t checkedLength(const NodeLowering& node, int64_t length, int64_t shortest
     return length;
 }
 
+/// The first `count` cells of the last axis but one. TensorFlow refuses fewer, where a canonical transform pads.
+Term firstCells(const Term& pairs, int64_t count)
+{
+    const Extent cells = pairs.shape()[axisPosition(-2, pairs.rank())];
+    if (!cells.isNumber())
+        return pairs.sliced(-2, 0, count).withShape({pairs.extents(0, -2), pairs.list({count}), pairs.extent(-1)});
+    if (cells.number() < count)
+        fail("Its length needs {} values along the last axis, but the input has {}.", count, cells.number());
+    return cells == count ? pairs : pairs.sliced(-2, 0, count);
+}
+
 Term lowerRealFourierTransform(NodeLowering& node)
 {
-    const int64_t length = checkedLength(node, integerOf(node, 1, "length"), 1);
-    const size_t last = axisPosition(-1, node.rank(0));
-    Term signal = node.term(0);
-    if (signal.shape()[last] != length)
-        signal = signal.sliced(-1, 0, length);
-    // A zero in the target keeps that extent.
-    Dims pairs(last, 0);
-    pairs.insert(pairs.end(), {length / 2 + 1, 2});
+    const int64_t length = integerOf(node, 1, "length");
     node.explain("a last axis holds the real and the imaginary parts");
-    return signal.then(ops::MatMul(), {fourierBasis(node.type(0), length)}).reshaped(pairs);
+    return firstCells(node.term(0).unsqueezed({-1}), length)
+        .then(composites::FourierTransform{.oneSided = true}, {Tensor::of<int64_t>({}, {length})});
 }
 
 Term lowerInverseTransform(NodeLowering& node)
 {
-    const int64_t length = checkedLength(node, integerOf(node, 1, "length"), 1);
-    const int64_t bins = length / 2 + 1;
-    const Term pairs = pairsOf(node, 0).sliced(-2, 0, bins);
-    // A bin also stands for its mirror image, unless it is its own.
-    std::vector<double> shares;
-    for (int64_t bin = 0; bin < bins; ++bin)
-        shares.push_back((2 * bin % length == 0 ? 1 : 2) / static_cast<double>(length));
-    Dims flat(std::max<size_t>(pairs.rank(), 2) - 2, 0);
-    flat.push_back(2 * bins);
-    return (pairs * Term::constant(node, Tensor::of({bins, 1}, shares).cast(pairs.type())))
-        .reshaped(flat)
-        .then(ops::MatMul{false, true}, {fourierBasis(pairs.type(), length)});
+    const int64_t length = integerOf(node, 1, "length");
+    return firstCells(pairsOf(node, 0), length / 2 + 1)
+        .then(composites::FourierTransform{.inverse = true, .oneSided = true}, {Tensor::of<int64_t>({}, {length})})
+        .squeezed({-1});
 }
 
 Term lowerAudioSpectrogram(NodeLowering& node)
