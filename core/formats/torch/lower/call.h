@@ -114,6 +114,8 @@ Term shapedLike(const Term& x, const Term& like);
 Term flattened(const Term& x);
 /// For each element of `x`, its position among all of them.
 Term positionsIn(const Term& x);
+/// A matrix of `count` rows, each the sum of one group of `rows`. `groups` is a column with the group of each row.
+Term sumsByGroup(const Term& rows, const Term& groups, const Term& count);
 Window poolingWindow(AtenCall& call, size_t rank);
 Window filterWindow(AtenCall& call, const Term& weights);
 /// `max` or `min` of one tensor: over all of it, or along an axis and with the positions.

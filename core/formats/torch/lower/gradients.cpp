@@ -1,7 +1,6 @@
 #include "core/formats/torch/lower/call.h"
 #include "core/ops/convolution.h"
 #include "core/ops/gather.h"
-#include "core/ops/matmul.h"
 #include "core/ops/rearrange.h"
 
 // The Core ATen operators of a backward pass. That of a convolution needs fixed extents.
@@ -18,21 +17,24 @@ struct PooledRuns {
     Term divisor;
 };
 
-/// An average over the last two axes is a product with one matrix for each. `runsOf` gets a column with the positions
-/// of the cells.
+/// Spreads each cell's gradient over the inputs that it averages, along each of the last two axes. `runsOf` gets a
+/// column with the positions of the cells.
 Term averageGradient(AtenCall& call,
                      const std::function<PooledRuns(size_t axis, const Term& cells, const Term& inputs)>& runsOf)
 {
-    const Term gradient = call.tensor("grad_output");
+    const Term given = call.tensor("grad_output");
     const Term x = call.tensor("self");
-    const auto sharesAlong = [&](int64_t axis) {
+    Term gradient = given.widened();
+    for (const int64_t axis : {-1, -2}) {
         const PooledRuns runs =
-            runsOf(static_cast<size_t>(axis + 2), positionsAlong(gradient, axis).withRank(2), x.extent(axis));
+            runsOf(static_cast<size_t>(axis + 2), positionsAlong(given, axis).withRank(2), x.extent(axis));
         const Term inputs = positionsAlong(x, axis);
         const Term isRead = runs.first.binary(LessEqual, inputs).binary(And, inputs.binary(Less, runs.end));
-        return isRead.cast(gradient.type()) / runs.divisor.cast(gradient.type());
-    };
-    return sharesAlong(-2).then(ops::MatMul{true}, {gradient}).then(ops::MatMul(), {sharesAlong(-1)});
+        // A product with a matrix of shares would carry an infinity or a NaN to every input.
+        const Term shares = isRead.choose(gradient.unsqueezed({-1}) / runs.divisor.cast(gradient.type()), 0);
+        gradient = withAxisMoved(shares.reduced(Reduction::Sum, {-2}, false), -1, -2);
+    }
+    return gradient;
 }
 
 Term lowerAverageGradient(AtenCall& call)
@@ -44,7 +46,7 @@ Term lowerAverageGradient(AtenCall& call)
         const Term first = cells * cells.list({axis.stride}) - cells.list({axis.before});
         const Term end = (first + cells.list({axis.size})).binary(Min, inputs + cells.list({axis.after}));
         if (call.has("divisor_override"))
-            return PooledRuns{first, end, call.size("divisor_override")};
+            return PooledRuns{first, end, position == 0 ? call.size("divisor_override") : cells.list({1})};
         return PooledRuns{first, end, countsPadding ? end - first : end.binary(Min, inputs) - first.binary(Max, 0)};
     });
 }
@@ -74,13 +76,13 @@ Term lowerMaximumGradient(AtenCall& call, const Term& gradient)
 
 Term lowerEmbeddingGradient(AtenCall& call, const Term& gradient)
 {
-    const Term indices = flattened(call.tensor("indices")).cast(ElementType::Int64);
-    const Term rows = countingUpTo(call.size("num_weights").squeezed({0})).withRank(2);
-    Term uses = rows.binary(Equal, indices).cast(gradient.type());
+    const Term indices = flattened(call.tensor("indices")).cast(ElementType::Int64).withRank(2);
+    const Term count = call.size("num_weights");
+    const Term rows = gradient.widened().merged(0, std::ssize(gradient.shape()) - 1);
+    Term sums = sumsByGroup(rows, indices, count);
     if (call.flag("scale_grad_by_freq"))
-        uses = uses / uses.reduced(Reduction::Sum, {1}).binary(Max, 1);
-    const Term sums = uses.then(ops::MatMul(), {gradient.merged(0, std::ssize(gradient.shape()) - 1)});
-    return rows.binary(Equal, call.size("padding_idx")).choose(0, sums);
+        sums = sums / sumsByGroup(expandedLike(rows.like(1), indices), indices, count).binary(Max, 1);
+    return countingUpTo(count.squeezed({0})).withRank(2).binary(Equal, call.size("padding_idx")).choose(0, sums);
 }
 
 Term croppedLike(Term x, const Term& like)

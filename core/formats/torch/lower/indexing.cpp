@@ -3,7 +3,6 @@
 #include "core/formats/torch/lower/call.h"
 #include "core/ops/gather.h"
 #include "core/ops/generate.h"
-#include "core/ops/matmul.h"
 #include "core/ops/rearrange.h"
 #include "core/passes/matching.h"
 
@@ -200,39 +199,57 @@ Term searched(AtenCall& call, const Term& boundaries)
         .reduced(ops::Reduce::Function::Sum, {-1}, false);
 }
 
+/// For each of the indices, the number of its bag, as a column. One that is in no bag gets `count`.
+Term bagsOf(AtenCall& call, const Term& table, const Term& indices, const Term& count)
+{
+    const Term hasBegun = call.tensor("offsets")
+                              .cast(ElementType::Int64)
+                              .binary(Function::LessEqual, positionsAlong(indices, 0).withRank(2));
+    const Term bags = hasBegun.cast(ElementType::Int64).reduced(ops::Reduce::Function::Sum, {1}) - 1;
+    // A negative row counts from the end, except in the kernels' own operators, where it stands for none.
+    const int64_t padding = call.integer("padding_idx", -1);
+    if (padding < 0 && (!call.has("padding_idx") || call.node.source().type != "embedding_bag"))
+        return bags;
+    const Term row = padding < 0 ? table.extent(0) + table.list({padding}) : table.list({padding});
+    return indices.withRank(2).binary(Function::Equal, row).choose(count, bags);
+}
+
+/// PyTorch starts with a bag's first row and takes what is greater, so it passes over a NaN in any later row.
+Term maximaOfBags(const Term& rows, const Term& bags, const Term& count)
+{
+    const Term isMember = countingUpTo(count.squeezed({0})).withRank(3).binary(Function::Equal, bags);
+    const Term seen = isMember.cast(ElementType::Int64).then(ops::CumulativeSum(), {Tensor::of<int64_t>({}, {1})});
+    const Term competes = seen.binary(Function::Equal, 1).binary(Function::Or, rows.binary(Function::Equal, rows));
+    const Term candidates = isMember.binary(Function::And, competes).choose(rows, -HUGE_VAL);
+    return anyAlong(isMember, {1}, false).choose(candidates.reduced(ops::Reduce::Function::Max, {1}, false), 0);
+}
+
 Term lowerEmbeddingBag(AtenCall& call, const Term& table)
 {
     call.ignore({"scale_grad_by_freq", "sparse"});
     const Term indices = call.tensor("indices").cast(ElementType::Int64);
-    Term starts = call.tensor("offsets").cast(ElementType::Int64);
-    Term ends = concatenated({starts, indices.extent(0)}, 0).sliced(0, 1, openEnd);
-    if (call.flag("include_last_offset")) {
-        starts = starts.sliced(0, 0, -1);
-        ends = ends.sliced(0, 0, -1);
-    }
-    const Term places = positionsAlong(indices, 0);
-    Term isMember = starts.withRank(2)
-                        .binary(Function::LessEqual, places)
-                        .binary(Function::And, ends.withRank(2).binary(Function::Greater, places));
-    // A negative row counts from the end, except in the kernels' own operators, where it stands for none.
-    if (const int64_t padding = call.integer("padding_idx", -1);
-        padding >= 0 || (call.has("padding_idx") && call.node.source().type == "embedding_bag")) {
-        const Term row = padding < 0 ? table.extent(0) + table.list({padding}) : table.list({padding});
-        isMember = isMember.binary(Function::And, unequal(indices, row));
-    }
-    Term rows = table.gathered(0, indices);
+    const Term count = call.tensor("offsets").extent(0) - (call.flag("include_last_offset") ? 1 : 0);
+    const Term bags = bagsOf(call, table, indices, count);
+    Term rows = table.gathered(0, indices).widened();
     if (const Term weights = call.optional("per_sample_weights"))
-        rows = rows * weights.withRank(2);
+        rows = rows * weights.widened().withRank(2);
     const int64_t mode = call.integer("mode", 0);
     if (mode == 2)
-        return anyAlong(isMember, {1}, true)
-            .choose(isMember.withRank(3).choose(rows, -HUGE_VAL).reduced(ops::Reduce::Function::Max, {1}, false), 0);
-    const Term members = isMember.cast(rows.type());
-    const Term sums = members.then(ops::MatMul(), {rows});
-    return mode == 0 ? sums : sums / members.reduced(ops::Reduce::Function::Sum, {1}).binary(Function::Max, 1);
+        return maximaOfBags(rows, bags, count);
+    // One more bag takes the rows that are in none.
+    const auto summed = [&](const Term& values) { return sumsByGroup(values, bags, count + 1).sliced(0, 0, -1); };
+    const Term sums = summed(rows);
+    return mode == 0 ? sums : sums / summed(expandedLike(rows.like(1), bags)).binary(Function::Max, 1);
 }
 
 } // namespace
+
+Term sumsByGroup(const Term& rows, const Term& groups, const Term& count)
+{
+    // A product with a matrix of zeros and ones would carry an infinity or a NaN into every group.
+    const Term zeros = rows.like(0).then(ops::Expand(), {joined(rows.patch(), {count, rows.extent(1)})});
+    return zeros.then(ops::Scatter{false, 0, Combination::Add}, {expandedLike(groups, rows), rows});
+}
 
 void addIndexingRules(Rules& rules)
 {
