@@ -63,11 +63,15 @@ Term melWeights(const Term& frequencies, double lowest, double highest, int64_t 
 
 Term angleOf(const Term& y, const Term& x)
 {
+    using enum ops::Unary::Function;
     // The reciprocal shows the sign of a zero, which decides between two angles.
     const auto isNegative = [](const Term& value) { return (value + 1 / value).binary(Less, 0); };
-    const Term slope = y.binary(Equal, 0).binary(And, x.binary(Equal, 0)).choose(0, y / x);
-    const Term halfTurn = isNegative(y).choose(-pi, x.like(pi));
-    return slope.unary(ops::Unary::Function::Atan) + isNegative(x).choose(halfTurn, 0);
+    const Term height = y.unary(Abs);
+    const Term width = x.unary(Abs);
+    // The slope is 0 for two zeros, and 1 for two infinities.
+    const Term acute = height.binary(Equal, width).choose(height.unary(Sign), height / width).unary(Atan);
+    const Term upper = isNegative(x).choose(pi - acute, acute);
+    return isNegative(y).choose(upper.unary(Neg), upper);
 }
 
 } // namespace axiscope

@@ -21,7 +21,7 @@ from torch.utils._pytree import tree_leaves
 from pytorch_cases import check, write_case
 
 aten = torch.ops.aten
-INF = float("inf")
+INF, NAN = float("inf"), float("nan")
 
 
 class Program(nn.Module):
@@ -227,6 +227,26 @@ def corners(m, x, y):
         torch.where(x > 0), m.projected(x, states)[0], m.unbiased(x)[0]]
 
 
+def infinities(_, x, y):
+    """An infinity or a NaN must reach the results that it reaches in PyTorch, and no others."""
+    odd = torch.tensor([-INF, -2, -0.0, 0, 3, INF, NAN])
+    table = torch.cat([x[0], torch.tensor([[INF, NAN, -INF, 1], [NAN, INF, 2, -INF]])])
+    rows, starts = torch.tensor([0, 2, 3, 0, 1, 3, 4, 4, 2]), torch.tensor([0, 2, 2, 4, 6, 7])
+    bags = [F.embedding_bag(rows, table, starts, mode=mode, padding_idx=4) for mode in ("sum", "mean", "max")]
+    legs = torch.tensor([1e30, 1e-30])
+    spoiled = table[None, :4]
+    return [
+        bags, F.embedding_bag(rows[:7], table, starts, mode="sum", per_sample_weights=y.flatten()[:7],
+                              include_last_offset=True),
+        aten.embedding_dense_backward(table, torch.tensor([1, 3, 1, 0, 2]), 5, 2, False),
+        aten.avg_pool2d_backward(spoiled, y.new_zeros(1, 8, 8), [2, 2], [2, 2], [0, 0], False, True, 3),
+        aten._adaptive_avg_pool2d_backward(spoiled, y.new_zeros(1, 6, 5)),
+        odd[:, None].atan2(odd), odd[:, None].hypot(odd), legs.hypot(legs * 2) / legs,
+        odd.pow(0.5), odd.pow(-0.5), odd.half().pow(-0.5)[[0, 2]].float(), odd.pow(torch.tensor(0.5)),
+        torch.cat([x.sigmoid().flatten(), odd]).logit(0.7), (x * 5).long() >> torch.tensor([-1, 1, 63, 64]),
+        torch.addmm(table[2:], x[0, :, :3], y[0], beta=0), torch.baddbmm(table[2:], x[..., :3], y, beta=0, alpha=2)]
+
+
 def hidden_writes(m, x, y):
     """Views and writes that the operators' names don't announce."""
     a = x * 1
@@ -270,6 +290,7 @@ def write(folder):
          unbiased=nn.LSTM(4, 3, bias=False, batch_first=True, proj_size=1))
     write_case(folder / "hidden_writes", Program(hidden_writes, batch=nn.BatchNorm1d(3)),
                (torch.randn(small), torch.randn(small)), forms=["default"])
+    case(infinities, small, forms=["default"])
 
 
 def unknown_core_operators(axiscope):

@@ -67,7 +67,10 @@ void addActivationRules(Rules& rules)
     rules.add("logit! special_logit", [](AtenCall& call, const Term& given) {
         const double margin = call.real("eps", -1);
         const Term wide = given.cast(call.wideType());
-        const Term x = margin < 0 ? wide : wide.clipped(margin, 1 - margin);
+        Term x = margin < 0 ? wide : wide.clipped(std::min(margin, 1 - margin), 1 - margin);
+        // Where the bounds cross, the lower one is tried first.
+        if (margin > 0.5)
+            x = wide.binary(Less, margin).choose(margin, x);
         return (x / (1 - x)).unary(Log);
     });
     rules.add("threshold!", [](AtenCall& call, const Term& x) {

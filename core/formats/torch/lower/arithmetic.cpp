@@ -75,6 +75,37 @@ Term lowerDivision(AtenCall& call)
     return call.choice("rounding_mode", {"trunc", "floor"}) == 0 ? truncated(a / b) : flooredQuotient(a, b);
 }
 
+/// PyTorch takes a root for the numbers 0.5 and -0.5, except in float16. That differs from a power at -∞ and at -0.
+Term lowerPower(AtenCall& call)
+{
+    const auto [base, exponent] = typedOperands(call);
+    const auto* number = std::get_if<double>(call.node.attribute("exponent"));
+    if (number == nullptr || std::abs(*number) != 0.5 || call.type() == ElementType::Float16)
+        return base.binary(Pow, exponent);
+    return *number > 0 ? base.unary(Sqrt) : reciprocalRoot(base);
+}
+
+/// The legs are not squared, which would overflow or vanish. An infinite one wins even over a NaN.
+Term lowerHypotenuse(AtenCall& call)
+{
+    const auto [x, y] = typedOperands(call);
+    const Term a = x.widened().unary(Abs);
+    const Term b = y.widened().unary(Abs);
+    const Term longer = a.binary(Max, b);
+    const Term ratio = a.binary(Equal, b).choose(1, a.binary(Min, b) / longer);
+    return a.unary(IsInf).binary(Or, b.unary(IsInf)).choose(HUGE_VAL, longer * (squared(ratio) + 1).unary(Sqrt));
+}
+
+/// A shift that is negative or too long leaves only the sign, so that a negative number gives -1.
+Term lowerRightShift(AtenCall& call)
+{
+    const auto [a, b] = typedOperands(call);
+    if (a.type() >= ElementType::UInt8)
+        return a.binary(ShiftRight, b);
+    const auto most = static_cast<double>(bitsOf(a.type()) - 1);
+    return a.binary(ShiftRight, b.binary(Less, 0).choose(most, b.binary(Min, most)));
+}
+
 Term compared(AtenCall& call, BinaryFunction function)
 {
     const auto [a, b] = operandsOf(call);
@@ -142,7 +173,6 @@ Term lowerNanToNum(AtenCall& call, const Term& x)
 void addBinaryRules(Rules& rules)
 {
     for (const auto& [types, function] : {std::pair("mul! multiply! operator.mul", Mul),
-                                          {"pow! operator.pow", Pow},
                                           {"maximum torch.sym_max", Max},
                                           {"minimum torch.sym_min", Min},
                                           {"remainder! operator.mod", Mod},
@@ -173,17 +203,12 @@ void addBinaryRules(Rules& rules)
             return x.cast(ElementType::Bool).binary(function, call.tensor("other").cast(ElementType::Bool));
         });
     }
-    for (const bool isLeft : {true, false}) {
-        rules.add(isLeft ? "bitwise_left_shift! __lshift__ __ilshift__ operator.lshift"
-                         : "bitwise_right_shift! __rshift__ __irshift__ operator.rshift",
-                  [isLeft](AtenCall& call) {
-                      const auto [a, b] = typedOperands(call);
-                      // However far it is shifted, a negative number stays negative.
-                      const double most =
-                          static_cast<double>(bitsOf(a.type())) - (a.type() < ElementType::UInt8 ? 1 : 0);
-                      return isLeft ? a.binary(ShiftLeft, b) : a.binary(ShiftRight, b.binary(Min, most));
-                  });
-    }
+    rules.add("bitwise_left_shift! __lshift__ __ilshift__ operator.lshift", [](AtenCall& call) {
+        const auto [a, b] = typedOperands(call);
+        return a.binary(ShiftLeft, b);
+    });
+    rules.add("bitwise_right_shift! __rshift__ __irshift__ operator.rshift", lowerRightShift);
+    rules.add("pow! operator.pow", lowerPower);
     rules.add("rsub", [](AtenCall& call) {
         const auto [a, b] = typedOperands(call);
         return b - scaledBy(call, "alpha", a);
@@ -199,10 +224,7 @@ void addBinaryRules(Rules& rules)
             return isFloat(a.type()) ? a.unary(IsNaN).choose(b, b.unary(IsNaN).choose(a, both)) : both;
         });
     }
-    rules.add("hypot", [](AtenCall& call) {
-        const auto [a, b] = typedOperands(call);
-        return (squared(a.widened()) + squared(b.widened())).unary(Sqrt);
-    });
+    rules.add("hypot", lowerHypotenuse);
     rules.add("logaddexp", [](AtenCall& call) {
         const auto [a, b] = typedOperands(call);
         return a.binary(Max, b) + a.binary(Equal, b).choose(0, a - b).unary(Abs).unary(Neg).unary(Softplus);

@@ -31,6 +31,9 @@ Term lowerLinear(AtenCall& call)
 Term lowerAddedProduct(AtenCall& call)
 {
     const double alpha = call.real("alpha", 1);
+    // Whether an infinity or a NaN in the product then counts depends on the type and the size.
+    if (alpha == 0)
+        call.node.decline("alpha=0, on which PyTorch's kernels disagree");
     const double beta = call.real("beta", 1);
     const Term given = factorAt(call, 0);
     const Term bias = beta == 0 ? Term() : given * beta;

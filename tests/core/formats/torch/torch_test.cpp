@@ -168,6 +168,15 @@ private Q_SLOTS:
         VERIFY_CONTAINS(messagesOf(*analysis, "unsupported-operator"), message.toStdString());
     }
 
+    void aProductWithAnAlphaOfZeroIsUnsupported()
+    {
+        const Scratch scratch;
+        const std::string alpha = R"("name": "alpha", "arg": {"as_int": )";
+        const Path model =
+            changed(scratch, samples / "infinities/default.pt2", "/model.json", alpha + "2", alpha + "0");
+        VERIFY_CONTAINS(messagesOf(*openFile(model), "unsupported-operator"), "baddbmm with alpha=0");
+    }
+
     void anEditedPaddingIsSavedInAnotherFormat()
     {
         const auto unedited = openFile(samples / "windows/default.pt2");
