@@ -1,6 +1,7 @@
 #include "core/formats/arrays/tensor_files.h"
 #include "core/formats/onnx/onnx.h"
-#include "tests/support/fixtures.h"
+#include "core/support/text.h"
+#include "tests/support/onnx_fixtures.h"
 
 #include <complex>
 #include <numbers>
@@ -88,6 +89,24 @@ private Q_SLOTS:
         const Scratch scratch;
         onnx_format::writeCanonical(graph, scratch / "written.onnx");
         QVERIFY(runGraph(openFile(scratch / "written.onnx")->canonical, inputs) == expected);
+    }
+
+    void theScalesOfAPackedTableNeedItsRank()
+    {
+        const auto faultWithScales = [](const std::string& shape) {
+            onnx::ModelProto model =
+                onnxModel("g (int64[2] i) => (float[a, b] y) <uint8[1, 8] table = {0, 1, 2, 3, 4, 5, 6, 7}, float" +
+                          shape + " scales = {2}> { y = GatherBlockQuantized <block_size = 16> (table, i, scales) }");
+            model.mutable_graph()->mutable_node(0)->set_domain("com.microsoft");
+            model.mutable_opset_import(1)->set_domain("com.microsoft");
+            const Scratch scratch;
+            const auto analysis = openFile(writeModel(scratch, model));
+            return join(analysis->findings, "",
+                        [](const Finding& one) { return one.kind == "broken-node" ? one.message : ""; });
+        };
+        COMPARE_TEXT(faultWithScales("[1, 1]"), "");
+        for (const char* shape : {"", "[1]", "[1, 1, 1]"})
+            VERIFY_CONTAINS(faultWithScales(shape), "The ranks of the scales and of the table");
     }
 
     void haveShapesOrSayWhatDoesNotFit_data()
