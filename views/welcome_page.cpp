@@ -3,7 +3,7 @@
 #include "core/formats/format.h"
 #include "core/workspace/lessons.h"
 #include "views/qt_text.h"
-#include "views/teaching/lesson_picture.h"
+#include "views/teaching/tiles.h"
 #include "views/theme.h"
 #include "views/widgets.h"
 
@@ -16,7 +16,13 @@
 namespace axiscope {
 namespace {
 
-constexpr int columnWidth = 900;
+constexpr int columnWidth = 1140;
+
+/// Enlarged for a projector, four tiles would be wider than it.
+int tilesAcross()
+{
+    return Theme::magnification() > 1 ? 2 : 4;
+}
 
 /// A shape as the graph writes it, which is what the program is about.
 class Emblem : public QWidget {
@@ -43,35 +49,9 @@ protected:
     }
 };
 
-QPushButton* tile(const QString& name, const QString& title, const QString& detail, QWidget* picture = nullptr)
-{
-    auto* button = new QPushButton;
-    button->setObjectName(name);
-    button->setAccessibleName(title);
-    button->setProperty("role", "tile");
-    button->setCursor(Qt::PointingHandCursor);
-    button->setFixedHeight(Theme::enlarged(92));
-    auto* lines = new QVBoxLayout;
-    lines->setSpacing(3);
-    QLabel* heading = plainLabel(title);
-    heading->setFont(Theme::font(picture != nullptr ? 14 : 15, QFont::DemiBold));
-    for (QLabel* label : {heading, plainLabel(detail, "muted")}) {
-        label->setAttribute(Qt::WA_TransparentForMouseEvents);
-        lines->addWidget(label);
-    }
-    lines->addStretch();
-    auto* row = new QHBoxLayout(button);
-    row->setContentsMargins(16, Theme::enlarged(15), 10, 8);
-    row->setSpacing(12);
-    if (picture != nullptr)
-        row->addWidget(picture, 0, Qt::AlignTop);
-    row->addLayout(lines, 1);
-    return button;
-}
-
 QGridLayout* addSection(QVBoxLayout* column, const QString& title)
 {
-    column->addSpacing(18);
+    column->addSpacing(12);
     if (!title.isEmpty())
         column->addWidget(plainLabel(title, "muted"));
     auto* grid = new QGridLayout;
@@ -91,36 +71,68 @@ WelcomePage::WelcomePage(const std::vector<Format>& formats, QStringList recentF
     build();
 }
 
+void WelcomePage::setLearning(bool isLearning)
+{
+    if (std::exchange(isLearning_, isLearning) != isLearning)
+        build();
+}
+
 void WelcomePage::build()
 {
-    QLabel* title = plainLabel("Axiscope");
+    QLabel* title = plainLabel(isLearning_ ? tr("Learn") : "Axiscope");
     title->setFont(Theme::font(34, QFont::Bold));
     QLabel* promise = plainLabel(
-        tr("See every axis and shape of a neural network, find where its conversion goes wrong, and mend its padding."),
+        isLearning_
+            ? tr("In each lesson you predict what a layer gives, and then see it computed. F11 presents it to a class.")
+            : tr("See every axis and shape of a neural network, find where its conversion goes wrong, and mend its "
+                 "padding."),
         "muted");
     promise->setFont(Theme::font(16));
     auto* middle = new QWidget;
-    middle->setMaximumWidth(Theme::enlarged(columnWidth));
-    middle->setMinimumWidth(Theme::enlarged(columnWidth * 4 / 5));
+    middle->setMaximumWidth(columnWidth);
+    middle->setMinimumWidth(columnWidth * 7 / 8);
     auto* column = new QVBoxLayout(middle);
     column->setSpacing(10);
     column->addStretch(2);
     for (QWidget* widget : std::initializer_list<QWidget*>{new Emblem, title, promise})
         column->addWidget(widget);
+    if (isLearning_) {
+        addLessons(column);
+        QPushButton* playground = newPlaygroundTile();
+        playground->setFixedHeight(Theme::enlarged(68));
+        connect(playground, &QPushButton::clicked, this, &WelcomePage::playgroundRequested);
+        addSection(column, tr("Try it yourself"))->addWidget(playground);
+    } else {
+        addStarts(column);
+        addLessons(column);
+        addRecentFiles(column);
+    }
+    column->addStretch(3);
 
+    auto* page = new QWidget;
+    auto* row = new QHBoxLayout(page);
+    row->addStretch();
+    row->addWidget(middle, 1);
+    row->addStretch();
+    setWidget(page);
+}
+
+void WelcomePage::addStarts(QVBoxLayout* column)
+{
     QGridLayout* starts = addSection(column, {});
     int place = 0;
     for (const auto& [button, signal] :
-         {std::pair(
-              tile("openModel", tr("Open a model…"), tr("%1 or a workspace. Or drop one here.").arg(formatTitles_)),
-              &WelcomePage::openRequested),
-          {tile("compareModels", tr("Compare two models…"),
-                tr("Find the first wrong layer of a conversion, and repair it.")),
+         {std::pair(newTile("openModel", tr("Open a model…"), tr("%1 or a workspace.").arg(formatTitles_)),
+                    &WelcomePage::openRequested),
+          {newTile("openModelFolder", tr("Open a folder…"),
+                   tr("A TensorFlow SavedModel or an NNEF model. Or drop a folder or a file here.")),
+           &WelcomePage::folderRequested},
+          {newTile("compareModels", tr("Compare two models…"),
+                   tr("Find the first wrong layer of a conversion, and repair it.")),
            &WelcomePage::comparisonRequested},
-          {tile("openPlayground", tr("Playground"),
-                tr("Choose an operator and its sizes, or type a graph. It needs no file.")),
-           &WelcomePage::playgroundRequested}}) {
-        starts->addWidget(button, 0, place++);
+          {newPlaygroundTile(), &WelcomePage::playgroundRequested}}) {
+        starts->addWidget(button, place / tilesAcross(), place % tilesAcross());
+        ++place;
         connect(button, &QPushButton::clicked, this, signal);
     }
     auto* samples = new QHBoxLayout;
@@ -140,33 +152,33 @@ void WelcomePage::build()
     }
     samples->addStretch();
     column->addLayout(samples);
+}
 
+void WelcomePage::addLessons(QVBoxLayout* column)
+{
     QGridLayout* course = addSection(column, tr("Lessons"));
     for (int i = 0; i < std::ssize(lessons); ++i) {
-        QPushButton* button =
-            tile(QString("lesson%1").arg(i + 1), qt(lessons[i].title), qt(lessons[i].summary), new LessonPicture(i));
-        course->addWidget(button, i / 3, i % 3);
+        QPushButton* button = newLessonTile(i);
+        course->addWidget(button, i / tilesAcross(), i % tilesAcross());
         connect(button, &QPushButton::clicked, this, [this, i] { Q_EMIT lessonChosen(i); });
     }
+}
+
+void WelcomePage::addRecentFiles(QVBoxLayout* column)
+{
+    constexpr int across = 3;
     QGridLayout* recent = addSection(column, recentFiles_.isEmpty() ? QString() : tr("Recent"));
     recent->setVerticalSpacing(2);
     for (int i = 0; i < recentFiles_.size(); ++i) {
         const QString path = recentFiles_[i];
         auto* button = new QToolButton;
-        button->setText(plainCaption(
-            QFontMetrics(Theme::font(13)).elidedText(path, Qt::ElideLeft, Theme::enlarged(columnWidth / 3))));
+        button->setText(
+            plainCaption(QFontMetrics(Theme::font(13)).elidedText(path, Qt::ElideLeft, columnWidth / (across + 1))));
         button->setToolTip(plainTip(path));
         connect(button, &QToolButton::clicked, this, [this, path] { Q_EMIT fileChosen(path); });
-        recent->addWidget(button, i % 3, i / 3, Qt::AlignLeft);
+        recent->addWidget(button, i / across, i % across, Qt::AlignLeft);
+        recent->setColumnStretch(i % across, 1);
     }
-    column->addStretch(3);
-
-    auto* page = new QWidget;
-    auto* row = new QHBoxLayout(page);
-    row->addStretch();
-    row->addWidget(middle, 1);
-    row->addStretch();
-    setWidget(page);
 }
 
 } // namespace axiscope

@@ -2,12 +2,13 @@
 
 #include <QScrollArea>
 
+class QVBoxLayout;
+
 namespace axiscope {
 
 struct Format;
 
 /// What a tab shows before a model is open: the ways to start, the lessons and the recent files.
-/// What the window shows without a model: ways to open one, the samples and the lessons.
 class WelcomePage : public QScrollArea {
     Q_OBJECT
 
@@ -16,9 +17,12 @@ public:
 
     /// Lays it out anew, for the theme's present size.
     void build();
+    /// In the mode Learn, it offers only the lessons and the playground.
+    void setLearning(bool isLearning);
 
 Q_SIGNALS:
     void openRequested();
+    void folderRequested();
     void comparisonRequested();
     void sampleRequested();
     void sampleComparisonRequested();
@@ -28,8 +32,13 @@ Q_SIGNALS:
     void fileChosen(const QString& path);
 
 private:
+    void addStarts(QVBoxLayout* column);
+    void addLessons(QVBoxLayout* column);
+    void addRecentFiles(QVBoxLayout* column);
+
     QString formatTitles_;
     QStringList recentFiles_;
+    bool isLearning_ = false;
 };
 
 } // namespace axiscope

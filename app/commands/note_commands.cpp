@@ -4,12 +4,17 @@
 #include "app/document/document.h"
 #include "app/workspace/work_states.h"
 #include "app/workspace/workspace_commands.h"
+#include "core/workspace/lessons.h"
+#include "core/workspace/prediction.h"
 #include "views/qt_text.h"
 #include "views/teaching/note_dialog.h"
 #include "views/teaching/notes_panel.h"
+#include "views/teaching/prediction_field.h"
+#include "views/theme.h"
 
 #include <QMenu>
 #include <QMessageBox>
+#include <QShortcut>
 
 namespace axiscope {
 
@@ -19,10 +24,14 @@ NoteCommands::NoteCommands(Document& document, WorkspaceCommands& workspace, Wor
       workspace_(workspace),
       states_(states),
       window_(window),
-      panel_(new NotesPanel)
+      panel_(new NotesPanel),
+      pageKeys_{new QShortcut(Qt::Key_PageUp, window, this, [this] { turnTo(current_ - 1); }),
+                new QShortcut(Qt::Key_PageDown, window, this, [this] { goForward(); })}
 {
     connect(panel_, &NotesPanel::forwardRequested, this, &NoteCommands::goForward);
     connect(panel_, &NotesPanel::noteChosen, this, &NoteCommands::turnTo);
+    connect(panel_, &NotesPanel::lessonChosen, this, &NoteCommands::lessonChosen);
+    connect(&panel_->prediction(), &PredictionField::entered, this, &NoteCommands::check);
     connect(&workspace, &WorkspaceCommands::recovered, this, [this] {
         // Turning to a note would restore its state, in place of the edits that have come back.
         current_ = noNote;
@@ -74,8 +83,15 @@ size_t NoteCommands::indexOf(const Note& note) const
 
 bool NoteCommands::awaitsAnswer() const
 {
-    return current_ < notes().size() && !isAnswered_ &&
-           (notes()[current_].hidesShape || !notes()[current_].answer.empty());
+    return current_ < notes().size() && !isAnswered_ && notes()[current_].asks();
+}
+
+std::optional<size_t> NoteCommands::sequel() const
+{
+    const auto* lesson = std::ranges::find(lessons, workspace_.workspace().title, &Lesson::title);
+    if (lesson == lessons.end() || notes().empty() || current_ + 1 != notes().size() || awaitsAnswer())
+        return std::nullopt;
+    return static_cast<size_t>(lesson - lessons.begin()) + 1;
 }
 
 NodeId NoteCommands::hiddenNode() const
@@ -86,7 +102,7 @@ NodeId NoteCommands::hiddenNode() const
 std::map<NodeId, QString> NoteCommands::tags() const
 {
     if (hiddenNode() != NodeId::None)
-        return {{hiddenNode(), tr("which shape?")}};
+        return {{hiddenNode(), notes()[current_].expected.empty() ? tr("which shape?") : tr("predict")}};
     // A lesson leads the reader to its nodes by itself.
     if (workspace_.workspace().isLesson())
         return {};
@@ -102,8 +118,17 @@ std::map<NodeId, QString> NoteCommands::tags() const
 
 void NoteCommands::showNotes()
 {
-    panel_->showNotes(qt(workspace_.workspace().title), notes(), current_, awaitsAnswer());
+    panel_->showNotes(workspace_.workspace(), {current_, awaitsAnswer(), sequel()});
+    for (QShortcut* key : pageKeys_)
+        key->setEnabled(workspace_.workspace().isLesson() || (Theme::magnification() > 1 && !notes().empty()));
     Q_EMIT turned();
+}
+
+void NoteCommands::askAgain()
+{
+    isAnswered_ = false;
+    panel_->prediction().clear();
+    showNotes();
 }
 
 void NoteCommands::turnTo(size_t index)
@@ -111,22 +136,48 @@ void NoteCommands::turnTo(size_t index)
     if (index >= notes().size())
         return;
     current_ = index;
-    isAnswered_ = false;
-    showNotes();
+    askAgain();
     const Note& note = notes()[index];
+    if (note.state) {
+        WorkState state = *note.state;
+        if (!note.node.empty())
+            state.view.selected = note.node;
+        if (!state.view.panels.empty())
+            state.view.panels.emplace_back("notes");
+        states_.restore(state);
+    } else {
+        states_.goToNode(note.node);
+    }
     states_.raisePanels({"notes"});
-    if (!note.state)
-        return states_.goToNode(note.node);
-    WorkState state = *note.state;
-    if (!note.node.empty())
-        state.view.selected = note.node;
-    if (!state.view.panels.empty())
-        state.view.panels.emplace_back("notes");
-    states_.restore(state);
+    // A tab that is just opening takes the focus first.
+    QMetaObject::invokeMethod(panel_, &NotesPanel::focusQuestion, Qt::QueuedConnection);
+}
+
+void NoteCommands::check(const QString& prediction)
+{
+    if (!awaitsAnswer())
+        return;
+    // The state of the note that was just turned to may not be there yet.
+    if (document_.isUpdating()) {
+        const auto retry = [this, prediction, asked = current_] { asked == current_ ? check(prediction) : void(); };
+        connect(&document_, &Document::idle, this, retry,
+                static_cast<Qt::ConnectionType>(Qt::QueuedConnection | Qt::SingleShotConnection));
+        return;
+    }
+    const Note& note = notes()[current_];
+    const auto expected = expectedAnswers(note, document_.snapshot(), states_.nodeNamed(note.node));
+    const bool isRight = isRightAnswer(prediction.toStdString(), expected);
+    // Where not even the model knows the shape, there is no verdict to give.
+    if (!expected.empty())
+        panel_->prediction().showVerdict(isRight);
+    if (isRight || expected.empty())
+        goForward();
 }
 
 void NoteCommands::goForward()
 {
+    if (const auto next = sequel())
+        return Q_EMIT lessonChosen(*next);
     if (!awaitsAnswer())
         return turnTo(current_ + 1);
     isAnswered_ = true;
@@ -159,8 +210,8 @@ void NoteCommands::write(bool isNew)
                 workspace.notes.emplace(workspace.notes.begin() + static_cast<std::ptrdiff_t>(current_));
             workspace.notes[current_] = note;
         });
-        isAnswered_ = false;
-        showNotes();
+        panel_->keepTools();
+        askAgain();
         states_.raisePanels({"notes"});
     });
     dialog->open();
@@ -187,8 +238,7 @@ void NoteCommands::removeNote()
             workspace.notes.erase(workspace.notes.begin() + static_cast<std::ptrdiff_t>(index));
         });
         current_ = notes().empty() ? noNote : std::min(index, notes().size() - 1);
-        isAnswered_ = false;
-        showNotes();
+        askAgain();
     });
     question->open();
 }

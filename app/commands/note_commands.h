@@ -5,6 +5,7 @@
 #include <QObject>
 
 class QMenu;
+class QShortcut;
 
 namespace axiscope {
 
@@ -33,6 +34,8 @@ public:
 Q_SIGNALS:
     /// Also sent when the hidden node or the tags have changed.
     void turned();
+    /// An index into `lessons`, or one beyond them for the playground.
+    void lessonChosen(size_t lesson);
 
 private:
     static constexpr size_t noNote = SIZE_MAX;
@@ -41,7 +44,12 @@ private:
     /// Or `noNote`. The notes may change while a dialog about one is open, as when work is recovered.
     size_t indexOf(const Note& note) const;
     bool awaitsAnswer() const;
+    /// What `lessonChosen` would offer, at the end of a built-in lesson or of a copy of one.
+    std::optional<size_t> sequel() const;
+    /// Shows the current note without its answer.
+    void askAgain();
     void goForward();
+    void check(const QString& prediction);
     /// A new note comes after the current one.
     void write(bool isNew);
     void moveNote(size_t to);
@@ -52,6 +60,8 @@ private:
     WorkStates& states_;
     QWidget* window_;
     NotesPanel* panel_;
+    /// A clicker sends Page Up and Page Down.
+    std::array<QShortcut*, 2> pageKeys_;
     size_t current_ = noNote;
     bool isAnswered_ = false;
 };

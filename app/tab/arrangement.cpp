@@ -13,16 +13,19 @@ const Arrangement& arrangementOf(WorkMode mode)
         .front = {"graph", "steps", "change"},
         .sizes = {310, 380, 290}};
     static const Arrangement compare{.offered = {"graph"}, .front = {"graph"}, .sizes = {260, 380, 220}};
-    static const Arrangement learn{.offered = inspector + QStringList{"graph", "edits", "notes", "playground"},
+    static const Arrangement learn{.offered = inspector + QStringList{"graph", "cells", "notes", "playground"},
                                    .front = {"graph", "window", "notes"},
                                    .moved = {{"graph", Left},
                                              {"window", Centre},
                                              {"attributes", Centre},
                                              {"values", Centre},
                                              {"reference", Centre},
+                                             {"cells", Centre},
                                              {"notes", Right},
+                                             {"outline", Right},
+                                             {"steps", Right},
                                              {"playground", Right}},
-                                   .sizes = {280, 380, 290}};
+                                   .sizes = {280, 360, 290}};
     return *std::array{&inspect, &convert, &compare, &learn}[static_cast<size_t>(mode)];
 }
 

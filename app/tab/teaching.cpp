@@ -2,26 +2,50 @@
 
 #include "app/commands/command_list.h"
 #include "app/commands/note_commands.h"
+#include "app/document/document.h"
 #include "app/tab/panels.h"
 #include "app/tab/shown_model.h"
 #include "app/workspace/playground.h"
 #include "app/workspace/work_states.h"
 #include "app/workspace/workspace_commands.h"
+#include "core/workspace/lessons.h"
+#include "views/panels/window_panel.h"
+#include "views/teaching/cells_panel.h"
 #include "views/teaching/notes_panel.h"
 #include "views/teaching/playground_panel.h"
 
 namespace axiscope {
 
-Teaching::Teaching(ShownModel& shown, Panels& panels, WorkspaceCommands& workspace, WorkStates& states, QWidget* window)
+Teaching::Teaching(ShownModel& shown, Panels& panels, WindowPanel& picture, WorkspaceCommands& workspace,
+                   WorkStates& states, QWidget* window)
     : QObject(window),
       shown_(shown),
       panels_(panels),
       workspace_(workspace),
       states_(states),
-      notes_(new NoteCommands(shown.document(), workspace, states, window))
+      notes_(new NoteCommands(shown.document(), workspace, states, window)),
+      cells_(new CellsPanel)
 {
     panels.add("notes", tr("Notes"), notes_->panel(), PanelPlace::Left);
+    panels.add("cells", tr("Cells"), cells_, PanelPlace::Right);
+    panels.setSuitable("cells", false);
+    states.includePartsOf(picture);
     notes_->showNotes();
+    connect(&panels, &Panels::modeChanged, this, [this, &picture, wasLearning = false]() mutable {
+        const bool isLearning = panels_.mode() == WorkMode::Learn;
+        picture.setLarge(isLearning);
+        // The graph has moved between the centre and the side.
+        if (std::exchange(wasLearning, isLearning) != isLearning && shown_.document().isOpen())
+            states_.showAsMuchAsFits();
+    });
+    for (const auto changed : {&ShownModel::selectionChanged, &ShownModel::traceChanged})
+        connect(&shown, changed, this, &Teaching::showCells);
+    connect(notes_, &NoteCommands::lessonChosen, this, [this](size_t lesson) {
+        if (lesson < lessons.size())
+            Q_EMIT lessonChosen(lesson);
+        else
+            Q_EMIT playgroundRequested();
+    });
     connect(&workspace, &WorkspaceCommands::opened, this, &Teaching::showWorkspace);
     connect(notes_, &NoteCommands::turned, this, &Teaching::showNote);
 }
@@ -29,6 +53,7 @@ Teaching::Teaching(ShownModel& shown, Panels& panels, WorkspaceCommands& workspa
 void Teaching::addActions(CommandList& commands, QMenu* menu)
 {
     notes_->addActions(commands, menu);
+    panels_.addToggles(commands, notes_->panel()->menu(), {"graph", "edits"});
     connect(notes_, &NoteCommands::turned, this, [&commands] { commands.update(); });
 }
 
@@ -62,10 +87,17 @@ void Teaching::showNote()
 {
     shown_.canvas().setTags(notes_->tags());
     // Only these read their shapes from the concealed snapshot.
-    const QStringList discreet{"graph", "notes", "outline", "window", "attributes", "reference", "text"};
+    const QStringList discreet{"graph", "notes", "outline", "window", "attributes", "reference", "text", "cells"};
     panels_.lockAllBut(notes_->hiddenNode() == NodeId::None ? QStringList() : discreet,
                        tr("It would give the answer away."));
     shown_.hideShapesFrom(notes_->hiddenNode());
+}
+
+void Teaching::showCells()
+{
+    const Document& document = shown_.document();
+    panels_.setSuitable("cells", cells_->showNode(document.snapshot(), shown_.canvas().selection().node,
+                                                  document.trace(), shown_.concealed()));
 }
 
 } // namespace axiscope

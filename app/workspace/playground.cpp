@@ -24,8 +24,9 @@ Playground::Playground(Document& document, WorkspaceCommands& workspace, WorkSta
     });
     connect(panel_, &PlaygroundPanel::modelChanged, this,
             [this, &states](const std::shared_ptr<const Model>& model, const std::string& text, bool isTyped) {
-                edits_.clear();
-                workspace_.change([&](Workspace& changed) { changed.text = text; }, isTyped);
+                // The edits have become part of the text.
+                const bool hadEdits = !std::exchange(edits_, {}).empty();
+                workspace_.change([&](Workspace& changed) { changed.text = text; }, isTyped || hadEdits);
                 document_.replace([model](const Progress&) { return Opening{model}; });
                 if (!isTyped)
                     states.goToNode("#0");

@@ -4,6 +4,7 @@
 #include "app/tab/panels.h"
 #include "core/workspace/work_state.h"
 #include "views/canvas/canvas.h"
+#include "views/panels/window_panel.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
 
@@ -48,7 +49,8 @@ WorkState WorkStates::present() const
     if (selected != nullptr && selected->origin != std::vector{selected->id})
         state.view.part = selected->op.name();
     state.view.mode = workModeNames[static_cast<size_t>(panels_.mode())];
-    for (const QString& id : panels_.inFront())
+    const bool hasParts = picture_ != nullptr && panels_.mode() == WorkMode::Learn;
+    for (const QString& id : panels_.inFront() + (hasParts ? picture_->parts() : QStringList()))
         state.view.panels.push_back(id.toStdString());
     return state;
 }
@@ -89,6 +91,8 @@ void WorkStates::restoreView(const WorkState::View& view)
         ids << qt(id);
     if (!ids.isEmpty())
         panels_.showOnly(ids);
+    if (!ids.isEmpty() && picture_ != nullptr && panels_.mode() == WorkMode::Learn)
+        picture_->setParts(ids);
     const auto select = [this, view] {
         if (view.isHorizontal != (canvas_.viewing().flow == Flow::Horizontal))
             canvas_.findChild<QAction*>(view.isHorizontal ? "horizontal" : "vertical")->trigger();
@@ -109,7 +113,7 @@ void WorkStates::restoreView(const WorkState::View& view)
         if (!view.centre.empty())
             canvas_.centreOnNode(nodeNamed(view.centre));
         else if (!view.zoom)
-            canvas_.view()->showAsMuchAsFits();
+            fitGraph();
     };
     remaining_ = {select};
     later(frame);
@@ -122,7 +126,17 @@ void WorkStates::goToNode(const std::string& reference)
 
 void WorkStates::showAsMuchAsFits()
 {
-    later([this] { canvas_.view()->showAsMuchAsFits(); });
+    later([this] { fitGraph(); });
+}
+
+void WorkStates::fitGraph()
+{
+    // Beside a lesson's picture, the graph serves as a map, so it may be small.
+    constexpr double smallestMap = 0.55;
+    canvas_.view()->fitAll();
+    if (panels_.mode() != WorkMode::Learn || canvas_.view()->zoom() < smallestMap ||
+        canvas_.view()->zoom() >= Theme::magnification())
+        canvas_.view()->showAsMuchAsFits();
 }
 
 void WorkStates::raisePanels(const std::vector<std::string>& ids)

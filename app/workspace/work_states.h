@@ -11,6 +11,7 @@ namespace axiscope {
 class Canvas;
 class Document;
 class Panels;
+class WindowPanel;
 
 /// Describes what a tab shows as a `WorkState`, and brings it back to one.
 class WorkStates : public QObject {
@@ -19,6 +20,8 @@ class WorkStates : public QObject {
 public:
     WorkStates(Document& document, Canvas& canvas, Panels& panels, QObject* parent);
 
+    /// In the mode Learn, the parts under its picture count as panels.
+    void includePartsOf(WindowPanel& picture) { picture_ = &picture; }
     WorkState present() const;
     /// Other edits are replaced in one step that can be undone.
     void restore(const WorkState& state);
@@ -33,12 +36,14 @@ public:
 private:
     const Graph& fileGraph() const;
     void restoreView(const WorkState::View& view);
+    void fitGraph();
     void later(const std::function<void()>& step);
     void continueRestoring();
 
     Document& document_;
     Canvas& canvas_;
     Panels& panels_;
+    WindowPanel* picture_ = nullptr;
     /// Each waits for the jobs that the one before has started.
     std::deque<std::function<void()>> remaining_;
 };

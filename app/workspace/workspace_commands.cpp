@@ -42,7 +42,8 @@ void WorkspaceCommands::open(const Path& path)
         if (path.parent_path() == samples)
             unpackLessons(samples);
         Workspace workspace = readWorkspace(path, samples);
-        if (workspace.model.parent_path() == samples)
+        const auto readsSample = [&](const auto& input) { return input.second.parent_path() == samples; };
+        if (workspace.model.parent_path() == samples || std::ranges::any_of(workspace.inputs, readsSample))
             unpackLessons(samples);
         return workspace;
     });

@@ -6,9 +6,12 @@
 namespace axiscope {
 namespace {
 
+/// Users' workspaces name these and hold their hashes, so none may ever be changed or removed.
 constexpr auto samples = std::to_array<std::string_view>(
-    {"sample.onnx", "original.keras", "port.onnx", "window.axir", "same.axir", "rounding.axir", "negative.axir",
-     "orders.axir", "shapes.onnx", "five.npy", "six.npy", "seven.npy", "negative.npy", "pixels.npy", "triangle.npy"});
+    {"sample.onnx",   "original.keras", "port.onnx",   "window.axir",    "same.axir",      "rounding.axir",
+     "negative.axir", "orders.axir",    "memory.axir", "attention.axir", "quantized.axir", "shapes.onnx",
+     "five.npy",      "six.npy",        "seven.npy",   "negative.npy",   "pixels.npy",     "triangle.npy",
+     "queries.npy",   "keys.npy",       "values.npy",  "reals.npy"});
 
 void unpack(const Path& folder, const Path& source)
 {

@@ -20,6 +20,8 @@ constexpr auto lessons = std::to_array<Lesson>({
     {"max-pooling.axiscope", "Max pooling and zeros", "Why it doesn't pad with zero."},
     {"axis-order.axiscope", "NCHW and NHWC", "The same image in two sequences."},
     {"im2col.axiscope", "From convolution to code", "A trained network, by way of im2col."},
+    {"attention.axiscope", "Attention's axes", "Heads, queries and keys, step by step."},
+    {"quantization.axiscope", "Quantization", "Reals in 8 bits, and what is lost."},
 });
 
 /// Writes the lessons and their samples into a folder, unless they are there already.

@@ -1,8 +1,6 @@
 #include "core/workspace/playground.h"
 
-#include "core/formats/axir/axir.h"
 #include "core/formats/axir/tokens.h"
-#include "core/model/snapshot.h"
 #include "core/workspace/workspace_model.h"
 
 #include <cstdio>
@@ -77,47 +75,13 @@ std::string Experiment::text() const
                               chosen.hasFilters ? "w, " : "", order, kernel, stride, dilation, padding);
 }
 
-std::optional<Experiment> Experiment::matching(const Analysis& analysis) const
-{
-    const Graph& graph = analysis.source;
-    if (graph.nodeCount() != 1)
-        return std::nullopt;
-    const Node& node = graph.node(graph.nodesOf().front());
-    const auto dimsOf = [&](size_t input) { return graph.info(node.input(input)).dims().value_or(Dims()); };
-    const auto chosen = std::ranges::find(kinds(), node.op.name(), &Kind::op);
-    if (chosen == kinds().end() || dimsOf(0).size() != 4 || (chosen->hasFilters && dimsOf(1).size() != 4))
-        return std::nullopt;
-
-    // The numbers are a guess, which the texts then confirm.
-    Experiment guess = *this;
-    guess.kind = static_cast<size_t>(chosen - kinds().begin());
-    if (chosen->hasFilters)
-        guess.filters = dimsOf(1)[chosen->op == "conv" ? 0 : 1];
-    if (const auto placed = windowOf(graph, node); placed && placed->window.rank() == 2) {
-        const WindowAxis& axis = placed->window.axes[0];
-        std::tie(guess.kernel, guess.stride, guess.dilation, guess.padding) =
-            std::tie(axis.size, axis.stride, axis.dilation, axis.before);
-    } else if (const Tensor* pads = graph.constant(node.input(1)); pads != nullptr && pads->count() == 8) {
-        guess.padding = pads->integers()[2];
-    }
-    for (const bool isLast : {isChannelsLast, !isChannelsLast}) {
-        guess.isChannelsLast = isLast;
-        guess.channels = dimsOf(0)[isLast ? 3 : 1];
-        guess.height = dimsOf(0)[isLast ? 1 : 2];
-        guess.width = dimsOf(0)[isLast ? 2 : 3];
-        if (axir::print(modelOfText(guess.text(), {})->graph) == axir::print(analysis.model->graph))
-            return guess;
-    }
-    return std::nullopt;
-}
-
 CheckedText checkText(const std::string& text, const Dialects& dialects, const Progress& progress)
 {
     try {
         CheckedText checked{modelOfText(text, progress)};
         const std::vector<axir::Token> places = operatorTokens(text);
-        checked.analysis = analyse(checked.model, {}, dialects, progress);
-        checked.analysis->source.forEachNode([&](const Node& node) {
+        const auto analysis = analyse(checked.model, {}, dialects, progress);
+        analysis->source.forEachNode([&](const Node& node) {
             const size_t index = static_cast<size_t>(node.id) - 1;
             if (node.problem && node.problem->kind != Problem::Kind::Blocked && index < places.size())
                 checked.faults.push_back(

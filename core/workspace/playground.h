@@ -32,8 +32,6 @@ struct Experiment {
 
     /// As textual IR.
     std::string text() const;
-    /// The settings that give this graph, if any do. Those that its operator lacks stay as they are here.
-    std::optional<Experiment> matching(const Analysis& analysis) const;
 };
 
 /// What is wrong at one place of a text. Lines and columns count from 1, and columns count bytes.
@@ -47,7 +45,6 @@ struct CheckedText {
     /// Null if the text can't be read. A node that doesn't fit its inputs is only a fault.
     std::shared_ptr<const Model> model;
     std::vector<TextFault> faults;
-    std::shared_ptr<const Analysis> analysis;
 };
 CheckedText checkText(const std::string& text, const Dialects& dialects, const Progress& progress = {});
 

@@ -21,8 +21,12 @@ void upgrade(WorkState& state, bool isTaught)
         panel = ids.at(panel);
     const bool converts = !state.step.pass.empty() || !state.backend.empty();
     state.view.mode = isTaught ? "learn" : converts ? "convert" : "inspect";
-    if (!panels.empty())
-        panels.insert(panels.begin(), "graph");
+    if (panels.empty())
+        return;
+    panels.insert(panels.begin(), "graph");
+    // A note could count on these, which always stood under the window's picture.
+    if (isTaught)
+        panels.insert(panels.end(), {"formula", "arithmetic"});
 }
 
 } // namespace

@@ -124,6 +124,7 @@ void describe(Fields& field, Note& note)
     field("node", note.node);
     field.lines("text", note.text);
     field("hide", note.hidesShape);
+    field.lines("expect", note.expected);
     field.lines("answer", note.answer);
     field("state", note.state);
 }
@@ -359,7 +360,7 @@ Workspace readWorkspace(const Path& path, const Path& samples)
     return inFile(utf8(path), [&] {
         const Json json = parse(InputFile(path));
         if (!json.is_object() || !json.contains("axiscope") || !json["axiscope"].is_number_integer())
-            throw Diagnostic("This is no workspace: it doesn't state its version, as in \"axiscope\": 1.",
+            throw Diagnostic("This is no workspace: it doesn't state its version, as in \"axiscope\": 2.",
                              "Choose a file that Save Workspace wrote.");
         if (json["axiscope"] < 1 || json["axiscope"] > workspaceVersion)
             throw Diagnostic(fmt::format("The workspace is of version {}, and this Axiscope reads up to version {}.",

@@ -82,6 +82,10 @@ struct Note {
     bool hidesShape = false;
     /// What turning to the note restores.
     std::optional<WorkState> state;
+    /// The predictions that are right, one on a line. Without any, a hidden shape is what is expected.
+    std::string expected;
+
+    bool asks() const { return hidesShape || !answer.empty() || !expected.empty(); }
     bool operator==(const Note&) const = default;
 };
 

@@ -44,7 +44,7 @@ class WindowPanelTest : public QObject, WindowDriver {
     QPoint dragBorder(size_t grip, const QPointF& cells) const
     {
         const QPoint start = picture()->toWidget(picture()->figure().grips.at(grip).edge.center());
-        const QPoint end = start + picture()->toWidget(cells * plane().ground.cell);
+        const QPoint end = start + picture()->toWidget(cells * plane().ground.cell) - picture()->toWidget({});
         QTest::mousePress(picture(), Qt::LeftButton, {}, start);
         moveTo(end, Qt::LeftButton);
         return end;
@@ -55,6 +55,15 @@ class WindowPanelTest : public QObject, WindowDriver {
         settle();
         answerFileDialog(scratch_ / name);
         return scratch_ / name;
+    }
+    std::string exportedTexts() const
+    {
+        QXmlStreamReader svg(
+            qt(InputFile(exported("exportWindowSvg", QTest::currentTestFunction() + std::string(".svg"))).readAll()));
+        std::string texts;
+        while (svg.readNext() != QXmlStreamReader::Invalid && !svg.atEnd())
+            texts += svg.isStartElement() && svg.name() == u"text" ? svg.readElementText().toStdString() + "|" : "";
+        return svg.hasError() ? "no XML" : texts;
     }
 
 private Q_SLOTS:
@@ -141,14 +150,7 @@ private Q_SLOTS:
         showPanel("window");
         QTRY_VERIFY(picture()->figure().content.values != nullptr);
         moveTo(placeOf(plane().stops, {0, 1}));
-        QXmlStreamReader svg(qt(InputFile(exported("exportWindowSvg", "window.svg")).readAll()));
-        std::string texts;
-        while (svg.readNext() != QXmlStreamReader::Invalid && !svg.atEnd())
-            texts += svg.isStartElement() && svg.name() == u"text" ? svg.readElementText().toStdString() + "|" : "";
-        QVERIFY(!svg.hasError());
-        QVERIFY2(texts.find("input|2|3|5|6|×|weights|7|0|0|9|68|4 products|+|0.5|bias|=|68.5|output|") !=
-                     std::string::npos,
-                 texts.c_str());
+        VERIFY_CONTAINS(exportedTexts(), "input|2|3|5|6|×|weights|7|0|0|9|68|4 products|+|0.5|bias|=|68.5|output|");
 
         QImageReader gif(fromPath(exported("exportWindowGif", "window.gif")));
         QCOMPARE(gif.imageCount(), 2);
@@ -169,6 +171,41 @@ private Q_SLOTS:
         const FigureContent& content = picture()->figure().content;
         COMPARE_TEXT(content.values->calculationAt(picture()->spot(), content.channels).steps.at(0).label,
                      "largest of 6");
+    }
+
+    void im2colShowsItsMatrix()
+    {
+        openAndSelect("const x: f32[1, 2, 2, 3] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12] "
+                      "output y = im2col(x, size=[2, 2]) @ node");
+        press("run");
+        showPanel("window");
+        QTRY_VERIFY(picture()->figure().content.values != nullptr);
+        COMPARE_TEXT(picture()->figure().titleOf(plane().stops), "Matrix 8×2");
+        // From torch.nn.functional.unfold, row by row.
+        VERIFY_CONTAINS(exportedTexts(), "|1|2|2|3|4|5|5|6|7|8|8|9|10|11|11|12|");
+        click(picture(), picture()->toWidget(plane().stops.cellRect(5, 0).center()));
+        QVERIFY(caption().starts_with("The column for (0, 0)"));
+    }
+
+    void theWindowPanelKeepsItsWidthAtEveryHeight()
+    {
+        openPool();
+        std::set<int> widths;
+        for (int height = 560; height < 900; height += 20) {
+            window_->resize(1440, height);
+            QCoreApplication::processEvents();
+            widths.insert(find<WindowPanel>()->width());
+        }
+        QCOMPARE(widths.size(), size_t{1});
+    }
+
+    void aLargePicturesBorderIsDragged()
+    {
+        openPool();
+        press("learn");
+        QTest::mouseRelease(picture(), Qt::LeftButton, {}, dragBorder(2, {-2, 0}));
+        settle();
+        COMPARE_TEXT(edgeBelow("node"), "N 1, C 2, H 4, W 5");
     }
 
     void aConcealedShapeIsNotGivenAway()
@@ -198,6 +235,10 @@ private Q_SLOTS:
         QTest::newRow("all cropped")
             << "input x: f32[1, 1, 1, 1] input w: f32[1, 1, 1, 1] output y = deconv(x, w, size=[1, 1], before=[4, 0])"
             << "crops away";
+        QTest::newRow("columns of a volume")
+            << "input x: f32[1, 40, 9, 300, 300] output y = im2col(x, size=[2, 3, 3], order=NCDHW)" << "The column for";
+        QTest::newRow("columns of open channels")
+            << "input x: f32[1, c, 9] output y = im2col(x, size=[2], order=NCT)" << "The column for";
         QTest::newRow("a padded list")
             << "input x: f32[5] const p: i64[2] = [2, -1] output y = pad(x, p, border=reflect)" << "repeats input 2";
     }
@@ -208,9 +249,12 @@ private Q_SLOTS:
         QFETCH(QString, said);
         openAndSelect(model.toStdString() + " @ node");
         VERIFY_CONTAINS(caption(), said.toStdString());
-        for (const Grid& grid : {plane().ground, plane().stops}) {
-            click(picture(), picture()->toWidget(grid.rect().center()));
-            QVERIFY(!picture()->grab().isNull());
+        for (const char* mode : {"inspect", "learn"}) {
+            press(mode);
+            for (const Grid& grid : {plane().ground, plane().stops}) {
+                click(picture(), picture()->toWidget(grid.rect().center()));
+                QVERIFY(!picture()->grab().isNull());
+            }
         }
     }
 };

@@ -13,11 +13,12 @@
 #include "views/workbench/spelling_list.h"
 #include "views/workbench/window_picture.h"
 #include "views/workbench/window_settings.h"
+#include "views/workbench/window_tools.h"
 
 #include <QBoxLayout>
 #include <QLabel>
 #include <QPushButton>
-#include <QToolButton>
+#include <QScrollArea>
 
 namespace axiscope {
 namespace {
@@ -69,40 +70,41 @@ WindowPanel::WindowPanel(QWidget* parent)
       hint_(plainLabel(tr("Select a convolution, a pooling or a Pad to see its window and change its padding."),
                        "muted")),
       content_(new QWidget),
-      title_(plainLabel()),
       channels_(new ChannelChooser),
       picture_(new WindowPicture),
+      tools_(new WindowTools(*picture_, [this] { return slide(); })),
+      details_(new QWidget),
       remarks_(smallLabel("windowRemarks", "muted")),
       caveat_(smallLabel("savingCaveat", "muted")),
       problem_(smallLabel("windowProblem", "problem")),
       formulaBox_(new QFrame),
       generalFormula_(smallLabel("generalFormula", "muted")),
       formulas_(smallLabel("formulas")),
+      largeFormulas_(smallLabel("largeFormulas")),
       formulaNotes_(smallLabel("formulaNotes", "muted")),
       settings_(new WindowSettings),
       fieldBox_(new QFrame),
       field_(smallLabel("receptiveField")),
       spellings_(new SpellingList)
 {
-    title_->setFont(Theme::font(14, QFont::DemiBold));
     formulas_->setFont(Theme::codeFont(12));
+    largeFormulas_->setFont(Theme::font(22));
     auto* fieldTitle = new QLabel(tr("Receptive field"));
     fieldTitle->setFont(Theme::font(12, QFont::DemiBold));
-    fillBox(formulaBox_, {generalFormula_, formulas_, formulaNotes_});
+    fillBox(formulaBox_, {generalFormula_, formulas_, largeFormulas_, formulaNotes_});
     fillBox(fieldBox_, {fieldTitle, field_});
 
-    auto* top = new QHBoxLayout;
-    top->addWidget(title_, 1);
-    top->addWidget(tools_ = buildTools(), 0, Qt::AlignTop);
+    auto* details = new QVBoxLayout(details_);
+    details->setContentsMargins({});
+    details->addWidget(settings_);
+    details->addLayout(buildCommands());
+    for (QWidget* widget : std::initializer_list<QWidget*>{remarks_, fieldBox_, spellings_})
+        details->addWidget(widget);
     auto* column = new QVBoxLayout(content_);
     column->setContentsMargins({});
-    column->addLayout(top);
     for (QWidget* widget :
-         std::initializer_list<QWidget*>{caveat_, channels_, picture_, problem_, formulaBox_, settings_})
-        column->addWidget(widget);
-    column->addLayout(buildCommands());
-    for (QWidget* widget : std::initializer_list<QWidget*>{remarks_, fieldBox_, spellings_})
-        column->addWidget(widget);
+         std::initializer_list<QWidget*>{tools_, caveat_, channels_, picture_, problem_, formulaBox_, details_})
+        column->addWidget(widget, widget == picture_ ? 1 : 0);
     auto* outer = new QVBoxLayout(this);
     outer->setContentsMargins(12, 8, 12, 12);
     outer->addWidget(hint_);
@@ -113,33 +115,40 @@ WindowPanel::WindowPanel(QWidget* parent)
     connectParts();
 }
 
-QWidget* WindowPanel::buildTools()
+void WindowPanel::setLarge(bool isLarge)
 {
-    auto* tools = new QWidget;
-    auto* row = new QHBoxLayout(tools);
-    row->setContentsMargins({});
-    row->setSpacing(0);
-    const auto add = [&](const char* name, const QString& text, const QString& tip) {
-        auto* button = new QToolButton;
-        button->setObjectName(name);
-        button->setText(text);
-        button->setToolTip(tip);
-        button->setFont(Theme::font(12));
-        row->addWidget(button);
-        return button;
-    };
-    numbers_ = add("showNumbers", "123", tr("Larger cells with their numbers, or more cells in colour alone"));
-    numbers_->setAccessibleName(tr("Show numbers"));
-    numbers_->setCheckable(true);
-    numbers_->setChecked(true);
-    play_ = add("playWindow", tr("▶ Play"), tr("Slide the window"));
-    play_->setCheckable(true);
-    auto* save = new ExportButton([this] { return slide(); });
-    save->setFont(Theme::font(12));
-    row->addWidget(save);
-    connect(save, &ExportButton::written, this, &WindowPanel::noticed);
-    connect(save, &ExportButton::failed, this, &WindowPanel::failed);
-    return tools;
+    if (std::exchange(isLarge_, isLarge) == isLarge)
+        return;
+    auto* column = static_cast<QVBoxLayout*>(content_->layout());
+    column->removeWidget(tools_);
+    column->insertWidget(isLarge ? column->indexOf(details_) : 0, tools_);
+    auto* outer = static_cast<QVBoxLayout*>(layout());
+    outer->setStretchFactor(content_, isLarge ? 1 : 0);
+    outer->setStretch(outer->count() - 1, isLarge ? 0 : 1);
+    setRole(formulaBox_, isLarge ? "" : "box");
+    for (QLabel* label : {generalFormula_, largeFormulas_, formulaNotes_})
+        label->setAlignment(isLarge ? Qt::AlignCenter : Qt::AlignLeft);
+    // A small picture's height follows its width, so a scroll bar that came and went could do so without end.
+    if (auto* area = qobject_cast<QScrollArea*>(parentWidget() == nullptr ? nullptr : parentWidget()->parentWidget()))
+        area->setVerticalScrollBarPolicy(isLarge ? Qt::ScrollBarAsNeeded : Qt::ScrollBarAlwaysOn);
+    tools_->setLarge(isLarge);
+    picture_->setLarge(isLarge);
+    refresh();
+}
+
+void WindowPanel::setParts(const QStringList& ids)
+{
+    tools_->setParts(ids);
+}
+
+QStringList WindowPanel::parts() const
+{
+    return tools_->parts();
+}
+
+bool WindowPanel::shows(const char* part) const
+{
+    return !isLarge_ || parts().contains(part);
 }
 
 QLayout* WindowPanel::buildCommands()
@@ -167,9 +176,9 @@ QLayout* WindowPanel::buildCommands()
 
 void WindowPanel::connectParts()
 {
-    connect(play_, &QToolButton::toggled, picture_, &WindowPicture::setPlaying);
-    connect(picture_, &WindowPicture::stoppedPlaying, play_, [this] { play_->setChecked(false); });
-    connect(numbers_, &QToolButton::toggled, this, [this] { showWindow(subject_->sliding, true); });
+    connect(tools_, &WindowTools::changed, this, [this] { refresh(); });
+    connect(&tools_->exportButton(), &ExportButton::written, this, &WindowPanel::noticed);
+    connect(&tools_->exportButton(), &ExportButton::failed, this, &WindowPanel::failed);
     connect(channels_, &ChannelChooser::changed, this, [this] { showWindow(subject_->sliding, true); });
     connect(settings_, &WindowSettings::changeChosen, this, &WindowPanel::choose);
     connect(settings_, &WindowSettings::failed, this, &WindowPanel::failed);
@@ -272,7 +281,6 @@ void WindowPanel::refresh(bool isSameNode)
     if (!subject_)
         return;
     const SlidingNode& sliding = subject_->sliding;
-    title_->setText(qt(shortLabelOf(shown_)));
     showText(problem_, shown_.problem && !concealsOutput() ? qt(shown_.problem->cause) : QString());
     valuesNote_.clear();
     showRemarks();
@@ -293,17 +301,32 @@ void WindowPanel::showWindow(const SlidingNode& sliding, bool isSameNode)
     const bool isHidden =
         concealsInput() || (concealsOutput() && sliding.placed.transposed) || (!sliding.hasAmounts && !values);
     picture_->setVisible(!isHidden);
-    tools_->setVisible(!isHidden);
-    numbers_->setVisible(values != nullptr);
-    picture_->setContent({values ? values->window() : DrawnWindow(sliding), values, channels_->channels(),
-                          numbers_->isChecked(), concealsOutput()},
+    tools_->showWindow(qt(shortLabelOf(shown_)), !isHidden, values != nullptr);
+    details_->setVisible(shows("settings") || isHidden);
+    picture_->setContent({values ? values->window() : DrawnWindow(sliding),
+                          values,
+                          channels_->channels(),
+                          tools_->prefersNumbers(),
+                          concealsOutput(),
+                          {},
+                          shows("arithmetic")},
                          !subject_->origins.empty(), isSameNode);
-
-    const SizeFormula formula = sizeFormulaOf(sliding, concealsOutput());
-    generalFormula_->setText(qt(formula.general));
-    showText(formulas_, concealsInput() ? QString() : qt(join(formula.axes, "\n")));
-    showText(formulaNotes_, qt(join(formula.notes, " ")));
+    showFormula(sliding);
     settings_->showNode(sliding, concealsOutput());
+}
+
+void WindowPanel::showFormula(const SlidingNode& sliding)
+{
+    SizeFormula formula = sizeFormulaOf(sliding, concealsOutput());
+    const auto withoutAxis = [](const std::string& line) { return line.substr(line.find(": ") + 2); };
+    if (isLarge_ && !formula.axes.empty() &&
+        std::ranges::count(formula.axes, withoutAxis(formula.axes.front()), withoutAxis) == std::ssize(formula.axes))
+        formula.axes = {withoutAxis(formula.axes.front())};
+    formulaBox_->setVisible(shows("formula"));
+    generalFormula_->setText(qt(formula.general));
+    showText(formulas_, concealsInput() || isLarge_ ? QString() : qt(join(formula.axes, "\n")));
+    showText(largeFormulas_, concealsInput() || !isLarge_ ? QString() : qt(join(formula.axes, "\n")));
+    showText(formulaNotes_, qt(join(formula.notes, " ")));
 }
 
 void WindowPanel::showRemarks()
@@ -395,7 +418,7 @@ Slide WindowPanel::slide() const
     const SlidingNode& sliding = content.window.sliding();
     const std::string window =
         sliding.placed.kind == WindowKind::Pad ? "" : ": " + describeWindow(sliding.placed).front();
-    return {content, picture_->spot(), shortLabelOf(shown_) + window, Theme::of(this)};
+    return {content, picture_->spot(), shortLabelOf(shown_) + window, Theme::of(this), shows("formula")};
 }
 
 } // namespace axiscope

@@ -9,7 +9,6 @@
 
 class QLabel;
 class QPushButton;
-class QToolButton;
 
 namespace axiscope {
 
@@ -18,6 +17,7 @@ class Job;
 class SpellingList;
 class WindowPicture;
 class WindowSettings;
+class WindowTools;
 class WindowValues;
 struct Slide;
 struct SlidingNode;
@@ -37,6 +37,11 @@ public:
     void setTrace(std::shared_ptr<const Trace> trace);
     /// The variables whose shapes the panel must not give away.
     void conceal(std::set<VariableId> variables);
+    /// For a class: the picture fills the panel, and only the chosen parts stand under it.
+    void setLarge(bool isLarge);
+    /// The ids of those parts: "formula", "arithmetic" and "settings". Other ids are passed over.
+    void setParts(const QStringList& ids);
+    QStringList parts() const;
 
 Q_SIGNALS:
     /// One step to undo, which also ends a preview. `origins` are the nodes of the file that it may belong to.
@@ -57,7 +62,6 @@ protected:
     void showEvent(QShowEvent* event) override;
 
 private:
-    QWidget* buildTools();
     QLayout* buildCommands();
     void connectParts();
     bool concealsInput() const;
@@ -65,6 +69,8 @@ private:
     void refresh(bool isSameNode = true);
     /// The parts that follow a drag.
     void showWindow(const SlidingNode& sliding, bool isSameNode);
+    void showFormula(const SlidingNode& sliding);
+    bool shows(const char* part) const;
     void showRemarks();
     void showCommands();
     void startJobs();
@@ -84,23 +90,24 @@ private:
     std::shared_ptr<const WindowValues> values_;
     QString valuesNote_;
     std::set<VariableId> concealed_;
+    bool isLarge_ = false;
 
     Job* loading_;
     Job* tracing_;
     QLabel* hint_;
     QWidget* content_;
-    QLabel* title_;
-    QWidget* tools_ = nullptr;
-    QToolButton* play_ = nullptr;
-    QToolButton* numbers_ = nullptr;
     ChannelChooser* channels_;
     WindowPicture* picture_;
+    WindowTools* tools_;
+    /// The settings, and all that follows them.
+    QWidget* details_;
     QLabel* remarks_;
     QLabel* caveat_;
     QLabel* problem_;
     QWidget* formulaBox_;
     QLabel* generalFormula_;
     QLabel* formulas_;
+    QLabel* largeFormulas_;
     QLabel* formulaNotes_;
     WindowSettings* settings_;
     QPushButton* applyToOthers_ = nullptr;

@@ -10,6 +10,7 @@
 #include <QFormLayout>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <QRegularExpression>
 
 namespace axiscope {
 namespace {
@@ -39,6 +40,9 @@ NoteDialog::NoteDialog(const QString& lesson, const Note& note, const WorkState&
                            tr("An empty line ends a paragraph. You can write **bold**, `code`, and "
                               "a formula after \"> \"."));
     auto* answer = textField("answer", note.answer, tr("Optional. It appears when you ask for it."));
+    auto* expected = new QLineEdit(qt(note.expected).replace('\n', " | "));
+    expected->setObjectName("expected");
+    expected->setPlaceholderText(tr("What a student should type, as in 7 | seven. A hidden shape needs none."));
     auto* node = new QComboBox;
     for (const std::string& name : {note.node, present.view.selected, std::string()}) {
         if (node->findData(qt(name)) < 0)
@@ -63,20 +67,26 @@ NoteDialog::NoteDialog(const QString& lesson, const Note& note, const WorkState&
     form->setVerticalSpacing(10);
     form->addRow(tr("&Title"), title);
     form->addRow(tr("Te&xt"), text);
+    form->addRow(tr("&Expects"), expected);
     form->addRow(tr("&Answer"), answer);
     form->addRow(tr("&Node"), node);
     form->addRow(QString(), hides);
     form->addRow(tr("Tu&rning to it"), state);
     form->addRow(tr("&Lesson"), lessonTitle);
     form->addRow(dialogButtons(this, tr("OK")));
-    resize(Theme::enlarged(600), Theme::enlarged(520));
+    resize(Theme::enlarged(600), Theme::enlarged(500));
 
     connect(this, &QDialog::accepted, this, [=, this] {
         const std::array<std::optional<WorkState>, 3> states{present, std::nullopt, note.state};
         Q_EMIT written(lessonTitle->text().trimmed(),
                        {title->text().trimmed().toStdString(), text->toPlainText().trimmed().toStdString(),
                         node->currentData().toString().toStdString(), answer->toPlainText().trimmed().toStdString(),
-                        hides->isEnabled() && hides->isChecked(), states[static_cast<size_t>(state->currentIndex())]});
+                        hides->isEnabled() && hides->isChecked(), states[static_cast<size_t>(state->currentIndex())],
+                        expected->text()
+                            .trimmed()
+                            .split(QRegularExpression(R"(\s*\|\s*)"), Qt::SkipEmptyParts)
+                            .join('\n')
+                            .toStdString()});
     });
 }
 

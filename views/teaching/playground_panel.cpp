@@ -137,11 +137,11 @@ PlaygroundPanel::PlaygroundPanel(Dialects dialects, QWidget* parent)
     connect(editor_->document(), &QTextDocument::contentsChange, pause_, qOverload<>(&QTimer::start));
     connect(kinds_, &QComboBox::activated, this, [this](int index) {
         experiment_.kind = static_cast<size_t>(index);
-        writeExperiment();
+        write(experiment_.text());
     });
     connect(orders_, &QComboBox::activated, this, [this](int index) {
         experiment_.isChannelsLast = index == 1;
-        writeExperiment();
+        write(experiment_.text());
     });
 }
 
@@ -158,36 +158,38 @@ void PlaygroundPanel::addNumber(const char* name, const QString& label, int64_t 
     grid->addWidget(plainLabel(label, "muted"), 1 + place / formColumns * 2, place % formColumns);
     grid->addWidget(box, 2 + place / formColumns * 2, place % formColumns);
     grid->setColumnStretch(place % formColumns, 1);
-    connect(box, &QSpinBox::valueChanged, this, [this, field](int value) {
-        experiment_.*field = value;
-        writeExperiment();
-    });
+    connect(box, &QSpinBox::valueChanged, this, [this, field](int value) { write(readable_.with(field, value)); });
     numbers_.emplace_back(box, field);
 }
 
-void PlaygroundPanel::showExperiment(const std::optional<Experiment>& experiment)
+void PlaygroundPanel::showForm(ExperimentText text)
 {
-    experiment_ = experiment.value_or(experiment_);
-    const Experiment::Kind& kind = Experiment::kinds()[experiment_.kind];
-    kinds_->setCurrentIndex(experiment ? static_cast<int>(experiment_.kind) : -1);
+    readable_ = std::move(text);
+    experiment_.kind = readable_.kind().value_or(experiment_.kind);
+    experiment_.isChannelsLast = readable_.isChannelsLast();
+    kinds_->setCurrentIndex(readable_.kind() ? static_cast<int>(experiment_.kind) : -1);
     orders_->setCurrentIndex(experiment_.isChannelsLast ? 1 : 0);
-    orders_->setEnabled(experiment.has_value());
+    orders_->setEnabled(readable_.kind().has_value());
     for (const auto& [box, field] : numbers_) {
-        const bool isOfInput =
-            field == &Experiment::height || field == &Experiment::width || field == &Experiment::channels;
-        const bool applies = field == &Experiment::filters
-                                 ? kind.hasFilters
-                                 : isOfInput || kind.hasWindow() || (field == &Experiment::padding && kind.op == "pad");
-        box->setEnabled(experiment && applies);
+        const Dims values = readable_.valuesOf(field);
+        const bool isSingle = !values.empty() && values == Dims(values.size(), values.front());
+        const bool varies = readable_.has(field) && !isSingle;
+        if (!values.empty())
+            experiment_.*field = values.front();
+        box->setEnabled(readable_.has(field));
+        box->setToolTip(varies ? tr("The text has more than one number or a rule for this. A change here sets all.")
+                               : "");
+        if (const QString suffix = varies ? "…" : ""; box->suffix() != suffix)
+            box->setSuffix(suffix);
         if (box->value() != experiment_.*field)
             showNumber(box, experiment_.*field, box->minimum(), box->maximum());
     }
 }
 
-void PlaygroundPanel::writeExperiment()
+void PlaygroundPanel::write(const std::string& text)
 {
-    showExperiment(experiment_);
-    replaceText(experiment_.text());
+    showForm(ExperimentText(text));
+    replaceText(text);
     check(true, false);
 }
 
@@ -213,15 +215,15 @@ void PlaygroundPanel::check(bool announces, bool isTyped)
 {
     const std::string text = editor_->toPlainText().toStdString();
     checking_->start(
-        [text, dialects = dialects_, form = experiment_](const Progress& progress) {
+        [text, dialects = dialects_](const Progress& progress) {
             const CheckedText checked = checkText(text, dialects, progress);
-            return std::pair(checked, text == form.text() || !checked.model ? form : form.matching(*checked.analysis));
+            return std::pair(checked, ExperimentText(checked.model ? text : ""));
         },
-        [this, text, announces, isTyped](const std::pair<CheckedText, std::optional<Experiment>>& result) {
+        [this, text, announces, isTyped](const std::pair<CheckedText, ExperimentText>& result) {
             const CheckedText& checked = result.first;
             isUnreadable_ = checked.model == nullptr;
             if (!isUnreadable_)
-                showExperiment(result.second);
+                showForm(result.second);
             showFaults(checked.faults);
             if (announces && checked.model)
                 Q_EMIT modelChanged(checked.model, text, isTyped);

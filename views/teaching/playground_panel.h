@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace/playground.h"
+#include "core/workspace/experiment_text.h"
 
 #include <QWidget>
 
@@ -31,15 +31,17 @@ Q_SIGNALS:
 
 private:
     void addNumber(const char* name, const QString& label, int64_t Experiment::* field, int least, int most);
-    /// Without one, the text is the user's own, and the form offers only to start afresh.
-    void showExperiment(const std::optional<Experiment>& experiment);
-    void writeExperiment();
+    void showForm(ExperimentText text);
+    void write(const std::string& text);
     void replaceText(const std::string& text);
     void check(bool announces, bool isTyped);
     void showFaults(const std::vector<TextFault>& faults);
 
     Dialects dialects_;
+    /// What choosing an operator or an order starts afresh from.
     Experiment experiment_;
+    /// The last text that could be read.
+    ExperimentText readable_;
     QWidget* form_;
     QComboBox* kinds_;
     QComboBox* orders_;

@@ -14,7 +14,7 @@ Prose::Prose(QWidget* parent) : QLabel(parent)
     setAlignment(Qt::AlignTop);
     setTextInteractionFlags(Qt::TextSelectableByMouse);
     setMinimumWidth(1);
-    setFont(Theme::font(14));
+    setFont(Theme::font(15));
 }
 
 void Prose::setProse(const QString& text)

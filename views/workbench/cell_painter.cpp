@@ -72,12 +72,13 @@ void paintCell(Surface& surface, const Theme& theme, const QRectF& place, const 
     const Surface::Stroke stroke = isTiny ? Surface::Stroke() : strokeOf(theme, look);
     const double inset = (place.height() < 14 ? 0.5 : 1) + (stroke.colour.isValid() ? 0.5 : 0);
     const QRectF cell = place.adjusted(inset, inset, -inset, -inset);
-    surface.box(cell, 2, isTiny ? mix(fillOf(theme, look), theme.warning, 0.1) : fillOf(theme, look), stroke);
+    surface.box(cell, place.height() < 30 ? 2 : 4,
+                isTiny ? mix(fillOf(theme, look), theme.warning, 0.1) : fillOf(theme, look), stroke);
     if (look.kind == CellKind::Overhang)
         surface.path(hatchingOf(cell.adjusted(0.5, 0.5, -0.5, -0.5)), {}, {stroke.colour, 0.7});
 
-    const QFont font =
-        Theme::drawingFont(static_cast<int>(std::clamp(place.width() * 0.33, place.width() < 19 ? 8.0 : 9.0, 11.0)));
+    const QFont font = Theme::drawingFont(static_cast<int>(
+        std::clamp(place.width() * 0.33, place.width() < 19 ? 8.0 : 9.0, place.height() < 30 ? 11.0 : 14.0)));
     const QColor ink = !look.isRead && look.kind != CellKind::Added ? mix(theme.muted, theme.surface, 0.2)
                        : look.kind == CellKind::Padding             ? theme.warning
                                                                     : theme.text;
@@ -96,6 +97,11 @@ void paintGap(Surface& surface, const Theme& theme, const QRectF& place, bool ac
         const QPointF centre = place.center() + QPointF(across ? step : 0, down ? step : 0);
         surface.box({centre - QPointF(0.8, 0.8), QSizeF(1.6, 1.6)}, 0.8, theme.wire, {});
     }
+}
+
+QColor colourOfValue(const Theme& theme, double value, double range)
+{
+    return fillOf(theme, {.value = value, .range = range});
 }
 
 double rangeOf(const std::vector<std::optional<double>>& values)

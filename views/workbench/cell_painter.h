@@ -24,6 +24,8 @@ struct CellLook {
 void paintCell(Surface& surface, const Theme& theme, const QRectF& place, const CellLook& look);
 /// Dots for the cells that are left out across, down, or both.
 void paintGap(Surface& surface, const Theme& theme, const QRectF& place, bool across, bool down, bool isMarked);
+/// The fill of a cell that holds this value.
+QColor colourOfValue(const Theme& theme, double value, double range);
 /// The largest size among the finite values, or 1.
 double rangeOf(const std::vector<std::optional<double>>& values);
 

@@ -1,20 +1,13 @@
 #include "views/workbench/figure.h"
 
 #include "core/ops/kernels/strided.h"
-#include "core/sliding/explanations.h"
 #include "core/support/text.h"
-#include "views/workbench/lettering.h"
+#include "views/workbench/column_matrix.h"
 
 #include <cmath>
 
 namespace axiscope {
 namespace {
-
-constexpr double gripGap = 7;
-constexpr double rulerHeight = 12;
-constexpr double titleHeight = 17;
-constexpr double lineHeight = 16;
-constexpr double narrowestStops = 62;
 
 size_t indexOf(const Slots& slots, int64_t cell)
 {
@@ -22,224 +15,11 @@ size_t indexOf(const Slots& slots, int64_t cell)
     return static_cast<size_t>(std::min(found - slots.begin(), std::ssize(slots) - 1));
 }
 
-double countOf(const Slots& slots)
-{
-    return static_cast<double>(slots.size());
-}
-
-double rulerWidthOf(const Grid& grid)
-{
-    return grid.isFlat() || grid.rows.empty()
-               ? 0
-               : std::max(12.0, widthOf(std::to_string(grid.rows.back().last), Letters::Ruler) + 3);
-}
-
-class BoardLayout {
-public:
-    BoardLayout(Figure& figure, const Dims& axes, const Figure::Hold* hold)
-        : figure_(figure), window_(figure.content.window), hold_(hold), width_(figure.size.width())
-    {
-        const bool hasNumbers =
-            figure.content.showsNumbers() && axes.back() + 1 == static_cast<int64_t>(window_.rank());
-        const double smallest = hasNumbers ? 23 : 12;
-        const auto room = std::clamp<int64_t>(static_cast<int64_t>((width_ - 120) / smallest) - 2, 7, 32);
-        board_.ground = {true, axes};
-        board_.stops = {false, axes};
-        for (const int64_t axis : axes) {
-            const Dims& visited = figure.content.visited;
-            const DrawnAxis strip =
-                DrawnAxis::of(window_.axis(axis), room, visited.empty() ? std::nullopt : std::optional(visited[axis]));
-            (axis == axes.back() ? board_.ground.columns : board_.ground.rows) = strip.ground;
-            (axis == axes.back() ? board_.stops.columns : board_.stops.rows) = strip.stops;
-        }
-        // Room for a question mark.
-        if (figure.content.concealsStops || !window_.fits()) {
-            board_.stops.columns = shortened(3, 3);
-            board_.stops.rows = shortened(axes.size() == 1 ? 1 : 3, 3);
-        }
-        boxWidth_ = figure.hasBoxes ? Figure::boxSize.width() + 1 : 20;
-        left_ = boxWidth_ + rulerWidthOf(board_.ground) + gripGap;
-        right_ = boxWidth_ + gripGap;
-        chooseCells(hasNumbers);
-    }
-
-    /// Adds the board and its grips below `top`, and gives their bottom.
-    double placeAt(double top)
-    {
-        Grid& ground = board_.ground;
-        Grid& stops = board_.stops;
-        const bool isFlat = ground.isFlat();
-        const double above = (isFlat ? titleHeight : Figure::boxSize.height()) + rulerHeight + gripGap;
-        const double below = isFlat ? gripGap : gripGap + Figure::boxSize.height();
-        const double stopsHeight = stops.rect().height() + rulerHeight + titleHeight;
-        const bool stopsFirst = window_.isTransposed();
-        const double stopsWidth = board_.isSideBySide ? widthOfStops() : 0;
-        const double spare = width_ - left_ - right_ - ground.rect().width() - stopsWidth;
-        const double leftmost = left_ + (stopsFirst ? stopsWidth : 0);
-        const double between = isFlat ? 20 : 8;
-        ground.corner = {std::round(leftmost + spare / 2),
-                         top + above + (stopsFirst && !board_.isSideBySide ? stopsHeight : 0)};
-        if (hold_ != nullptr)
-            keepOppositeEdge(leftmost, leftmost + std::max(spare, 0.0));
-
-        const QRectF cells = ground.rect();
-        if (board_.isSideBySide) {
-            const double middle =
-                stopsFirst ? cells.left() - left_ - stopsWidth / 2 : cells.right() + right_ + stopsWidth / 2;
-            stops.corner = {std::round(middle - stops.rect().width() / 2 - (stopsFirst ? 8 : 0)),
-                            std::round(std::max(cells.center().y() - stops.rect().height() / 2, top))};
-        } else {
-            stops.corner = {std::round(std::clamp(cells.center().x() - stops.rect().width() / 2, 0.0,
-                                                  std::max(width_ - stops.rect().width(), 0.0))),
-                            stopsFirst ? top + titleHeight : cells.bottom() + below + between};
-        }
-        placeTitles(above);
-        addGrips();
-        figure_.boards.push_back(board_);
-        return std::max(cells.bottom() + below, stops.rect().top() + stopsHeight) + 6;
-    }
-
-private:
-    double widthOfStops() const
-    {
-        return std::max(board_.stops.rect().width() + 2 * rulerWidthOf(board_.stops), narrowestStops);
-    }
-
-    void chooseCells(bool hasNumbers)
-    {
-        Grid& ground = board_.ground;
-        Grid& stops = board_.stops;
-        const double room = width_ - left_ - right_;
-        const double shrink = hasNumbers || ground.isFlat() ? 1 : 0.7;
-        const double largest = hold_ != nullptr
-                                   ? hold_->board.ground.cell
-                                   : std::min(hasNumbers ? 38.0 : 30.0, std::max(440 / countOf(ground.rows), 12.0));
-        const double columns = std::max(countOf(ground.columns), 1.0);
-        const double beside = std::min((room - 2 * rulerWidthOf(stops)) / (columns + shrink * countOf(stops.columns)),
-                                       (room - narrowestStops) / columns);
-        board_.isSideBySide =
-            hold_ != nullptr ? hold_->board.isSideBySide : !ground.isFlat() && beside >= (hasNumbers ? 23 : 16);
-        ground.cell = std::max(std::floor(std::min(largest, board_.isSideBySide ? beside : room / columns)), 4.0);
-        const double smallest = board_.isSideBySide || stops.columns.size() > 8 ? 0 : 14;
-        stops.cell =
-            std::floor(std::min(std::max(ground.cell * shrink, smallest), (width_ - 40) / countOf(stops.columns)));
-    }
-
-    void keepOppositeEdge(double leftmost, double rightmost)
-    {
-        Grid& ground = board_.ground;
-        const QRectF held = hold_->board.ground.rect();
-        const Grip& grip = hold_->grip;
-        const QPointF opposite = held.bottomRight() - (ground.rect().bottomRight() - ground.corner);
-        const bool growsLeft = !grip.isAfter && grip.movesSideways();
-        const bool growsUp = !grip.isAfter && !grip.movesSideways();
-        ground.corner = {std::clamp(growsLeft ? opposite.x() : held.left(), leftmost, rightmost),
-                         growsUp ? std::max(opposite.y(), held.top() - 38) : held.top()};
-    }
-
-    void placeTitles(double above)
-    {
-        const QRectF ground = board_.ground.rect();
-        const QRectF stops = board_.stops.rect();
-        const double groundWidth = widthOf(figure_.titleOf(board_.ground), Letters::Title);
-        const double stopsWidth = widthOf(figure_.titleOf(board_.stops), Letters::Title);
-        const double besideBox = ground.center().x() - Figure::boxSize.width() / 2 - 8 - groundWidth;
-        board_.groundTitle = board_.ground.isFlat() ? QPointF(ground.left(), ground.top() - above + 12)
-                                                    : QPointF(std::max(std::min(ground.left(), besideBox), 0.0),
-                                                              ground.top() - above + 16);
-        const bool isAbove = window_.isTransposed() && !board_.isSideBySide;
-        board_.stopsTitle = {std::max(std::min(stops.center().x() - stopsWidth / 2, width_ - stopsWidth), 0.0),
-                             isAbove ? stops.top() - 6 : stops.bottom() + rulerHeight + 13};
-    }
-
-    void addGrips()
-    {
-        const Grid& ground = board_.ground;
-        const QRectF all = ground.rect();
-        Dims first(window_.rank());
-        Dims last(window_.rank());
-        for (const int64_t i : ground.axes) {
-            // A transposed window's padding is cut off, so its border is on the inside.
-            const ResolvedAxis& axis = window_.axis(i);
-            first[i] = window_.isTransposed() ? 0 : -axis.before;
-            last[i] = axis.input - 1 + (window_.isTransposed() ? 0 : axis.after);
-        }
-        const QRectF inner = all.isEmpty() ? all : ground.rectOf(first, last);
-        const auto add = [&](int64_t axis, bool isAfter, const QLineF& edge, const QPointF& label) {
-            figure_.grips.push_back({figure_.boards.size(), static_cast<size_t>(axis), isAfter, edge, label});
-        };
-        const QPointF centre = all.center();
-        if (!ground.isFlat()) {
-            const double half = Figure::boxSize.height() / 2;
-            add(ground.axes[0], false, {all.left(), inner.top(), all.right(), inner.top()},
-                {centre.x(), all.top() - gripGap - rulerHeight - half});
-            add(ground.axes[0], true, {all.left(), inner.bottom(), all.right(), inner.bottom()},
-                {centre.x(), all.bottom() + gripGap + half});
-        }
-        add(ground.axes.back(), false, {inner.left(), all.top(), inner.left(), all.bottom()},
-            {all.left() - left_ + boxWidth_ / 2, centre.y()});
-        add(ground.axes.back(), true, {inner.right(), all.top(), inner.right(), all.bottom()},
-            {all.right() + right_ - boxWidth_ / 2, centre.y()});
-    }
-
-    Figure& figure_;
-    const DrawnWindow& window_;
-    const Figure::Hold* hold_;
-    double width_;
-    Board board_;
-    double boxWidth_ = 0;
-    /// What the grips need at the ground's sides.
-    double left_ = 0;
-    double right_ = 0;
-};
-
-/// The kinds of cells that need explaining. Own cells do only where some are never read.
-std::set<CellKind> kindsIn(const Figure& figure)
-{
-    const DrawnWindow& window = figure.content.window;
-    std::set<CellKind> kinds;
-    for (const Board& board : figure.boards) {
-        for (size_t i = 0; i < board.ground.axes.size(); ++i) {
-            const auto axis = static_cast<size_t>(board.ground.axes[i]);
-            for (const Slot& slot : board.ground.slotsOf(i)) {
-                const CellKind kind = window.kindAt(axis, slot.first);
-                if (!slot.isGap() && (kind != CellKind::Own || (window.fits() && !window.isRead(axis, slot.first))))
-                    kinds.insert(kind);
-            }
-        }
-    }
-    return kinds;
-}
-
-double layOutLegend(Figure& figure, double top)
-{
-    constexpr double keyWidth = 17;
-    constexpr double spacing = 14;
-    double x = 0;
-    size_t lineStart = 0;
-    const auto finishLine = [&] {
-        for (; lineStart < figure.legend.size(); ++lineStart)
-            figure.legend[lineStart].corner.rx() += std::round((figure.size.width() - x + spacing) / 2);
-        top += x > 0 ? 18 : 0;
-        x = 0;
-    };
-    for (const CellKind kind : kindsIn(figure)) {
-        const std::string text = describeCells(figure.content.window.sliding(), kind);
-        const double width = keyWidth + widthOf(text, Letters::Small);
-        if (x + width > figure.size.width())
-            finishLine();
-        figure.legend.push_back({kind, text, {x, top}});
-        x += width + spacing;
-    }
-    finishLine();
-    return top;
-}
-
 } // namespace
 
 QRectF Grid::rect() const
 {
-    return {corner, QSizeF(countOf(columns), countOf(rows)) * cell};
+    return {corner, QSizeF(static_cast<double>(columns.size()), static_cast<double>(rows.size())) * cell};
 }
 
 QRectF Grid::cellRect(size_t row, size_t column) const
@@ -262,26 +42,10 @@ Dims Grid::cellAt(size_t row, size_t column, Dims others) const
     return others;
 }
 
-Figure Figure::layOut(FigureContent content, double width, bool hasBoxes, const Hold* hold)
+bool Figure::hasMatrix() const
 {
-    Figure figure{std::move(content), hasBoxes, {width, 0}};
-    const DrawnWindow& window = figure.content.window;
-    double top = 0;
-    for (size_t axis = 0; axis <= window.firstInPlane(); ++axis) {
-        const Dims axes = sequence(axis, axis < window.firstInPlane() ? axis + 1 : window.rank());
-        top = BoardLayout(figure, axes, hold != nullptr && hold->grip.board == axis ? hold : nullptr).placeAt(top);
-    }
-    top = layOutLegend(figure, top);
-    const double lines =
-        (width < 560 ? 2 : 1) + (window.rank() > 2 ? 1 : 0) + (window.sliding().placed.isMeasured() ? 0 : 1);
-    figure.caption = {0, top + 2, width, lines * lineHeight};
-    top = figure.caption.bottom();
-    if (figure.content.values && window.sliding().placed.kind != WindowKind::Pad) {
-        figure.working = {0, top + 6, width, WorkingMetrics(window, width).height()};
-        top = figure.working.bottom();
-    }
-    figure.size.setHeight(top + 2);
-    return figure;
+    return content.window.sliding().placed.kind == WindowKind::Columns && !content.concealsStops &&
+           content.window.fits() && std::ranges::min(ColumnMatrix::sizeOf(content.window)) > 0;
 }
 
 std::string Figure::titleOf(const Grid& grid) const
@@ -294,6 +58,8 @@ std::string Figure::titleOf(const Grid& grid) const
                                                                                    : "Output";
     if (!grid.isGround && (content.concealsStops || !window.fits()))
         return name;
+    if (!grid.isGround && hasMatrix() && grid.axes.back() + 1 == static_cast<int64_t>(window.rank()))
+        return "Matrix " + join(ColumnMatrix::sizeOf(window), "×");
     const std::string extents = join(grid.axes, "×", [&](int64_t axis) {
         return std::to_string(grid.isGround ? window.axis(axis).input : window.axis(axis).output);
     });
@@ -310,7 +76,7 @@ std::vector<Dims> Figure::tour(size_t most) const
         for (size_t i = 0; i < board.stops.axes.size(); ++i) {
             const ResolvedAxis& axis = content.window.axis(board.stops.axes[i]);
             Dims& stops = shown.emplace_back();
-            for (const Slot& slot : content.concealsStops ? shortened(axis.output, 16) : board.stops.slotsOf(i)) {
+            for (const Slot& slot : content.concealsStops ? shortened(axis.output, 16) : board.positions().slotsOf(i)) {
                 if (!slot.isGap())
                     stops.push_back(slot.first);
             }
@@ -331,7 +97,7 @@ bool Figure::shows(const Dims& stop) const
 {
     return std::ranges::all_of(boards, [&](const Board& board) {
         return std::ranges::none_of(sequence(0, board.stops.axes.size()), [&](size_t i) {
-            const Slots& slots = board.stops.slotsOf(i);
+            const Slots& slots = board.positions().slotsOf(i);
             return slots[indexOf(slots, stop[board.stops.axes[i]])].isGap();
         });
     });

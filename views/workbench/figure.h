@@ -19,6 +19,8 @@ struct FigureContent {
     bool concealsStops = false;
     /// A stop whose surroundings are shown though they lie in the middle. Empty for none.
     Dims visited;
+    /// The box under the picture with one cell's arithmetic, which also needs values.
+    bool showsWorking = true;
 
     bool showsNumbers() const { return values && prefersNumbers; }
 };
@@ -48,10 +50,14 @@ struct Grid {
 struct Board {
     Grid ground;
     Grid stops;
+    /// For im2col, `stops` has the rows and columns of its matrix, and this the window's stops.
+    std::optional<Grid> matrixStops;
     bool isSideBySide = false;
     /// Baselines.
     QPointF groundTitle;
     QPointF stopsTitle;
+
+    const Grid& positions() const { return matrixStops ? *matrixStops : stops; }
 };
 
 /// The handle and the number of one side's padding.
@@ -95,9 +101,12 @@ struct Figure {
     QRectF working;
 
     static Figure layOut(FigureContent content, double width, bool hasBoxes, const Hold* hold = nullptr);
+    /// With the input beside the output, and cells as large as the room allows. It may not fit a small room.
+    static Figure filling(const FigureContent& content, const QSizeF& room, bool hasBoxes, const Hold* hold = nullptr);
 
     /// "Input 8×8".
     std::string titleOf(const Grid& grid) const;
+    bool hasMatrix() const;
     /// The stops that have cells of their own, in reading order, for at most `most` of them.
     std::vector<Dims> tour(size_t most) const;
     bool shows(const Dims& stop) const;

@@ -22,7 +22,8 @@ public:
     explicit Page(const Slide& slide)
         : slide_(slide),
           figure_(Figure::layOut(slide.content, figureWidth, false)),
-          formula_(sizeFormulaOf(slide.content.window.sliding(), slide.content.concealsStops))
+          formula_(slide.hasFormula ? sizeFormulaOf(slide.content.window.sliding(), slide.content.concealsStops)
+                                    : SizeFormula())
     {
     }
 

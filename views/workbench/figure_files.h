@@ -12,6 +12,7 @@ struct Slide {
     Spot spot;
     std::string heading;
     Theme theme;
+    bool hasFormula = true;
 };
 
 /// These may run on any thread. The text stays text.

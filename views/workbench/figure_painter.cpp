@@ -2,6 +2,7 @@
 
 #include "core/sliding/explanations.h"
 #include "views/workbench/cell_painter.h"
+#include "views/workbench/column_matrix.h"
 #include "views/workbench/lettering.h"
 #include "views/workbench/working_painter.h"
 
@@ -62,7 +63,9 @@ public:
         const bool hasStops = window_.fits() && !content_.concealsStops;
         paintCells(board_.ground);
         paintRulers(board_.ground);
-        if (hasStops) {
+        if (board_.matrixStops) {
+            paintMatrix();
+        } else if (hasStops) {
             paintCells(board_.stops);
             paintRulers(board_.stops);
         } else {
@@ -72,7 +75,7 @@ public:
                          fontOf(window_.fits() ? Letters::Heading : Letters::Small), colour,
                          window_.fits() ? "?" : "none");
         }
-        if (window_.fits() && !board_.ground.rect().isEmpty())
+        if (window_.fits() && !board_.ground.rect().isEmpty() && !board_.matrixStops)
             paintFocus(hasStops, chosen);
         surface_.text(board_.groundTitle, fontOf(Letters::Title), theme_.muted, figure_.titleOf(board_.ground));
         surface_.text(board_.stopsTitle, fontOf(Letters::Title), theme_.muted, figure_.titleOf(board_.stops));
@@ -211,6 +214,16 @@ private:
         surface_.box(grid.rectOf(cell, cell).adjusted(0.5, 0.5, -0.5, -0.5), 3, {}, {colour, 2, isDashed});
     }
 
+    void paintMatrix() const
+    {
+        const ColumnMatrix matrix(content_, board_, spot_);
+        matrix.paint(surface_, theme_);
+        if (spot_.isOnGround)
+            return ring(board_.ground, spot_.position, theme_.accent);
+        paintFocus(false, std::nullopt);
+        surface_.box(matrix.markedColumn(), 3, {}, {theme_.accent, 2});
+    }
+
     void paintFocus(bool hasStops, const std::optional<Dims>& chosen) const
     {
         const Grid& own = spot_.isOnGround ? board_.ground : board_.stops;
@@ -259,18 +272,13 @@ private:
 void paintFigure(Surface& surface, const Theme& theme, const Figure& figure, const Spot& spot)
 {
     const FigureContent& content = figure.content;
-    const SlidingNode& sliding = content.window.sliding();
-    const Calculation working =
-        figure.working.isEmpty() ? Calculation() : content.values->calculationAt(spot, content.channels);
+    const Calculation working = content.values && content.window.sliding().placed.kind != WindowKind::Pad
+                                    ? content.values->calculationAt(spot, content.channels)
+                                    : Calculation();
     for (const Board& board : figure.boards)
         BoardPainter(surface, theme, figure, board, spot).paint(working.chosen);
-    for (const Grip& grip : figure.hasBoxes ? std::vector<Grip>() : figure.grips) {
-        const WindowAxis axis = sliding.stated(grip.axis);
-        const int64_t amount = grip.isAfter ? axis.after : axis.before;
-        writeCentred(surface, grip.label, fontOf(Letters::Number), amount == 0 ? theme.muted : theme.warning,
-                     (amount != 0 && (amount > 0) != sliding.placed.transposed ? "+" : "") +
-                         spellCell({sliding.placed.transposed ? -amount : amount}));
-    }
+    if (!figure.hasBoxes)
+        paintAmounts(surface, theme, figure);
     for (const Figure::Key& key : figure.legend) {
         paintCell(surface, theme, {key.corner, QSizeF(14, 14)},
                   {.kind = key.kind, .isRead = key.kind != CellKind::Own});
@@ -289,6 +297,20 @@ void paintFigure(Surface& surface, const Theme& theme, const Figure& figure, con
     }
     if (!figure.working.isEmpty())
         paintWorking(surface, theme, figure, working);
+}
+
+void paintAmounts(Surface& surface, const Theme& theme, const Figure& figure)
+{
+    const SlidingNode& sliding = figure.content.window.sliding();
+    for (const Grip& grip : figure.grips) {
+        const WindowAxis axis = sliding.stated(grip.axis);
+        const int64_t amount = grip.isAfter ? axis.after : axis.before;
+        if (amount == 0 && figure.hasBoxes)
+            continue;
+        writeCentred(surface, grip.label, fontOf(Letters::Number), amount == 0 ? theme.muted : theme.warning,
+                     (amount != 0 && (amount > 0) != sliding.placed.transposed ? "+" : "") +
+                         spellCell({sliding.placed.transposed ? -amount : amount}));
+    }
 }
 
 void paintGrips(Surface& surface, const Theme& theme, const Figure& figure, const Grip* active)

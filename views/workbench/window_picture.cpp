@@ -1,9 +1,11 @@
 #include "views/workbench/window_picture.h"
 
 #include "views/qt_text.h"
+#include "views/workbench/column_matrix.h"
 #include "views/workbench/fields.h"
 #include "views/workbench/figure_painter.h"
 
+#include <QApplication>
 #include <QKeyEvent>
 #include <QPainter>
 #include <QResizeEvent>
@@ -33,10 +35,29 @@ WindowPicture::WindowPicture(QWidget* parent) : QWidget(parent)
     setMinimumWidth(200);
     setAccessibleName(tr("The window over its cells. The arrow keys move it."));
     player_.setInterval(350);
-    connect(&player_, &QTimer::timeout, this, &WindowPicture::step);
+    connect(&player_, &QTimer::timeout, this, [this] { step(true); });
+    connect(qApp, &QApplication::focusChanged, this, [this] {
+        if (isLarge_ && figure_)
+            placeBoxes();
+    });
 }
 
-double WindowPicture::scale() const
+void WindowPicture::setLarge(bool isLarge)
+{
+    constexpr int leastHeight = 320;
+    isLarge_ = isLarge;
+    setMinimumHeight(isLarge ? leastHeight : 0);
+    setMaximumHeight(QWIDGETSIZE_MAX);
+    if (figure_)
+        layOut(figure_->content);
+}
+
+bool WindowPicture::showsBoxes() const
+{
+    return figure_->hasBoxes && (!isLarge_ || underMouse() || isAncestorOf(QApplication::focusWidget()));
+}
+
+double WindowPicture::fontScale() const
 {
     constexpr double ordinaryPixels = 13;
     return font().pixelSize() > 0 ? font().pixelSize() / ordinaryPixels : 1;
@@ -46,7 +67,12 @@ void WindowPicture::setContent(FigureContent content, bool isEditable, bool isSa
 {
     const bool keepsSpot = isSameNode && figure_ && drawn().rank() == content.window.rank();
     isEditable_ = isEditable;
-    spot_ = keepsSpot ? content.window.atStop(spot_.stop, spot_) : content.window.atStop({});
+    // The first columns of im2col come from a corner, which is mostly blank.
+    Dims start;
+    for (size_t axis = 0; content.window.sliding().placed.kind == WindowKind::Columns && axis < content.window.rank();
+         ++axis)
+        start.push_back(content.window.axis(axis).output / 2);
+    spot_ = keepsSpot ? content.window.atStop(spot_.stop, spot_) : content.window.atStop(start);
     if (keepsSpot && !figure_->content.visited.empty())
         content.visited = spot_.stop;
     layOut(std::move(content));
@@ -55,11 +81,41 @@ void WindowPicture::setContent(FigureContent content, bool isEditable, bool isSa
     moveTo(spot_);
 }
 
+double WindowPicture::bestScale(FigureContent content) const
+{
+    // Visiting the middle of a long axis must not change the scale.
+    content.visited.clear();
+    const double largest = std::max(2 * fontScale(), height() / 400.0);
+    std::tuple<bool, size_t, double, double> best{false, 0, 0, 1};
+    for (int tenths = 10; tenths <= largest * 10; ++tenths) {
+        const double scale = tenths / 10.0;
+        const Figure figure = Figure::filling(content, QSizeF(size()) / scale, true);
+        const Grid& ground = figure.boards.back().ground;
+        const bool hasRoomForNumbers = ground.cell >= 20 || !content.showsNumbers();
+        // Larger letters are worth slightly smaller cells.
+        if (figure.size.height() * scale <= height())
+            best = std::max(best, {hasRoomForNumbers, ground.rows.size() * ground.columns.size(),
+                                   ground.cell * std::pow(scale, 1.2), scale});
+    }
+    return std::get<3>(best);
+}
+
 void WindowPicture::layOut(FigureContent content)
 {
-    figure_ = Figure::layOut(std::move(content), std::max(width(), minimumWidth()) / scale(), !drag_,
-                             drag_ ? &drag_->hold : nullptr);
-    setFixedHeight(static_cast<int>(std::ceil(figure_->size.height() * scale())));
+    const Figure::Hold* hold = drag_ ? &drag_->hold : nullptr;
+    if (!isLarge_) {
+        scale_ = fontScale();
+        origin_ = {};
+        figure_ = Figure::layOut(std::move(content), std::max(width(), minimumWidth()) / scale_, !drag_, hold);
+        setFixedHeight(static_cast<int>(std::ceil(figure_->size.height() * scale_)));
+    } else if (drag_) {
+        figure_ = Figure::filling(content, QSizeF(size()) / scale_, false, hold);
+    } else {
+        scale_ = bestScale(content);
+        figure_ = Figure::filling(content, QSizeF(size()) / scale_, true);
+        scale_ = std::min(scale_, height() / figure_->size.height());
+        origin_ = QPointF(width() - figure_->size.width() * scale_, height() - figure_->size.height() * scale_) / 2;
+    }
     rebuildBoxes();
     placeBoxes();
     update();
@@ -108,15 +164,16 @@ void WindowPicture::placeBoxes()
 {
     for (const Grip& grip : figure_->grips) {
         QSpinBox* box = boxes_[grip.axis][grip.isAfter ? 1 : 0];
-        QRect place({}, (Figure::boxSize * scale()).toSize());
+        QRect place({}, (Figure::boxSize * fontScale()).toSize());
         place.moveCenter(toWidget(grip.label));
         // Its arrows must not slip away between two clicks.
         if (!box->underMouse() || !box->hasFocus())
             box->setGeometry(place);
         box->setButtonSymbols(box->value() > 99 || box->value() < -9 ? QSpinBox::NoButtons : QSpinBox::UpDownArrows);
         box->setEnabled(isEditable_);
-        box->setVisible(figure_->hasBoxes);
+        box->setVisible(showsBoxes());
     }
+    update();
 }
 
 void WindowPicture::moveTo(const Spot& spot)
@@ -137,20 +194,21 @@ void WindowPicture::setPlaying(bool plays)
         return;
     if (plays) {
         player_.start();
-        step();
+        step(true);
     } else {
         player_.stop();
         Q_EMIT stoppedPlaying();
     }
 }
 
-void WindowPicture::step()
+void WindowPicture::step(bool isForward)
 {
     const std::vector<Dims> stops = figure_ ? figure_->tour(longestTour) : std::vector<Dims>();
     if (stops.empty())
         return;
-    const auto next = std::ranges::upper_bound(stops, spot_.stop);
-    moveTo(drawn().atStop(next == stops.end() ? stops.front() : *next, spot_));
+    const auto next = isForward ? std::ranges::upper_bound(stops, spot_.stop) - stops.begin()
+                                : std::ranges::lower_bound(stops, spot_.stop) - stops.begin() + std::ssize(stops) - 1;
+    moveTo(drawn().atStop(stops[static_cast<size_t>(next) % stops.size()], spot_));
 }
 
 std::optional<Grip> WindowPicture::gripAt(const QPointF& point) const
@@ -177,6 +235,12 @@ void WindowPicture::pointAt(const QPointF& point, bool isClick)
         if (!grid.rect().contains(point) || !drawn().fits() || (!isPlane && !isClick) ||
             (!grid.isGround && concealsStops))
             continue;
+        // Its columns turn like pages, which they must not do under a passing pointer.
+        if (!grid.isGround && board.matrixStops) {
+            if (isClick)
+                moveTo(drawn().atStop(ColumnMatrix(figure_->content, board, spot_).stopAt(point), spot_));
+            return;
+        }
         const QPointF place = (point - grid.corner) / grid.cell;
         const Slot row = grid.rows[std::min(static_cast<size_t>(place.y()), grid.rows.size() - 1)];
         const Slot column = grid.columns[std::min(static_cast<size_t>(place.x()), grid.columns.size() - 1)];
@@ -199,7 +263,7 @@ void WindowPicture::pointAt(const QPointF& point, bool isClick)
 void WindowPicture::dragTo(const QPointF& onScreen)
 {
     const Grip& grip = drag_->hold.grip;
-    const QPointF moved = (onScreen - drag_->start) / scale() / drag_->hold.board.ground.cell;
+    const QPointF moved = (onScreen - drag_->start) / scale_ / drag_->hold.board.ground.cell;
     const int64_t cells = std::llround(grip.movesSideways() ? moved.x() : moved.y());
     Sides sides = drag_->original;
     int64_t& amount = sides[grip.isAfter ? 1 : 0][grip.axis];
@@ -227,17 +291,20 @@ void WindowPicture::paintEvent(QPaintEvent* /*event*/)
     if (!figure_)
         return;
     QPainter painter(this);
-    painter.scale(scale(), scale());
+    painter.translate(origin_);
+    painter.scale(scale_, scale_);
     PainterSurface surface(painter);
     const Theme theme = Theme::of(this);
     paintFigure(surface, theme, *figure_, spot_);
+    if (figure_->hasBoxes && !showsBoxes())
+        paintAmounts(surface, theme, *figure_);
     if (isEditable_)
         paintGrips(surface, theme, *figure_, hovered_ ? &*hovered_ : nullptr);
 }
 
 void WindowPicture::resizeEvent(QResizeEvent* event)
 {
-    if (figure_ && event->size().width() != event->oldSize().width())
+    if (figure_ && (isLarge_ || event->size().width() != event->oldSize().width()))
         layOut(figure_->content);
 }
 
@@ -266,7 +333,7 @@ void WindowPicture::mousePressEvent(QMouseEvent* event)
     if (!figure_ || event->button() != Qt::LeftButton)
         return endDrag(false);
     setPlaying(false);
-    const QPointF point = event->position() / scale();
+    const QPointF point = toFigure(event->position());
     hovered_ = gripAt(point);
     if (!hovered_)
         return pointAt(point, true);
@@ -284,7 +351,7 @@ void WindowPicture::mouseMoveEvent(QMouseEvent* event)
         return dragTo(event->globalPosition());
     if (!figure_)
         return;
-    const QPointF point = event->position() / scale();
+    const QPointF point = toFigure(event->position());
     placeBoxes();
     const bool wasOnGrip = std::exchange(hovered_, gripAt(point)).has_value();
     setCursor(!hovered_ ? Qt::ArrowCursor : (hovered_->movesSideways() ? Qt::SizeHorCursor : Qt::SizeVerCursor));
@@ -319,14 +386,13 @@ void WindowPicture::keyPressEvent(QKeyEvent* event)
     QWidget::keyPressEvent(event);
 }
 
-/// The window's shortcuts for these keys must not take them from the picture.
+/// The window's shortcuts must not take the arrows from the picture. Page Up and Page Down are a lesson's first.
 bool WindowPicture::event(QEvent* event)
 {
     if (const auto* key = event->type() == QEvent::ShortcutOverride ? static_cast<QKeyEvent*>(event) : nullptr) {
-        const bool moves = key->key() >= Qt::Key_Left && key->key() <= Qt::Key_PageDown &&
+        const bool moves = key->key() >= Qt::Key_Left && key->key() <= Qt::Key_Down &&
                            (key->modifiers() & (Qt::ControlModifier | Qt::AltModifier)) == 0;
-        const bool hasAxis = figure_ && (key->key() < Qt::Key_PageUp || drawn().rank() > 2);
-        if ((moves && hasAxis) || (drag_ && key->key() == Qt::Key_Escape)) {
+        if ((moves && figure_) || (drag_ && key->key() == Qt::Key_Escape)) {
             event->accept();
             return true;
         }

@@ -22,9 +22,13 @@ public:
     /// These need a content.
     const Figure& figure() const { return *figure_; }
     const Spot& spot() const { return spot_; }
-    QPoint toWidget(const QPointF& inFigure) const { return (inFigure * scale()).toPoint(); }
+    QPoint toWidget(const QPointF& inFigure) const { return (origin_ + inFigure * scale_).toPoint(); }
 
+    /// A large picture fills the room that it is given. Otherwise its height follows its width.
+    void setLarge(bool isLarge);
     void setPlaying(bool plays);
+    /// Moves the window to its next position, or back.
+    void step(bool isForward);
     void cancelDrag() { endDrag(false); }
 
 Q_SIGNALS:
@@ -57,8 +61,13 @@ private:
         Sides present;
     };
 
-    double scale() const;
+    double fontScale() const;
+    QPointF toFigure(const QPointF& point) const { return (point - origin_) / scale_; }
+    /// A large picture has plain numbers in their place until the user comes to it.
+    bool showsBoxes() const;
     const DrawnWindow& drawn() const { return figure_->content.window; }
+    /// The scale at which a large picture has the most cells, and then the largest.
+    double bestScale(FigureContent content) const;
     void layOut(FigureContent content);
     void showAmounts();
     void placeBoxes();
@@ -67,11 +76,13 @@ private:
     /// Only a click chooses a plane, or opens a gap.
     void pointAt(const QPointF& point, bool isClick);
     void moveTo(const Spot& spot);
-    void step();
     void dragTo(const QPointF& onScreen);
     void endDrag(bool keeps);
 
     std::optional<Figure> figure_;
+    bool isLarge_ = false;
+    double scale_ = 1;
+    QPointF origin_;
     Spot spot_;
     bool isEditable_ = false;
     std::optional<Grip> hovered_;

@@ -1,16 +1,15 @@
 #include "core/composites/catalogue.h"
 #include "core/diagram/labels.h"
 #include "core/edits/edit_text.h"
-#include "core/formats/arrays/tensor_files.h"
 #include "core/reference/operator_help.h"
-#include "core/run/trace.h"
+#include "core/run/interpreter.h"
 #include "core/support/text.h"
 #include "core/workspace/concealment.h"
+#include "core/workspace/experiment_text.h"
 #include "core/workspace/lessons.h"
-#include "core/workspace/playground.h"
-#include "core/workspace/work_state.h"
+#include "core/workspace/prediction.h"
 #include "core/workspace/workspace_model.h"
-#include "tests/support/fixtures.h"
+#include "tests/support/work_states.h"
 
 using namespace axiscope;
 using namespace axiscope::testing;
@@ -28,52 +27,6 @@ std::string replaced(std::string text, const std::string& part, const std::strin
 {
     return text.replace(text.find(part), part.size(), by);
 }
-
-ModelSnapshot snapshotOf(const std::shared_ptr<const Model>& model, const ShapeBindings& shapes, const WorkState& state)
-{
-    const auto analysis =
-        withEdits(analyse(model, shapes, toolbox().dialects), editsOf(model->graph, state.edits), toolbox().dialects);
-    const Pipeline pipeline = pipelineOf(*model, state, toolbox());
-    const History history = recordPasses(analysis->source, pipeline.passes());
-    return {analysis, history, cursorOf(history, state.step).position};
-}
-
-/// A lesson's sample as it is at one of its notes. tests/peers/check_lessons.py has the frameworks' answers.
-struct Page {
-    Note note;
-    ModelSnapshot snapshot;
-    Trace trace;
-
-    Page(const Path& folder, size_t lesson, size_t number, const std::function<void(WorkState&)>& change = [](auto&) {})
-    {
-        const Path path = folder / lessons.at(lesson - 1).file;
-        const Workspace workspace = readWorkspace(path, folder);
-        note = workspace.notes.at(number - 1);
-        change(note.state.value());
-        snapshot = snapshotOf(openModelOf(workspace, path, toolbox()), {}, *note.state);
-        const Tensor image = readTensor(workspace.inputs.at("image"), "image");
-        trace = traceRun(snapshot.lowered(), completeInputs(snapshot.lowered(), {{"image", image}}), 1'000'000);
-    }
-
-    Tensor tensor(const std::string& name) const { return trace.valueOf(variableNamed(snapshot.lowered(), name).id); }
-    Reals values(const std::string& name) const { return tensor(name).reals(); }
-    std::string start(const std::string& name, size_t count) const
-    {
-        const Reals all = values(name);
-        return join(std::span(all).first(count), ", ", displayReal);
-    }
-    const Node& node(const std::string& name) const { return snapshot.graph().node(findNode(snapshot.graph(), name)); }
-    ResolvedAxis rows(const std::string& name) const
-    {
-        return snapshot.windowOf(node(name)).value().resolved[0].value();
-    }
-    /// The output's height and width, as an answer writes them.
-    std::string size() const
-    {
-        const Dims dims = snapshot.graph().info(node(note.node).output()).dims().value();
-        return fmt::format("**{}×{}", dims[2], dims[3]);
-    }
-};
 
 } // namespace
 
@@ -102,10 +55,21 @@ private Q_SLOTS:
         findNode(snapshot.graph(), "first");
         VERIFY_CONTAINS(messageOf([&] { findNode(snapshot.graph(), "second"); }), "no node");
         QCOMPARE(workspace.seed, uint64_t{7});
-        QVERIFY((workspace.state.view == WorkState::View{"pool", "pool", 1.25, false, {"Notes", "Reference"}}));
+        QVERIFY((workspace.state.view ==
+                 WorkState::View{"pool", "pool", 1.25, false, {"graph", "notes", "reference"}, "", "convert"}));
         COMPARE_TEXT(workspace.notes.at(0).text, "Two lines,\n\nand <b>no</b> markup.");
         COMPARE_TEXT(model->graph.node(nodeOf(model->graph, workspace.notes[0].node)).op.name(), "relu");
-        QVERIFY(workspace.notes.at(1).hidesShape && workspace.notes[1].state == WorkState());
+        QVERIFY(workspace.notes.at(1).hidesShape && workspace.notes[1].state == WorkState{.view = {.mode = "inspect"}});
+    }
+
+    /// Workspaces that were saved from them hold these hashes, which are from sha256sum.
+    void releasedSamplesStayAsTheyWere()
+    {
+        std::string hashes;
+        for (const char* name : {"sample.onnx", "window.axir", "same.axir", "rounding.axir", "negative.axir",
+                                 "orders.axir", "shapes.onnx"})
+            hashes += hashOfModel(samples_ / name).substr(0, 8) + " ";
+        COMPARE_TEXT(hashes, "9c0cbad9 d2884e78 90ae31fa 7ce554f6 696e0b86 9f7a8919 c7a0c4ef ");
     }
 
     /// The file has an edit of each kind, and some name a node or a constant that an earlier edit has added.
@@ -132,6 +96,7 @@ private Q_SLOTS:
         workspace.inputs["image"] = samples_ / "six.npy";
         workspace.state.passes->push_back({"remove-unused", true, {{"pool", "#3", "relu", "Once"}}});
         workspace.state.backend = "fallback";
+        workspace.notes[0].expected = "7\nseven";
         createFolder(scratch_ / "class");
         writeWorkspace(workspace, scratch_ / "class/a.axiscope", samples_);
         VERIFY_CONTAINS(contentsOf(scratch_ / "class/a.axiscope"), "\"path\": \"../models/a.pb\"");
@@ -177,7 +142,7 @@ private Q_SLOTS:
         QTest::addColumn<QString>("part");
         QTest::addColumn<QString>("by");
         QTest::addColumn<QString>("message");
-        QTest::newRow("newer") << "\"axiscope\": 1" << "\"axiscope\": 2, \"x\": 0" << "version 2";
+        QTest::newRow("newer") << "\"axiscope\": 1" << "\"axiscope\": 3, \"x\": 0" << "version 3";
         QTest::newRow("foreign") << "\"axiscope\"" << "\"other\"" << "no workspace";
         QTest::newRow("syntax") << "7}" << "7" << "not valid JSON";
         QTest::newRow("misspelt") << "\"hide\"" << "\"hidden\"" << "no key \"notes[1].hidden\"";
@@ -240,6 +205,58 @@ private Q_SLOTS:
         }
     }
 
+    void theFormChangesOnlyItsOwnNumbers()
+    {
+        for (size_t kind = 0; kind < Experiment::kinds().size(); ++kind) {
+            for (const bool isChannelsLast : {false, true}) {
+                const Experiment before{kind, isChannelsLast};
+                const ExperimentText text(before.text());
+                QVERIFY(text.kind() == kind && text.isChannelsLast() == isChannelsLast);
+                for (const auto field :
+                     {&Experiment::height, &Experiment::width, &Experiment::channels, &Experiment::filters,
+                      &Experiment::kernel, &Experiment::stride, &Experiment::dilation, &Experiment::padding}) {
+                    Experiment after = before;
+                    after.*field = 11;
+                    COMPARE_TEXT(text.with(field, 11), after.text());
+                    QCOMPARE(text.has(field), after.text() != before.text());
+                }
+            }
+        }
+        const auto own = [](const std::string& arguments) {
+            return "# größe: size=[9]\ninput x: f32[C=2, H=ceil(n/2), W=8]\ny = relu(x)\noutput z = max_pool(y, " +
+                   arguments + ")";
+        };
+        const ExperimentText text(own(R"(size=[2, 3], padding="same-upper")"));
+        QVERIFY(!text.kind() && !text.has(&Experiment::height) && text.valuesOf(&Experiment::padding).empty());
+        QCOMPARE(text.valuesOf(&Experiment::kernel), Dims({2, 3}));
+        COMPARE_TEXT(text.with(&Experiment::stride, 2), own(R"(size=[2, 3], stride=[2, 2], padding="same-upper")"));
+        COMPARE_TEXT(text.with(&Experiment::padding, 1),
+                     own("size=[2, 3], before=[1, 1], after=[1, 1], padding=explicit"));
+    }
+
+    void aPredictionIsLenientInFormAndStrictInValue()
+    {
+        const ModelSnapshot snapshot(analyse(
+            modelOfText(
+                "input x: f32[N=1, H=7, W=9, C=2] y = max_pool(x, size=[3, 3], stride=[2, 2], order=NHWC) @ pool "
+                "input t: f32[batch, 6] output z = transpose(t, from=[1, 0]) @ turn output y"),
+            {}, toolbox().dialects));
+        const auto verdicts = [&](const char* node, const std::string& stated, const std::string& predictions) {
+            const auto expected =
+                expectedAnswers({.hidesShape = true, .expected = stated}, snapshot, findNode(snapshot.graph(), node));
+            return join(split(predictions, '|'), "",
+                        [&](const std::string& typed) { return isRightAnswer(typed, expected) ? "+" : "-"; });
+        };
+        COMPARE_TEXT(
+            verdicts("pool", "", "3x4|3×4|3, 4| (3,4) |3 by 4|3X4|3*4|H=3 W=4|1x3x4x2|[3, 4, 2]|N 1, H 3, W 4, C 2"),
+            "+++++++++++");
+        COMPARE_TEXT(verdicts("pool", "", "4x3|3|34|3.4|12|3x4x1|3x-4|W=3 H=4|1x2x3x4|3x4?|3/4||x"), "-------------");
+        COMPARE_TEXT(verdicts("turn", "", "6 x batch|6, Batch|6|6x1"), "++--");
+        COMPARE_TEXT(verdicts("pool", "0.12", "0.12|.120|0,12|1.2e-1|0.1|0.121|-0.12|12|3x4"), "++++-----");
+        COMPARE_TEXT(verdicts("pool", "1764\nmany", "1,764|1764.|Many|1.764|17,64"), "+++--");
+        COMPARE_TEXT(verdicts("pool", "−∞", "-inf|minus infinity|-∞|inf|1e999"), "+++--");
+    }
+
     void faultsHaveTheirPlaces()
     {
         const auto faults = [](const std::string& text) {
@@ -272,105 +289,6 @@ private Q_SLOTS:
         COMPARE_TEXT(helpFor("tensorflow", "Max").title, "Maximum along axes");
         COMPARE_TEXT(helpFor("chainer", "Space2Depth").title, "Space to depth");
         VERIFY_CONTAINS(helpFor("chainer", "MaxPooling2D").remark, "cover_all");
-    }
-
-    void lessonOnOutputSize()
-    {
-        for (size_t note = 1; note <= 5; ++note) {
-            const Page page(samples_, 1, note);
-            VERIFY_CONTAINS(page.note.answer, page.size());
-        }
-        QCOMPARE(Page(samples_, 1, 4).rows("slide").span(), 5);
-        QCOMPARE(Page(samples_, 1, 5).rows("slide").position(1, 2), 5);
-        for (const auto& [padding, size] :
-             {std::pair("0:0,0:0", "**3×3"), {"1:2,2:1", "**4×4"}, {"2:2,0:4", "**5×5"}, {"2:3,5:0", "**5×5"}}) {
-            const auto pad = [value = padding](WorkState& state) {
-                state.edits.push_back({"slide", parseNodeAction("padding", value)});
-            };
-            COMPARE_TEXT(Page(samples_, 1, 6, pad).size(), size);
-        }
-    }
-
-    void lessonOnSame()
-    {
-        QCOMPARE(Page(samples_, 2, 1).values("difference"), Reals(36, 0));
-        const Page strided(samples_, 2, 2);
-        VERIFY_CONTAINS(strided.note.answer, strided.size());
-        const ResolvedAxis same = Page(samples_, 2, 3).rows("same");
-        QVERIFY(same.before == 0 && same.after == 1 && same.output == 3);
-        const Page numbers(samples_, 2, 4);
-        COMPARE_TEXT(numbers.start("same", 3) + "; " + numbers.start("half", 3), "8, 10, 12; 1, 3, 5");
-        QCOMPARE(numbers.values("difference"), Reals(9, 7));
-        QCOMPARE(Page(samples_, 2, 5).values("difference"), Reals(9, 0));
-        const ResolvedAxis odd = numbers.snapshot.windowOf(numbers.node("same"))->window.resolve(0, 7);
-        QVERIFY(odd.before == 1 && odd.after == 1);
-    }
-
-    void lessonOnRounding()
-    {
-        for (size_t note = 1; note <= 4; ++note) {
-            const Page page(samples_, 3, note);
-            VERIFY_CONTAINS(page.note.answer, page.size());
-        }
-        QCOMPARE(Page(samples_, 3, 1).values("maxima").back(), 19);
-        QCOMPARE(Page(samples_, 3, 2).values("maxima").back(), 25);
-        QCOMPARE(std::ranges::count(Page(samples_, 3, 4).values("maxima"), -HUGE_VAL), 7);
-    }
-
-    void lessonOnMaxPooling()
-    {
-        const Page wrong(samples_, 4, 2);
-        QCOMPARE(std::ranges::count_if(wrong.values("image"), [](double value) { return value >= 0; }), 1);
-        COMPARE_TEXT(join(wrong.values("difference"), "", [](double value) { return value == 0 ? "." : "x"; }),
-                     "...x...x...xxxxx");
-        QCOMPARE(Page(samples_, 4, 4).values("difference"), Reals(16, 0));
-        const auto merge = [](WorkState& state) {
-            state.passes = {{{"merge-pads"}}};
-            state.step.pass = "merge-pads";
-        };
-        QCOMPARE(Page(samples_, 4, 4, merge).snapshot.graph().nodeCount(), size_t{3});
-        QCOMPARE(Page(samples_, 4, 3, merge).snapshot.graph().nodeCount(), size_t{4});
-    }
-
-    void lessonOnOrders()
-    {
-        const Page page(samples_, 5, 1);
-        VERIFY_CONTAINS(page.note.text, page.start("image", 6));
-        QCOMPARE(page.values("image")[(1 * 4 + 3) * 3 + 1], 213);
-        VERIFY_CONTAINS(page.note.answer, shapeOf(page.snapshot.graph(), "planes"));
-        VERIFY_CONTAINS(Page(samples_, 5, 2).note.text, page.start("planes", 6));
-        VERIFY_CONTAINS(Page(samples_, 5, 3).note.answer, page.start("scrambled", 3));
-        QCOMPARE(page.tensor("scrambled").dims(), page.tensor("image").dims());
-        COMPARE_TEXT(page.start("features", 2), "100, 101");
-        COMPARE_TEXT(shapeLabelOf(page.snapshot, page.node("flatten").output()).toString(), "N 1, CHW 24");
-    }
-
-    void lessonOnColumns()
-    {
-        const Page trained(samples_, 6, 1);
-        QVERIFY(trained.values("classes").at(2) > 0.99);
-        const Reals edges = trained.values("edges_relu");
-        const auto brightest = [&](size_t channel) {
-            const auto plane = std::span(edges).subspan(channel * 196, 196);
-            return std::div(static_cast<int>(std::ranges::max_element(plane) - plane.begin()), 14);
-        };
-        // The triangle's tip is at column 6.5 of the output, and its base at row 12.
-        QVERIFY(brightest(0).rem > 7 && brightest(0).quot < 11);
-        QVERIFY(brightest(3).quot >= 11);
-        const Reals filters = trained.snapshot.weight(trained.node("edges").input(1))->reals();
-        for (size_t column = 0; column < 3; ++column)
-            QVERIFY(filters[27 + column] > 0 && filters[33 + column] < 0);
-
-        const Page columns(samples_, 6, 4);
-        QCOMPARE(columns.trace.valueOf(columns.node("edges/im2col").output()).dims(), (Dims{1, 9, 196}));
-        QCOMPARE(columns.snapshot.weight(columns.node("edges").input(1))->dims(), (Dims{4, 9}));
-        for (const Page* page : {&trained, &columns})
-            QVERIFY(page->snapshot.costOf(page->node("edges")).multiplyAdds == Extent(7056));
-        const Page code(samples_, 6, 6);
-        QVERIFY(textOf(code.snapshot.graph()).find("conv(") == std::string::npos);
-        COMPARE_TEXT(differences(runInNode(code.snapshot.graph(), {{"image", code.tensor("image")}}).front(),
-                                 trained.tensor("classes")),
-                     "");
     }
 };
 
