@@ -274,6 +274,14 @@ void MainWindow::setPresenting(bool isPresenting)
 {
     const double before = Theme::magnification();
     Theme::setPresenting(isPresenting);
+    setWindowState(windowState().setFlag(Qt::WindowFullScreen, isPresenting));
+    findChild<QToolBar*>("modes")->setVisible(!isPresenting);
+    auto* leave = findChild<QShortcut*>("leavePresenting");
+    if (leave == nullptr) {
+        leave = new QShortcut(Qt::Key_Escape, this, [this] { setPresenting(false); });
+        leave->setObjectName("leavePresenting");
+    }
+    leave->setEnabled(isPresenting);
     for (Tab* each : allTabs())
         each->showTheme(Theme::magnification() / before);
     showState();
@@ -294,6 +302,8 @@ void MainWindow::closeEvent(QCloseEvent* event)
         });
         return event->ignore();
     }
+    // The next start is not presenting.
+    setWindowState(windowState().setFlag(Qt::WindowFullScreen, false));
     settings_.setGeometry(saveGeometry());
 }
 

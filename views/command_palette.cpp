@@ -257,6 +257,16 @@ void CommandPalette::goTo(size_t match)
         sources_[source].canvas->goToEnd(hit.input);
 }
 
+/// A lesson and a presentation have shortcuts for these keys.
+bool CommandPalette::event(QEvent* event)
+{
+    const int key = event->type() == QEvent::ShortcutOverride ? static_cast<QKeyEvent*>(event)->key() : 0;
+    if (key != Qt::Key_Escape && key != Qt::Key_PageUp && key != Qt::Key_PageDown)
+        return QLineEdit::event(event);
+    event->accept();
+    return true;
+}
+
 void CommandPalette::keyPressEvent(QKeyEvent* event)
 {
     const auto enter = [this] { popup_->isVisible() ? choose(list_->currentIndex().row()) : advance(1); };

@@ -83,6 +83,12 @@ QPushButton[role="secondary"]:hover, QPushButton[role="secondary"]:focus { backg
 QPushButton[role="link"] { border: 0; border-radius: 5px; padding: 4px 8px; color: @accent; outline: 0; }
 QPushButton[role="link"]:hover, QPushButton[role="link"]:focus { background: @selected; }
 QLabel[role="answer"] { background: @successTint; border-radius: 8px; padding: 10px 8px; }
+QLabel[role="right"] { color: @good; }
+QLabel[role="wrong"] { color: @warning; }
+QLineEdit#prediction { border: 1px solid @border; border-radius: 7px; padding: 6px 8px; background: @surface; }
+QLineEdit#prediction:focus { border-color: @accent; }
+QPushButton[role="read"], QPushButton[role="unread"] { border: 0; border-radius: 2px; margin: 5px 0; padding: 0; min-height: 4px; max-height: 4px; background: @border; }
+QPushButton[role="read"] { background: @accent; }
 QPlainTextEdit[role="editor"] { background: @canvas; border: 1px solid @border; border-radius: 8px; padding: 4px; }
 QPlainTextEdit[role="editor"]:focus { border-color: @accent; }
 QTreeView#noteList { border-top: 1px solid @border; padding: 6px 8px 0 8px; }
@@ -141,6 +147,7 @@ void Theme::apply() const
                                        {"@canvas", canvas},
                                        {"@faint", mix(muted, raised, 0.55)},
                                        {"@successTint", tint(success, 0.1)},
+                                       {"@good", success},
                                        {"@raised", raised},
                                        {"@surface", surface},
                                        {"@muted", muted},

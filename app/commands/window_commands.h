@@ -34,6 +34,7 @@ public:
     void showState() const;
 
     void askAndOpen();
+    void askAndOpenFolder();
     /// Opens one of the files that are built into the program, such as a lesson.
     void openSample(std::string_view name);
     /// False, after a message, if the samples can't be written.
@@ -46,7 +47,6 @@ private:
     void buildOpening();
     void buildModes();
     void buildTeaching();
-    void askAndOpenFolder();
     void showAbout();
 
     MainWindow& window_;

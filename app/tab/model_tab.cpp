@@ -66,7 +66,7 @@ ModelTab::ModelTab(MainWindow& window, const std::vector<Pass>& passes)
     code_ = new CodeCommands(*document_, *canvas_, *panels_, this);
     steps_->addBelowSteps(code_->newStepsChooser());
     addReports();
-    teaching_ = new Teaching(*shown_, *panels_, *workspace_, *states_, this);
+    teaching_ = new Teaching(*shown_, *panels_, inspector->window(), *workspace_, *states_, this);
     new Recovery(*document_, *workspace_, window.settings().recoveryFolder(), this);
     buildMenus();
     connectDocument();
@@ -154,8 +154,15 @@ void ModelTab::connectWelcomePage()
             files_->compareSamples();
     });
     connect(welcome_, &WelcomePage::sampleRequested, shared, [shared] { shared->openSample("sample.onnx"); });
-    connect(welcome_, &WelcomePage::lessonChosen, shared,
-            [shared](size_t lesson) { shared->openSample(lessons[lesson].file); });
+    connect(welcome_, &WelcomePage::folderRequested, shared, &WindowCommands::askAndOpenFolder);
+    const auto openLesson = [shared](size_t lesson) { shared->openSample(lessons[lesson].file); };
+    connect(welcome_, &WelcomePage::lessonChosen, shared, openLesson);
+    connect(teaching_, &Teaching::lessonChosen, shared, openLesson);
+    connect(teaching_, &Teaching::playgroundRequested, &window_, &MainWindow::openPlayground);
+    connect(panels_, &Panels::modeChanged, welcome_, [this] {
+        if (!isOpen())
+            welcome_->setLearning(mode() == WorkMode::Learn);
+    });
     connect(welcome_, &WelcomePage::playgroundRequested, &window_, &MainWindow::openPlayground);
     connect(welcome_, &WelcomePage::fileChosen, this, [this](const QString& path) { window_.open(toPath(path)); });
 }
@@ -170,8 +177,9 @@ void ModelTab::open(const Path& path, const ShapeBindings& bindings, const ReadO
 
 void ModelTab::openPlayground()
 {
-    workspace_->open(Workspace{.text = Experiment().text(),
-                               .state = {.view = {.selected = "#0", .panels = {"graph", "playground", "window"}}}});
+    workspace_->open(Workspace{
+        .text = Experiment().text(),
+        .state = {.view = {.selected = "#0", .panels = {"graph", "playground", "window", "formula", "arithmetic"}}}});
 }
 
 bool ModelTab::offerToRunWith(const Path& file)
