@@ -74,6 +74,21 @@ QLabel[role="problem"] { background: @errorTint; color: @error; border-radius: 8
 QLabel[role="muted"] { color: @muted; }
 QFrame[role="error"] { background: @errorTint; border-bottom: 1px solid @border; }
 QFrame[role="notice"] { background: @selected; border-bottom: 1px solid @border; }
+QFrame#verdictBar { background: @raised; border-bottom: 1px solid @border; }
+QFrame#verdictBar[role="equivalent"] { background: @successTint; }
+QFrame#verdictBar[role="different"] { background: @errorTint; }
+QFrame#verdictBar[role="incomplete"] { background: @warningTint; }
+QFrame#verdictBar QPushButton { padding: 4px 10px; }
+QLabel[role="equivalent"] { color: @success; }
+QLabel[role="different"] { color: @error; }
+QLabel[role="incomplete"] { color: @warning; }
+QLabel[role="slotA"], QLabel[role="slotB"] { background: @hover; border-radius: 5px; padding: 1px 3px; }
+QFrame[role="dropTarget"] { background: @canvas; border: 2px dashed @border; border-radius: 12px; }
+QLabel[role="cell"], QLabel[role="differingCell"], QLabel[role="faultyCell"] { padding: 4px 2px; }
+QLabel[role="cell"][isKey="true"] { color: @muted; }
+QLabel[isHeading="true"] { border-top: 1px solid @border; margin-top: 6px; }
+QLabel[role="differingCell"] { background: @warningTint; color: @warning; }
+QLabel[role="faultyCell"] { background: @errorTint; color: @error; }
 QPushButton[role="tile"] { background: @surface; border: 1px solid @border; border-radius: 10px; padding: 14px 18px; text-align: left; }
 QPushButton[role="tile"]:hover, QPushButton[role="tile"]:focus { border-color: @accent; background: @selected; outline: 0; }
 QPushButton[role="primary"], QPushButton[role="secondary"] { border: 1px solid @border; border-radius: 7px; padding: 7px 18px; background: @surface; outline: 0; }
@@ -87,6 +102,9 @@ QPlainTextEdit[role="editor"] { background: @canvas; border: 1px solid @border; 
 QPlainTextEdit[role="editor"]:focus { border-color: @accent; }
 QTreeView#noteList { border-top: 1px solid @border; padding: 6px 8px 0 8px; }
 QToolBar#noteTools { border: 0; border-top: 1px solid @border; }
+QTableView#reportRows { outline: 0; }
+QTableView#reportRows QHeaderView::section { background: @surface; color: @muted; border: 0; border-bottom: 1px solid @border; padding: 5px 8px; }
+QTableView#reportRows QHeaderView { background: @surface; }
 QScrollBar { background: transparent; }
 QScrollBar:vertical { width: 10px; }
 QScrollBar:horizontal { height: 10px; }
@@ -141,6 +159,8 @@ void Theme::apply() const
                                        {"@canvas", canvas},
                                        {"@faint", mix(muted, raised, 0.55)},
                                        {"@successTint", tint(success, 0.1)},
+                                       {"@success", success},
+                                       {"@warningTint", tint(warning, 0.1)},
                                        {"@raised", raised},
                                        {"@surface", surface},
                                        {"@muted", muted},
