@@ -80,7 +80,7 @@ std::string ModelSnapshot::roleOfInput(const Node& node, size_t index) const
     const auto lacksBias = [](const Node* part) {
         return part->op.inputRole(2) == "bias" && part->input(2) == VariableId::None;
     };
-    if (index >= 2 && graph_.info(node.input(index)).dims() == Dims() &&
+    if (index >= 2 && node.input(index) != VariableId::None && graph_.info(node.input(index)).dims() == Dims() &&
         std::ranges::any_of(meaningOf(node).nodes, lacksBias))
         return "bias";
     // Lowering replaced it. TensorFlow names such a constant by its role, as in "Pad/paddings".
