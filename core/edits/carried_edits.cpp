@@ -52,6 +52,21 @@ VariableId counterpart(const Variable& variable, const Graph& to)
     return found.front();
 }
 
+/// A repair names the variables that it reads by their ids, which may be others' once an earlier edit is gone.
+void requireSameVariables(std::span<const TrialChange::Operand> operands, std::span<const TrialChange::Step> steps,
+                          const Graph& from, const Graph& to)
+{
+    for (const TrialChange::Operand& operand : operands) {
+        const Variable* was = from.find(operand.variable);
+        const Variable* is = to.find(operand.variable);
+        if (was != nullptr && (is == nullptr || is->name != was->name || is->producer != was->producer))
+            fail("It reads {}, which is no longer there.", quote(was->name));
+        requireSameVariables({}, operand.steps, from, to);
+    }
+    for (const TrialChange::Step& step : steps)
+        requireSameVariables(step.operands, {}, from, to);
+}
+
 /// With `isSameFile`, only what edits have added needs to be looked for.
 CarriedEdits replay(const std::vector<Edit>& edits, const std::set<size_t>& skipped, const Graph& from, const Graph& to,
                     bool isSameFile, const Dialects& dialects)
@@ -77,6 +92,8 @@ CarriedEdits replay(const std::vector<Edit>& edits, const std::set<size_t>& skip
                 moved.node = counterpart(before, *node, fresh->graph());
             else if (!staysPut)
                 moved.variable = counterpart(before.variable(edit.variable), fresh->graph());
+            if (const auto* rewire = std::get_if<Rewire>(&edit.action))
+                requireSameVariables(rewire->change->operands, rewire->change->steps, before, fresh->graph());
             auto next = std::make_unique<Editor>(*fresh);
             next->apply(moved);
             fresh = std::move(next);
