@@ -103,6 +103,7 @@ private:
     {
         const Feed& shown = feeds_.front();
         comparison_.basis = shown.sizes.empty() ? "no inputs" : fmt::format("{} ({})", kind_, shown.sizes);
+        noteInputs(comparison_, shown);
         if (comparison_.verdict == Different) {
             const bool seeks = pair_.options.seeksPlainWitness && shown.given.empty();
             comparison_.witness = pair_.a.asInFile(seeks ? WitnessSearch(pair_, shown).plainest().a : shown.a);
@@ -115,6 +116,12 @@ private:
         if (pair_.options.listsStructure || (!hasTestedParts && !comparison_.limits.empty()) || weights > 2)
             comparison_.structure = compareStructure(pair_.a, pair_.b);
         return std::move(comparison_);
+    }
+
+    void noteInputs(Comparison& comparison, const Feed& feed) const
+    {
+        comparison.inputsOfA = pair_.a.asInFile(feed.a);
+        comparison.inputsOfB = pair_.b.asInFile(feed.b);
     }
 
     std::string kindAtOtherSize(const Feed& first) const
@@ -149,7 +156,8 @@ private:
         comparison.verdict = Different;
         comparison.areUnrelated = true;
         comparison.outputs.clear();
-        comparison.witness = pair_.a.asInFile(feed.a);
+        noteInputs(comparison, feed);
+        comparison.witness = comparison.inputsOfA;
         comparison.structure = compareStructure(pair_.a, pair_.b);
         const auto firstLayerOf = [](const ComparedModel& model) {
             return model.originOf(

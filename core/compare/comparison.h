@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/compare/cause.h"
+#include "core/compare/matching/agreement.h"
 #include "core/model/analysis.h"
 #include "core/run/inputs.h"
 
@@ -97,6 +98,10 @@ struct VariableMatch {
     /// In B as it is, with all that came before. Infinite where it has another shape or can't be computed.
     double totalError = 0;
     double tolerance = 0;
+    /// In the canonical graphs, and how A's is arranged as B's. A dump's tensor has no id that lasts.
+    VariableId idA = VariableId::None;
+    VariableId idB = VariableId::None;
+    Alignment alignment;
 
     bool agreesAsGiven() const { return totalError <= tolerance; }
 };
@@ -183,17 +188,24 @@ struct Repair {
     bool holds = false;
     /// What it was run on, by B's names. The saved file is run on these too.
     NamedTensors inputs;
+    /// If it is in place, these make it from B.
+    std::vector<Edit> edits;
 };
 
 /// One of the two files, and how what was compared departs from what is on disk.
 struct ComparedFile {
     Path path;
-    /// Each as "padding-side at conv".
+    /// What was compared although the file lacks it, each in a few words: repairs, and edits that were made by hand.
     std::vector<std::string> unsavedRepairs;
+    std::vector<std::string> unsavedEdits;
     bool isOptimized = false;
     /// A tab has edits to it that were not compared.
-    bool hasUnsavedEdits = false;
+    bool leavesEditsOut = false;
     bool hasChangedOnDisk = false;
+    bool hasChangedInTab = false;
+
+    bool hasUnsavedChanges() const { return !unsavedRepairs.empty() || !unsavedEdits.empty(); }
+    bool isOutOfDate() const { return hasChangedOnDisk || hasChangedInTab; }
 };
 
 struct Comparison {
@@ -217,6 +229,9 @@ struct Comparison {
     bool areUnrelated = false;
     /// Inputs on which the outputs differ, by A's names and in A's layout. Empty unless the verdict is `Different`.
     NamedTensors witness;
+    /// What the differences and matches were found on, by each model's own names and in its own layout.
+    NamedTensors inputsOfA;
+    NamedTensors inputsOfB;
     std::vector<NamePair> inputs;
     std::vector<OutputCheck> outputs;
     /// In B's sequence, as are the matches.
@@ -241,7 +256,9 @@ struct Comparison {
     std::string nameInB(NodeId node) const;
     /// The verdict, with the names of the files.
     std::string summary() const;
-    /// Sentences on the unsaved repairs that the verdict includes, and the unsaved edits that it doesn't.
+    /// The verdict in a few words, to stand above the summary.
+    std::string headline() const;
+    /// Sentences on the unsaved changes that the verdict includes, and on those that it doesn't.
     std::vector<std::string> provisos() const;
     /// What decides the verdict's colour: `Incomplete` unless it is true of the files as they are on disk.
     Verdict verdictOnDisk() const;

@@ -263,6 +263,7 @@ private:
     {
         constexpr size_t mostNames = 5;
         comparison.inputs = inputNames_;
+        comparison.inputsOfB = b_.asInFile(inputs_);
         comparison.basis = fmt::format("{} of {}", paired_.size(), counted(values_.size(), "dumped tensor"));
         std::vector<std::string> left;
         for (const VariableId id : recorded_.body().inputs) {

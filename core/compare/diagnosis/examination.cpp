@@ -59,8 +59,8 @@ public:
                 const double error = value.isPresent() ? matcher_.reference().errorOf(state.partner, value) : INFINITY;
                 comparison.matches.push_back({a.originOf(a.graph().variable(a.rootOf(partner.id)).producer),
                                               b_.originOf(id), partner.name, b_.graph().variable(output).name,
-                                              state.partner.error, error,
-                                              std::max(tolerance, state.partner.tolerance)});
+                                              state.partner.error, error, std::max(tolerance, state.partner.tolerance),
+                                              a.originOf(partner.id), b_.originOf(output), state.partner.alignment});
                 if (firstDrift_ == VariableId::None && error > tolerance)
                     firstDrift_ = output;
                 if (firstCoarse_ == NodeId::None && b_.coarsenessOf(node) > tolerance &&

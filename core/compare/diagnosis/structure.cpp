@@ -13,10 +13,10 @@ namespace {
 struct Item {
     NodeId node;
     std::string kind;
-    std::map<std::string, std::string> settings;
+    NodeSettings settings;
 };
 
-void describeWindow(const Graph& graph, const Node& node, const PlacedWindow& placed, Item& item,
+void describeWindow(const Graph& graph, const Node& node, const PlacedWindow& placed, NodeSettings& settings,
                     std::set<NodeId>& absorbed)
 {
     const Window& window = placed.window;
@@ -30,22 +30,19 @@ void describeWindow(const Graph& graph, const Node& node, const PlacedWindow& pl
         padding = {padding.before, padding.after, added->value < -6e4 ? Border::Ignore : added->border, added->value};
         absorbed.insert(pad->node->id);
     }
-    item.settings["size"] = join(window.each(&WindowAxis::size), "×");
-    item.settings["stride"] = join(window.each(&WindowAxis::stride), "×");
-    item.settings["dilation"] = join(window.each(&WindowAxis::dilation), "×");
-    item.settings["padding"] = !placed.isResolved() && isSame(window.rule)
-                                   ? std::string(paddingRuleNames[static_cast<size_t>(window.rule)])
-                                   : describeAmounts(padding, placed.names);
-    item.settings["rounding"] = window.rounding == Rounding::Floor ? "down" : "up";
+    settings["size"] = join(window.each(&WindowAxis::size), "×");
+    settings["stride"] = join(window.each(&WindowAxis::stride), "×");
+    settings["dilation"] = join(window.each(&WindowAxis::dilation), "×");
+    settings["padding"] = !placed.isResolved() && isSame(window.rule)
+                              ? std::string(paddingRuleNames[static_cast<size_t>(window.rule)])
+                              : describeAmounts(padding, placed.names);
+    settings["rounding"] = window.rounding == Rounding::Floor ? "down" : "up";
     if (!padding.isNone())
-        item.settings["border"] = describeBorder(padding);
+        settings["border"] = describeBorder(padding);
 }
 
 std::vector<Item> itemsOf(const ComparedModel& compared, BodyId body = BodyId::Main)
 {
-    constexpr auto layoutAttributes = std::to_array<std::string_view>(
-        {"order", "filter_order", "axis", "axes", "transpose_a", "transpose_b", "keep_axes", "empty_keeps_all",
-         "before", "after", "border", "batch_first", "arithmetic"});
     const Graph& graph = compared.graph();
     std::vector<Item> items;
     std::set<NodeId> absorbed;
@@ -58,13 +55,8 @@ std::vector<Item> itemsOf(const ComparedModel& compared, BodyId body = BodyId::M
         const Node* earlier = live.size() == 1 ? graph.producer(compared.rootOf(live.front())) : nullptr;
         if (node.op.name() == "add" && earlier != nullptr && isLayer(earlier->op))
             continue;
-        Item item{id, node.op.name() == "global_average_pool" ? "reduce_mean" : std::string(node.op.name())};
-        for (const Attribute& attribute : attributesOf(node.op)) {
-            if (std::ranges::count(layoutAttributes, attribute.name) == 0)
-                item.settings[attribute.name] = displayAttribute(attribute.value);
-        }
-        if (const auto placed = windowOf(graph, node); placed && placed->window.rank() > 0)
-            describeWindow(graph, node, *placed, item, absorbed);
+        Item item{id, node.op.name() == "global_average_pool" ? "reduce_mean" : std::string(node.op.name()),
+                  settingsOf(graph, node, absorbed)};
         if (isLayer(node.op) && node.bodies.empty() && graph.find(node.input(1)) != nullptr &&
             compared.isFixed(node.input(1)))
             item.settings["number of weights"] = graph.info(node.input(1)).count().toString();
@@ -121,6 +113,21 @@ std::vector<std::pair<size_t, size_t>> lineUp(const std::vector<Item>& a, const 
 }
 
 } // namespace
+
+NodeSettings settingsOf(const Graph& graph, const Node& node, std::set<NodeId>& absorbed)
+{
+    constexpr auto layoutAttributes = std::to_array<std::string_view>(
+        {"order", "filter_order", "axis", "axes", "transpose_a", "transpose_b", "keep_axes", "empty_keeps_all",
+         "before", "after", "border", "batch_first", "arithmetic"});
+    NodeSettings settings;
+    for (const Attribute& attribute : attributesOf(node.op)) {
+        if (std::ranges::count(layoutAttributes, attribute.name) == 0)
+            settings[attribute.name] = displayAttribute(attribute.value);
+    }
+    if (const auto placed = windowOf(graph, node); placed && placed->window.rank() > 0)
+        describeWindow(graph, node, *placed, settings, absorbed);
+    return settings;
+}
 
 std::vector<StructuralChange> compareStructure(const ComparedModel& a, const ComparedModel& b)
 {

@@ -65,8 +65,10 @@ public:
         const bool studiesB = pair_.b.exact() != nullptr;
         const NoiseStudy study(pair_, studiesB ? pair_.b : pair_.a, feed, true);
         report(study, isSound);
-        if (isSound)
-            comparison_.witness = pair_.a.asInFile(study.feed.a);
+        if (isSound) {
+            comparison_.witness = comparison_.inputsOfA = pair_.a.asInFile(study.feed.a);
+            comparison_.inputsOfB = pair_.b.asInFile(study.feed.b);
+        }
         if (!isSound)
             return judgeBesideFaults(study);
         if (!study.areOutputsApart)
@@ -164,6 +166,7 @@ private:
             return;
         repair.analysis = cure->analysis;
         repair.isInPlace = repair.isInPlace && !cure->edits.empty();
+        std::ranges::copy(cure->edits, std::back_inserter(repair.edits));
         Difference& last = comparison_.differences.back();
         last.proposal += " " + cure->description;
         last.isRepaired = true;
@@ -252,7 +255,7 @@ private:
         const std::optional<Cure> cure = study.isOfA ? std::nullopt : cureFor(study, comparison_.b);
         if (!cure)
             return;
-        comparison_.repair = {cure->analysis, !cure->edits.empty(), true, pair_.b.asInFile(study.feed.b)};
+        comparison_.repair = {cure->analysis, !cure->edits.empty(), true, pair_.b.asInFile(study.feed.b), cure->edits};
         first.edits = cure->edits;
         first.proposal += " " + cure->description;
         for (Difference& difference : comparison_.differences)

@@ -58,6 +58,7 @@ void repairFaults(Comparison& comparison, std::vector<Fault> faults, const Compa
     const auto tried = [&](const std::shared_ptr<const Analysis>& analysis, bool isInPlace) {
         Repair repair{analysis, isInPlace, holds(analysis)};
         repair.inputs = b.asInFile(inputs);
+        repair.edits = isInPlace ? edits : std::vector<Edit>();
         return repair;
     };
     if (areAllEdits)

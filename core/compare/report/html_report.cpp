@@ -51,7 +51,7 @@ std::string sectionOf(const Comparison& comparison, const Difference& difference
 {
     const std::string inA = comparison.nameInA(difference.nodeA);
     std::string html =
-        "<section>" + element("h3", describeCause(difference) + " at " + comparison.nameInB(difference.nodeB));
+        "<section>" + element("h3", headingOf(difference) + " at " + comparison.nameInB(difference.nodeB));
     if (!inA.empty())
         html += "<p class=\"muted\">In A: " + escaped(inA) + "</p>\n";
     for (const std::string& line : describeCode(comparison, difference))

@@ -34,13 +34,13 @@ std::span<const NoiseColumn> noiseColumns()
          [](const LayerNoise& layer) { return std::string(nameOf(layer.stored)); }},
         {"Own SNR", "The signal-to-noise ratio of the layer's result, given exact inputs",
          [](const LayerNoise& layer) { return snrKey(layer.ownSnr); },
-         [](const LayerNoise& layer) { return describeSnr(layer.ownSnr); }},
+         [](const LayerNoise& layer) { return describeSnr(layer.ownSnr); }, "dB"},
         {"Total SNR", "The signal-to-noise ratio of the layer's result, with the noise of all before it",
          [](const LayerNoise& layer) { return snrKey(layer.totalSnr); },
-         [](const LayerNoise& layer) { return describeSnr(layer.totalSnr); }},
+         [](const LayerNoise& layer) { return describeSnr(layer.totalSnr); }, "dB"},
         {"Clipped", "The share of the values that lie beyond the range",
          [](const LayerNoise& layer) { return -layer.clipped; },
-         [](const LayerNoise& layer) { return describeShare(layer.clipped); }},
+         [](const LayerNoise& layer) { return describeShare(layer.clipped); }, "fraction", true},
         {"Levels used", "How many of the integer type's values occur",
          [](const LayerNoise& layer) {
              return layer.levels == 0 ? HUGE_VAL
@@ -48,10 +48,11 @@ std::span<const NoiseColumn> noiseColumns()
          },
          [](const LayerNoise& layer) {
              return layer.levels == 0 ? std::string() : fmt::format("{} of {}", layer.levelsUsed, layer.levels);
-         }},
+         },
+         "fraction"},
         {"Error share", "The layer's share of the power of the outputs' error",
          [](const LayerNoise& layer) { return -layer.errorShare; },
-         [](const LayerNoise& layer) { return describeShare(layer.errorShare); }},
+         [](const LayerNoise& layer) { return describeShare(layer.errorShare); }, "fraction", true},
     });
     return columns;
 }

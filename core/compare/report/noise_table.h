@@ -13,6 +13,10 @@ struct NoiseColumn {
     /// Sorts the layers: the smaller, the worse.
     double (*key)(const LayerNoise& layer);
     std::string (*text)(const LayerNoise& layer);
+    /// What the key counts in. Empty where it is no figure.
+    std::string_view unit = {};
+    /// The key is the negative of the figure.
+    bool isWorseIfLarge = false;
 };
 
 /// The columns after the layer's name. The last is the share of the outputs' error.

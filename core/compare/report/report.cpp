@@ -109,6 +109,11 @@ Json toJson(const Comparison& comparison, const Noise& noise)
             {"keep_in_float", noise.keepInFloat}};
 }
 
+const char* doubtAbout(const Difference& difference)
+{
+    return difference.isConfirmed || difference.cause == Cause::Unknown ? "" : " (a guess)";
+}
+
 std::string noisiestLayers(const Comparison& comparison)
 {
     constexpr size_t mostLayers = 10;
@@ -135,8 +140,18 @@ std::string noisiestLayers(const Comparison& comparison)
 
 std::string describeCause(const Difference& difference)
 {
-    return std::string(nameOf(difference.cause)) +
-           (difference.isConfirmed || difference.cause == Cause::Unknown ? "" : " (a guess)");
+    return std::string(nameOf(difference.cause)) + doubtAbout(difference);
+}
+
+std::string headingOf(const Difference& difference)
+{
+    constexpr auto headings = std::to_array<std::string_view>(
+        {"Padding on the wrong side", "Wrong amount of padding", "Wrong padding value", "Output size rounded otherwise",
+         "Wrong stride", "Wrong dilation", "Wrong divisor of an average", "Wrong order of axes", "Different weights",
+         "Different setting", "Different operation", "Different preprocessing", "Too little precision",
+         "Harmful quantization", "Overflow", "Size fixed by tracing", "Unknown cause"});
+    static_assert(headings.size() == static_cast<size_t>(Cause::Unknown) + 1);
+    return std::string(headings[static_cast<size_t>(difference.cause)]) + doubtAbout(difference);
 }
 
 std::string describeSaving(const Comparison& comparison, const Path& path)

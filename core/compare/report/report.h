@@ -15,6 +15,8 @@ std::string htmlReport(const Comparison& comparison);
 std::string describeSaving(const Comparison& comparison, const Path& path);
 /// "padding-side", or "operator (a guess)".
 std::string describeCause(const Difference& difference);
+/// For a heading: "Padding on the other side", or "Another operation (a guess)".
+std::string headingOf(const Difference& difference);
 /// For each model whose file records it: "In A, that is the module stem.0, at net.py, line 12: x = self.stem(x)".
 std::vector<std::string> describeCode(const Comparison& comparison, const Difference& difference);
 /// "image = input, as axes 0, 3, 1, 2"

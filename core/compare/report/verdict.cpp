@@ -1,6 +1,7 @@
 // What a comparison says of itself, in the window and in every report.
 #include "core/compare/comparison.h"
 #include "core/compare/report/noise_table.h"
+#include "core/compare/report/report.h"
 #include "core/ops/control.h"
 #include "core/support/text.h"
 
@@ -29,6 +30,30 @@ std::string nameIn(const Analysis* analysis, NodeId node)
     return found == nullptr ? "" : found->name.empty() ? labelOf(*found) : found->name;
 }
 
+/// "2 unsaved repairs", "1 unsaved edit" or "3 unsaved changes".
+std::string countUnsaved(const ComparedFile& a, const ComparedFile& b)
+{
+    const size_t repairs = a.unsavedRepairs.size() + b.unsavedRepairs.size();
+    const size_t edits = a.unsavedEdits.size() + b.unsavedEdits.size();
+    return counted(repairs + edits, edits == 0 ? "unsaved repair" : repairs == 0 ? "unsaved edit" : "unsaved change");
+}
+
+/// Empty unless one of the two has changed since it was read.
+std::string describeOutdating(const ComparedFile& a, const ComparedFile& b)
+{
+    if (a.hasChangedOnDisk && b.hasChangedOnDisk)
+        return "Out of date: both files have changed on disk. As they were read: ";
+    std::vector<std::string> changes;
+    for (const auto& [file, other] : {std::pair(&a, &b), {&b, &a}}) {
+        if (file->isOutOfDate())
+            changes.push_back(fmt::format("{} has changed {}", shortestName(file->path, other->path),
+                                          file->hasChangedOnDisk ? "on disk" : "in its tab"));
+    }
+    return changes.empty() ? ""
+                           : fmt::format("Out of date: {}. As {} read: ", join(changes, ", and "),
+                                         changes.size() == 1 ? "it was" : "they were");
+}
+
 } // namespace
 
 std::string Comparison::nameInA(NodeId node) const
@@ -45,18 +70,15 @@ std::string Comparison::summary() const
 {
     const std::string nameA = shortestName(fileA.path, fileB.path);
     const std::string nameB = shortestName(fileB.path, fileA.path);
-    const std::string repairs = counted(fileB.unsavedRepairs.size(), "unsaved repair");
+    const std::string changes = countUnsaved(fileA, fileB);
+    const bool isChanged = fileA.hasUnsavedChanges() || fileB.hasUnsavedChanges();
     const std::string both =
         fmt::format("{} (A) and {} (B{})", nameA, nameB, fileB.isOptimized ? ", after the passes" : "");
-    const std::string subject = fileB.unsavedRepairs.empty() ? both : fmt::format("With {}, {}", repairs, both);
-    std::string text;
-    if (fileA.hasChangedOnDisk || fileB.hasChangedOnDisk)
-        text = fileA.hasChangedOnDisk && fileB.hasChangedOnDisk
-                   ? "Out of date: both files have changed on disk. As they were read: "
-                   : fmt::format("Out of date: {} has changed on disk. As it was read: ",
-                                 fileA.hasChangedOnDisk ? nameA : nameB);
+    const std::string subject = isChanged ? fmt::format("With {}, {}", changes, both) : both;
+    std::string text = describeOutdating(fileA, fileB);
+    // Only a repair is known to be needed.
     if (verdict == Verdict::Equivalent && !fileB.unsavedRepairs.empty())
-        return text + fmt::format("Only with {} would {} be equivalent, on {}.", repairs, both, basis);
+        return text + fmt::format("Only with {} would {} be equivalent, on {}.", changes, both, basis);
     if (verdict == Verdict::Equivalent)
         return text + fmt::format("{} are equivalent on {}.", subject, basis);
     if (areUnrelated)
@@ -72,27 +94,58 @@ std::string Comparison::summary() const
                : fmt::format("{} Their structure differs in {}.", text, counted(structure->size(), "place"));
 }
 
+std::string Comparison::headline() const
+{
+    constexpr size_t mostCauses = 2;
+    if (fileA.isOutOfDate() || fileB.isOutOfDate())
+        return "This comparison is out of date";
+    if (areUnrelated)
+        return "The two models are unrelated";
+    const std::string subject = fileA.hasUnsavedChanges() || fileB.hasUnsavedChanges()
+                                    ? fmt::format("With {}, B", countUnsaved(fileA, fileB))
+                                    : "B";
+    if (verdict != Verdict::Different)
+        return subject + (verdict == Verdict::Equivalent ? " is equivalent to A"
+                          : matches.empty()              ? " could not be compared with A"
+                                                         : " could be compared with A only in part");
+    std::vector<std::string> causes;
+    for (const Difference& difference : differences) {
+        if (const std::string cause = lowercase(headingOf(difference)); std::ranges::count(causes, cause) == 0)
+            causes.push_back(cause);
+    }
+    if (causes.size() > mostCauses) {
+        causes.resize(mostCauses);
+        causes.emplace_back("and more");
+    }
+    return subject + " differs from A" + (causes.empty() ? "" : ": " + join(causes, ", "));
+}
+
 std::vector<std::string> Comparison::provisos() const
 {
     constexpr size_t mostListed = 4;
     std::vector<std::string> sentences;
-    if (const std::span repairs(fileB.unsavedRepairs); !repairs.empty())
-        sentences.push_back(
-            fmt::format("These repairs are not saved in {}: {}{}.", shortestName(fileB.path, fileA.path),
-                        join(repairs.first(std::min(repairs.size(), mostListed)), ", ", printable),
-                        repairs.size() > mostListed ? fmt::format(", and {} more", repairs.size() - mostListed) : ""));
     for (const auto& [file, other] : {std::pair(&fileA, &fileB), {&fileB, &fileA}}) {
-        if (file->hasUnsavedEdits)
-            sentences.push_back(fmt::format("{} was compared as it is on disk, without the unsaved edits in its tab.",
-                                            shortestName(file->path, other->path)));
+        const std::string name = shortestName(file->path, other->path);
+        for (const auto& [kind, changes] :
+             {std::pair("repairs", std::span(file->unsavedRepairs)), {"edits", std::span(file->unsavedEdits)}}) {
+            if (!changes.empty())
+                sentences.push_back(fmt::format(
+                    "These {} are not saved in {}: {}{}.", kind, name,
+                    join(changes.first(std::min(changes.size(), mostListed)), ", ", printable),
+                    changes.size() > mostListed ? fmt::format(", and {} more", changes.size() - mostListed) : ""));
+        }
+        if (file->leavesEditsOut)
+            sentences.push_back(
+                fmt::format("{} was compared as it is on disk, without the unsaved edits in its tab.", name));
     }
     return sentences;
 }
 
 Comparison::Verdict Comparison::verdictOnDisk() const
 {
-    const bool restsOnRepairs = verdict == Verdict::Equivalent && !fileB.unsavedRepairs.empty();
-    return restsOnRepairs || fileA.hasChangedOnDisk || fileB.hasChangedOnDisk ? Verdict::Incomplete : verdict;
+    const bool restsOnChanges =
+        verdict == Verdict::Equivalent && (fileA.hasUnsavedChanges() || fileB.hasUnsavedChanges());
+    return restsOnChanges || fileA.isOutOfDate() || fileB.isOutOfDate() ? Verdict::Incomplete : verdict;
 }
 
 std::vector<std::string> Comparison::remarks() const

@@ -457,7 +457,7 @@ private Q_SLOTS:
             return opened(model);
         };
         const std::string html = htmlReport(compared(network("0,0,1,1"), network("1,1,0,0")));
-        VERIFY_CONTAINS(html.c_str(), "padding-side at &lt;script&gt;");
+        VERIFY_CONTAINS(html.c_str(), "Padding on the wrong side at &lt;script&gt;");
         VERIFY_CONTAINS(html.c_str(), "B pads (1, 0), stride 1");
         QVERIFY(html.find("<script") == std::string::npos && html.find("src=") == std::string::npos);
     }
