@@ -1,6 +1,9 @@
 #include "app/main_window.h"
 
 #include "app/commands/window_commands.h"
+#include "app/comparison/comparison_document.h"
+#include "app/comparison/comparison_files.h"
+#include "app/comparison/comparison_tab.h"
 #include "app/document/document.h"
 #include "app/tab/model_tab.h"
 #include "app/tab/panels.h"
@@ -20,17 +23,27 @@
 #include <QTabBar>
 #include <QToolButton>
 
+#include <ranges>
+
 namespace axiscope {
 namespace {
 
-QStringList droppedFiles(const QMimeData* data)
+std::vector<Path> droppedFiles(const QMimeData* data)
 {
-    QStringList paths;
+    std::vector<Path> paths;
     for (const QUrl& url : data->urls()) {
         if (url.isLocalFile())
-            paths << url.toLocalFile();
+            paths.push_back(toPath(url.toLocalFile()));
     }
     return paths;
+}
+
+/// Empty for the welcome page and the playground, which have no file.
+SlotSource slotSourceOf(const ModelTab& tab)
+{
+    Document& document = tab.document();
+    return tab.isOpen() && document.analysis().model->hasFile() ? SlotSource{.path = document.path(), .tab = &document}
+                                                                : SlotSource();
 }
 
 } // namespace
@@ -73,6 +86,7 @@ MainWindow::~MainWindow()
     // Tabs use the settings, and must not call back into an object that is half destroyed.
     for (QObject* child : findChildren<QObject*>())
         child->disconnect(this);
+    shown_.clear();
     qDeleteAll(allTabs());
 }
 
@@ -84,10 +98,12 @@ QWidget* MainWindow::buildTop()
     tabBar_->setExpanding(false);
     tabBar_->setDrawBase(false);
     tabBar_->setElideMode(Qt::ElideMiddle);
-    connect(tabBar_, &QTabBar::currentChanged, this, [this](int index) {
-        if (index >= 0)
-            bringToFront(shown_[index]);
-    });
+    // While the welcome page is in front, a click on the current tab changes something too.
+    for (const auto chosen : {&QTabBar::currentChanged, &QTabBar::tabBarClicked})
+        connect(tabBar_, chosen, this, [this](int index) {
+            if (index >= 0)
+                bringToFront(shown_[index]);
+        });
     connect(tabBar_, &QTabBar::tabMoved, this, [this](int from, int to) { shown_.move(from, to); });
     for (QStackedWidget* stack : {menus_, tools_})
         stack->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
@@ -120,12 +136,22 @@ Tab& MainWindow::front() const
 
 ModelTab& MainWindow::tab() const
 {
-    return dynamic_cast<ModelTab&>(front());
+    return *model_;
 }
 
 Document& MainWindow::document() const
 {
     return tab().document();
+}
+
+QList<ModelTab*> MainWindow::modelTabs() const
+{
+    QList<ModelTab*> tabs;
+    for (Tab* each : shown_) {
+        if (auto* model = qobject_cast<ModelTab*>(each))
+            tabs << model;
+    }
+    return tabs;
 }
 
 QList<Tab*> MainWindow::allTabs() const
@@ -170,13 +196,21 @@ void MainWindow::openLeftBehind()
 
 void MainWindow::open(const Path& path, const ShapeBindings& bindings, const ReadOptions& options)
 {
+    tabFor(path, bindings, options);
+}
+
+ModelTab* MainWindow::tabFor(const Path& path, const ShapeBindings& bindings, const ReadOptions& options)
+{
     const QString wanted = QFileInfo(fromPath(path)).canonicalFilePath();
-    for (Tab* each : shown_) {
-        if (!wanted.isEmpty() && each->mode() != WorkMode::Compare &&
-            QFileInfo(fromPath(each->path())).canonicalFilePath() == wanted)
-            return bringToFront(each);
+    for (ModelTab* each : modelTabs()) {
+        if (!wanted.isEmpty() && QFileInfo(fromPath(each->path())).canonicalFilePath() == wanted) {
+            bringToFront(each);
+            return each;
+        }
     }
-    idleTab()->open(path, bindings, options);
+    ModelTab* idle = idleTab();
+    idle->open(path, bindings, options);
+    return idle;
 }
 
 void MainWindow::openPlayground()
@@ -197,13 +231,70 @@ ModelTab* MainWindow::idleTab()
     return chosen;
 }
 
+ComparisonTab& MainWindow::openComparison(const SlotSource& a, const SlotSource& b)
+{
+    auto* added = new ComparisonTab(*this);
+    addTab(added);
+    added->resize(pages_->size());
+    added->document().fill(ComparisonDocument::A, a);
+    added->document().fill(ComparisonDocument::B, b);
+    bringToFront(added);
+    return *added;
+}
+
+void MainWindow::compareWith(const ModelTab& original)
+{
+    ComparisonTab& comparison = openComparison(slotSourceOf(original), {});
+    if (!comparison.path().empty())
+        comparison.files().askAndFill(ComparisonDocument::B, false);
+}
+
+void MainWindow::showModel(const SlotSource& source, WorkMode mode)
+{
+    const QList<ModelTab*> tabs = modelTabs();
+    const auto own = std::ranges::find(tabs, source.tab.data(), [](const ModelTab* each) { return &each->document(); });
+    if (own != tabs.end())
+        bringToFront(*own);
+    (own != tabs.end() ? *own : tabFor(source.path, source.bindings, source.reading))->panels().setMode(mode);
+}
+
 void MainWindow::setMode(WorkMode mode)
 {
-    if (mode == WorkMode::Compare)
-        tab().askAndCompare();
-    else
-        tab().panels().setMode(mode);
+    auto* comparison = qobject_cast<ComparisonTab*>(&front());
+    if (mode != WorkMode::Compare)
+        comparison != nullptr ? leaveComparison(*comparison, mode) : tab().panels().setMode(mode);
+    else if (comparison == nullptr)
+        enterComparison();
     showState();
+}
+
+void MainWindow::enterComparison()
+{
+    const SlotSource source = slotSourceOf(tab());
+    for (Tab* each : shown_ | std::views::reverse) {
+        const auto* comparison = qobject_cast<ComparisonTab*>(each);
+        if (comparison != nullptr && (source.tab != nullptr ? comparison->compares(document()) : each->path().empty()))
+            return bringToFront(each);
+    }
+    openComparison(source, {});
+}
+
+void MainWindow::leaveComparison(ComparisonTab& comparison, WorkMode mode)
+{
+    // To the model that the user came from, or else to one that has a tab, or else to the conversion.
+    QList<ModelTab*> tabs = modelTabs();
+    tabs.prepend(model_);
+    const auto compared = std::ranges::find_if(
+        tabs, [&](const ModelTab* each) { return each->isOpen() && comparison.compares(each->document()); });
+    for (const size_t side : {ComparisonDocument::B, ComparisonDocument::A}) {
+        const ComparisonSlot& slot = comparison.document().slot(side);
+        if (compared == tabs.end() && slot.content().opening.model != nullptr)
+            return showModel(slot.source(), mode);
+    }
+    if (comparison.path().empty())
+        closeTab(&comparison);
+    bringToFront(compared != tabs.end() ? *compared : tabs.front());
+    tab().panels().setMode(mode);
 }
 
 void MainWindow::bringToFront(Tab* tab)
@@ -219,8 +310,11 @@ void MainWindow::bringToFront(Tab* tab)
         close->setFocusPolicy(Qt::NoFocus);
         connect(close, &QToolButton::clicked, this, [this, tab] { closeTab(tab); });
         tabBar_->setTabButton(tabBar_->addTab({}), QTabBar::RightSide, close);
+        Q_EMIT tabsChanged();
     }
     tabBar_->setCurrentIndex(static_cast<int>(shown_.indexOf(tab)));
+    if (auto* model = qobject_cast<ModelTab*>(tab))
+        model_ = model;
     pages_->setCurrentWidget(tab);
     menus_->setCurrentWidget(tab->menus());
     tools_->setCurrentWidget(tab->tools());
@@ -234,20 +328,27 @@ void MainWindow::closeTab(Tab* tab)
         bringToFront(tab);
     tab->whenSafeToClose([this, tab] {
         const qsizetype index = shown_.indexOf(tab);
+        if (index < 0)
+            return;
         shown_.removeAt(index);
         {
             const QSignalBlocker blocker(tabBar_);
             tabBar_->removeTab(static_cast<int>(index));
         }
-        bringToFront(shown_.isEmpty() ? addModelTab() : shown_[tabBar_->currentIndex()]);
         tab->setEnabled(false);
+        if (model_ == tab)
+            model_ = modelTabs().isEmpty() ? addModelTab() : modelTabs().back();
+        bringToFront(shown_.isEmpty() ? model_.data() : shown_[tabBar_->currentIndex()]);
+        Q_EMIT tabsChanged();
         tab->deleteLater();
     });
 }
 
 void MainWindow::showState()
 {
-    const auto pathOf = [](const Tab* each) { return std::filesystem::absolute(each->path()); };
+    const auto pathOf = [](const Tab* each) {
+        return each->path().empty() ? Path() : std::filesystem::absolute(each->path());
+    };
     for (int i = 0; i < shown_.size(); ++i) {
         // Many models are called model.onnx.
         const bool clashes = std::ranges::any_of(shown_, [&](const Tab* other) {
@@ -299,14 +400,18 @@ void MainWindow::closeEvent(QCloseEvent* event)
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)
 {
-    event->setAccepted(!droppedFiles(event->mimeData()).isEmpty());
+    event->setAccepted(!droppedFiles(event->mimeData()).empty());
 }
 
 void MainWindow::dropEvent(QDropEvent* event)
 {
-    for (const QString& path : droppedFiles(event->mimeData())) {
-        if (!tab().offerToRunWith(toPath(path)))
-            open(toPath(path));
+    std::vector<Path> paths = droppedFiles(event->mimeData());
+    auto* comparison = qobject_cast<ComparisonTab*>(&front());
+    if (comparison != nullptr && !paths.empty())
+        paths = comparison->takeDropped(paths, comparison->mapFrom(this, event->position().toPoint()));
+    for (const Path& path : paths) {
+        if (comparison != nullptr || !tab().offerToRunWith(path))
+            open(path);
     }
 }
 

@@ -1,10 +1,12 @@
 #include "app/cli/commands.h"
 #include "app/cli/progress_line.h"
 #include "app/cli/qt_start.h"
-#include "app/comparison_window.h"
+#include "app/comparison/comparison_slot.h"
+#include "app/comparison/comparison_tab.h"
 #include "app/document/document.h"
 #include "app/main_window.h"
 #include "app/tab/model_tab.h"
+#include "core/compare/dump.h"
 #include "core/edits/references.h"
 #include "core/support/platform/process.h"
 #include "core/support/text.h"
@@ -107,21 +109,26 @@ int show(const Options& options, const Toolbox& toolbox)
 int showComparison(const Options& options, const Toolbox& toolbox)
 {
     const bool interactive = options.screenshot.empty();
-    const bool usuallyDark = Settings(interactive).dark().value_or(Theme::of(nullptr).dark);
-    Theme::make(options.theme.empty() ? usuallyDark : options.theme == "dark").apply();
-    ComparisonWindow window(toolbox, options.model, options.other, bindingsOf(options), options.reading);
+    MainWindow window(toolbox, toolbox.choosePasses(options.passes.value_or("default")), interactive);
+    if (!options.theme.empty())
+        window.setDark(options.theme == "dark");
     resize(window, options);
     window.show();
+    // The options are about the first model.
+    std::array<SlotSource, 2> sources{SlotSource{options.model}, SlotSource{options.other}};
+    SlotSource& first = sources[compare::isDump(options.model, toolbox.formats) ? 1 : 0];
+    first = {first.path, bindingsOf(options), options.reading};
+    const ComparisonTab& tab = window.openComparison(sources[0], sources[1]);
     if (interactive)
         return QApplication::exec();
     QString failure;
-    QObject::connect(&window, &ComparisonWindow::failed, &window, [&](const QString& message) { failure = message; });
-    waitUntil([&] { return window.isDrawn(); });
+    QObject::connect(&tab, &ComparisonTab::failed, &window, [&](const QString& message) { failure = message; });
+    waitUntil([&] { return tab.isDrawn(); });
     if (!failure.isEmpty()) {
         fmt::print(stderr, "{}\n", failure.toStdString());
         return 2;
     }
-    window.filesInUse().protect();
+    tab.filesInUse().protect();
     saveScreenshot(window, options.screenshot);
     return 0;
 }

@@ -84,7 +84,7 @@ EditCommands::EditCommands(ShownModel& shown, Panels& panels, const InspectorPan
     });
     connect(reading_, &Job::failed, &document_, &Document::failed);
     connect(&document_, &Document::snapshotChanged, this, &EditCommands::showEdits);
-    connect(&shown, &ShownModel::snapshotChanged, this, [this](bool moved) { moved ? void() : measure(); });
+    connect(&shown, &ShownModel::snapshotChanged, this, [this](bool moved) { moved || lister_ ? void() : measure(); });
     connect(&document_, &Document::traceChanged, this, [this] { document_.trace() ? measure() : void(); });
 }
 
@@ -115,6 +115,13 @@ QList<QAction*> EditCommands::addActions(CommandList& commands, QMenu* menu)
                      hasWindow),
         commands.add(menu, "padIn", tr("Move the Pad Before It &In"), {}, movePadding(MovePadding::In), hasWindow),
     };
+}
+
+void EditCommands::listAs(const std::string& noun, Lister lister)
+{
+    noun_ = noun;
+    lister_ = std::move(lister);
+    showEffect({}, false);
 }
 
 const Graph& EditCommands::source() const
@@ -329,8 +336,11 @@ void EditCommands::showEdits()
     if (document_.isPreviewing())
         return;
     listed_ = document_.shownEdits();
-    list_->showEdits(listEdits(document_.unedited(), document_.sharedAnalysis(), listed_));
-    panels_.setSuitable("edits", !listed_.empty());
+    std::vector<ListedEdit> entries = listEdits(document_.unedited(), document_.sharedAnalysis(), listed_);
+    if (lister_)
+        entries = lister_(entries);
+    list_->showEdits(entries, noun_);
+    panels_.setSuitable("edits", !entries.empty());
 }
 
 void EditCommands::revert(const std::set<size_t>& indices)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/edits/edit_text.h"
+#include "core/model/edit_list.h"
 
 #include <QObject>
 
@@ -31,6 +32,11 @@ public:
 
     /// Returns the actions, which suit a context menu too.
     QList<QAction*> addActions(CommandList& commands, QMenu* menu);
+    EditsPanel& panel() const { return *list_; }
+    /// For a comparison, whose verdict tells the edits' effect: that is not measured here, and `lister` makes the
+    /// entries of the list, each of which is called `noun`.
+    using Lister = std::function<std::vector<ListedEdit>(const std::vector<ListedEdit>&)>;
+    void listAs(const std::string& noun, Lister lister);
 
 Q_SIGNALS:
     void saveRequested();
@@ -78,6 +84,8 @@ private:
     Job* measuring_;
     /// The edits that the panel lists.
     std::vector<Edit> listed_;
+    std::string noun_ = "edit";
+    Lister lister_;
 };
 
 } // namespace axiscope

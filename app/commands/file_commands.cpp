@@ -1,9 +1,7 @@
 #include "app/commands/file_commands.h"
 
 #include "app/commands/window_commands.h"
-#include "app/comparison_window.h"
 #include "app/document/document.h"
-#include "app/workspace/workspace_commands.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "core/model/export.h"
 #include "core/model/extract.h"
@@ -36,14 +34,6 @@ QPushButton* addAnswer(QMessageBox* question, const QString& text, const std::fu
     return button;
 }
 
-/// It has no parent, so that it can ask about its own unsaved repairs whichever window closes first.
-void showOnItsOwn(ComparisonWindow* comparison, const QWidget* opener)
-{
-    comparison->resize(opener->window()->size());
-    comparison->setAttribute(Qt::WA_DeleteOnClose);
-    comparison->show();
-}
-
 } // namespace
 
 FileCommands::FileCommands(Document& document, QWidget* window) : QObject(window), document_(document), window_(window)
@@ -53,46 +43,6 @@ FileCommands::FileCommands(Document& document, QWidget* window) : QObject(window
         if (afterSaving_ && document_.undoStack().isClean())
             std::exchange(afterSaving_, nullptr)();
     });
-}
-
-bool FileCommands::isSample(const Path& path)
-{
-    return path.parent_path() == samplesFolder();
-}
-
-void FileCommands::askAndCompare()
-{
-    if (document_.isOpen())
-        return askForConversion(document_.path(), document_.bindings(), document_.analysis().model->options);
-    QFileDialog* dialog = newFileDialog(window_, tr("Compare: First, the Original Model"), document_.path());
-    dialog->setFileMode(QFileDialog::ExistingFile);
-    dialog->setNameFilters(modelFilters(document_.toolbox()));
-    // Queued, so that this dialog has closed before the next opens.
-    connect(
-        dialog, &QFileDialog::fileSelected, this,
-        [this](const QString& path) { askForConversion(toPath(path), {}, {}); }, Qt::QueuedConnection);
-    dialog->open();
-}
-
-void FileCommands::askForConversion(const Path& original, const ShapeBindings& bindings, const ReadOptions& options)
-{
-    QFileDialog* dialog = newFileDialog(window_, tr("Compare: the Conversion of %1").arg(fromPath(original.filename())),
-                                        document_.path());
-    if (!isSample(original))
-        dialog->setDirectory(QFileInfo(fromPath(original)).absolutePath());
-    dialog->setFileMode(QFileDialog::ExistingFile);
-    dialog->setNameFilters(modelFilters(document_.toolbox()) << tr("Dumped tensors (*.npz)"));
-    connect(dialog, &QFileDialog::fileSelected, this, [this, original, bindings, options](const QString& path) {
-        showOnItsOwn(new ComparisonWindow(document_.toolbox(), original, toPath(path), bindings, options), window_);
-    });
-    dialog->open();
-}
-
-void FileCommands::compareSamples()
-{
-    showOnItsOwn(
-        new ComparisonWindow(document_.toolbox(), samplesFolder() / "original.keras", samplesFolder() / "port.onnx"),
-        window_);
 }
 
 void FileCommands::askForNewFile(const QString& title, const QString& suffix, const QStringList& filters,

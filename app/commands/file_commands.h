@@ -16,9 +16,6 @@ class FileCommands : public QObject {
 public:
     FileCommands(Document& document, QWidget* window);
 
-    /// The other model is taken to be a conversion of this one, as its file has it. With none open, it asks for both.
-    void askAndCompare();
-    void compareSamples();
     /// A workspace's notes are about the model as it was read, so its tab saves only copies under other names.
     enum class Saving : uint8_t { Model, Copy };
     /// Both ask first if the edits have broken the model.
@@ -36,12 +33,9 @@ public:
     /// Calls `proceed` at once if nothing is unsaved; else once the user has saved or discarded it.
     void whenSafeToLeave(const std::function<void()>& proceed);
 
-    static bool isSample(const Path& path);
-
 private:
     void whenFitToSave(const std::function<void()>& proceed);
     void askAndSave(Saving how);
-    void askForConversion(const Path& original, const ShapeBindings& bindings, const ReadOptions& options);
     void askForNewFile(const QString& title, const QString& suffix, const QStringList& filters,
                        const std::function<void(const Path&)>& chosen);
 

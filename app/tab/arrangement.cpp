@@ -12,7 +12,11 @@ const Arrangement& arrangementOf(WorkMode mode)
         .offered = inspector + QStringList{"graph", "edits", "steps", "change", "text-diff", "code", "memory"},
         .front = {"graph", "steps", "change"},
         .sizes = {310, 380, 290}};
-    static const Arrangement compare{.offered = {"graph"}, .front = {"graph"}, .sizes = {260, 380, 220}};
+    static const Arrangement compare{.offered = {"graph", "cause", "attribute-pairs", "value-pairs", "window",
+                                                 "attributes", "edits", "agreement", "error-plot", "noise-plot",
+                                                 "structure"},
+                                     .front = {"graph", "cause", "agreement"},
+                                     .sizes = {260, 390, 210}};
     static const Arrangement learn{.offered = inspector + QStringList{"graph", "edits", "notes", "playground"},
                                    .front = {"graph", "window", "notes"},
                                    .moved = {{"graph", Left},

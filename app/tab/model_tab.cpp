@@ -7,6 +7,7 @@
 #include "app/commands/run_commands.h"
 #include "app/commands/step_commands.h"
 #include "app/commands/window_commands.h"
+#include "app/comparison/comparison_slot.h"
 #include "app/document/document.h"
 #include "app/document/file_watch.h"
 #include "app/main_window.h"
@@ -151,7 +152,7 @@ void ModelTab::connectWelcomePage()
     connect(welcome_, &WelcomePage::comparisonRequested, this, &ModelTab::askAndCompare);
     connect(welcome_, &WelcomePage::sampleComparisonRequested, this, [this, shared] {
         if (shared->unpackSamples())
-            files_->compareSamples();
+            window_.openComparison({samplesFolder() / "original.keras"}, {samplesFolder() / "port.onnx"});
     });
     connect(welcome_, &WelcomePage::sampleRequested, shared, [shared] { shared->openSample("sample.onnx"); });
     connect(welcome_, &WelcomePage::lessonChosen, shared,
@@ -193,7 +194,7 @@ bool ModelTab::offerToRunWith(const Path& file)
 
 void ModelTab::askAndCompare()
 {
-    files_->askAndCompare();
+    window_.compareWith(*this);
 }
 
 bool ModelTab::isOpen() const

@@ -43,7 +43,7 @@ public:
     void openPlayground();
     /// Opens Run With for an image or a NumPy file. False for any other file, or without a model to take it.
     bool offerToRunWith(const Path& file);
-    /// The other model is taken to be a conversion of this one, as its file has it. With none open, it asks for both.
+    /// Opens a comparison with this model as A, and asks for B. With no model open, both slots are empty.
     void askAndCompare();
 
     bool isOpen() const override;

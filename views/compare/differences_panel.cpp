@@ -52,24 +52,19 @@ DifferencesPanel::DifferencesPanel(QWidget* parent) : QWidget(parent), list_(new
 
 void DifferencesPanel::showComparison(std::shared_ptr<const compare::Comparison> comparison)
 {
-    constexpr size_t mostChanges = 1000;
-    constexpr int mostRows = 7;
+    constexpr int mostRows = 5;
     comparison_ = std::move(comparison);
     const Theme theme = Theme::of(this);
-    const auto add = [&](const std::string& kind, const std::string& name, const QColor& colour) {
-        auto* item = new QTreeWidgetItem(list_, {qt(kind), qt(printable(name))});
-        item->setForeground(0, colour);
-        item->setFont(0, Theme::font(13, QFont::DemiBold));
-        item->setToolTip(1, plainTip(item->text(1)));
-    };
     list_->clear();
-    for (const compare::Difference& difference : comparison_->differences)
-        add(describeCause(difference), comparison_->nameInB(difference.nodeB), theme.error);
-    for (size_t i = 0; comparison_->structure && i < std::min(comparison_->structure->size(), mostChanges); ++i) {
-        const compare::StructuralChange& change = (*comparison_->structure)[i];
-        add(std::string(compare::StructuralChange::kindNames[static_cast<size_t>(change.kind)]),
-            change.nodeB != NodeId::None ? comparison_->nameInB(change.nodeB) : comparison_->nameInA(change.nodeA),
-            theme.muted);
+    list_->hide();
+    if (comparison_ == nullptr)
+        return clearLayout(details_);
+    for (const compare::Difference& difference : comparison_->differences) {
+        auto* item = new QTreeWidgetItem(
+            list_, {qt(headingOf(difference)), qt(printable(comparison_->nameInB(difference.nodeB)))});
+        item->setForeground(0, theme.error);
+        item->setForeground(1, theme.muted);
+        item->setToolTip(1, plainTip(item->text(1)));
     }
     const int count = list_->topLevelItemCount();
     list_->setVisible(count > 1);
@@ -86,7 +81,7 @@ void DifferencesPanel::follow(NodeId inB)
     const std::vector<compare::Difference>& all = comparison_->differences;
     const int current = list_->indexOfTopLevelItem(list_->currentItem());
     const auto found = std::ranges::find(all, inB, &compare::Difference::nodeB);
-    if (found != all.end() && (current < 0 || current >= std::ssize(all) || all[current].nodeB != inB))
+    if (found != all.end() && (current < 0 || all[current].nodeB != inB))
         list_->setCurrentItem(list_->topLevelItem(static_cast<int>(found - all.begin())));
 }
 
@@ -95,13 +90,9 @@ void DifferencesPanel::showEntry(int row)
     clearLayout(details_);
     const auto index = static_cast<size_t>(row);
     const std::vector<compare::Difference>& differences = comparison_->differences;
-    if (row >= 0 && index < differences.size()) {
+    if (row >= 0) {
         addDifference(index);
         Q_EMIT nodesChosen(differences[index].nodeA, differences[index].nodeB);
-    } else if (row >= 0) {
-        const compare::StructuralChange& change = (*comparison_->structure)[index - differences.size()];
-        details_->addWidget(sentence(change.description));
-        Q_EMIT nodesChosen(change.nodeA, change.nodeB);
     }
     addOverview();
     details_->addStretch();
@@ -118,32 +109,16 @@ void DifferencesPanel::addHeading(const QString& text)
 void DifferencesPanel::addDifference(size_t index)
 {
     const compare::Difference& difference = comparison_->differences[index];
-    QLabel* title = sentence(describeCause(difference));
+    QLabel* title = sentence(headingOf(difference));
     title->setFont(Theme::font(17, QFont::DemiBold));
+    title->setObjectName("cause");
     details_->addWidget(title);
     QLabel* explanation = sentence(difference.explanation);
     explanation->setObjectName("explanation");
     details_->addWidget(explanation);
     for (const std::string& line : describeCode(*comparison_, difference))
         details_->addWidget(sentence(line, "muted"));
-    if (!difference.proposal.empty()) {
-        auto* box = new QFrame;
-        box->setProperty("role", "box");
-        auto* row = new QHBoxLayout(box);
-        row->addWidget(sentence(difference.proposal), 1);
-        auto* apply = new QPushButton(tr("Apply"));
-        apply->setObjectName("apply");
-        apply->setEnabled(!difference.edits.empty());
-        apply->setToolTip(apply->isEnabled()
-                              ? tr("This was tried, and the difference vanished. Undo takes it back.")
-                              : tr("B's format can't take this change in place. Repair All rewrites the model."));
-        connect(apply, &QPushButton::clicked, this, [this, index] { Q_EMIT repairChosen(index); });
-        row->addWidget(apply);
-        apply->setVisible(difference.isRepaired);
-        details_->addWidget(box);
-    }
-    if (!difference.advice.empty())
-        details_->addWidget(sentence(difference.advice, "muted"));
+    addRepair(index);
     const auto addPicture = [&](const QString& heading, const char* name, PictureView::Source source) {
         addHeading(heading);
         auto* view = new PictureView(true);
@@ -167,6 +142,35 @@ void DifferencesPanel::addDifference(size_t index)
                    [owner = comparison_, index](const compare::Palette& palette, double width, double height) {
                        return heatMapPicture(owner->differences[index].heat, palette, width, height);
                    });
+}
+
+void DifferencesPanel::addRepair(size_t index)
+{
+    const compare::Difference& difference = comparison_->differences[index];
+    if (!difference.proposal.empty()) {
+        auto* box = new QFrame;
+        box->setProperty("role", "box");
+        auto* row = new QHBoxLayout(box);
+        std::string text = difference.proposal;
+        if (difference.isRepaired && difference.edits.empty())
+            text += comparison_->repair.isInPlace
+                        ? " Repair All includes this."
+                        : " B's format can't take this change in place, but Repair All writes the model anew.";
+        row->addWidget(sentence(text), 1);
+        if (difference.isRepaired && !difference.edits.empty()) {
+            auto* apply = new QPushButton(tr("Apply"));
+            apply->setObjectName("apply");
+            apply->setProperty("role", "primary");
+            apply->setToolTip(tr("This was tried, and the difference vanished. Undo takes it back."));
+            connect(apply, &QPushButton::clicked, this, [this, index] { Q_EMIT repairChosen(index); });
+            row->addWidget(apply);
+        }
+        details_->addWidget(box);
+    }
+    if (!difference.advice.empty()) {
+        addHeading(tr("Before the next export"));
+        details_->addWidget(sentence(difference.advice));
+    }
 }
 
 void DifferencesPanel::addOverview()

@@ -16,7 +16,7 @@ class DifferencesPanel : public QWidget {
 public:
     explicit DifferencesPanel(QWidget* parent = nullptr);
 
-    /// Lists the differences, and chooses the first.
+    /// Lists the differences, and chooses the first. Null empties it.
     void showComparison(std::shared_ptr<const compare::Comparison> comparison);
     /// Shows the difference at this node of B, if there is one.
     void follow(NodeId inB);
@@ -29,6 +29,7 @@ Q_SIGNALS:
 private:
     void showEntry(int row);
     void addDifference(size_t index);
+    void addRepair(size_t index);
     void addOverview();
     void addHeading(const QString& text);
 

@@ -1,14 +1,11 @@
 #include "views/compare/graph_pair.h"
 
-#include "core/support/text.h"
+#include "core/compare/twins/twins.h"
 #include "views/canvas/canvas.h"
-#include "views/qt_text.h"
+#include "views/compare/slot_view.h"
 #include "views/theme.h"
-#include "views/widgets.h"
 
-#include <QBoxLayout>
 #include <QEvent>
-#include <QLabel>
 
 namespace axiscope {
 
@@ -20,66 +17,72 @@ NodeId GraphPair::Pane::partnerNear(NodeId node) const
     return (next == partners.end() ? std::prev(next) : next)->second;
 }
 
-GraphPair::GraphPair(QWidget* parent) : QSplitter(parent)
+GraphPair::GraphPair(QWidget* parent)
+    : QSplitter(parent),
+      panes_{Pane{new SlotView("A", tr("The original"))}, Pane{new SlotView("B", tr("Its conversion"))}}
 {
+    setObjectName("places");
     setChildrenCollapsible(false);
     setHandleWidth(1);
-    build(a_, b_, "canvasA");
-    build(b_, a_, "canvasB");
+    for (size_t side = 0; side < panes_.size(); ++side) {
+        Canvas* canvas = &slot(side).canvas();
+        addWidget(&slot(side));
+        canvas->view()->installEventFilter(this);
+        connect(canvas, &Canvas::selectionChanged, this, [this, side] { followSelection(side); });
+        connect(canvas, &Canvas::viewMoved, this, [this, side, canvas] {
+            const bool leads = isLinked_ && leader_ == &panes_[side];
+            if (const NodeId partner = leads ? panes_[side].partnerNear(canvas->middleNode()) : NodeId::None;
+                partner != NodeId::None)
+                slot(1 - side).canvas().centreOnNode(partner);
+        });
+    }
     setSizes({10'000, 10'000});
+    setFocusProxy(&slot(1).canvas());
 }
 
-void GraphPair::build(Pane& pane, Pane& other, const char* name)
+Canvas& GraphPair::leadingCanvas() const
 {
-    pane.frame = new QWidget;
-    pane.title = plainLabel();
-    pane.title->setFont(Theme::font(13, QFont::DemiBold));
-    pane.title->setContentsMargins(12, 6, 12, 6);
-    pane.canvas = new Canvas;
-    pane.canvas->setObjectName(name);
-    auto* layout = new QVBoxLayout(pane.frame);
-    layout->setContentsMargins(0, 0, 0, 0);
-    layout->setSpacing(0);
-    layout->addWidget(pane.title);
-    layout->addWidget(pane.canvas, 1);
-    addWidget(pane.frame);
-    pane.canvas->view()->installEventFilter(this);
+    return (leader_ != nullptr ? *leader_ : panes_[1]).view->canvas();
+}
 
-    connect(pane.canvas, &Canvas::selectionChanged, this, [this, &pane, &other] {
-        const NodeId node = pane.canvas->selection().node;
-        if (node == NodeId::None)
-            return;
-        if (std::exchange(pane.requested, NodeId::None) != NodeId::None)
-            pane.canvas->centreOnNode(node);
-        else if (isLinked_ && leader_ != &other)
-            request(other, pane.partnerNear(node));
-        if (&pane == &b_)
-            Q_EMIT selectedInB(node);
-    });
-    connect(pane.canvas, &Canvas::viewMoved, this, [this, &pane, &other] {
-        const NodeId partner =
-            isLinked_ && leader_ == &pane ? pane.partnerNear(pane.canvas->middleNode()) : NodeId::None;
-        if (partner != NodeId::None)
-            other.canvas->centreOnNode(partner);
-    });
+void GraphPair::followSelection(size_t side)
+{
+    Pane& pane = panes_[side];
+    const NodeId node = pane.view->canvas().selection().node;
+    // A new layout selects the same node again.
+    const bool isNew = std::exchange(pane.selected, node) != node;
+    if (node == NodeId::None)
+        return;
+    if (std::exchange(pane.requested, NodeId::None) != NodeId::None)
+        return pane.view->canvas().centreOnNode(node);
+    if (!isNew)
+        return;
+    const NodeId inA = side == 0 ? node : NodeId::None;
+    const NodeId inB = side == 1 ? node : NodeId::None;
+    if (isLinked_ && comparison_ != nullptr) {
+        const NodeId twin = counterpartIn(*comparison_, twinsOf(*comparison_, inA, inB), inA, inB);
+        twin != NodeId::None ? request(panes_[1 - side], twin) : slot(1 - side).canvas().view()->select(std::nullopt);
+    }
+    Q_EMIT selected(inA, inB);
 }
 
 void GraphPair::request(Pane& pane, NodeId node)
 {
-    if (node == NodeId::None || pane.analysis == nullptr)
+    Canvas& canvas = pane.view->canvas();
+    if (node == NodeId::None)
         return;
-    if (pane.canvas->selection().node != node) {
+    if (canvas.selection().node != node || canvas.isLayingOut()) {
         pane.requested = node;
-        pane.canvas->goToOrigin(node);
+        canvas.goToOrigin(node);
     }
-    pane.canvas->centreOnNode(node);
+    canvas.centreOnNode(node);
 }
 
 bool GraphPair::eventFilter(QObject* watched, QEvent* event)
 {
     if (event->type() == QEvent::MouseButtonPress || event->type() == QEvent::Wheel ||
         event->type() == QEvent::KeyPress) {
-        leader_ = watched == a_.canvas->view() ? &a_ : &b_;
+        leader_ = &panes_[watched == slot(0).canvas().view() ? 0 : 1];
         leader_->requested = NodeId::None;
     }
     return QSplitter::eventFilter(watched, event);
@@ -88,49 +91,36 @@ bool GraphPair::eventFilter(QObject* watched, QEvent* event)
 void GraphPair::select(NodeId inA, NodeId inB)
 {
     leader_ = nullptr;
-    request(a_, inA != NodeId::None ? inA : b_.partnerNear(inB));
-    request(b_, inB != NodeId::None ? inB : a_.partnerNear(inA));
+    request(panes_[0], inA != NodeId::None ? inA : panes_[1].partnerNear(inB));
+    request(panes_[1], inB != NodeId::None ? inB : panes_[0].partnerNear(inA));
+    Q_EMIT selected(inA, inB);
 }
 
-void GraphPair::showModels(const std::shared_ptr<const Analysis>& a, const std::shared_ptr<const Analysis>& b)
+void GraphPair::showComparison(std::shared_ptr<const compare::Comparison> comparison,
+                               const std::vector<LayerAgreement>& layers)
 {
-    for (const auto& [pane, analysis, letter] : {std::tuple(&a_, a, "A"), {&b_, b, "B"}}) {
-        pane->frame->setVisible(analysis != nullptr);
-        if (std::exchange(pane->analysis, analysis) == analysis || analysis == nullptr)
-            continue;
-        const Model& model = *analysis->model;
-        const Path path = model.path.has_filename() ? model.path : model.path.parent_path();
-        pane->title->setText(qt(fmt::format("{}   {}  ·  {}, {}", letter, printable(utf8(path.filename())),
-                                            model.format.name, counted(analysis->source.nodeCount(), "node"))));
-        pane->canvas->showSnapshot(ModelSnapshot(analysis), {}, false);
-    }
-}
-
-void GraphPair::showComparison(const compare::Comparison& comparison)
-{
+    using enum LayerAgreement::State;
+    comparison_ = std::move(comparison);
     const Theme theme = Theme::of(this);
-    std::unordered_map<NodeId, QColor> tintsOfA;
-    std::unordered_map<NodeId, QColor> tintsOfB;
-    a_.partners.clear();
-    b_.partners.clear();
-    const auto pair = [&](NodeId inA, NodeId inB, const QColor& colour) {
-        tintsOfA[inA] = tintsOfB[inB] = colour;
-        if (inA != NodeId::None && inB != NodeId::None) {
-            a_.partners[inA] = inB;
-            b_.partners[inB] = inA;
+    std::array<std::unordered_map<NodeId, QColor>, 2> tints;
+    for (Pane& pane : panes_)
+        pane.partners.clear();
+    // A node of A may have several twins, and shows the worst.
+    for (const auto& [state, colour] :
+         {std::pair(Agrees, theme.success), {Echoes, theme.warning}, {Faulty, theme.error}}) {
+        for (const LayerAgreement& layer : layers) {
+            if (layer.state != state)
+                continue;
+            tints[1][layer.inB] = colour;
+            if (layer.inA != NodeId::None) {
+                tints[0][layer.inA] = colour;
+                panes_[0].partners[layer.inA] = layer.inB;
+                panes_[1].partners[layer.inB] = layer.inA;
+            }
         }
-    };
-    for (const compare::VariableMatch& match : comparison.matches) {
-        // A faulty reshape is matched with the node before it in A, which is no echo of it.
-        if (std::ranges::count(comparison.differences, match.nodeB, &compare::Difference::nodeB) == 0)
-            pair(match.nodeA, match.nodeB, match.agreesAsGiven() ? theme.success : theme.warning);
     }
-    for (const compare::Difference& difference : comparison.differences)
-        pair(difference.nodeA, difference.nodeB, theme.error);
-    tintsOfA.erase(NodeId::None);
-    tintsOfB.erase(NodeId::None);
-    a_.canvas->setTints(tintsOfA);
-    b_.canvas->setTints(tintsOfB);
+    for (size_t side = 0; side < panes_.size(); ++side)
+        slot(side).canvas().setTints(std::move(tints[side]));
 }
 
 } // namespace axiscope

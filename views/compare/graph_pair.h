@@ -1,55 +1,58 @@
 #pragma once
 
-#include "core/compare/comparison.h"
+#include "views/compare/layer_agreement.h"
 
 #include <QSplitter>
-
-class QLabel;
 
 namespace axiscope {
 
 class Canvas;
+class SlotView;
 
-/// Two models' graphs side by side, coloured by how they agree. Selecting or scrolling in one moves the other.
+/// The two slots of a comparison side by side, with their graphs coloured by how they agree. Selecting or scrolling in
+/// one graph moves the other.
 class GraphPair : public QSplitter {
     Q_OBJECT
 
 public:
     explicit GraphPair(QWidget* parent = nullptr);
 
-    /// `a` is null for dumped tensors, which have no graph.
-    void showModels(const std::shared_ptr<const Analysis>& a, const std::shared_ptr<const Analysis>& b);
-    void showComparison(const compare::Comparison& comparison);
+    /// 0 is A, and 1 is B.
+    SlotView& slot(size_t side) const { return *panes_.at(side).view; }
+    /// The one that the user last touched, or else B's.
+    Canvas& leadingCanvas() const;
+    /// Without a comparison, no node has a colour.
+    void showComparison(std::shared_ptr<const compare::Comparison> comparison,
+                        const std::vector<LayerAgreement>& layers);
     /// Either may be none.
     void select(NodeId inA, NodeId inB);
     void setLinked(bool isLinked) { isLinked_ = isLinked; }
 
 Q_SIGNALS:
-    void selectedInB(axiscope::NodeId node);
+    /// The user has selected a node in one graph, and the other is none; or `select` has chosen both.
+    void selected(axiscope::NodeId inA, axiscope::NodeId inB);
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     struct Pane {
-        QWidget* frame = nullptr;
-        QLabel* title = nullptr;
-        Canvas* canvas = nullptr;
-        std::shared_ptr<const Analysis> analysis;
+        SlotView* view = nullptr;
         /// From this model's nodes to the other's.
         std::map<NodeId, NodeId> partners;
         /// A selection that is waiting for a layout. When it arrives, the other side must not answer it.
         NodeId requested = NodeId::None;
+        NodeId selected = NodeId::None;
 
         /// The partner of this node, or of the next one that has any.
         NodeId partnerNear(NodeId node) const;
     };
 
-    void build(Pane& pane, Pane& other, const char* name);
+    void followSelection(size_t side);
     void request(Pane& pane, NodeId node);
 
-    Pane a_;
-    Pane b_;
+    std::array<Pane, 2> panes_;
+    std::shared_ptr<const compare::Comparison> comparison_;
     bool isLinked_ = true;
     /// The side that the user last touched. Only it moves the other, or the two would chase each other.
     Pane* leader_ = nullptr;

@@ -49,10 +49,10 @@ EditsPanel::EditsPanel() : title_(plainLabel()), effect_(plainLabel({}, "muted")
     connect(save, &QPushButton::clicked, this, &EditsPanel::saveRequested);
 }
 
-void EditsPanel::showEdits(const std::vector<ListedEdit>& edits)
+void EditsPanel::showEdits(const std::vector<ListedEdit>& edits, const std::string& noun)
 {
     constexpr size_t mostListed = 100;
-    title_->setText(qt(counted(edits.size(), "edit")));
+    title_->setText(qt(counted(edits.size(), noun)));
     clearLayout(rows_);
     for (const ListedEdit& edit : edits | std::views::reverse | std::views::take(mostListed))
         addRow(edit);
@@ -74,6 +74,7 @@ void EditsPanel::addRow(const ListedEdit& edit)
     line->setContentsMargins({});
     line->addWidget(text, 1);
     line->addWidget(revert, 0, Qt::AlignTop);
+    revert->setVisible(!edit.indices.empty());
     rows_->addWidget(row);
     row->show();
     connect(text, &QLabel::linkActivated, this, [this, node = edit.node] { Q_EMIT nodeChosen(node); });

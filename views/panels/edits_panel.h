@@ -17,7 +17,8 @@ class EditsPanel : public QFrame {
 public:
     EditsPanel();
 
-    void showEdits(const std::vector<ListedEdit>& edits);
+    /// `noun` is what the title calls each. One without indices can't be reverted by itself.
+    void showEdits(const std::vector<ListedEdit>& edits, const std::string& noun);
     void showEffect(const QString& text, bool breaksModel);
 
 Q_SIGNALS:
