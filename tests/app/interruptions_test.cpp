@@ -1,5 +1,5 @@
 // Work that is cut short: by the user during a job, or by a crash.
-#include "app/comparison_window.h"
+#include "app/comparison/comparison_tab.h"
 #include "app/workspace/recovery.h"
 #include "app/workspace/workspace_commands.h"
 #include "core/edits/edit_text.h"
@@ -7,6 +7,7 @@
 #include "tests/support/confinement.h"
 #include "tests/support/pace.h"
 #include "tests/support/window_driver.h"
+#include "views/report_table.h"
 
 #include <QMessageBox>
 #include <QPlainTextEdit>
@@ -120,17 +121,16 @@ class InterruptionsTest : public QObject, WindowDriver {
                  chooseFile(scratch_ / "values.npy");
              }},
             {"Comparing", compare},
-            {"Saving", [this] { comparison()->saveReport(scratch_ / "report.html"); }},
+            {"Copying the table", [this] { inTab<ReportTable>()->copy(); }},
+            {"Saving the table", [this] { inTab<ReportTable>()->saveCsv(scratch_ / "layers.csv"); }},
         };
     }
 
-    static ComparisonWindow* comparison()
+    void closeComparison()
     {
-        for (QWidget* widget : QApplication::topLevelWidgets()) {
-            if (auto* found = qobject_cast<ComparisonWindow*>(widget))
-                return found;
-        }
-        return nullptr;
+        if (auto* comparison = window_ ? window_->findChild<ComparisonTab*>() : nullptr)
+            window_->closeTab(comparison);
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     }
 
     static Job* running(const QString& title)
@@ -158,8 +158,6 @@ class InterruptionsTest : public QObject, WindowDriver {
             return window_->open(other_);
         if (how == Interruption::OpenInPlace)
             return document().open(other_);
-        if (comparison() != nullptr)
-            comparison()->close();
         if (how == Interruption::CloseWindow) {
             window_.reset();
         } else {
@@ -213,11 +211,7 @@ private Q_SLOTS:
         startProgram();
     }
 
-    void cleanup()
-    {
-        delete comparison();
-        closeWindow();
-    }
+    void cleanup() { closeWindow(); }
 
     void everyKindOfJobIsInterrupted()
     {
@@ -254,7 +248,7 @@ private Q_SLOTS:
             raise("Window");
             find<QLineEdit>("search")->clear();
             raise("Steps");
-            if (title == "Saving")
+            if (title.endsWith("the table"))
                 causes().at("Comparing")();
             Pace::settle();
 
@@ -269,7 +263,7 @@ private Q_SLOTS:
             } while (!isInterrupted && !Pace::runningJobs().isEmpty());
             QVERIFY(isInterrupted);
             Pace::settle();
-            delete comparison();
+            closeComparison();
             if (how == OpenInPlace || how == OpenBeside) {
                 const QList<ModelTab*> tabs = modelTabs();
                 QVERIFY(std::ranges::any_of(tabs, [&](const ModelTab* tab) {

@@ -1,5 +1,7 @@
 // What a write may replace, and what is left when it is refused, fails or is interrupted.
-#include "app/comparison_window.h"
+#include "app/comparison/comparison_document.h"
+#include "app/comparison/comparison_files.h"
+#include "app/comparison/comparison_tab.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/workspace/workspace.h"
@@ -229,14 +231,15 @@ private Q_SLOTS:
             VERIFY_CONTAINS(banner(), name + ": This file is being read");
         }
 
-        ComparisonWindow comparison(toolbox(), here_ / "a.keras", here_ / "b.onnx");
+        ComparisonTab& comparison = window_->openComparison({here_ / "a.keras"}, {here_ / "b.onnx"});
         int refusals = 0;
-        connect(&comparison, &ComparisonWindow::failed, this, [&] { ++refusals; });
-        QTRY_VERIFY_WITH_TIMEOUT(comparison.comparison() != nullptr, 60'000);
-        comparison.saveReport(here_ / "b.onnx");
+        connect(&comparison, &ComparisonTab::failed, this, [&] { ++refusals; });
+        QTRY_VERIFY_WITH_TIMEOUT(comparison.document().hasVerdict(), 60'000);
+        comparison.files().saveReport(comparison.verdict(), here_ / "b.onnx");
         QTRY_COMPARE(refusals, 1);
-        comparison.saveModel(here_ / "a.keras");
+        comparison.files().saveModel(here_ / "a.keras");
         QTRY_COMPARE(refusals, 2);
+        window_->closeTab(&comparison);
         QVERIFY(everythingIn(here_) == before);
 
         // The file that the model was last saved as may be saved again, and is kept from other writes.

@@ -1,6 +1,7 @@
 // Names from a model or a workspace must be shown as they are, whatever Qt, XML, HTML or DOT could read into them.
 
-#include "app/comparison_window.h"
+#include "app/comparison/comparison_document.h"
+#include "app/comparison/comparison_tab.h"
 #include "core/workspace/workspace.h"
 #include "tests/support/onnx_fixtures.h"
 #include "tests/support/window_driver.h"
@@ -342,13 +343,14 @@ private Q_SLOTS:
 
     void inAComparison()
     {
-        ComparisonWindow window(toolbox(), a_, b_);
-        window.show();
-        QTRY_VERIFY_WITH_TIMEOUT(window.isDrawn(), 60'000);
-        QVERIFY(window.comparison() && !window.comparison()->differences.empty());
+        const ComparisonTab& tab = window_->openComparison({a_}, {b_});
+        settle();
+        QVERIFY(tab.document().hasVerdict() && !tab.document().comparison()->differences.empty());
         Reader reader;
-        for (const char* dialog : {"inputs", "options"})
-            readDialog(reader, partOf<QAction>(window, dialog));
+        for (const auto& [panel, dialog] : {std::pair("cause", "inputs"), {"attribute-pairs", "options"}}) {
+            showPanel(panel);
+            readDialog(reader, command(dialog));
+        }
         VERIFY_NONE(complaintsOf(reader, {"label", "item", "title"}));
     }
 

@@ -1,4 +1,5 @@
-#include "app/comparison_window.h"
+#include "app/comparison/comparison_document.h"
+#include "app/comparison/comparison_tab.h"
 #include "tests/support/onnx_fixtures.h"
 #include "tests/support/window_driver.h"
 #include "views/canvas/minimap.h"
@@ -63,16 +64,13 @@ class NavigationTest : public QObject, WindowDriver {
         return texts;
     }
 
-    static std::string causesInNewComparison()
+    std::string causesInNewComparison() const
     {
-        for (QWidget* each : QApplication::topLevelWidgets()) {
-            const std::unique_ptr<ComparisonWindow> found(qobject_cast<ComparisonWindow*>(each));
-            if (found && QTest::qWaitFor([&] { return found->isDrawn(); }, 60'000) && found->comparison())
-                return join(found->comparison()->differences, " ", [](const compare::Difference& difference) {
-                    return std::string(nameOf(difference.cause));
-                });
-        }
-        return "no comparison";
+        const auto* tab = qobject_cast<ComparisonTab*>(&window_->front());
+        if (tab == nullptr || !tab->document().hasVerdict())
+            return "no comparison";
+        return join(tab->document().comparison()->differences, " ",
+                    [](const compare::Difference& difference) { return std::string(nameOf(difference.cause)); });
     }
 
 private Q_SLOTS:
@@ -307,9 +305,12 @@ private Q_SLOTS:
     void aComparisonIsStartedFromTheWelcomePage()
     {
         click(find<QPushButton>("compareModels"));
-        answerFileDialog(sourcePath("tests/data/pairs/lenet/a.h5"));
-        answerFileDialog(sourcePath("tests/data/pairs/lenet/b.onnx"));
+        for (const char* file : {"a.h5", "b.onnx"}) {
+            click(find<QPushButton>("chooseFile"));
+            answerFileDialog(sourcePath("tests/data/pairs/lenet") / file);
+        }
         COMPARE_TEXT(causesInNewComparison(), "axis-order");
+        press("close");
         click(find<QPushButton>("compareSamples"));
         COMPARE_TEXT(causesInNewComparison(), "padding-amount axis-order");
     }

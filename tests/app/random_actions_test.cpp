@@ -1,5 +1,6 @@
 // AXISCOPE_RANDOM_SEED and AXISCOPE_RANDOM_ACTIONS choose the run. AXISCOPE_RANDOM_LOG=1 prints each action before it
 // is taken.
+#include "app/comparison/comparison_slot.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "core/formats/open.h"
 #include "tests/support/confinement.h"
@@ -133,10 +134,6 @@ private Q_SLOTS:
     {
         if (user_)
             user_->rest();
-        for (QWidget* widget : QApplication::topLevelWidgets()) {
-            if (widget->inherits("axiscope::ComparisonWindow"))
-                widget->deleteLater();
-        }
         window_.reset();
         Pace::settle();
         user_.reset();
@@ -220,8 +217,7 @@ private Q_SLOTS:
         Pace::settle();
         window_->document().run({});
         window_->tab().canvas().goToOrigin(findNode(window_->document().analysis().source, "conv"));
-        ComparisonWindow comparison(toolbox(), a, a.parent_path() / "b.onnx");
-        comparison.show();
+        window_->openComparison({a}, {a.parent_path() / "b.onnx"});
         Pace::settle();
         const QList<QScrollArea*> areas = inAllWindows<QScrollArea>();
         QVERIFY(areas.size() >= 4);

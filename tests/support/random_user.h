@@ -1,6 +1,5 @@
 #pragma once
 
-#include "app/comparison_window.h"
 #include "app/document/document.h"
 #include "app/main_window.h"
 #include "app/tab/model_tab.h"
@@ -45,7 +44,7 @@ public:
         if (hands_.isHolding() && !hands_.oneIn(8))
             goOnDragging();
         else if (!answer())
-            work(frontWindow());
+            work(&window_);
         isActing_ = false;
         // The next action meets jobs that have just started, their successors, or a window at rest.
         const int patience = hands_.below(20);
@@ -95,16 +94,6 @@ private:
     {
         return object->metaObject()->className() + QString(" ") + object->objectName() + " " +
                object->property("text").toString().left(40);
-    }
-
-    QMainWindow* frontWindow()
-    {
-        for (QWidget* widget : QApplication::topLevelWidgets()) {
-            if (auto* comparison = qobject_cast<ComparisonWindow*>(widget);
-                comparison != nullptr && widget->isVisible())
-                return comparison;
-        }
-        return &window_;
     }
 
     void goOnDragging()
@@ -207,7 +196,7 @@ private:
 
     void triggerOneOf(const QStringList& names)
     {
-        QList<QAction*> commands = commandsOf(window_.tab().menus());
+        QList<QAction*> commands = commandsOf(window_.front().menus());
         commands.removeIf([&](const QAction* command) { return !names.contains(command->objectName()); });
         trigger(commands);
     }
@@ -227,8 +216,8 @@ private:
             workOnAnything(window);
         else if (choice < 55)
             resize(window);
-        else if (window != &window_)
-            workOnComparison(window, choice < 63);
+        else if (window_.front().mode() == WorkMode::Compare)
+            choice < 60 ? triggerOneOf({"close"}) : trigger(commandsOf(window_.front().menus()));
         else if (!window_.document().isOpen() || choice < 56 || tabCount() > mostTabs)
             openOrClose();
         else if (choice < 60 && meddle)
@@ -240,14 +229,6 @@ private:
                           "changeAttribute", "outputSize"});
         else
             trigger(commandsOf(window_.tab().menus()));
-    }
-
-    void workOnComparison(QMainWindow* window, bool closes)
-    {
-        if (!closes)
-            return operateControl(window);
-        announce("close comparison", {});
-        window->close();
     }
 
     void openOrClose()
