@@ -2,7 +2,7 @@
 #include "core/ops/kernels/strided.h"
 #include "core/ops/normalization.h"
 #include "core/ops/reduce.h"
-#include "core/passes/rules/polynomial.h"
+#include "core/passes/rules/deviation.h"
 #include "core/passes/rules/precision.h"
 #include "core/passes/rules/rules.h"
 #include "core/support/text.h"
@@ -100,18 +100,6 @@ std::optional<Mean> meanOf(const Graph& graph, VariableId variable)
     return Mean{node, first};
 }
 
-/// The root of a variance plus epsilon, or of a mean square.
-struct Deviation {
-    Nodes nodes;
-    /// Its reciprocal, in terms of the root's result.
-    Polynomial inverse;
-    double epsilon = 0;
-    size_t axis = 0;
-    VariableId x = VariableId::None;
-    /// None for a mean square.
-    VariableId mean = VariableId::None;
-};
-
 /// Finds the `x`, and any mean of it, such that `squares` is the square of their difference.
 bool findCentre(const Graph& graph, VariableId squares, Deviation& deviation)
 {
@@ -136,24 +124,6 @@ bool findCentre(const Graph& graph, VariableId squares, Deviation& deviation)
     const Node* square = plainProducer(graph, squares);
     deviation.x = square == nullptr ? VariableId::None : square->input(0);
     return square != nullptr && isSquareOf(Polynomial(deviation.x), {deviation.x});
-}
-
-std::optional<Deviation> deviationOf(const Graph& graph, VariableId variable)
-{
-    const Node* root = plainProducer(graph, variable);
-    const double power = computes(root, ops::Binary::Function::Pow) ? scalarOf(graph, root->input(1)).value_or(0)
-                                                                    : (computes(root, Unary::Sqrt) ? 0.5 : 0);
-    const Node* sum = std::abs(power) == 0.5 ? plainProducer(graph, root->input(0)) : nullptr;
-    if (!computes(sum, ops::Binary::Function::Add))
-        return std::nullopt;
-    const size_t side = scalarOf(graph, sum->input(1)) ? 1 : 0;
-    const auto epsilon = scalarOf(graph, sum->input(side));
-    const auto variance = epsilon ? meanOf(graph, sum->input(1 - side)) : std::nullopt;
-    if (!variance)
-        return std::nullopt;
-    Deviation deviation{
-        {root, sum, variance->node}, Polynomial(variable, power > 0 ? -1 : 1), *epsilon, variance->axis};
-    return findCentre(graph, variance->node->input(0), deviation) ? std::optional(deviation) : std::nullopt;
 }
 
 /// `coefficient` times the constant that is in `monomial`, if any, stretched over the normalized axes.
@@ -223,6 +193,24 @@ Proposal asLayerNorm(const Graph& graph, const Node& node, VariableId root, Devi
 }
 
 } // namespace
+
+std::optional<Deviation> deviationOf(const Graph& graph, VariableId variable)
+{
+    const Node* root = plainProducer(graph, variable);
+    const double power = computes(root, ops::Binary::Function::Pow) ? scalarOf(graph, root->input(1)).value_or(0)
+                                                                    : (computes(root, Unary::Sqrt) ? 0.5 : 0);
+    const Node* sum = std::abs(power) == 0.5 ? plainProducer(graph, root->input(0)) : nullptr;
+    if (!computes(sum, ops::Binary::Function::Add))
+        return std::nullopt;
+    const size_t side = scalarOf(graph, sum->input(1)) ? 1 : 0;
+    const auto epsilon = scalarOf(graph, sum->input(side));
+    const auto variance = epsilon ? meanOf(graph, sum->input(1 - side)) : std::nullopt;
+    if (!variance)
+        return std::nullopt;
+    Deviation deviation{
+        {root, sum, variance->node}, Polynomial(variable, power > 0 ? -1 : 1), *epsilon, variance->axis};
+    return findCentre(graph, variance->node->input(0), deviation) ? std::optional(deviation) : std::nullopt;
+}
 
 Proposal recogniseActivation(const Graph& graph, const Node& node)
 {
