@@ -42,7 +42,7 @@ public:
             ->type_name("F.png");
         app_.add_option("--select", options_.select, "Select this node")->type_name("NODE");
         app_.add_option("--size", options_.size, "The window's width and height")->type_name("WxH");
-        app_.add_flag("--expand", options_.expands, "Open all groups");
+        app_.add_flag("--expand", options_.expands, "The same as --level nodes");
         app_.add_option("--zoom", options_.zoom, "Up to 400, or 0 for the whole graph")
             ->type_name("PERCENT")
             ->check(CLI::Range(0.0, 400.0).description(""));
@@ -270,6 +270,13 @@ private:
         app.add_option("--theme", options_.theme, "The colours")
             ->type_name("THEME")
             ->check(CLI::IsMember({"light", "dark"}));
+        const std::vector<std::string> levels(levelNames.begin(), levelNames.end());
+        const auto choose = [this](const std::string& name) {
+            options_.level = static_cast<Level>(std::ranges::find(levelNames, name) - levelNames.begin());
+        };
+        app.add_option_function<std::string>("--level", choose, "Draw blocks, layers or every node")
+            ->type_name("LEVEL")
+            ->check(CLI::IsMember(levels));
         app.add_flag("--horizontal", options_.isHorizontal, "Draw from left to right");
     }
 

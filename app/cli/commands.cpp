@@ -123,8 +123,9 @@ int render(const Options& options, const Toolbox& toolbox)
     QtArguments arguments(true);
     const QGuiApplication application(arguments.count, arguments.values.data());
     const Flow flow = options.isHorizontal ? Flow::Horizontal : Flow::Vertical;
-    const std::vector<std::string> notices = writePicture(snapshot, Theme::make(options.theme == "dark"),
-                                                          options.output, ProgressLine("Drawing").progress(), flow);
+    const std::vector<std::string> notices =
+        writePicture(snapshot, Theme::make(options.theme == "dark"), options.output, ProgressLine("Drawing").progress(),
+                     flow, options.level.value_or(Level::Nodes));
     printWritten(options.output, notices, options.json);
     return 0;
 }

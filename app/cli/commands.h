@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/snapshot.h"
+#include "core/diagram/folding.h"
 #include "core/model/toolbox.h"
 #include "views/input_files.h"
 
@@ -49,6 +49,7 @@ struct Options {
     std::string select;
     std::string size;
     bool expands = false;
+    std::optional<Level> level;
     std::optional<double> zoom;
 };
 

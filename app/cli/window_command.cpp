@@ -74,9 +74,7 @@ int show(const Options& options, const Toolbox& toolbox)
                      [&](const QString& message) { failure = message; });
     Canvas& canvas = window.tab().canvas();
     if (options.isHorizontal)
-        window.tab().findChild<QAction*>("horizontal")->trigger();
-    if (options.expands)
-        canvas.changeViewing([](Viewing& viewing) { viewing.opensCollapsed = false; });
+        canvas.changeViewing([](Viewing& viewing) { viewing.flow = Flow::Horizontal; });
     if (!options.model.empty())
         window.open(options.model, bindingsOf(options), options.reading);
     else
@@ -138,6 +136,7 @@ int window(const Options& options, const Toolbox& toolbox)
     QApplication::setApplicationVersion(AXISCOPE_VERSION);
     QApplication::setDesktopFileName("axiscope");
     QApplication::setWindowIcon(QIcon::fromTheme("axiscope"));
+    Canvas::setFirstLevel(options.expands ? Level::Nodes : options.level);
     const int status = options.other.empty() ? show(options, toolbox) : showComparison(options, toolbox);
     // The window has cancelled its jobs, but they may still be using fonts.
     QThreadPool::globalInstance()->waitForDone();

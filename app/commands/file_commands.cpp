@@ -236,16 +236,26 @@ void FileCommands::exportTo(const Target& target, const ExportOptions& options)
                       {nameFilter(qt(target.title), {target.extension})}, write);
 }
 
-void FileCommands::exportPicture(Flow flow, const SceneSource& sceneOf)
+void FileCommands::exportPicture(Flow flow, Level level)
 {
-    const QString filter = sceneOf ? tr("Pictures (*.svg *.png *.pdf)") : tr("Pictures (*.svg *.png *.pdf *.dot)");
-    askForNewFile(tr("Export a Picture"), ".svg", {filter}, [this, flow, sceneOf](const Path& path) {
+    const QString filter =
+        level == Level::Nodes ? tr("Pictures (*.svg *.png *.pdf *.dot)") : tr("Pictures (*.svg *.png *.pdf)");
+    askForNewFile(tr("Export a Picture"), ".svg", {filter}, [this, flow, level](const Path& path) {
         document_.write(path,
                         [=, snapshot = document_.snapshot(), theme = Theme::of(window_)](const Progress& progress) {
-                            return sceneOf ? writePicture(sceneOf(progress), theme, path, progress)
-                                           : writePicture(snapshot, theme, path, progress, flow);
+                            return writePicture(snapshot, theme, path, progress, flow, level);
                         });
     });
+}
+
+void FileCommands::exportScene(const SceneSource& sceneOf)
+{
+    askForNewFile(tr("Export a Picture"), ".svg", {tr("Pictures (*.svg *.png *.pdf)")},
+                  [this, sceneOf](const Path& path) {
+                      document_.write(path, [=, theme = Theme::of(window_)](const Progress& progress) {
+                          return writePicture(sceneOf(progress), theme, path, progress);
+                      });
+                  });
 }
 
 void FileCommands::exportPart(const ModelSnapshot& snapshot, const VariableIds& from, const VariableIds& to)

@@ -29,9 +29,10 @@ public:
     /// Asks what is to become of unsaved edits.
     void reload();
     void exportTo(const Target& target, const ExportOptions& options = {});
-    /// Of the whole graph, or else of what `sceneOf` gives on another thread.
+    void exportPicture(Flow flow, Level level);
+    /// It is called on another thread.
     using SceneSource = std::function<std::shared_ptr<const Scene>(const Progress&)>;
-    void exportPicture(Flow flow, const SceneSource& sceneOf = {});
+    void exportScene(const SceneSource& sceneOf);
     void exportPart(const ModelSnapshot& snapshot, const VariableIds& from, const VariableIds& to);
     void saveValues(const Tensor& tensor);
 

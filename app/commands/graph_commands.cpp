@@ -53,14 +53,17 @@ GraphCommands::GraphCommands(Canvas& canvas, FileCommands& files, CommandList& c
 
 void GraphCommands::addToView(QMenu* menu)
 {
-    constexpr double zoomStep = 1.25;
     GraphView* view = canvas_.view();
-    commands_.add(menu, "zoomIn", tr("Zoom &In"), {}, [view] { view->zoomBy(zoomStep); })
+    addFromBar(menu, canvas_, "blocks", Qt::CTRL | Qt::Key_5);
+    addFromBar(menu, canvas_, "layers", Qt::CTRL | Qt::Key_6);
+    addFromBar(menu, canvas_, "nodes", Qt::CTRL | Qt::Key_7);
+    menu->addSeparator();
+    addFromBar(menu, canvas_, "zoomIn", QKeySequence::ZoomIn)
         ->setShortcuts({QKeySequence::ZoomIn, Qt::CTRL | Qt::Key_Equal});
-    commands_.add(menu, "zoomOut", tr("Zoom &Out"), QKeySequence::ZoomOut, [view] { view->zoomBy(1 / zoomStep); });
+    addFromBar(menu, canvas_, "zoomOut", QKeySequence::ZoomOut);
     commands_.add(menu, "actualSize", tr("&Actual Size"), Qt::CTRL | Qt::Key_0,
                   [view] { view->zoomTo(Theme::magnification()); });
-    commands_.add(menu, "fitAll", tr("&Whole Graph"), Qt::CTRL | Qt::Key_9, [view] { view->fitAll(); });
+    addFromBar(menu, canvas_, "fitAll", Qt::CTRL | Qt::Key_9);
     menu->addSeparator();
     addFromBar(menu, canvas_, "expandAll", Qt::CTRL | Qt::Key_E);
     addFromBar(menu, canvas_, "collapseAll", Qt::CTRL | Qt::SHIFT | Qt::Key_E);
@@ -83,20 +86,22 @@ void GraphCommands::addToGo(QMenu* menu)
 
 void GraphCommands::addToExports(QMenu* menu)
 {
-    commands_.add(menu, "export-picture", tr("Picture of the Whole Graph…"), {},
-                  [this] { files_.exportPicture(canvas_.viewing().flow); });
+    for (const auto& [name, text, value] : {std::tuple("export-blocks", tr("Picture of the Blocks…"), Level::Blocks),
+                                            {"export-layers", tr("Picture of the Layers…"), Level::Layers},
+                                            {"export-picture", tr("Picture of Every Node…"), Level::Nodes}})
+        commands_.add(menu, name, text, {},
+                      [this, level = value] { files_.exportPicture(canvas_.viewing().flow, level); });
     commands_.add(menu, "export-view", tr("Picture of the Graph as Shown…"), {}, [this] {
         if (const auto scene = canvas_.view()->scene())
-            files_.exportPicture(scene->flow, [scene](const Progress&) { return scene; });
+            files_.exportScene([scene](const Progress&) { return scene; });
     });
     const auto exportSelection = [this] {
         const std::vector<NodeId> nodes = canvas_.chosenNodes();
-        files_.exportPicture(canvas_.viewing().flow, [scene = canvas_.view()->scene(),
-                                                      nodes](const Progress& progress) {
+        files_.exportScene([scene = canvas_.view()->scene(), nodes](const Progress& progress) {
             DiagramOptions options = scene->diagram.options;
             options.only = {nodes.begin(), nodes.end()};
             return buildScene(scene->snapshot, diagramOf(scene->snapshot, scene->diagram.outline, options, progress),
-                              scene->flow, progress);
+                              {scene->flow}, progress);
         });
     };
     const auto hasNodes = [this] {
@@ -130,17 +135,25 @@ void GraphCommands::showContextMenu(const QPoint& globalPoint)
         addNeighbours(menu, tr("Go to &Producer"), canvas_, view->highlights().producers);
         addNeighbours(menu, tr("Go to &Consumer"), canvas_, view->highlights().consumers);
         menu->addSeparator();
-        if (card.hasBodies || card.kind == Diagram::Card::Kind::Group)
+        if (card.hasBodies || card.kind > Diagram::Card::Kind::Node)
             menu->addAction(tr("Look &Inside"), this, [this, view] {
                 if (view->selected())
                     canvas_.enter(*view->selected());
             });
         if (canvas_.viewing().radius == 0 && !view->scene()->diagram.groupsAround(*selected).empty())
             menu->addAction(tr("Collapse Its &Group"), &canvas_, &Canvas::leave);
-        menu->addAction(tr("Copy &Name"), this,
-                        [name = card.kind == Diagram::Card::Kind::Node ? card.name : card.title] {
-                            QApplication::clipboard()->setText(qt(name));
-                        });
+        const Diagram& diagram = view->scene()->diagram;
+        for (const Diagram::Band& band : diagram.bands) {
+            if (band.isOnce && band.begin <= *selected && *selected < band.end)
+                menu->addAction(tr("List All &Repeated Blocks"), this,
+                                [this, view, scene = view->scene(), group = band.group] {
+                                    if (scene == view->scene())
+                                        canvas_.setOpen(group, true);
+                                });
+        }
+        menu->addAction(tr("Copy &Name"), this, [name = card.name.empty() ? card.title : card.name] {
+            QApplication::clipboard()->setText(qt(name));
+        });
         menu->addSeparator();
         menu->addActions(onSelection_);
     } else {

@@ -10,7 +10,6 @@ namespace {
 constexpr size_t mostWeightRows = 6;
 constexpr size_t mostAttributeLines = 3;
 constexpr size_t mostInputsUncounted = 8;
-constexpr size_t mostStripes = 32;
 
 /// It concerns training or bookkeeping, or the card says it otherwise.
 bool isDull(std::string_view attribute)
@@ -99,27 +98,6 @@ std::string typeOf(const Node& node)
     return printable(type.substr(type.rfind(':') + 1));
 }
 
-/// "6 Conv, 1 MaxPool, …": the most telling operators first.
-std::string tallyOf(const ModelSnapshot& snapshot, std::span<const NodeId> nodes)
-{
-    constexpr size_t mostListed = 3;
-    std::map<std::string_view, std::pair<size_t, const Node*>> counts;
-    for (const NodeId id : nodes) {
-        const Node& node = snapshot.graph().node(id);
-        ++counts.try_emplace(node.op.name(), 0, &node).first->second.first;
-    }
-    std::vector<std::tuple<Category, size_t, std::string>> ranked;
-    ranked.reserve(counts.size());
-    for (const auto& [name, count] : counts)
-        ranked.emplace_back(snapshot.categoryOf(*count.second), count.first, typeOf(*count.second));
-    std::ranges::sort(ranked, std::greater());
-    ranked.resize(std::min(ranked.size(), mostListed));
-    const auto spell = [](const auto& entry) {
-        return withThousands(static_cast<int64_t>(std::get<1>(entry))) + " " + std::get<2>(entry);
-    };
-    return join(ranked, ", ", spell) + (counts.size() > mostListed ? ", …" : "");
-}
-
 } // namespace
 
 Diagram::Card cardOfNode(const ModelSnapshot& snapshot, const Node& node, const IsInside& isInside)
@@ -138,35 +116,6 @@ Diagram::Card cardOfNode(const ModelSnapshot& snapshot, const Node& node, const 
     for (const BodyId body : node.bodies)
         card.lines.push_back(fmt::format("{}: {}", printable(snapshot.graph().body(body).name),
                                          counted(snapshot.graph().nodesOf(body).size(), "node")));
-    return card;
-}
-
-Diagram::Card cardOfGroup(const ModelSnapshot& snapshot, const Outline& outline, size_t group)
-{
-    const std::span<const NodeId> nodes = outline.nodesOf(group);
-    Diagram::Card card{.kind = Diagram::Card::Kind::Group,
-                       .group = group,
-                       .title = outline.scopeOf(group).name,
-                       .name = outline.scopeOf(group).type,
-                       .repeats = outline.groups()[group].repeats};
-    const int64_t parameters = snapshot.costOf(nodes).parameters;
-    card.lines = {withThousands(std::ssize(nodes)) + " nodes" +
-                      (parameters == 0 ? "" : ", " + withThousands(parameters) + " parameters"),
-                  tallyOf(snapshot, nodes)};
-    // Each stripe shows the most telling node of its share of one block.
-    const size_t shown = nodes.size() / std::max<size_t>(card.repeats, 1);
-    card.stripes.resize(std::min(shown, mostStripes));
-    for (size_t i = 0; i < shown; ++i) {
-        Category& stripe = card.stripes[i * card.stripes.size() / shown];
-        stripe = std::max(stripe, snapshot.categoryOf(snapshot.graph().node(nodes[i])));
-        card.category = std::max(card.category, stripe);
-    }
-    for (const NodeId id : nodes) {
-        const Node& node = snapshot.graph().node(id);
-        if (node.problem && (!card.problem || node.problem->kind < card.problem->kind))
-            card.problem = std::make_shared<const Problem>(
-                Problem{node.problem->kind, labelOf(node) + ": " + node.problem->cause, node.problem->remedy});
-    }
     return card;
 }
 

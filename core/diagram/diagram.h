@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/diagram/folding.h"
 #include "core/diagram/labels.h"
-#include "core/diagram/outline.h"
 
 namespace axiscope {
 
@@ -9,12 +9,12 @@ enum class Colouring : uint8_t { Kind, Parameters, MultiplyAdds, ActivationBytes
 
 /// What the user has chosen about a diagram.
 struct DiagramOptions {
-    ClosedScopes closed;
-    /// Shape arithmetic is left out, and its results are shown inside their readers.
-    bool foldsShapes = false;
+    Folding folding;
     Colouring colouring = Colouring::Kind;
     /// If there are any, only these nodes are drawn, and an end stands for each wire that leads elsewhere.
     std::set<NodeId> only;
+    /// Unless it is empty, each extent that it has otherwise is shown as "18 → 17".
+    ModelSnapshot unedited;
 };
 
 /// What the picture of one graph says, without any geometry.
@@ -24,14 +24,15 @@ struct Diagram {
         ShapeLabel label;
     };
     struct Card {
-        enum class Kind : uint8_t { Input, Output, Node, Group };
+        enum class Kind : uint8_t { Input, Output, Node, Layer, Group, Aside };
         Kind kind = Kind::Node;
+        /// For the card of a layer: its main node.
         NodeId node = NodeId::None;
-        /// For the card of an input or an output: its variable.
+        /// For the card of an input or an output: its variable, unless it stands for several.
         VariableId variable = VariableId::None;
         /// For an end that only stands for the rest of the graph: the first node there.
         NodeId beyond = NodeId::None;
-        /// For the card of a group: its index among the outline's groups.
+        /// For the card of a layer or a group: its index among the outline's groups.
         size_t group = 0;
         std::string title;
         std::string name;
@@ -42,12 +43,24 @@ struct Diagram {
         bool hasBodies = false;
         bool isShapeArithmetic = false;
         size_t repeats = 0;
-        /// The kinds of a group's nodes, in sequence.
-        std::vector<Category> stripes;
         /// What the colouring measures, with each symbol counted as 1. Empty where it is unknown.
         std::optional<double> amount;
         std::vector<ShapeLabel> outputs;
+        /// What is drawn for the outputs, where that is other than they are.
+        std::vector<ShapeLabel> chips;
+        /// It has one port for all its outputs, and unless it is an end, its chips are inside it.
+        bool isBrief = false;
+        bool isResidual = false;
+        /// Whether a brief card has a line for its name.
+        bool showsName = false;
+        /// In a U or a pyramid: how often the resolution has been halved.
+        std::optional<int> halvings;
+        /// For a card that stands aside: what it gathers.
+        Aside aside = Aside::None;
+        std::vector<NodeId> gathered;
 
+        const ShapeLabel& chipsOf(size_t output) const { return (chips.empty() ? outputs : chips)[output]; }
+        bool isClosedGroup() const { return kind == Kind::Layer || kind == Kind::Group; }
         bool isEnd() const { return kind == Kind::Input || kind == Kind::Output; }
     };
     /// A wire from one of a card's outputs to another card.
@@ -62,6 +75,8 @@ struct Diagram {
         size_t group;
         size_t begin;
         size_t end;
+        /// The cards are those of a repetition's first block, and stand for all its blocks.
+        bool isOnce = false;
     };
 
     std::shared_ptr<const Outline> outline;
@@ -71,20 +86,20 @@ struct Diagram {
     std::vector<Link> links;
     /// Each band comes before those inside it.
     std::vector<Band> bands;
-    /// For each position of the outline: its own card, or its closed group's.
+    /// For each position of the outline: the card that holds it or stands for it.
     std::vector<std::optional<uint32_t>> cardAt;
     /// The smallest and largest amounts above zero.
     double leastAmount = 0;
     double mostAmount = 0;
     bool hasSymbolicAmounts = false;
-    /// The nodes of shape arithmetic that were left out.
-    size_t foldedCount = 0;
 
     BodyId body() const { return outline->body(); }
     std::optional<size_t> cardOf(NodeId node) const;
     std::optional<size_t> cardOfOrigin(NodeId origin) const;
     /// A card's own node, or those of its group.
     std::span<const NodeId> nodesOf(size_t card) const;
+    /// The node by which the card is found again in another diagram. None for an end.
+    NodeId anchorOf(size_t card) const;
     /// The open groups that a card lies in, the outermost first.
     std::vector<size_t> groupsAround(size_t card) const;
     /// From 0 to 1 between the least and the most, by logarithm.

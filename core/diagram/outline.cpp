@@ -5,8 +5,6 @@
 namespace axiscope {
 namespace {
 
-constexpr size_t usualCardsAtFirst = 40;
-
 std::optional<size_t> lookUp(const std::unordered_map<NodeId, uint32_t>& positions, NodeId node)
 {
     const auto found = positions.find(node);
@@ -44,7 +42,8 @@ Outline::Outline(const ModelSnapshot& snapshot, std::shared_ptr<const Scopes> sc
         for (const size_t group : open)
             groups_[group].end = nodes_.size();
     });
-    findShapeArithmetic(snapshot);
+    findAsides(snapshot);
+    findMainNodes(snapshot);
 }
 
 void Outline::enter(ScopeId scope, std::vector<size_t>& open)
@@ -55,17 +54,14 @@ void Outline::enter(ScopeId scope, std::vector<size_t>& open)
         return;
     }
     enter((*scopes_)[scope].parent, open);
-    for (auto outer = open.rbegin(); (*scopes_)[scope].isRepeated && scopeOf(*outer).isRepetition; ++outer) {
-        ++groups_[*outer].repeats;
-        if (scopeOf(*outer).isRepeated)
-            break;
-    }
+    if (scopeOf(open.back()).kind == ScopeKind::Repetition)
+        ++groups_[open.back()].repeats;
     groups_[open.back()].children.push_back(groups_.size());
-    groups_.push_back({scope, open.back(), nodes_.size(), nodes_.size(), 0, {}});
+    groups_.push_back({scope, open.back(), nodes_.size(), nodes_.size(), 0, {}, nodes_.size()});
     open.push_back(groups_.size() - 1);
 }
 
-void Outline::findShapeArithmetic(const ModelSnapshot& snapshot)
+void Outline::findAsides(const ModelSnapshot& snapshot)
 {
     const Graph& graph = snapshot.graph();
     const auto isSmall = [&](VariableId output) {
@@ -81,19 +77,44 @@ void Outline::findShapeArithmetic(const ModelSnapshot& snapshot)
     const auto isInferred = [&](VariableId output) {
         return output == VariableId::None || graph.info(output).value.isPresent() || graph.info(output).elements;
     };
+    std::vector<bool> isShapeArithmetic;
     const auto isFixedByShapes = [&](VariableId input) {
         const Node* producer = graph.producer(input);
         const size_t position = producer == nullptr ? SIZE_MAX : positionOf(producer->id).value_or(SIZE_MAX);
         return input == VariableId::None || (snapshot.weight(input) != nullptr && isSmall(input)) ||
-               (position < isShapeArithmetic_.size() && isShapeArithmetic_[position]);
+               (position < isShapeArithmetic.size() && isShapeArithmetic[position]);
     };
     for (const NodeId id : nodes_) {
         const Node& node = graph.node(id);
-        isShapeArithmetic_.push_back(
+        isShapeArithmetic.push_back(
             !node.problem && node.bodies.empty() && !node.inputs.empty() &&
             std::ranges::all_of(node.outputs, isSmall) &&
             (std::ranges::all_of(node.outputs, isInferred) || std::ranges::all_of(node.inputs, isFixedByShapes)));
+        const Aside seated = node.problem ? Aside::None : scopes_->seatOf(node).aside;
+        asides_.push_back(isShapeArithmetic.back() ? Aside::Shapes : seated);
     }
+}
+
+void Outline::findMainNodes(const ModelSnapshot& snapshot)
+{
+    using Rank = std::tuple<bool, LayerKind, bool, Category>;
+    std::vector<Rank> best(groups_.size());
+    const auto offer = [&](size_t group, size_t position, const Rank& rank) {
+        if (rank > best[group]) {
+            best[group] = rank;
+            groups_[group].main = position;
+        }
+    };
+    for (size_t position = 0; position < nodes_.size(); ++position) {
+        const Node& node = snapshot.graph().node(nodes_[position]);
+        const Scopes::Seat& seat = scopes_->seatOf(node);
+        const bool isLowered = node.origin.size() != 1 || node.origin.front() != node.id;
+        offer(innermost_[position], position,
+              {asides_[position] == Aside::None, seat.kind, !seat.word.empty(),
+               isLowered ? node.op.signature().category : Category::Other});
+    }
+    for (size_t group = groups_.size(); group-- > 1;)
+        offer(groups_[group].parent, groups_[group].main, best[group]);
 }
 
 std::span<const NodeId> Outline::nodesOf(size_t group) const
@@ -104,7 +125,9 @@ std::span<const NodeId> Outline::nodesOf(size_t group) const
 std::string Outline::titleOf(size_t group) const
 {
     const size_t repeats = groups_[group].repeats;
-    return scopeOf(group).name + (repeats > 1 ? "  × " + withThousands(static_cast<int64_t>(repeats)) : "");
+    const Scope& scope = scopeOf(group);
+    return scope.title + (repeats > 1 ? "  × " + withThousands(static_cast<int64_t>(repeats)) : "") +
+           (scope.name.empty() ? "" : "  " + scope.name);
 }
 
 std::optional<size_t> Outline::positionOf(NodeId node) const
@@ -123,36 +146,6 @@ std::vector<size_t> Outline::groupsAround(size_t position) const
     for (size_t group = innermost_[position]; group != 0; group = groups_[group].parent)
         around.insert(around.begin(), group);
     return around;
-}
-
-ClosedScopes scopesClosedAtFirst(const Outline& outline)
-{
-    const std::vector<Outline::Group>& groups = outline.groups();
-    ClosedScopes closed;
-    if (outline.nodes().size() <= mostNodesOpenAtFirst)
-        return closed;
-    for (size_t group = 1; group < groups.size(); ++group)
-        closed.insert(groups[group].scope);
-    const auto partsOf = [&](const Outline::Group& group) {
-        size_t parts = group.size();
-        for (const size_t child : group.children)
-            parts -= groups[child].size() - 1;
-        return parts;
-    };
-    // Level by level, so that siblings look alike. Only groups of groups are opened, and never a repetition.
-    size_t cards = partsOf(groups.front());
-    for (std::vector<size_t> level = groups.front().children; !level.empty();) {
-        std::erase_if(level, [&](size_t group) { return groups[group].repeats > 1 || groups[group].children.empty(); });
-        for (const size_t group : level)
-            cards += partsOf(groups[group]) - 1;
-        if (cards > usualCardsAtFirst)
-            break;
-        for (const size_t group : std::exchange(level, {})) {
-            closed.erase(groups[group].scope);
-            std::ranges::copy(groups[group].children, std::back_inserter(level));
-        }
-    }
-    return closed;
 }
 
 } // namespace axiscope

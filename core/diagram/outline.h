@@ -19,6 +19,8 @@ public:
         /// How many equal blocks it consists of, if it does.
         size_t repeats = 0;
         std::vector<size_t> children;
+        /// The position of its most telling node.
+        size_t main = 0;
 
         size_t size() const { return end - begin; }
     };
@@ -33,7 +35,7 @@ public:
     const std::vector<Group>& groups() const { return groups_; }
     const Scope& scopeOf(size_t group) const { return (*scopes_)[groups_[group].scope]; }
     std::span<const NodeId> nodesOf(size_t group) const;
-    /// "layers.1 … 31  × 31".
+    /// "Transformer block  × 31  layers.1 … 31".
     std::string titleOf(size_t group) const;
 
     std::optional<size_t> positionOf(NodeId node) const;
@@ -41,29 +43,22 @@ public:
     std::optional<size_t> positionOfOrigin(NodeId origin) const;
     /// The groups around a position, the outermost first, without the whole graph.
     std::vector<size_t> groupsAround(size_t position) const;
-    /// Whether the node only computes with shapes and constants, and has small results.
-    bool isShapeArithmetic(size_t position) const { return isShapeArithmetic_[position]; }
+    /// Besides what its seat says, a node that only computes small results from shapes and constants stands aside.
+    Aside asideAt(size_t position) const { return asides_[position]; }
 
 private:
     void enter(ScopeId scope, std::vector<size_t>& open);
-    void findShapeArithmetic(const ModelSnapshot& snapshot);
+    void findAsides(const ModelSnapshot& snapshot);
+    void findMainNodes(const ModelSnapshot& snapshot);
 
     BodyId body_;
     std::shared_ptr<const Scopes> scopes_;
     std::vector<NodeId> nodes_;
     std::vector<Group> groups_{Group()};
     std::vector<size_t> innermost_;
-    std::vector<bool> isShapeArithmetic_;
+    std::vector<Aside> asides_;
     std::unordered_map<NodeId, uint32_t> positions_;
     std::unordered_map<NodeId, uint32_t> heirs_;
 };
-
-/// Which groups are drawn as one box. It lasts across steps and edits.
-using ClosedScopes = std::set<ScopeId>;
-
-constexpr size_t mostNodesOpenAtFirst = 200;
-/// The groups that are closed when a model is opened. A small graph has none. A large one opens as many outer groups as
-/// leave the picture small.
-ClosedScopes scopesClosedAtFirst(const Outline& outline);
 
 } // namespace axiscope

@@ -1,34 +1,22 @@
 #pragma once
 
 #include "core/diagram/node_sequence.h"
+#include "core/diagram/structure/scope.h"
 
 namespace axiscope {
 
-enum class ScopeId : uint32_t { None };
-
-/// Nodes of the file that belong together. All text is printable.
-struct Scope {
-    ScopeId parent = ScopeId::None;
-    std::string name;
-    /// The module's class, where the exporter recorded it.
-    std::string type;
-    /// It holds nothing but blocks that have the same operators, wired alike.
-    bool isRepetition = false;
-    /// It is one such block.
-    bool isRepeated = false;
-    /// For a range such as "layers.1 … 31", the name of its start. It stays the same when the range grows.
-    std::string start;
-};
-
-/// How the nodes of a file fall into groups: by the exporter's modules, by the slashes in their names, and by repeated
-/// structure. No scope has more parts than can be taken in at once. It depends neither on shapes nor on steps.
+/// How the nodes of a file fall into layers, blocks, repetitions and modules. It depends on edits, but not on steps.
 class Scopes {
 public:
     /// A node's place in the sequence in which the nodes of every scope are consecutive.
     struct Seat {
+        /// A layer, unless the graph has none.
         ScopeId scope = ScopeId::None;
         uint32_t position = UINT32_MAX;
-        Category category = Category::Other;
+        LayerKind kind = LayerKind::Quiet;
+        Aside aside = Aside::None;
+        /// What it adds to the title of its layer.
+        std::string word;
     };
 
     /// No groups at all.
@@ -38,15 +26,19 @@ public:
     const Scope& operator[](ScopeId id) const { return scopes_[static_cast<size_t>(id)]; }
     size_t size() const { return scopes_.size(); }
     /// The seat of a node at any step, which is that of the main node among those that it came from.
-    Seat seatOf(const Node& node) const;
-    /// The names of the scope and of those around it, which identify it after the file is read again.
-    std::string pathOf(ScopeId id) const;
+    const Seat& seatOf(const Node& node) const;
+    /// It identifies the scope after an edit, or after the file is read again.
+    const std::string& keyOf(ScopeId id) const { return keys_[static_cast<size_t>(id)]; }
+    /// Whether the variable is an input or an output that holds attention's earlier keys or values.
+    bool isCache(VariableId variable) const { return caches_.contains(variable); }
 
 private:
     class Finder;
 
     std::vector<Scope> scopes_{Scope()};
-    std::vector<Seat> seats_;
+    std::vector<std::string> keys_{""};
+    std::vector<Seat> seats_{Seat()};
+    std::set<VariableId> caches_;
 };
 
 } // namespace axiscope

@@ -15,6 +15,7 @@ constexpr size_t usualSegmentSize = 120;
 constexpr int mainPathWeight = 32;
 constexpr int passageWeight = 8;
 constexpr int directWeight = 3;
+constexpr double storeyIndent = 170;
 /// A draft is exact this far from its focus, and wherever that costs no more than so many runs of Graphviz.
 constexpr size_t rowsInSight = 20;
 constexpr size_t segmentsInDraft = 12;
@@ -43,7 +44,7 @@ RowGrid::RowGrid(const LayoutRequest& request, const Rows& rows, const std::vect
         progress.report(first, rows_.size());
         end = segmentEnd(first);
         const bool isInSight = first <= focus + rowsInSight && focus <= end + rowsInSight;
-        placeSegment(first, end, request.draftAround && !isInSight && freshSegments_ >= segmentsInDraft);
+        placeSegment(first, end, request.draftAround && !isInSight && freshSegments_ >= segmentsInDraft, rows.depths);
     }
 }
 
@@ -95,7 +96,7 @@ size_t RowGrid::segmentEnd(size_t first) const
 }
 
 /// The row before the segment is laid out again with it, and says where the segment must be shifted to.
-void RowGrid::placeSegment(size_t first, size_t end, bool mayDraft)
+void RowGrid::placeSegment(size_t first, size_t end, bool mayDraft, const std::vector<int>& depths)
 {
     const size_t top = first == 0 ? 0 : first - 1;
     Segment segment;
@@ -132,7 +133,7 @@ void RowGrid::placeSegment(size_t first, size_t end, bool mayDraft)
     double shift = 0;
     for (size_t row = first; row < end; ++row) {
         const auto main = std::ranges::find_if(rows_[row], [&](size_t item) { return items_[item].onMainPath; });
-        shift = main == rows_[row].end() ? shift : items_[*main].x;
+        shift = main == rows_[row].end() ? shift : items_[*main].x - depths[row] * storeyIndent;
         for (const size_t item : rows_[row])
             items_[item].x -= shift;
     }

@@ -37,7 +37,7 @@ private:
     size_t add(Item item);
     void addCourse(const Wire& wire, size_t mainReader, Point stubSize);
     size_t segmentEnd(size_t first) const;
-    void placeSegment(size_t first, size_t end, bool mayDraft);
+    void placeSegment(size_t first, size_t end, bool mayDraft, const std::vector<int>& depths);
 
     std::vector<Item> items_;
     std::vector<std::vector<size_t>> rows_;

@@ -10,7 +10,6 @@
 namespace axiscope::layout {
 namespace {
 
-constexpr double verticalGap = 26;
 constexpr double laneGap = 12;
 constexpr double entryGap = 16;
 constexpr double frameMargin = 12;
@@ -108,12 +107,12 @@ private:
                     sideways = std::max(sideways, std::abs(grid_[source.first].x - item.x));
             }
             // A wide bend needs more room to read as a curve.
-            row.ceiling = y + std::round(std::min(sideways / 14, verticalGap));
+            row.ceiling = y + std::round(std::min(sideways / 14, request_.rowGap));
             row.top = row.ceiling + row.opening * request_.frameTop;
             row.bottom = row.top + height;
             row.floor = row.bottom + row.closing * frameMargin;
             const bool isBetweenFrames = row.closing > 0 && index + 1 < rows_.size() && rows_[index + 1].opening > 0;
-            y = row.floor + (isBetweenFrames ? verticalGap - 6 : verticalGap);
+            y = row.floor + request_.rowGap - (isBetweenFrames ? 6 : 0);
         }
     }
 
@@ -280,17 +279,29 @@ private:
     Geometry geometry_;
 };
 
+/// Sorted by their reader.
+std::vector<Link> forwardLinksOf(const LayoutRequest& request)
+{
+    std::vector<Link> links;
+    std::ranges::copy_if(request.links, std::back_inserter(links),
+                         [](const Link& link) { return link.from < link.to; });
+    std::ranges::stable_sort(links, {}, &Link::to);
+    return links;
+}
+
 } // namespace
+
+std::vector<size_t> mainPathOf(const LayoutRequest& request)
+{
+    return heaviestPath(request.boxes, forwardLinksOf(request));
+}
 
 Geometry arrange(const LayoutRequest& request, const Progress& progress)
 {
     if (request.boxes.empty())
         return {};
-    std::vector<Link> links;
-    std::ranges::copy_if(request.links, std::back_inserter(links),
-                         [](const Link& link) { return link.from < link.to; });
-    std::ranges::stable_sort(links, {}, &Link::to);
-    const Rows rows = assignRows(request.boxes, links, request.bands);
+    std::vector<Link> links = forwardLinksOf(request);
+    const Rows rows = assignRows(request, links);
     const Wiring wiring = planWires(std::move(links), rows);
     const RowGrid grid(request, rows, wiring.wires, progress);
     return Router(request, rows, wiring, grid).finish();

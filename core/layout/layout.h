@@ -24,6 +24,12 @@ struct Box {
     std::vector<double> ports;
     /// The path whose boxes have the largest sum of importance is the main path, and is drawn straight.
     double importance = 1;
+    /// Its width and height without the labels below it.
+    Point body;
+    /// How often the resolution has been halved, in a U or a pyramid. The main path steps aside for each storey.
+    std::optional<int> storey;
+    /// On a page, it is placed beside its first reader. It reads nothing.
+    bool standsAside = false;
 };
 
 /// A connection from a port of one box to another box.
@@ -39,6 +45,8 @@ struct Band {
     size_t end = 0;
     /// Kept free of wires, at the left of the frame's top margin.
     double captionWidth = 0;
+    /// It gets rows of its own even if something runs beside it.
+    bool isForced = false;
 };
 
 /// What is to be laid out.
@@ -54,6 +62,9 @@ struct LayoutRequest {
     Point stubSize{132, 18};
     /// If set, only the rows near this box need their final places, so that they can be shown sooner.
     std::optional<size_t> draftAround;
+    double rowGap = 26;
+    /// Each box has a row of its own.
+    bool isStacked = false;
 };
 
 /// A piece of the wire that leaves one port. All links from the port share a trunk, and each has a branch from the
@@ -70,6 +81,8 @@ struct Strand {
     uint32_t lane = 0;
     /// For a lane and its branches, which bear the port of the first wire in it: how many wires they stand for.
     uint32_t wires = 1;
+    /// It runs in any direction, straight from point to point.
+    bool isDetour = false;
 };
 
 /// Stands for the far end of a long link, where the lanes are full.
@@ -109,5 +122,7 @@ struct Geometry {
 
 /// No two boxes or stubs overlap and no strand crosses one. May be called from any thread.
 Geometry arrange(const LayoutRequest& request, const Progress& progress = {});
+/// The boxes of the main path, from its start.
+std::vector<size_t> mainPathOf(const LayoutRequest& request);
 
 } // namespace axiscope::layout

@@ -13,9 +13,12 @@ struct Rows {
     std::vector<size_t> mainPath;
     /// The bands that share their rows with no other box.
     std::vector<size_t> framed;
+    /// For each row, how many storeys the main path has gone down.
+    std::vector<int> depths;
 };
 
 /// `links` go forwards, and are sorted by their reader.
-Rows assignRows(const std::vector<Box>& boxes, const std::vector<Link>& links, const std::vector<Band>& bands);
+Rows assignRows(const LayoutRequest& request, const std::vector<Link>& links);
+std::vector<size_t> heaviestPath(const std::vector<Box>& boxes, const std::vector<Link>& links);
 
 } // namespace axiscope::layout

@@ -45,12 +45,23 @@ public:
     Wiring result() && { return std::move(wiring_); }
 
 private:
+    /// The skip of a U runs straight past the storeys below it, as a lane.
+    bool skipsStorey(size_t from, size_t to) const
+    {
+        const std::vector<int>& depths = rows_.depths;
+        const int outer = std::max(depths[rows_.of[from]], depths[rows_.of[to]]);
+        return std::any_of(depths.begin() + static_cast<std::ptrdiff_t>(rows_.of[from]),
+                           depths.begin() + static_cast<std::ptrdiff_t>(rows_.of[to]),
+                           [&](int depth) { return depth > outer; });
+    }
+
     /// The main path is never led aside.
     std::vector<size_t> readersBeyond(const Wire& wire, size_t span) const
     {
         std::vector<size_t> readers;
         for (const size_t reader : wire.near) {
-            if (rows_.of[reader] - rows_.of[wire.from] > span && reader != mainReader_[wire.from])
+            if ((rows_.of[reader] - rows_.of[wire.from] > span || skipsStorey(wire.from, reader)) &&
+                reader != mainReader_[wire.from])
                 readers.push_back(reader);
         }
         return readers;

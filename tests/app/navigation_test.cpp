@@ -34,10 +34,19 @@ class NavigationTest : public QObject, WindowDriver {
         writeFile(scratch_ / name, model.SerializeAsString());
         return scratch_ / name;
     }
+    /// At the level that the canvas chooses.
+    void openAsAUser(const Path& path)
+    {
+        closeWindow();
+        level_.reset();
+        openWindow();
+        level_ = Level::Nodes;
+        openByKeys(path);
+    }
     std::string selectedName() const
     {
         const Diagram::Card& selected = scene().diagram.cards.at(view()->selected().value_or(SIZE_MAX));
-        return selected.kind == Diagram::Card::Kind::Node ? selected.name : selected.title;
+        return selected.name.empty() ? selected.title : selected.name;
     }
     QPoint placeOfSelected() const { return view()->toWidget(scene().frames[*view()->selected()].center()).toPoint(); }
     void trigger(const char* name) const
@@ -79,9 +88,12 @@ private Q_SLOTS:
     void init() { openWindow(); }
     void cleanup() { closeWindow(); }
 
-    void aLargeModelOpensCollapsedAndIsWalkedByKeys()
+    void aLargeModelOpensOnItsBlocksAndIsWalkedByKeys()
     {
-        openByKeys(writeDecoder(60));
+        openAsAUser(writeDecoder(60));
+        QVERIFY(command("blocksInGraph")->isChecked() && scene().outlined.at(0).isOnce);
+        QVERIFY(inTab<Minimap>()->isHidden());
+        key(Qt::Key_E, Qt::ControlModifier | Qt::ShiftModifier);
         QCOMPARE(scene().diagram.cards.size(), 5U);
         select("mask");
         view()->setFocus();
@@ -89,16 +101,21 @@ private Q_SLOTS:
         COMPARE_TEXT(selectedName(), "layers.0 … 59");
         VERIFY_CONTAINS(inspectorRow("Repeats")->text(1).toStdString(), "60 blocks");
         key(Qt::Key_Return);
+        COMPARE_TEXT(selectedName(), "/layers.0/Tanh");
+        click(view(), view()->toWidget(scene().outlined.at(0).caption.center()).toPoint());
+        view()->setFocus();
         key(Qt::Key_Down);
         COMPARE_TEXT(selectedName(), "layers.1");
         key(Qt::Key_Return);
         COMPARE_TEXT(selectedName(), "/layers.1/Tanh");
-        QCOMPARE(crumbs(), QStringList({"Main graph", "layers.0 … 59  × 60", "layers.1"}));
+        VERIFY_CONTAINS(crumbs().back().toStdString(), "layers.1");
         QCOMPARE(find<OutlinePanel>()->currentItem()->text(0), "Tanh  layers.1");
         key(Qt::Key_C, Qt::ControlModifier);
         QCOMPARE(QApplication::clipboard()->text(), "Tanh  /layers.1/Tanh\n→ 2, 4");
         key(Qt::Key_Backspace);
         COMPARE_TEXT(selectedName(), "layers.1");
+        key(Qt::Key_6, Qt::ControlModifier);
+        QCOMPARE(scene().diagram.cards.size(), 184U);
         key(Qt::Key_E, Qt::ControlModifier);
         QCOMPARE(scene().diagram.cards.size(), 244U);
         click(view(), view()->toWidget(scene().outlined.at(2).caption.center()).toPoint());
@@ -109,7 +126,7 @@ private Q_SLOTS:
 
     void searchOpensGroupsAndTheWayBackIsRemembered()
     {
-        openByKeys(writeDecoder(60));
+        openAsAUser(writeDecoder(60));
         look("op:mul layers\\.4[12]/");
         COMPARE_TEXT(selectedName(), "/layers.41/Mul");
         VERIFY_CONTAINS(labelText("searchSummary"), "2 matches");
@@ -132,14 +149,14 @@ private Q_SLOTS:
         QVERIFY(view()->rect().contains(placeOfSelected()));
         key(Qt::Key_Left, Qt::AltModifier);
         key(Qt::Key_Left, Qt::AltModifier);
-        QCOMPARE(scene().diagram.cards.size(), 5U);
+        QVERIFY(scene().outlined.at(0).isOnce);
         key(Qt::Key_Right, Qt::AltModifier);
         COMPARE_TEXT(selectedName(), "/layers.41/Mul");
     }
 
     void theOutlineTheMenuAndTheMinimapLeadAbout()
     {
-        openByKeys(writeDecoder(60));
+        openAsAUser(writeDecoder(60));
         auto* outline = find<OutlinePanel>();
         outline->topLevelItem(1)->setExpanded(true);
         click(outline->viewport(), outline->visualItemRect(outline->topLevelItem(1)->child(7)).center());
@@ -156,8 +173,8 @@ private Q_SLOTS:
     void aNeighbourhoodIsShownAndWidened()
     {
         // The search field must stay in reach on a small screen.
+        openAsAUser(writeDecoder(60));
         window_->resize(1200, 700);
-        openByKeys(writeDecoder(60));
         look("/layers.30/Relu");
         key(Qt::Key_N, Qt::ControlModifier);
         const auto nodes = [&] {
@@ -173,7 +190,7 @@ private Q_SLOTS:
 
     void aStepKeepsTheGroupsAndTheFocus()
     {
-        openByKeys(writeDecoder(60));
+        openAsAUser(writeDecoder(60));
         look("/layers.30/Relu");
         const QPoint place = placeOfSelected();
         const size_t cards = scene().diagram.cards.size();
@@ -184,6 +201,36 @@ private Q_SLOTS:
         QCOMPARE(scene().diagram.cards.size(), cards);
         COMPARE_TEXT(card("/layers.30/Relu").title, "relu");
         QCOMPARE(placeOfSelected(), place);
+    }
+
+    void aSmallModelOpensOnItsLayersWhichShowEdits()
+    {
+        openAsAUser(sourcePath("resources/samples/sample.onnx"));
+        QVERIFY(command("layersInGraph")->isChecked());
+        select("stem");
+        const Selection selection = inTab<Canvas>()->selection();
+        COMPARE_TEXT(selection.title, "Conv 3×3 ↓2 · Norm · ReLU");
+        COMPARE_TEXT(scene().snapshot.graph().node(selection.node).name, "stem");
+        type(find<QSpinBox>("beforeH"), "2");
+        QCOMPARE(view()->marks().at(cardNamed("stem")).text, "edited");
+        COMPARE_TEXT(card("stem").chipsOf(0).toString(), "N 1, C 8, H 8 → 9, W 8");
+        key(Qt::Key_Z, Qt::ControlModifier);
+        QVERIFY(view()->marks().empty() && card("stem").chips.empty());
+    }
+
+    void zoomingOpensWhatIsUnderTheMouseAndClosesItAgain()
+    {
+        openAsAUser(sourcePath("resources/samples/sample.onnx"));
+        const auto turnWheel = [&](int angle) {
+            QWheelEvent wheel(placeOfCard("stem"), {}, {}, {0, angle}, {}, Qt::ControlModifier, Qt::NoScrollPhase,
+                              false);
+            QApplication::sendEvent(view(), &wheel);
+            settle();
+        };
+        turnWheel(600);
+        QVERIFY(card("stem").kind == Diagram::Card::Kind::Node && card("pool").kind == Diagram::Card::Kind::Layer);
+        turnWheel(-600);
+        QVERIFY(card("stem").kind == Diagram::Card::Kind::Layer);
     }
 
     void theFlowAndTheColoursAreChosen()
@@ -259,7 +306,7 @@ private Q_SLOTS:
 
     void aChangedFileIsReadAgainInPlace()
     {
-        openByKeys(writeDecoder(60));
+        openAsAUser(writeDecoder(60));
         look("/layers.30/Relu");
         const QPoint place = placeOfSelected();
         writeDecoder(61);

@@ -35,7 +35,7 @@ int main(int argc, char** argv)
     const QApplication application(argc, argv);
     const Toolbox toolbox = Toolbox::standard();
     const ModelSnapshot snapshot(analyse(openModel(argv[1], toolbox.formats), {}, toolbox.dialects));
-    Viewing viewing{.opensCollapsed = false};
+    Viewing viewing{.level = Level::Nodes};
     const auto scene = sceneFor(snapshot, viewing, {.mayDraft = false});
 
     GraphView view;

@@ -92,7 +92,8 @@ std::string faultOf(const Scene& scene)
     std::vector<QRectF> boxes = scene.stubFrames;
     for (size_t card = 0; card < scene.frames.size(); ++card) {
         boxes.push_back(scene.frames[card]);
-        std::ranges::copy(scene.labels[card], std::back_inserter(boxes));
+        if (!SceneStyle::holdsChips(scene.diagram.cards[card]))
+            std::ranges::copy(scene.labels[card], std::back_inserter(boxes));
     }
     for (const Scene::Outlined& outlined : scene.outlined) {
         boxes.push_back(outlined.caption);
@@ -114,7 +115,8 @@ std::string faultOf(const Scene& scene)
         for (size_t i = 1; i < strand.points.size(); ++i) {
             const QPointF from(strand.points[i - 1].x, strand.points[i - 1].y);
             const QPointF to(strand.points[i].x, strand.points[i].y);
-            const QPointF slack = scene.alongFlow({0.005, -0.01});
+            const bool isAcross = strand.isDetour && scene.alongFlow(from).y() == scene.alongFlow(to).y();
+            const QPointF slack = scene.alongFlow(isAcross ? QPointF(-0.01, 0.005) : QPointF(0.005, -0.01));
             const QRectF hull = QRectF(from, to).normalized().adjusted(-slack.x(), -slack.y(), slack.x(), slack.y());
             if (from != to && !index.within(hull).empty())
                 return fmt::format("A wire crosses box {} of {} at {}, {}.", index.within(hull).front(), boxes.size(),
@@ -185,7 +187,7 @@ class SceneTest : public QObject {
     }
     static std::shared_ptr<const Scene> opened(const ModelSnapshot& snapshot, Viewing viewing = {})
     {
-        viewing.opensCollapsed = false;
+        viewing.level = Level::Nodes;
         return sceneFor(snapshot, viewing, {.mayDraft = false});
     }
     static std::shared_ptr<const Scene> atFirst(const ModelSnapshot& snapshot)
@@ -203,37 +205,20 @@ class SceneTest : public QObject {
     }
 
 private Q_SLOTS:
-    void repeatsAreFoundWhereNamesAreFlat()
+    void aNodeInARepetitionIsUncovered()
     {
-        const auto scene = atFirst(snapshotOf(modelOf(residualNetwork(60, flat))));
-        COMPARE_TEXT(titlesOf(*scene), "x | Abs | block 1 … 60  × 60 | Exp | head");
-        COMPARE_TEXT(scene->diagram.cards[2].lines.at(0), "240 nodes");
-        COMPARE_TEXT(scene->diagram.cards[2].outputs.at(0).toString(), "2, 4");
-        // A block ends where one variable alone goes on.
-        const Outline& outline = *scene->diagram.outline;
-        COMPARE_TEXT(scene->snapshot.graph().node(outline.nodesOf(2).back()).name, "n0d");
-    }
-
-    void blocksThatAreWiredOtherwiseAreNotCountedAsRepeats()
-    {
-        std::vector<Plan> plans = residualNetwork(60, flat);
-        plans[1 + 4 * 20 + 2].inputs[1] = "n20a";
-        COMPARE_TEXT(titlesOf(*atFirst(snapshotOf(modelOf(plans)))),
-                     "x | Abs | block 1 … 20  × 20 | Tanh | Neg | Add | Relu | block 21 … 59  × 39 | Exp | head");
-    }
-
-    void scopesComeFromNames()
-    {
-        std::vector<Plan> plans = residualNetwork(
-            60, [](size_t i) { return fmt::format("/{}/layers.{}/", i < 50 ? "encoder" : "decoder", i % 50); });
+        std::vector<Plan> plans = residualNetwork(60, [](size_t i) { return fmt::format("/layers.{}/", i); });
         // An exporter's helper node, which has no scope of its own.
-        plans[2].name = plans[3].inputs[0] = "Neg_17";
+        plans[6].name = plans[7].inputs[0] = "Neg_17";
         const ModelSnapshot snapshot = snapshotOf(modelOf(plans));
-        COMPARE_TEXT(titlesOf(*atFirst(snapshot)), "x | Abs | encoder  × 50 | decoder  × 10 | Exp | head");
+        QVERIFY(atFirst(snapshot)->outlined.at(0).isOnce);
         Viewing viewing;
-        const auto scene = sceneFor(snapshot, viewing, {{findNode(snapshot.graph(), "Neg_17")}, true});
-        VERIFY_CONTAINS(titlesOf(*scene), "Abs | Tanh | Neg | Add | Relu | layers.1 | layers.2");
-        COMPARE_TEXT(scene->diagram.outline->titleOf(scene->diagram.groupsAround(3).back()), "layers.0");
+        const NodeId sought = findNode(snapshot.graph(), "Neg_17");
+        const auto scene = sceneFor(snapshot, viewing, {{sought}, true});
+        const size_t card = scene->cardOf(sought).value();
+        QCOMPARE(scene->diagram.cards[card].node, sought);
+        QCOMPARE(std::ranges::count(scene->diagram.cards, Kind::Group, &Diagram::Card::kind), 59);
+        COMPARE_TEXT(scene->diagram.outline->scopeOf(scene->diagram.groupsAround(card).at(1)).name, "layers.1");
     }
 
     void scopesComeFromTheExportersMetadata()
@@ -254,8 +239,7 @@ private Q_SLOTS:
         model.mutable_graph()->mutable_node(0)->add_input("trunk.0.scale.weight");
         const auto scene = atFirst(snapshotOf(model));
         const Outline& outline = *scene->diagram.outline;
-        QCOMPARE(outline.groups().size(), 2U);
-        COMPARE_TEXT(outline.titleOf(1) + " " + outline.scopeOf(1).type, "trunk.0 Residual");
+        COMPARE_TEXT(outline.scopeOf(1).name + " " + outline.scopeOf(1).type, "trunk.0 Residual");
         QCOMPARE(outline.nodesOf(1).size(), 5U);
     }
 
@@ -277,6 +261,7 @@ private Q_SLOTS:
         QTest::addColumn<QString>("model");
         QTest::newRow("a tangle") << "tangle";
         QTest::newRow("the sample") << fromPath(sourcePath("resources/samples/sample.onnx"));
+        QTest::newRow("in columns") << fromPath(sourcePath("tests/data/pairs/mobilenet-1/a.onnx"));
         // Set this to a folder to try the ONNX files at any depth in it as well.
         if (const QString folder = qEnvironmentVariable("AXISCOPE_TEST_MODELS"); !folder.isEmpty()) {
             for (const auto& entry : std::filesystem::recursive_directory_iterator(toPath(folder))) {
@@ -292,15 +277,17 @@ private Q_SLOTS:
         const ModelSnapshot snapshot =
             model == "tangle" ? snapshotOf(modelOf(tangle(700, 1))) : ModelSnapshot(openFile(toPath(model)));
         std::mt19937 random(5);
+        Viewing layers{.level = Level::Layers};
+        COMPARE_TEXT(faultOf(*sceneFor(snapshot, layers, {.mayDraft = false})), "");
         for (const Flow flow : {Flow::Vertical, Flow::Horizontal}) {
             Viewing viewing{.flow = flow};
             COMPARE_TEXT(faultOf(*sceneFor(snapshot, viewing)), "");
             for (const unsigned closedOneIn : {3U, 1000000U}) {
-                viewing.closed.clear();
-                viewing.foldsShapes = closedOneIn == 3;
+                viewing.folding = {};
+                viewing.folding.setGathered(Aside::Shapes, closedOneIn == 3);
                 for (size_t scope = 1; scope < viewing.scopes->size(); ++scope) {
                     if (random() % closedOneIn == 0)
-                        viewing.closed.insert(static_cast<ScopeId>(scope));
+                        viewing.folding.set(static_cast<ScopeId>(scope), GroupState::Closed);
                 }
                 const auto scene = sceneFor(snapshot, viewing, {.mayDraft = false});
                 COMPARE_TEXT(faultOf(*scene), "");
@@ -315,13 +302,16 @@ private Q_SLOTS:
     {
         const ModelSnapshot snapshot = snapshotOf(onnxModel(reshaping));
         const auto whole = opened(snapshot);
-        COMPARE_TEXT(titlesOf(*whole), "x | Relu | Shape | Gather | Concat | Neg | Reshape | y");
+        COMPARE_TEXT(titlesOf(*whole), "x | Relu | Neg | Shape | Gather | Concat | Reshape | y");
         // The longer chain only computes a shape.
-        QCOMPARE(whole->mainPath, std::vector<size_t>({0, 1, 5, 6, 7}));
-        const auto folded = opened(snapshot, {.foldsShapes = true});
-        COMPARE_TEXT(titlesOf(*folded), "x | Relu | Neg | Reshape | y");
-        COMPARE_TEXT(folded->diagram.cards[3].weights.at(0).label.toString(), "[batch, 2, 3]");
-        QCOMPARE(folded->diagram.foldedCount, 3U);
+        QCOMPARE(whole->mainPath, std::vector<size_t>({0, 1, 2, 6, 7}));
+        Viewing viewing{.level = Level::Nodes};
+        sceneFor(snapshot, viewing);
+        viewing.folding.setGathered(Aside::Shapes, true);
+        const auto folded = sceneFor(snapshot, viewing);
+        COMPARE_TEXT(titlesOf(*folded), "Shapes and constants | x | Relu | Neg | Reshape | y");
+        COMPARE_TEXT(folded->diagram.cards[4].weights.at(0).label.toString(), "[batch, 2, 3]");
+        QCOMPARE(folded->diagram.nodesOf(0).size(), 3U);
     }
 
     void coloursMeasureWhatTheySay()

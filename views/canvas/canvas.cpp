@@ -13,10 +13,20 @@ using Kind = Diagram::Card::Kind;
 constexpr size_t mostVisits = 100;
 constexpr size_t mostTintsOfGroup = 6;
 
+std::optional<Level>& firstLevel()
+{
+    static std::optional<Level> level;
+    return level;
+}
+
 } // namespace
 
 Canvas::Canvas(QWidget* parent)
-    : QWidget(parent), view_(new GraphView), layout_(new Job(tr("Laying out"), this)), bar_(new CanvasBar(*this))
+    : QWidget(parent),
+      view_(new GraphView),
+      layout_(new Job(tr("Laying out"), this)),
+      viewing_{.level = firstLevel()},
+      bar_(new CanvasBar(*this))
 {
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
@@ -26,11 +36,20 @@ Canvas::Canvas(QWidget* parent)
     connect(view_, &GraphView::selectionChanged, this, &Canvas::selectionChanged);
     connect(view_, &GraphView::moved, this, &Canvas::viewMoved);
     connect(view_, &GraphView::cardActivated, this, &Canvas::enter);
-    connect(view_, &GraphView::captionClicked, this, [this](size_t group) { setOpen(group, false); });
+    connect(view_, &GraphView::captionClicked, this, [this](size_t group) {
+        const Diagram& diagram = view_->scene()->diagram;
+        setOpen(group, diagram.options.folding[diagram.outline->groups()[group].scope] == GroupState::Once);
+    });
+    connect(view_, &GraphView::zoomedByHand, this, &Canvas::zoomThrough);
     connect(view_, &GraphView::jumpRequested, this, &Canvas::goToCard);
     connect(view_, &GraphView::leaveRequested, this, &Canvas::leave);
     connect(view_, &GraphView::backRequested, this, &Canvas::goBack);
     connect(view_, &GraphView::forwardRequested, this, &Canvas::goForward);
+}
+
+void Canvas::setFirstLevel(std::optional<Level> level)
+{
+    firstLevel() = level;
 }
 
 void Canvas::showSnapshot(const ModelSnapshot& snapshot, const StepEffect& effect, bool follow)
@@ -40,8 +59,7 @@ void Canvas::showSnapshot(const ModelSnapshot& snapshot, const StepEffect& effec
         ahead_.clear();
         afterwards_ = nullptr;
         if (snapshot_.isEmpty() || snapshot_.analysis().model->path != snapshot.analysis().model->path) {
-            viewing_ = {
-                .flow = viewing_.flow, .colouring = viewing_.colouring, .opensCollapsed = viewing_.opensCollapsed};
+            viewing_ = {.flow = viewing_.flow, .colouring = viewing_.colouring, .level = viewing_.level};
             view_->setScene(nullptr, false);
         }
     }
@@ -55,14 +73,16 @@ void Canvas::showSnapshot(const ModelSnapshot& snapshot, const StepEffect& effec
     const NodePlace place = NodePlace::of(*changed);
     // A whole pass changes too much to open groups for it.
     constexpr size_t mostChangesShown = 24;
-    lay({place, effect.added.size() + effect.removed.size() <= mostChangesShown}, [this, place, old = view_->scene()] {
-        const auto card = cardOf(place);
-        if (!card)
-            return;
-        view_->reveal(*card);
-        if (const auto before = old ? counterpart(*view_->scene(), *card, *old) : std::nullopt)
-            view_->fadeFrom(*old, {.marks = marksBeforeStep(effect_, *old)}, *before, *card);
-    });
+    const bool isSmall = effect.added.size() + effect.removed.size() <= mostChangesShown;
+    lay({.place = place, .mustShow = isSmall, .alone = true, .others = isSmall ? effect.added : std::vector<NodeId>()},
+        [this, place, old = view_->scene()] {
+            const auto card = cardOf(place);
+            if (!card)
+                return;
+            view_->reveal(*card);
+            if (const auto before = old ? counterpart(*view_->scene(), *card, *old) : std::nullopt)
+                view_->fadeFrom(*old, {.marks = marksBeforeStep(effect_, *old)}, *before, *card);
+        });
 }
 
 void Canvas::lay(Focus focus, std::function<void()> afterwards)
@@ -71,6 +91,10 @@ void Canvas::lay(Focus focus, std::function<void()> afterwards)
         return;
     if (focus.place.origin == NodeId::None)
         focus.place = placeOf(view_->cardInFocus());
+    const bool startsLevel =
+        viewing_.bodiesSeen.empty() || viewing_.level.value_or(level()) != viewing_.folding.level();
+    if (startsLevel)
+        viewing_.room = view_->isVisible() ? QSizeF(view_->size()) / Theme::magnification() : usualRoom;
     focus_ = focus;
     afterwards_ = std::move(afterwards);
     using Result = std::pair<Viewing, std::shared_ptr<const Scene>>;
@@ -87,9 +111,18 @@ void Canvas::lay(Focus focus, std::function<void()> afterwards)
 
 void Canvas::arrive(const std::shared_ptr<const Scene>& scene)
 {
-    view_->setScene(scene, view_->scene() && view_->scene()->diagram.body() == scene->diagram.body());
+    const auto old = view_->scene();
+    view_->setScene(scene, old && old->diagram.body() == scene->diagram.body());
+    const bool isOtherLevel = old && old->diagram.options.folding.level() != scene->diagram.options.folding.level();
+    if (!old || isOtherLevel || old->diagram.outline->scopes() != scene->diagram.outline->scopes())
+        zoomedInto_.clear();
+    const QSizeF least = scene->size * smallestLegibleZoom * Theme::magnification();
+    if (isOtherLevel && least.width() <= view_->width() + 1 && least.height() <= view_->height() + 1)
+        view_->showStart();
     updateHighlights();
     Q_EMIT sceneChanged();
+    if (isOtherLevel)
+        Q_EMIT levelChanged();
     if (const auto afterwards = std::exchange(afterwards_, nullptr))
         afterwards();
     if (scene->isDraft && !layout_->isRunning())
@@ -113,6 +146,18 @@ void Canvas::setTints(std::unordered_map<NodeId, QColor> tints)
 void Canvas::setTags(std::map<NodeId, QString> tags)
 {
     tags_ = std::move(tags);
+    if (!layout_->isRunning())
+        updateHighlights();
+}
+
+void Canvas::setEdits(const ModelSnapshot& unedited, std::vector<NodeId> origins)
+{
+    edited_ = std::move(origins);
+    const auto analysisOf = [](const ModelSnapshot& snapshot) {
+        return snapshot.isEmpty() ? nullptr : &snapshot.analysis();
+    };
+    if (analysisOf(std::exchange(viewing_.unedited, unedited)) != analysisOf(unedited))
+        return layout_->isRunning() ? lay(focus_, afterwards_) : lay();
     if (!layout_->isRunning())
         updateHighlights();
 }
@@ -142,6 +187,10 @@ void Canvas::updateHighlights()
             if (const auto card = scene.diagram.cardOfOrigin(origin))
                 highlights.marks.try_emplace(*card, tag, Highlights::Tone::Note);
         }
+        for (const NodeId origin : edited_) {
+            if (const auto card = scene.diagram.cardOfOrigin(origin))
+                highlights.marks.try_emplace(*card, tr("edited"), Highlights::Tone::Note);
+        }
         highlights.matches.clear();
         for (const NodeId node : matches_) {
             if (const auto card = scene.cardOf(node))
@@ -165,9 +214,8 @@ NodePlace Canvas::placeOf(std::optional<size_t> card) const
     if (!card)
         return {};
     const Scene& scene = *view_->scene();
-    const auto nodes = scene.diagram.nodesOf(*card);
-    const auto drawn = std::ranges::find_if(nodes, [&](NodeId id) { return scene.cardOf(id).has_value(); });
-    return drawn == nodes.end() ? NodePlace() : NodePlace::of(scene.snapshot.graph().node(*drawn));
+    const Node* anchor = scene.snapshot.graph().find(scene.diagram.anchorOf(*card));
+    return anchor == nullptr ? NodePlace() : NodePlace::of(*anchor);
 }
 
 std::optional<size_t> Canvas::cardOf(const NodePlace& place) const
@@ -206,8 +254,9 @@ void Canvas::goTo(const NodePlace& place, ScopeId group)
     const auto card = layout_->isRunning() ? std::nullopt : cardOf(place);
     if (card) {
         const Diagram& diagram = view_->scene()->diagram;
-        if (diagram.cards[*card].kind == Kind::Node ||
-            diagram.outline->groups()[diagram.cards[*card].group].scope == group)
+        const Diagram::Card& shown = diagram.cards[*card];
+        const NodeId node = diagram.outline->nodes()[*place.positionIn(view_->scene()->snapshot, *diagram.outline)];
+        if (shown.node == node || (shown.isClosedGroup() && diagram.outline->groups()[shown.group].scope == group))
             return show(card);
     }
     viewing_.body = own != nullptr ? own->body : source->body;
@@ -220,6 +269,7 @@ void Canvas::goToEnd(VariableId variable)
         remember();
         viewing_.body = found->body;
         viewing_.radius = 0;
+        viewing_.folding.showEnd(variable);
         lay({}, [this, variable] { show(cardOfEnd(variable)); });
     }
 }
@@ -267,6 +317,7 @@ void Canvas::retrace(std::vector<Visit>& from, std::vector<Visit>& to)
     from.pop_back();
     visit.viewing.flow = viewing_.flow;
     visit.viewing.colouring = viewing_.colouring;
+    visit.viewing.unedited = viewing_.unedited;
     viewing_ = visit.viewing;
     lay({visit.place}, [this, visit] {
         const auto card = visit.end != VariableId::None ? cardOfEnd(visit.end) : cardOf(visit.place);
@@ -280,40 +331,83 @@ void Canvas::retrace(std::vector<Visit>& from, std::vector<Visit>& to)
 void Canvas::changeViewing(const std::function<void(Viewing&)>& change)
 {
     change(viewing_);
+    bar_->refresh();
     lay();
+}
+
+void Canvas::setLevel(Level level)
+{
+    changeViewing([&](Viewing& viewing) {
+        viewing.level = level;
+        viewing.radius = 0;
+        viewing.bodiesSeen.clear();
+    });
 }
 
 void Canvas::setOpen(size_t group, bool isOpen)
 {
     const Scene& scene = *view_->scene();
     const Outline& outline = *scene.diagram.outline;
-    const ScopeId scope = outline.groups()[group].scope;
-    const auto nodes = outline.nodesOf(group);
-    const auto first = std::ranges::find_if(nodes, [&](NodeId id) { return scene.cardOf(id).has_value(); });
-    if (first == nodes.end())
+    const Outline::Group& own = outline.groups()[group];
+    if (outline.scopes() != viewing_.scopes)
         return;
     // The group's first card is what stays in place, unless something else in it is in focus.
+    size_t first = own.begin;
+    while (first < own.main && outline.asideAt(first) != Aside::None)
+        ++first;
+    if (outline.scopeOf(group).kind == ScopeKind::Layer)
+        first = own.main;
     const auto around =
         view_->cardInFocus() ? scene.diagram.groupsAround(*view_->cardInFocus()) : std::vector<size_t>();
     const bool holdsFocus = view_->selected() == view_->cardInFocus() && std::ranges::count(around, group) > 0;
     if (!holdsFocus)
-        view_->select(scene.cardOf(*first));
+        view_->select(scene.diagram.cardAt[first]);
     if (isOpen)
-        viewing_.closed.erase(scope);
+        viewing_.folding.open(outline, group);
     else
-        viewing_.closed.insert(scope);
-    lay({}, [this] { show(view_->selected()); });
+        viewing_.folding.set(own.scope, GroupState::Closed);
+    const NodePlace start = NodePlace::of(scene.snapshot.graph().node(outline.nodes()[first]));
+    lay({}, [this, start, holdsFocus] { show(holdsFocus ? view_->selected() : cardOf(start)); });
+}
+
+void Canvas::zoomThrough(const QPointF& widgetPoint, bool isCloser)
+{
+    constexpr double openingZoom = 1.75;
+    constexpr double closingZoom = 0.55;
+    const Scene& scene = *view_->scene();
+    const double zoom = view_->zoom() / Theme::magnification();
+    const auto card = scene.cardNearest(view_->toScene(widgetPoint));
+    if (!card || layout_->isRunning())
+        return;
+    const Diagram::Card& under = scene.diagram.cards[*card];
+    if (isCloser && zoom >= openingZoom && under.isClosedGroup()) {
+        zoomedInto_.push_back(scene.diagram.outline->groups()[under.group].scope);
+        viewing_.folding.open(*scene.diagram.outline, under.group);
+    } else if (!isCloser && zoom <= closingZoom && !zoomedInto_.empty()) {
+        viewing_.folding.set(zoomedInto_.back(), GroupState::Closed);
+        zoomedInto_.pop_back();
+    } else {
+        return;
+    }
+    const NodePlace place = placeOf(card);
+    lay({place}, [this, place, widgetPoint] {
+        view_->zoomBy(Theme::magnification() / view_->zoom());
+        if (const auto heir = cardOf(place))
+            view_->place(view_->scene()->frames[*heir].center(), widgetPoint);
+    });
 }
 
 void Canvas::openAll()
 {
-    changeViewing([](Viewing& viewing) { viewing.closed.clear(); });
+    setLevel(Level::Nodes);
 }
 
 void Canvas::closeAll()
 {
     for (size_t scope = 1; viewing_.scopes && scope < viewing_.scopes->size(); ++scope)
-        viewing_.closed.insert(static_cast<ScopeId>(scope));
+        viewing_.folding.set(static_cast<ScopeId>(scope), GroupState::Closed);
+    for (const Aside aside : allAsides)
+        viewing_.folding.setGathered(aside, true);
     lay({}, [this] {
         view_->showStart();
         show(view_->selected());
@@ -325,8 +419,14 @@ void Canvas::enter(size_t card)
     const Scene& scene = *view_->scene();
     const Diagram::Card& entered = scene.diagram.cards[card];
     const Node* node = scene.snapshot.graph().find(entered.node);
-    if (entered.kind == Kind::Group) {
+    if (entered.isClosedGroup() && !entered.hasBodies) {
         setOpen(entered.group, true);
+    } else if (entered.kind == Kind::Aside) {
+        remember();
+        viewing_.folding.setGathered(entered.aside, false);
+        lay({}, [this] { show(view_->selected()); });
+    } else if (entered.isEnd() && entered.variable == VariableId::None) {
+        setLevel(Level::Layers);
     } else if (const Node* beyond = scene.snapshot.graph().find(entered.beyond)) {
         remember();
         viewing_.centre = NodePlace::of(*beyond);
@@ -371,7 +471,18 @@ Selection Canvas::selection() const
         return {};
     const Diagram& diagram = view_->scene()->diagram;
     const Diagram::Card& card = diagram.cards[*view_->selected()];
-    return {card.node, card.variable, card.kind == Kind::Group ? diagram.outline : nullptr, card.group};
+    const auto nodes = diagram.nodesOf(*view_->selected());
+    Selection selection{card.node,
+                        card.variable,
+                        card.isClosedGroup() ? diagram.outline : nullptr,
+                        card.group,
+                        {nodes.begin(), nodes.end()}};
+    if (card.kind > Kind::Node) {
+        selection.title = card.title;
+        selection.name = card.name;
+        selection.description = card.lines;
+    }
+    return selection;
 }
 
 std::vector<NodeId> Canvas::chosenNodes() const

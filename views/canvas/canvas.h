@@ -9,13 +9,20 @@ namespace axiscope {
 class CanvasBar;
 class Job;
 
-/// A node, a closed group, or an input or output of a graph, or nothing.
+/// A node, a layer, a closed group, or an input or output of a graph, or nothing.
 struct Selection {
+    /// For a layer: its main node, such as the convolution.
     NodeId node = NodeId::None;
     VariableId variable = VariableId::None;
-    /// For a group: its outline, and which of the groups there.
+    /// For a layer or a group: its outline, and which of the groups there.
     std::shared_ptr<const Outline> outline;
     size_t group = 0;
+    /// All that the card holds, in sequence.
+    std::vector<NodeId> nodes;
+    /// For a card of several nodes: what they compute, what the model calls them, and a few lines more.
+    std::string title;
+    std::string name;
+    std::vector<std::string> description;
 };
 
 /// The graph of a snapshot: lays it out in the background, opens groups and bodies, remembers where the user has been,
@@ -26,6 +33,9 @@ class Canvas : public QWidget {
 public:
     explicit Canvas(QWidget* parent = nullptr);
 
+    /// The level that canvases made from now on start with. Without one, each chooses by the size of its model.
+    static void setFirstLevel(std::optional<Level> level);
+
     /// `effect` is what the steps that led here did. With `follow`, the view moves to it.
     void showSnapshot(const ModelSnapshot& snapshot, const StepEffect& effect, bool follow);
     void setTrace(std::shared_ptr<const Trace> trace);
@@ -33,6 +43,9 @@ public:
     void setTints(std::unordered_map<NodeId, QColor> tints);
     /// Puts a few words at the corner of nodes, by their ids in the file.
     void setTags(std::map<NodeId, QString> tags);
+    /// Marks the edited nodes, by their ids in the file, and shows each extent that `unedited` has otherwise as "18 →
+    /// 17". An empty snapshot stands for no edits.
+    void setEdits(const ModelSnapshot& unedited, std::vector<NodeId> origins);
     /// Marks the results of a search, which are nodes of the snapshot.
     void setMatches(std::vector<NodeId> nodes);
 
@@ -49,7 +62,10 @@ public:
 
     const Viewing& viewing() const { return viewing_; }
     void changeViewing(const std::function<void(Viewing&)>& change);
-    /// Opens or closes a group of the scene's outline.
+    /// The one on the screen. Setting it starts it afresh, whatever had been opened.
+    Level level() const { return viewing_.level.value_or(viewing_.folding.level()); }
+    void setLevel(Level level);
+    /// Opens or closes a group of the scene's outline. Opening a repetition that is drawn once lists its blocks.
     void setOpen(size_t group, bool isOpen);
     void openAll();
     void closeAll();
@@ -74,6 +90,7 @@ public:
 
 Q_SIGNALS:
     void sceneChanged();
+    void levelChanged();
     void selectionChanged();
     void viewMoved();
 
@@ -98,6 +115,7 @@ private:
     void lay(Focus focus = {}, std::function<void()> afterwards = {});
     void arrive(const std::shared_ptr<const Scene>& scene);
     void updateHighlights();
+    void zoomThrough(const QPointF& widgetPoint, bool isCloser);
 
     GraphView* view_;
     Job* layout_;
@@ -111,6 +129,9 @@ private:
     std::unordered_map<NodeId, QColor> tints_;
     std::map<NodeId, QString> tags_;
     std::vector<NodeId> matches_;
+    std::vector<NodeId> edited_;
+    /// The groups that zooming in has opened, which zooming out closes again.
+    std::vector<ScopeId> zoomedInto_;
     std::vector<Visit> behind_;
     std::vector<Visit> ahead_;
     CanvasBar* bar_;

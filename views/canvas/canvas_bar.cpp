@@ -2,6 +2,7 @@
 
 #include "core/support/text.h"
 #include "views/canvas/canvas.h"
+#include "views/icons.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
@@ -53,8 +54,10 @@ CanvasBar::CanvasBar(Canvas& canvas)
         layout->setSpacing(layout == near ? 6 : 0);
     }
     row->setContentsMargins(4, 3, 4, 3);
-    row->addWidget(buttonFor(addCommand("back", tr("&Back"), [this] { canvas_.goBack(); }), "←"));
-    row->addWidget(buttonFor(addCommand("forward", tr("&Forward"), [this] { canvas_.goForward(); }), "→"));
+    addCommand("back", tr("&Back"), [this] { canvas_.goBack(); })->setIcon(iconNamed("go-previous"));
+    addCommand("forward", tr("&Forward"), [this] { canvas_.goForward(); })->setIcon(iconNamed("go-next"));
+    row->addWidget(buttonOf(command("back")));
+    row->addWidget(buttonOf(command("forward")));
     row->addWidget(trail_, 1);
 
     QAction* only = addCommand("neighbourhood", tr("Only the &Neighbourhood"),
@@ -72,13 +75,11 @@ CanvasBar::CanvasBar(Canvas& canvas)
     row->addWidget(neighbourhood_);
 
     buildAppearanceMenu();
-    row->addWidget(folded_ = buttonFor(fold_, tr("Shapes folded")));
-    groupButtons_ = {
-        buttonFor(addCommand("collapseAll", tr("&Collapse All Groups"), [this] { canvas_.closeAll(); }),
-                  tr("Collapse")),
-        buttonFor(addCommand("expandAll", tr("&Expand All Groups"), [this] { canvas_.openAll(); }), tr("Expand"))};
-    for (QWidget* button : groupButtons_)
-        row->addWidget(button);
+    addCommand("collapseAll", tr("&Collapse All Groups"), [this] { canvas_.closeAll(); });
+    addCommand("expandAll", tr("&Expand All Groups"), [this] { canvas_.openAll(); });
+    row->setSpacing(4);
+    row->addWidget(buildLevels());
+    row->addWidget(zooms_ = buildZooms());
     auto* show = new QToolButton;
     show->setText(tr("Show ▾"));
     show->setMenu(appearance_);
@@ -99,35 +100,77 @@ QAction* CanvasBar::addCommand(const char* name, const QString& text, const std:
     return command;
 }
 
+void CanvasBar::addWidget(QWidget* widget)
+{
+    auto* row = static_cast<QHBoxLayout*>(layout());
+    row->insertWidget(row->indexOf(zooms_), widget);
+}
+
+QWidget* CanvasBar::buildLevels()
+{
+    auto* levels = new QActionGroup(this);
+    for (const auto& [level, text] :
+         {std::pair(Level::Blocks, tr("&Blocks")), {Level::Layers, tr("&Layers")}, {Level::Nodes, tr("Every &node")}}) {
+        QAction* action = addCommand(std::string(levelNames[static_cast<size_t>(level)]).c_str(), text,
+                                     [this, wanted = level] { canvas_.setLevel(wanted); });
+        action->setCheckable(true);
+        action->setActionGroup(levels);
+        choices_.emplace_back(action, [this, own = level](const Viewing&) { return canvas_.level() == own; });
+    }
+    return buttonGroup(levels->actions());
+}
+
+QWidget* CanvasBar::buildZooms()
+{
+    constexpr double zoomStep = 1.25;
+    GraphView* view = canvas_.view();
+    const QList<QAction*> actions{addCommand("zoomOut", tr("Zoom &Out"), [view] { view->zoomByHand(1 / zoomStep); }),
+                                  addCommand("zoomIn", tr("Zoom &In"), [view] { view->zoomByHand(zoomStep); }),
+                                  addCommand("fitAll", tr("&Whole Graph"), [view] { view->fitAll(); })};
+    actions[0]->setIcon(iconNamed("zoom-out"));
+    actions[1]->setIcon(iconNamed("zoom-in"));
+    actions[2]->setIcon(iconNamed("zoom-fit-best"));
+    return buttonGroup(actions);
+}
+
 void CanvasBar::buildAppearanceMenu()
 {
-    const auto addChoice = [this](const char* name, const QString& text, QActionGroup* group, bool isOn, auto change) {
+    const auto addChoice = [this](const char* name, const QString& text, QActionGroup* group, auto isOn, auto change) {
         QAction* action = appearance_->addAction(text);
         action->setObjectName(name);
         action->setCheckable(true);
-        action->setChecked(isOn);
         action->setActionGroup(group);
+        choices_.emplace_back(action, isOn);
         connect(action, &QAction::triggered, this,
                 [this, change](bool on) { canvas_.changeViewing([&](Viewing& viewing) { change(viewing, on); }); });
-        return action;
     };
-    fold_ = addChoice("foldShapes", tr("&Fold Shape Arithmetic Away"), nullptr, false,
-                      [](Viewing& viewing, bool on) { viewing.foldsShapes = on; });
+    addChoice(
+        "foldShapes", tr("Set Shapes, Masks and Positions &Aside"), nullptr,
+        [](const Viewing& viewing) {
+            return std::ranges::all_of(allAsides, [&](Aside aside) { return viewing.folding.gathers(aside); });
+        },
+        [](Viewing& viewing, bool on) {
+            for (const Aside aside : allAsides)
+                viewing.folding.setGathered(aside, on);
+        });
     appearance_->addSeparator();
     auto* colourings = new QActionGroup(this);
     for (const auto& [name, text, value] :
          {std::tuple("byKind", tr("Colour by &Kind"), Colouring::Kind),
           {"byParameters", tr("Colour by &Parameters"), Colouring::Parameters},
           {"byMultiplyAdds", tr("Colour by &Multiply-Adds"), Colouring::MultiplyAdds},
-          {"byActivations", tr("Colour by &Activation Size"), Colouring::ActivationBytes}})
-        addChoice(name, text, colourings, value == Colouring::Kind,
-                  [colouring = value](Viewing& viewing, bool) { viewing.colouring = colouring; });
+          {"byActivations", tr("Colour by Activation &Size"), Colouring::ActivationBytes}})
+        addChoice(
+            name, text, colourings,
+            [colouring = value](const Viewing& viewing) { return viewing.colouring == colouring; },
+            [colouring = value](Viewing& viewing, bool) { viewing.colouring = colouring; });
     appearance_->addSeparator();
     auto* flows = new QActionGroup(this);
-    addChoice("vertical", tr("&Top to Bottom"), flows, true,
-              [](Viewing& viewing, bool) { viewing.flow = Flow::Vertical; });
-    addChoice("horizontal", tr("&Left to Right"), flows, false,
-              [](Viewing& viewing, bool) { viewing.flow = Flow::Horizontal; });
+    for (const auto& [name, text, value] : {std::tuple("vertical", tr("&Top to Bottom"), Flow::Vertical),
+                                            {"horizontal", tr("&Left to Right"), Flow::Horizontal}})
+        addChoice(
+            name, text, flows, [flow = value](const Viewing& viewing) { return viewing.flow == flow; },
+            [flow = value](Viewing& viewing, bool) { viewing.flow = flow; });
     appearance_->addSeparator();
     QAction* minimap = appearance_->addAction(tr("Mi&nimap"), canvas_.view(), &GraphView::setMinimapWanted);
     minimap->setCheckable(true);
@@ -145,17 +188,11 @@ void CanvasBar::refresh()
     command("expandAll")->setEnabled(hasGroups);
     command("neighbourhood")->setEnabled(viewing.radius > 0 || canvas_.selection().node != NodeId::None);
     command("neighbourhood")->setChecked(viewing.radius > 0);
-    for (QWidget* button : groupButtons_)
-        button->setVisible(hasGroups);
+    for (const auto& [action, isOn] : choices_)
+        action->setChecked(isOn(viewing));
     neighbourhood_->setVisible(viewing.radius > 0);
     const QSignalBlocker blocker(radius_);
     radius_->setValue(static_cast<int>(viewing.radius));
-    fold_->setChecked(viewing.foldsShapes.value_or(false));
-    // Nothing is hidden without a sign of it.
-    folded_->setVisible(scene != nullptr && scene->diagram.foldedCount > 0);
-    if (scene != nullptr)
-        fold_->setToolTip(tr("%1 that only compute shapes are folded away. Click to show them.")
-                              .arg(qt(counted(scene->diagram.foldedCount, "node"))));
     shownCrumbs_.clear();
     showCrumbs();
     showLegend();

@@ -7,11 +7,11 @@ class QHBoxLayout;
 class QLabel;
 class QMenu;
 class QSpinBox;
-class QToolButton;
 
 namespace axiscope {
 
 class Canvas;
+struct Viewing;
 
 /// Above a canvas: the breadcrumbs, and the controls of how the graph is shown. Its actions may also go into menus.
 class CanvasBar : public QFrame {
@@ -20,10 +20,15 @@ class CanvasBar : public QFrame {
 public:
     explicit CanvasBar(Canvas& canvas);
 
-    /// "back", "forward", "expandAll", "collapseAll" or "neighbourhood".
+    /// "back", "forward", "expandAll", "collapseAll", "neighbourhood", "zoomIn", "zoomOut", "fitAll", or one of
+    /// `levelNames`.
     QAction* command(const char* name) const { return findChild<QAction*>(QString(name) + "InGraph"); }
     /// Folding, colours, the flow and the minimap.
     QMenu* appearanceMenu() const { return appearance_; }
+    /// Puts a widget between the levels and the buttons that zoom.
+    void addWidget(QWidget* widget);
+    /// Makes the controls show the canvas' `Viewing`.
+    void refresh();
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
@@ -39,8 +44,9 @@ private:
     };
 
     QAction* addCommand(const char* name, const QString& text, const std::function<void()>& action);
+    QWidget* buildLevels();
+    QWidget* buildZooms();
     void buildAppearanceMenu();
-    void refresh();
     std::vector<Crumb> crumbs() const;
     void showCrumbs();
     void showLegend();
@@ -52,9 +58,9 @@ private:
     QSpinBox* radius_;
     QLabel* legend_;
     QMenu* appearance_;
-    QAction* fold_ = nullptr;
-    QToolButton* folded_;
-    QList<QWidget*> groupButtons_;
+    QWidget* zooms_ = nullptr;
+    /// Each checkable action, with whether it is on.
+    std::vector<std::pair<QAction*, std::function<bool(const Viewing&)>>> choices_;
 };
 
 } // namespace axiscope

@@ -29,14 +29,17 @@ public:
     {
         if (highlights.matches.contains(index_))
             surface.box(frame_.adjusted(-5, -5, 5, 5), cornerRadius + 4, theme.match, {});
-        paintStems();
+        if (!SceneStyle::holdsChips(card_))
+            paintStems();
         if (card_.isEnd())
             paintEnd(hasText);
         else
             paintFrame(hasText);
         for (size_t i = 0; i < card_.outputs.size() && hasText; ++i) {
-            surface.box(scene.labels[index_][i], 4, theme.canvas, {});
-            paintLabel(card_.outputs[i], scene.labels[index_][i], scene.flow == Flow::Horizontal);
+            const bool isInside = SceneStyle::holdsChips(card_);
+            if (!isInside)
+                surface.box(scene.labels[index_][i], 4, theme.canvas, {});
+            paintLabel(card_.chipsOf(i), scene.labels[index_][i], !isInside && scene.flow == Flow::Horizontal);
         }
         if (const auto mark = highlights.marks.find(index_); mark != highlights.marks.end())
             paintMark(mark->second);
@@ -69,7 +72,8 @@ private:
             return isBroken(card_) ? Stroke{theme.error, 1.6} : Stroke{theme.warning, 1.2, true};
         if (highlights.producers.contains(index_) || highlights.consumers.contains(index_))
             return {mix(theme.accent, theme.surface, 0.3), card_.isEnd() ? 2.2 : 1.5};
-        return {mix(theme.border, theme.wire, card_.kind == Kind::Group ? 0.7 : 0.25), 1, card_.beyond != NodeId::None};
+        return {mix(theme.border, theme.wire, card_.kind == Kind::Group ? 0.7 : 0.25), 1,
+                card_.beyond != NodeId::None || card_.kind == Kind::Aside};
     }
 
     void paintEnd(bool hasText) const
@@ -92,6 +96,11 @@ private:
             return theme.tint(tints->second.front(), 0.2);
         if (const auto heat = scene.diagram.heatOf(index_))
             return theme.tint(theme.heatColour(*heat), 0.12 + 0.2 * *heat);
+        if (card_.kind == Kind::Aside)
+            return theme.canvas;
+        if (card_.isBrief && highlights.tints.empty() && scene.diagram.options.colouring == Colouring::Kind &&
+            card_.category >= Category::Normalization)
+            return theme.tint(colourOf(index_), 0.1);
         return card_.kind == Kind::Group ? theme.raised : theme.surface;
     }
 
@@ -104,6 +113,9 @@ private:
         surface.box(frame_, cornerRadius, fill(), outline());
         if (!hasText)
             return surface.box(frame_.adjusted(4, 4, -4, -4), 0, colourOf(index_), {});
+        paintTints();
+        if (card_.isBrief)
+            return paintBrief();
         paintHeader();
         double y = inner_.top() + SceneStyle::headerHeight - 2;
         const auto paintLine = [&](const QColor& colour, const std::string& line) {
@@ -120,8 +132,62 @@ private:
         }
         for (const std::string& line : style.problemLines(card_, inner_.width()))
             paintLine(isBroken(card_) ? theme.error : theme.warning, line);
+    }
+
+    void paintCentred(Text kind, const QColor& colour, double middle, const std::string& line,
+                      Qt::TextElideMode mode = Qt::ElideRight) const
+    {
+        const std::string shown = style.elided(kind, line, inner_.width(), mode);
+        text(kind, colour, inner_.center().x() - style.width(kind, shown) / 2, middle, shown);
+    }
+
+    void paintBrief() const
+    {
+        const std::string whole = SceneStyle::briefTitleOf(card_);
+        const std::string badge = SceneStyle::badgeOf(card_);
+        const double before = card_.kind == Kind::Group ? SceneStyle::titleIndent - 4 : 0;
+        const double after = badge.empty() ? 0 : style.width(Text::Axis, badge) + 20;
+        const std::string title = style.elided(Text::Title, whole, inner_.width() - before - after);
+        const double width = style.width(Text::Title, title);
+        const double left = inner_.center().x() - (before + width + after) / 2;
+        double y = inner_.top() + std::min(SceneStyle::headerHeight, frame_.height()) / 2;
         if (card_.kind == Kind::Group)
-            paintStripes(y + 4);
+            disclosure({inner_.left() + 3, y}, false, theme.muted);
+        text(Text::Title, card_.kind == Kind::Aside ? theme.muted : theme.text, left + before, y, title);
+        if (!badge.empty())
+            paintBadge(left + before + width + after, y, badge);
+        y += 2;
+        const std::vector<std::string> lines = SceneStyle::briefLinesOf(card_);
+        for (size_t i = 0; i < lines.size(); ++i) {
+            const bool isName = i == 0 && card_.showsName;
+            paintCentred(Text::Detail,
+                         isName || card_.kind == Kind::Aside ? theme.muted : mix(theme.text, theme.muted, 0.3),
+                         y += SceneStyle::briefLineHeight, lines[i], isName ? Qt::ElideLeft : Qt::ElideRight);
+        }
+        for (const std::string& line : style.problemLines(card_, inner_.width()))
+            paintCentred(Text::Detail, isBroken(card_) ? theme.error : theme.warning, y += SceneStyle::briefLineHeight,
+                         line);
+        if (card_.isResidual)
+            paintBypass();
+    }
+
+    /// The residual of a closed block, as a wire past its side.
+    void paintBypass() const
+    {
+        constexpr double reach = 10;
+        const QRectF frame(scene.alongFlow(frame_.topLeft()), scene.alongFlow(frame_.bottomRight()));
+        const auto at = [&](double out, double y) { return scene.alongFlow({frame.left() - out, y}); };
+        const double top = frame.top() + 8;
+        const double bottom = frame.bottom() - 8;
+        QPainterPath wire(at(0, top));
+        wire.quadTo(at(reach, top), at(reach, top + 6));
+        wire.lineTo(at(reach, bottom - 5));
+        wire.quadTo(at(reach, bottom), at(4, bottom));
+        surface.path(wire, {}, {theme.wire, 1.3});
+        QPainterPath arrow(at(0, bottom));
+        arrow.lineTo(at(5.5, bottom - 3));
+        arrow.lineTo(at(5.5, bottom + 3));
+        surface.path(arrow, theme.wire, {});
     }
 
     void paintHeader() const
@@ -134,11 +200,7 @@ private:
                         colourOf(index_), {});
         double right = inner_.right();
         if (const std::string badge = SceneStyle::badgeOf(card_); !badge.empty()) {
-            const double width = style.width(Text::Axis, badge) + 14;
-            right -= width;
-            surface.box({right, y - 9, width, 18}, 9, theme.accent, {});
-            text(Text::Axis, theme.surface, right + 7, y, badge);
-            right -= 6;
+            right -= paintBadge(right, y, badge) + 6;
         }
         const double left = inner_.left() + SceneStyle::titleIndent;
         const std::string title = style.elided(Text::Title, card_.title, right - left,
@@ -154,16 +216,14 @@ private:
         text(Text::Detail, theme.muted, right - style.width(Text::Detail, name), y, name);
     }
 
-    void paintStripes(double top) const
+    /// The colours of its nodes, where they are several.
+    void paintTints() const
     {
-        std::vector<QColor> colours;
-        if (const auto tints = highlights.tints.find(index_); tints != highlights.tints.end())
-            colours = tints->second;
-        else if (scene.diagram.options.colouring != Colouring::Kind)
-            colours = {colourOf(index_)};
-        else
-            std::ranges::transform(card_.stripes, std::back_inserter(colours),
-                                   [&](Category each) { return theme.categoryColour(each); });
+        const auto tints = highlights.tints.find(index_);
+        if (tints == highlights.tints.end() || tints->second.size() < 2)
+            return;
+        const std::vector<QColor>& colours = tints->second;
+        const double top = frame_.bottom() - 5;
         const double step = (inner_.width() + 1.5) / static_cast<double>(colours.size());
         for (size_t i = 0; i < colours.size(); ++i)
             surface.box({inner_.left() + step * static_cast<double>(i), top, step - 1.5, 4}, 1.5, colours[i], {});
@@ -238,6 +298,14 @@ void Brushwork::disclosure(const QPointF& middle, bool isOpen, const QColor& col
     triangle.lineTo(corner(3.5, 0));
     triangle.lineTo(corner(-2.5, 4));
     surface.path(triangle, colour, {});
+}
+
+double Brushwork::paintBadge(double right, double middle, const std::string& badge) const
+{
+    const double width = style.width(Text::Axis, badge) + 14;
+    surface.box({right - width, middle - 9, width, 18}, 9, theme.accent, {});
+    text(Text::Axis, theme.surface, right - width + 7, middle, badge);
+    return width;
 }
 
 QColor Brushwork::colourOf(size_t card) const

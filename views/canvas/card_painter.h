@@ -20,6 +20,8 @@ struct Brushwork {
     void extend(QPainterPath& path, const QPointF& end) const;
     /// A small triangle about `middle`, for a group that is open or closed.
     void disclosure(const QPointF& middle, bool isOpen, const QColor& colour) const;
+    /// A count such as "× 32", which ends at `right`. Returns its width.
+    double paintBadge(double right, double middle, const std::string& badge) const;
     /// What stands for a card where it is too small to read.
     QColor colourOf(size_t card) const;
 };

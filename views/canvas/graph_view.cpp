@@ -52,7 +52,11 @@ void GraphView::setScene(std::shared_ptr<const Scene> scene, bool keepPlace)
         showStart();
     } else {
         highlights_.select(*scene_, selected ? counterpart(*old, *selected, *scene_) : std::nullopt);
-        keepPlaceOf(*old, focus);
+        // A picture that was whole in sight stays so, unless the user is looking at a card.
+        if (isAtStart_ && !selected && zoomToFit() >= smallestOpeningZoom * Theme::magnification())
+            showStart();
+        else
+            keepPlaceOf(*old, focus);
     }
     refresh();
     Q_EMIT selectionChanged();
@@ -163,15 +167,18 @@ void GraphView::showStart()
 {
     if (!scene_ || scene_->frames.empty())
         return;
-    if (zoomToFit() >= smallestOpeningZoom * Theme::magnification())
-        return fitAll();
+    if (zoomToFit() >= smallestOpeningZoom * Theme::magnification()) {
+        fitAll();
+        isAtStart_ = true;
+        return;
+    }
     zoomBy(Theme::magnification() / zoom_);
-    const int besideMinimap = minimap_->isHidden() ? width() : minimap_->x();
-    const double room = scene_->alongFlow(QPointF(besideMinimap, height())).x();
+    const double room = scene_->alongFlow(area().bottomRight()).x();
     const double across = scene_->alongFlow({scene_->size.width(), scene_->size.height()}).x();
     const QPointF first = scene_->alongFlow(entryOf(*scene_, scene_->mainPath.front()));
     place(scene_->alongFlow({across < room - 140 ? across / 2 : first.x(), first.y() < 200 ? 0 : first.y() - 24}),
           scene_->alongFlow({room / 2, 0}));
+    isAtStart_ = true;
 }
 
 void GraphView::showAsMuchAsFits()
@@ -204,6 +211,7 @@ void GraphView::panTo(const QPointF& offset)
         return std::clamp(value, kept - content, room - kept);
     };
     stopAnimating();
+    isAtStart_ = false;
     offset_ = onPixels({limited(offset.x(), size.width(), width()), limited(offset.y(), size.height(), height())});
     placeMinimap();
     Q_EMIT moved();
@@ -218,6 +226,20 @@ void GraphView::zoomAbout(const QPointF& widgetPoint, double factor)
     cache_.invalidate();
     place(anchor, widgetPoint);
     Q_EMIT zoomChanged(zoom_);
+}
+
+void GraphView::zoomByHand(const QPointF& widgetPoint, double factor)
+{
+    zoomAbout(widgetPoint, factor);
+    if (scene_)
+        Q_EMIT zoomedByHand(widgetPoint, factor > 1);
+}
+
+QRectF GraphView::area() const
+{
+    if (minimap_->isHidden())
+        return rect();
+    return minimap_->x() > 0 ? QRectF(0, 0, minimap_->x(), height()) : QRectF(0, 0, width(), minimap_->y());
 }
 
 std::optional<size_t> GraphView::middleCard() const
@@ -238,12 +260,13 @@ void GraphView::setMinimapWanted(bool wanted)
 
 void GraphView::placeMinimap()
 {
-    constexpr int thickness = 56;
-    const QSizeF shown = scene_ ? scene_->size * zoom_ : QSizeF();
-    minimap_->setVisible(wantsMinimap_ && (shown.width() > width() + 1 || shown.height() > height() + 1));
-    const QSize size = scene_ && scene_->flow == Flow::Horizontal ? QSize(std::min(260, width() - 24), thickness)
-                                                                  : QSize(thickness, std::min(220, height() - 24));
-    minimap_->setGeometry({QPoint(width() - size.width() - 12, 12), size});
+    constexpr int thickness = 48;
+    // Its margins may be cut off.
+    const QSizeF shown = scene_ ? (scene_->size - QSizeF(40, 40)) * zoom_ : QSizeF();
+    minimap_->setVisible(wantsMinimap_ && (shown.width() > width() || shown.height() > height()));
+    minimap_->setGeometry(scene_ && scene_->flow == Flow::Horizontal
+                              ? QRect(0, height() - thickness, width(), thickness)
+                              : QRect(width() - thickness, 0, thickness, height()));
     minimap_->setSeen(seen());
 }
 
@@ -272,6 +295,8 @@ void GraphView::paintEvent(QPaintEvent* /*event*/)
 
 void GraphView::resizeEvent(QResizeEvent* event)
 {
+    if (isAtStart_)
+        return showStart();
     const QSizeF grown = event->oldSize().isValid() ? event->size() - event->oldSize() : QSize(0, 0);
     panTo(offset_ +
           (scene_ && scene_->flow == Flow::Horizontal ? QPointF(0, grown.height()) : QPointF(grown.width(), 0)) / 2);

@@ -37,7 +37,9 @@ public:
     bool isAnimating() const { return glide_.state() != QAbstractAnimation::Stopped || !ghost_.isNull(); }
 
     double zoom() const { return zoom_; }
-    void zoomBy(double factor) { zoomAbout(QRectF(rect()).center(), factor); }
+    void zoomBy(double factor) { zoomAbout(area().center(), factor); }
+    /// As `zoomBy`, for the user's own zooming, which may reveal the next level.
+    void zoomByHand(double factor) { zoomByHand(area().center(), factor); }
     /// Zooms about the selected card if that is in sight, or else about the start of the graph if that is.
     void zoomTo(double zoom);
     void fitAll();
@@ -47,7 +49,7 @@ public:
     void showAsMuchAsFits();
     /// Pans so that a point of the scene is at a point of the widget.
     void place(const QPointF& scenePoint, const QPointF& widgetPoint) { panTo(widgetPoint - scenePoint * zoom_); }
-    void centreOn(const QPointF& scenePoint) { place(scenePoint, QRectF(rect()).center()); }
+    void centreOn(const QPointF& scenePoint) { place(scenePoint, area().center()); }
     QPointF toWidget(const QPointF& scenePoint) const { return scenePoint * zoom_ + offset_; }
     QPointF toScene(const QPointF& widgetPoint) const { return (widgetPoint - offset_) / zoom_; }
     /// The selected card if it is in sight, or else the one nearest the middle.
@@ -66,6 +68,7 @@ Q_SIGNALS:
     void backRequested();
     void forwardRequested();
     void zoomChanged(double zoom);
+    void zoomedByHand(const QPointF& widgetPoint, bool isCloser);
     void moved();
 
 protected:
@@ -83,7 +86,10 @@ protected:
 private:
     enum class Drag : uint8_t { None, Pressed, Panning, Choosing };
 
-    QRectF seen() const { return {toScene({}), QSizeF(size()) / zoom_}; }
+    /// The part of the widget that the minimap leaves to the graph.
+    QRectF area() const;
+    QRectF seen() const { return {toScene({}), area().size() / zoom_}; }
+    void zoomByHand(const QPointF& widgetPoint, double factor);
     QPointF onPixels(const QPointF& offset) const;
     void panTo(const QPointF& offset);
     void zoomAbout(const QPointF& widgetPoint, double factor);
@@ -106,6 +112,8 @@ private:
     PanCache cache_;
     Minimap* minimap_;
     bool wantsMinimap_ = true;
+    /// Until the view is moved, it follows the size of the widget.
+    bool isAtStart_ = false;
     double zoom_ = 1;
     QPointF offset_;
     /// How far what is seen lags behind `offset_`.

@@ -27,8 +27,10 @@ QString textOf(const Diagram::Card& card)
         lines << qt(line);
     for (const Diagram::Weight& weight : card.weights)
         lines << qt(weight.role + ": " + weight.label.toString());
-    for (const ShapeLabel& label : card.outputs)
-        lines << "→ " + qt(label.toString());
+    for (const ShapeLabel& label : card.outputs) {
+        if (card.kind != Diagram::Card::Kind::Aside)
+            lines << "→ " + qt(label.toString());
+    }
     if (card.problem)
         lines << qt(printable(card.problem->cause));
     return lines.join('\n');
@@ -44,7 +46,8 @@ std::optional<size_t> GraphView::farEndAt(const QPointF& scenePoint) const
     const layout::Strand& strand = scene_->strands[*index];
     const auto along = [&](const QPointF& point) { return scene_->alongFlow(point).y(); };
     const auto distance = [&](size_t card) {
-        return std::abs(along(scene_->frames[card].center()) - along(scenePoint));
+        const QPointF middle = scene_->frames[card].center();
+        return strand.isDetour ? (middle - scenePoint).manhattanLength() : std::abs(along(middle) - along(scenePoint));
     };
     std::optional<size_t> reader = strand.to;
     for (const layout::Strand& branch : scene_->strands) {
@@ -64,17 +67,23 @@ QString GraphView::tipAt(const QPointF& scenePoint) const
 {
     if (const auto index = scene_->cardAt(scenePoint)) {
         const Diagram::Card& card = scene_->diagram.cards[*index];
-        const bool opens = card.hasBodies || card.kind == Diagram::Card::Kind::Group;
+        const bool opens = card.hasBodies || card.kind > Diagram::Card::Kind::Node;
         return textOf(card) + (opens ? "\n" + tr("Double-click to look inside.") : "");
     }
-    if (const auto group = scene_->captionAt(scenePoint))
-        return qt(scene_->diagram.outline->titleOf(*group)) + "\n" + tr("Click to collapse it.");
+    if (const auto group = scene_->captionAt(scenePoint)) {
+        const Diagram& diagram = scene_->diagram;
+        const bool isOnce = diagram.options.folding[diagram.outline->groups()[*group].scope] == GroupState::Once;
+        return qt(diagram.outline->titleOf(*group)) + "\n" +
+               (isOnce ? tr("The first block stands for all. Click to list them.") : tr("Click to collapse it."));
+    }
     const auto end = farEndAt(scenePoint);
     if (!end)
         return {};
     QString tip = tr("Click to go to %1").arg(nameOf(scene_->diagram.cards[*end]));
     if (const auto index = scene_->strandAt(scenePoint, 5 / zoom_)) {
         const layout::Strand& strand = scene_->strands[*index];
+        if (scene_->diagram.cards[strand.from].isBrief)
+            return tip;
         tip.prepend((strand.wires > 1
                          ? tr("%1 variables. All that join this lane go to every node below that it branches to.")
                                .arg(strand.wires)
@@ -95,7 +104,7 @@ bool GraphView::event(QEvent* event)
     }
     if (const auto* gesture = dynamic_cast<QNativeGestureEvent*>(event)) {
         if (gesture->gestureType() == Qt::ZoomNativeGesture)
-            zoomAbout(gesture->position(), 1 + gesture->value());
+            zoomByHand(gesture->position(), 1 + gesture->value());
         else if (gesture->gestureType() == Qt::PanNativeGesture)
             panTo(offset_ + gesture->delta());
         return true;
@@ -200,7 +209,7 @@ void GraphView::mouseDoubleClickEvent(QMouseEvent* event)
 void GraphView::wheelEvent(QWheelEvent* event)
 {
     if (event->modifiers().testFlag(Qt::ControlModifier))
-        return zoomAbout(event->position(), std::pow(1.0015, event->angleDelta().y()));
+        return zoomByHand(event->position(), std::pow(1.0015, event->angleDelta().y()));
     // A wheel runs along the flow, and a touchpad wherever the fingers go.
     const bool isWheel = event->pixelDelta().isNull();
     const QPointF distance = isWheel ? event->angleDelta() : event->pixelDelta();

@@ -48,7 +48,7 @@ std::vector<std::pair<NodeId, Highlights::Mark>> tracesOf(const StepEffect& effe
 void mark(const Scene& scene, NodeId node, const Highlights::Mark& mark, Marks& marks)
 {
     if (const auto card = scene.cardOf(node))
-        marks.try_emplace(*card, scene.diagram.cards[*card].kind == Diagram::Card::Kind::Group
+        marks.try_emplace(*card, scene.diagram.cards[*card].node != node
                                      ? Highlights::Mark{QObject::tr("changed inside"), Tone::Changed}
                                      : mark);
 }

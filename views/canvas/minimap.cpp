@@ -42,10 +42,11 @@ void Minimap::paintPicture(const Theme& theme)
 {
     picture_ = QPixmap(size() * devicePixelRatio());
     picture_.setDevicePixelRatio(devicePixelRatio());
-    picture_.fill(Qt::transparent);
+    picture_.fill(theme.surface);
     QPainter painter(&picture_);
     PainterSurface surface(painter);
-    surface.box(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, theme.surface, {theme.border});
+    surface.box({QPointF(), scene_->alongFlow({1, static_cast<double>(std::max(width(), height()))})}, 0, theme.border,
+                {});
     const QTransform shrink = fromScene();
     const QSizeF pixel(1 / shrink.m11(), 1 / shrink.m22());
     painter.setTransform(shrink);

@@ -7,7 +7,7 @@
 
 namespace axiscope {
 
-/// The whole scene, stretched into a strip, with the part that is in sight.
+/// The whole scene, stretched into a strip along the edge of the view, with the part that is in sight.
 class Minimap : public QWidget {
     Q_OBJECT
 

@@ -2,6 +2,7 @@
 
 #include "core/support/text.h"
 #include "views/canvas/scene_painter.h"
+#include "views/canvas/viewing.h"
 #include "views/qt_text.h"
 
 #include <QBuffer>
@@ -154,19 +155,18 @@ std::vector<std::string> write(const Sheet& sheet, const std::string& kind, cons
 } // namespace
 
 std::vector<std::string> writePicture(const ModelSnapshot& snapshot, const Theme& theme, const Path& path,
-                                      const Progress& progress, Flow flow)
+                                      const Progress& progress, Flow flow, Level level)
 {
-    const std::string kind = kindOf(path, true);
+    const std::string kind = kindOf(path, level == Level::Nodes);
     if (kind == ".dot" || kind == ".gv") {
         writeFile(path, toDot(snapshot, progress));
         return {};
     }
-    const auto scopes = std::make_shared<const Scopes>(snapshot, progress);
+    Viewing viewing{.flow = flow, .level = level};
     Sheet sheet(theme);
     for (const BodyId body : allBodies(snapshot.graph())) {
-        Diagram diagram =
-            diagramOf(snapshot, std::make_shared<const Outline>(snapshot, scopes, body, progress), {}, progress);
-        sheet.add(buildScene(snapshot, std::move(diagram), flow, progress),
+        viewing.body = body;
+        sheet.add(sceneFor(snapshot, viewing, {.mayDraft = false}, progress),
                   body == BodyId::Main ? "" : titleOf(snapshot.graph(), body));
     }
     return write(sheet, kind, path, progress);

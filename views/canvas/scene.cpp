@@ -1,5 +1,6 @@
 #include "views/canvas/scene.h"
 
+#include "core/layout/page.h"
 #include "views/canvas/scene_style.h"
 
 namespace axiscope {
@@ -20,10 +21,6 @@ public:
           isVertical_(scene.flow == Flow::Vertical),
           progress_(std::move(progress))
     {
-    }
-
-    void build(std::optional<size_t> draftAround)
-    {
         for (const Diagram::Card& card : diagram_.cards)
             addBox(card);
         for (const Diagram::Link& link : diagram_.links)
@@ -33,8 +30,23 @@ public:
         if (!isVertical_)
             std::swap(problem_.frameTop, problem_.frameLeft);
         problem_.stubSize = {turned(stubSize).width(), turned(stubSize).height()};
-        problem_.draftAround = draftAround;
-        place(layout::arrange(problem_, progress_));
+        if (diagram_.options.folding.level() == Level::Blocks)
+            problem_.rowGap = isVertical_ ? 20 : 26;
+    }
+
+    std::optional<layout::Geometry> page(const QSizeF& room, bool isTrial) const
+    {
+        const QSizeF size = turned(room / smallestLegibleZoom);
+        if (diagram_.options.folding.level() == Level::Nodes || !diagram_.options.only.empty())
+            return std::nullopt;
+        return layout::arrangeOnPage(problem_, {size.width(), size.height()}, isTrial);
+    }
+
+    void build(const Placing& placing)
+    {
+        problem_.draftAround = placing.draftAround;
+        std::optional<layout::Geometry> geometry = page(placing.room, false);
+        place(geometry ? std::move(*geometry) : layout::arrange(problem_, progress_));
         index();
     }
 
@@ -49,9 +61,25 @@ private:
         const QSizeF size = turned(style_.cardSize(card));
         scene_.frames.emplace_back(QPointF(-size.width() / 2, 0), size);
         std::vector<QRectF>& labels = scene_.labels.emplace_back();
-        layout::Box box{size.width(), size.height(), size.width() - (isVertical_ ? 36 : 14), {}, importanceOf(card)};
+        layout::Box box{.width = size.width(),
+                        .height = size.height(),
+                        .entryWidth = std::max(size.width() - (isVertical_ ? 36 : 14), size.width() / 2),
+                        .importance = importanceOf(card),
+                        .body = {size.width(), size.height()},
+                        .storey = card.halvings,
+                        .standsAside = card.kind == Kind::Aside};
+        if (SceneStyle::holdsChips(card)) {
+            // In the scene's own directions, the chips are in the middle of the card's last line.
+            const QRectF frame = turned(scene_.frames.back());
+            const QSizeF chips = card.outputs.empty() ? QSizeF(0, 0) : style_.labelSize(card.chipsOf(0));
+            const QPointF corner(frame.center().x() - chips.width() / 2, frame.bottom() - SceneStyle::chipHeight - 6);
+            labels.resize(card.outputs.size(), turned(QRectF(corner, chips)));
+            box.ports.resize(card.outputs.size());
+            return problem_.boxes.push_back(std::move(box));
+        }
         double span = -labelGap;
-        for (const ShapeLabel& label : card.outputs) {
+        for (size_t output = 0; output < card.outputs.size(); ++output) {
+            const ShapeLabel& label = card.chipsOf(output);
             labels.emplace_back(QPointF(span + labelGap, size.height() + SceneStyle::stemLength),
                                 turned(style_.labelSize(label, !isVertical_)));
             span = labels.back().right();
@@ -71,22 +99,26 @@ private:
         if (card.isShapeArithmetic)
             return 0.01;
         const double own = card.category >= Category::Pooling ? 4 : (card.category <= Category::Data ? 0.5 : 1);
-        return card.kind == Kind::Group ? own + static_cast<double>(diagram_.outline->groups()[card.group].size())
+        return card.kind == Kind::Group ? own * (1 + static_cast<double>(diagram_.outline->scopeOf(card.group).weight))
                                         : own;
     }
 
     void addBand(const Diagram::Band& band)
     {
         const auto cards = std::span(diagram_.cards).subspan(band.begin, band.end - band.begin);
-        if (cards.size() < fewestFramedCards && std::ranges::count(cards, Kind::Group, &Diagram::Card::kind) == 0)
+        const bool isForced = band.isOnce || diagram_.options.folding.level() == Level::Blocks;
+        const bool isOpenedLayer = diagram_.outline->scopeOf(band.group).kind == ScopeKind::Layer;
+        if (cards.empty() || (cards.size() < fewestFramedCards && !isForced && !isOpenedLayer &&
+                              std::ranges::count(cards, Kind::Group, &Diagram::Card::kind) == 0))
             return;
-        double caption = SceneStyle::captionIndent + 8 +
-                         style_.width(SceneStyle::Text::Axis, style_.captionOf(*diagram_.outline, band.group));
+        double caption =
+            SceneStyle::captionIndent + 8 +
+            style_.width(SceneStyle::Text::Axis, style_.captionOf(*diagram_.outline, band.group, band.isOnce));
         // Lying along the flow, it must end before the first gap, which wires to lanes cross.
         for (size_t card = band.begin; card < band.end && !isVertical_; ++card)
             caption = std::min(caption, problem_.boxes[card].height);
-        problem_.bands.push_back({band.begin, band.end, isVertical_ ? caption + 2 : 0});
-        captions_.emplace_back(band.group, caption);
+        problem_.bands.push_back({band.begin, band.end, isVertical_ ? caption + 2 : 0, isForced});
+        captions_.emplace_back(band, caption);
     }
 
     void place(layout::Geometry geometry)
@@ -109,8 +141,9 @@ private:
         for (const layout::Frame& placed : geometry.frames) {
             const QRectF frame = turned(QRectF(QPointF(placed.topLeft.x, placed.topLeft.y),
                                                QPointF(placed.bottomRight.x, placed.bottomRight.y)));
-            const auto& [group, width] = captions_[placed.band];
-            scene_.outlined.push_back({group, frame, {frame.topLeft(), QSizeF(width, SceneStyle::captionHeight)}});
+            const auto& [band, width] = captions_[placed.band];
+            scene_.outlined.push_back(
+                {band.group, frame, {frame.topLeft(), QSizeF(width, SceneStyle::captionHeight)}, band.isOnce});
         }
         scene_.mainPath = std::move(geometry.mainPath);
         scene_.size = turned(QSizeF(geometry.width, geometry.height));
@@ -143,8 +176,8 @@ private:
     Progress progress_;
     SceneStyle style_;
     layout::LayoutRequest problem_;
-    /// For each of the problem's bands, its group and the width of its caption.
-    std::vector<std::pair<size_t, double>> captions_;
+    /// For each of the problem's bands, the diagram's band and the width of its caption.
+    std::vector<std::pair<Diagram::Band, double>> captions_;
 };
 
 QRectF around(const QPointF& point, double reach)
@@ -155,8 +188,9 @@ QRectF around(const QPointF& point, double reach)
 /// In the flow's coordinates, to the curve as it is painted.
 double distanceToCurve(const QPointF& point, const QPointF& start, const QPointF& end)
 {
-    if (start.x() == end.x())
-        return (point - QPointF(start.x(), std::clamp(point.y(), start.y(), std::max(start.y(), end.y()))))
+    if (const QRectF line = QRectF(start, end).normalized(); line.width() == 0 || line.height() == 0)
+        return (point - QPointF(std::clamp(point.x(), line.left(), line.right()),
+                                std::clamp(point.y(), line.top(), line.bottom())))
             .manhattanLength();
     const int steps = std::clamp(static_cast<int>((end - start).manhattanLength()), 1, 4000);
     double nearest = HUGE_VAL;
@@ -227,27 +261,33 @@ QRectF Scene::boundsOf(size_t card) const
     return std::accumulate(labels[card].begin(), labels[card].end(), frames[card], std::bit_or());
 }
 
-std::shared_ptr<const Scene> buildScene(const ModelSnapshot& snapshot, Diagram diagram, Flow flow,
-                                        const Progress& progress, std::optional<size_t> draftAround)
+std::shared_ptr<const Scene> buildScene(const ModelSnapshot& snapshot, Diagram diagram, const Placing& placing,
+                                        const Progress& progress)
 {
-    auto scene = std::make_shared<Scene>(Scene{snapshot, std::move(diagram), flow});
-    SceneBuilder(*scene, progress).build(draftAround);
+    auto scene = std::make_shared<Scene>(Scene{snapshot, std::move(diagram), placing.flow});
+    SceneBuilder(*scene, progress).build(placing);
     return scene;
+}
+
+bool fitsRoom(Diagram diagram, const Placing& placing)
+{
+    Scene scene{{}, std::move(diagram), placing.flow};
+    return SceneBuilder(scene, {}).page(placing.room, true).has_value();
 }
 
 std::shared_ptr<const Scene> buildScene(const ModelSnapshot& snapshot, BodyId body, const Progress& progress,
                                         std::set<NodeId> only)
 {
     auto outline = std::make_shared<const Outline>(snapshot, std::make_shared<const Scopes>(), body, progress);
-    return buildScene(snapshot, diagramOf(snapshot, std::move(outline), {.only = std::move(only)}, progress),
-                      Flow::Vertical, progress);
+    return buildScene(snapshot, diagramOf(snapshot, std::move(outline), {.only = std::move(only)}, progress), {},
+                      progress);
 }
 
 std::optional<size_t> counterpart(const Scene& from, size_t card, const Scene& to)
 {
     const Diagram::Card& sought = from.diagram.cards[card];
     const std::vector<Diagram::Card>& cards = to.diagram.cards;
-    if (sought.isEnd()) {
+    if (sought.isEnd() || (sought.kind == Kind::Aside && to.diagram.options.folding.gathers(sought.aside))) {
         const auto found = std::ranges::find_if(cards, [&](const Diagram::Card& other) {
             return other.kind == sought.kind && other.title == sought.title;
         });
@@ -256,7 +296,10 @@ std::optional<size_t> counterpart(const Scene& from, size_t card, const Scene& t
     // Ids of new nodes differ from one analysis to the next. Origins differ only from one reading to the next.
     const Graph& oldFile = from.snapshot.analysis().source;
     const bool isSameReading = from.snapshot.analysis().model == to.snapshot.analysis().model;
-    for (const NodeId id : from.diagram.nodesOf(card)) {
+    std::vector<NodeId> nodes{from.diagram.anchorOf(card)};
+    std::ranges::copy(from.diagram.nodesOf(card), std::back_inserter(nodes));
+    std::erase(nodes, NodeId::None);
+    for (const NodeId id : nodes) {
         const Node& old = from.snapshot.graph().node(id);
         const Node* same = isSameReading ? to.snapshot.graph().find(id) : nullptr;
         if (const auto own = same != nullptr && same->origin == old.origin ? to.cardOf(id) : std::nullopt)

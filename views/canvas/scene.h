@@ -15,12 +15,14 @@ struct Scene {
         size_t group;
         QRectF frame;
         QRectF caption;
+        /// It shows one block of a repetition for all.
+        bool isOnce = false;
     };
 
     ModelSnapshot snapshot;
     Diagram diagram;
     Flow flow = Flow::Vertical;
-    /// For each card: its own frame, and one for the label of each output.
+    /// For each card: its own frame, and one for the label of each output, which may lie inside the frame.
     std::vector<QRectF> frames;
     std::vector<std::vector<QRectF>> labels;
     /// In the scene's coordinates, whichever the flow.
@@ -54,9 +56,25 @@ struct Scene {
     QPointF alongFlow(const QPointF& point) const { return flow == Flow::Vertical ? point : point.transposed(); }
 };
 
-/// These are slow for large graphs, and safe on any thread. With `draftAround`, a card, the result may be a draft.
-std::shared_ptr<const Scene> buildScene(const ModelSnapshot& snapshot, Diagram diagram, Flow flow,
-                                        const Progress& progress = {}, std::optional<size_t> draftAround = {});
+/// At this zoom, the smallest text is 9 pixels high.
+constexpr double smallestLegibleZoom = 0.82;
+/// What a canvas has for its graph on a screen of 1366×768.
+constexpr QSizeF usualRoom(960, 660);
+
+/// How a diagram is placed.
+struct Placing {
+    Flow flow = Flow::Vertical;
+    /// A diagram of blocks or layers is put into columns or folded into a U, if it is then legible in this room.
+    QSizeF room = usualRoom;
+    /// With a card, the result may be a draft.
+    std::optional<size_t> draftAround;
+};
+
+/// These are slow for large graphs, and safe on any thread.
+std::shared_ptr<const Scene> buildScene(const ModelSnapshot& snapshot, Diagram diagram, const Placing& placing,
+                                        const Progress& progress = {});
+/// Whether all of the diagram's scene would be legible at once.
+bool fitsRoom(Diagram diagram, const Placing& placing);
 /// A whole graph without groups, or if `only` has any nodes, just those.
 std::shared_ptr<const Scene> buildScene(const ModelSnapshot& snapshot, BodyId body, const Progress& progress = {},
                                         std::set<NodeId> only = {});

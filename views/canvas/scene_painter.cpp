@@ -13,19 +13,39 @@ constexpr double smallestZoomWithCurves = 0.1;
 /// How far marks and halos reach beyond a card.
 constexpr double overhang = 120;
 
+/// On the upper edge of a repetition's frame: its count. On the lower edge: its name.
+void paintCount(const Brushwork& work, const Scene::Outlined& outlined)
+{
+    const Outline& outline = *work.scene.diagram.outline;
+    const Scope& scope = outline.scopeOf(outlined.group);
+    const std::string count = "× " + withThousands(static_cast<int64_t>(outline.groups()[outlined.group].repeats));
+    work.paintBadge(outlined.frame.right() - 8, outlined.frame.top(),
+                    count + (scope.isSideBySide ? " in parallel" : (scope.variesInSize ? ", sizes vary" : "")));
+    const size_t first = std::ranges::find(work.scene.diagram.bands, outlined.group, &Diagram::Band::group)->end - 1;
+    const double room = work.scene.frames[first].left() - outlined.frame.left() - 16;
+    if (work.scene.flow == Flow::Vertical && room > 50)
+        work.text(Text::Detail, work.theme.muted, outlined.frame.left() + 10, outlined.frame.bottom() - 11,
+                  work.style.elided(Text::Detail, scope.name, room, Qt::ElideLeft));
+}
+
 void paintOutlined(const Brushwork& work, const QRectF& area, double zoom)
 {
-    for (const size_t index : work.scene.outlinedIndex.within(area.adjusted(-2, -2, 2, 2))) {
+    for (const size_t index : work.scene.outlinedIndex.within(area.adjusted(-12, -12, 12, 12))) {
         const Scene::Outlined& outlined = work.scene.outlined[index];
-        work.surface.box(
-            {limited(outlined.frame.topLeft(), area, overhang), limited(outlined.frame.bottomRight(), area, overhang)},
-            10, {}, {mix(work.theme.border, work.theme.wire, 0.15), std::max(1.0, 0.8 / zoom)});
-        if (zoom < smallestZoomWithText || !outlined.caption.intersects(area))
+        const QRectF frame(limited(outlined.frame.topLeft(), area, overhang),
+                           limited(outlined.frame.bottomRight(), area, overhang));
+        const Surface::Stroke border{mix(work.theme.border, work.theme.wire, 0.15), std::max(1.0, 0.8 / zoom)};
+        const QColor fill = outlined.isOnce ? mix(work.theme.canvas, work.theme.accent, 0.05) : QColor();
+        for (int sheet = outlined.isOnce ? 2 : 0; sheet >= 0; --sheet)
+            work.surface.box(frame.translated(3.5 * sheet, 3.5 * sheet), 10, fill, border);
+        if (zoom < smallestZoomWithText)
             continue;
+        if (outlined.isOnce)
+            paintCount(work, outlined);
         const double middle = outlined.caption.center().y() + 2;
         work.disclosure({outlined.caption.left() + 13, middle}, true, work.theme.muted);
         work.text(Text::Axis, work.theme.muted, outlined.caption.left() + SceneStyle::captionIndent, middle,
-                  work.style.captionOf(*work.scene.diagram.outline, outlined.group,
+                  work.style.captionOf(*work.scene.diagram.outline, outlined.group, outlined.isOnce,
                                        outlined.caption.width() - SceneStyle::captionIndent));
     }
 }
@@ -101,7 +121,7 @@ void ScenePainter::paint(Surface& surface, const Scene& scene, const Theme& them
     for (const size_t stub : scene.stubIndex.within(area.adjusted(-2, -2, 2, 2)))
         paintStub(work, stub, hasText);
     for (const size_t card :
-         scene.cardIndex.within(area.adjusted(highlights.marks.empty() ? -10 : -overhang, -10, 10, 18)))
+         scene.cardIndex.within(area.adjusted(highlights.marks.empty() ? -10 : -overhang, -10, 12, 18)))
         paintCard(work, card, hasText);
 }
 

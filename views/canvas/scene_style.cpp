@@ -9,6 +9,7 @@ namespace {
 
 constexpr double narrowestCard = 188;
 constexpr double narrowestGroup = 260;
+constexpr double widestBriefText = 236;
 constexpr double widestCardForText = 300;
 constexpr double widestName = 104;
 constexpr double widestCaption = 190;
@@ -66,9 +67,11 @@ QSizeF SceneStyle::labelSize(const ShapeLabel& label, bool stacked)
 
 QSizeF SceneStyle::cardSize(const Diagram::Card& card)
 {
-    const double title = std::min(width(Text::Title, card.title), widestCardForText);
+    const double title = std::min(width(Text::Title, card.title), card.isBrief ? 160 : widestCardForText);
     if (card.isEnd())
         return {2 * std::ceil(std::max(title + 36, 76.0) / 2), 26};
+    if (card.isBrief)
+        return briefSize(card);
     const bool isGroup = card.kind == Diagram::Card::Kind::Group;
     double content = titleIndent + title;
     if (const std::string badge = badgeOf(card); !badge.empty())
@@ -88,9 +91,42 @@ QSizeF SceneStyle::cardSize(const Diagram::Card& card)
     // Even sizes keep a card's middle on a whole pixel.
     const double whole = 2 * std::ceil(std::max(content + 2 * inset, least) / 2);
     const auto lines = static_cast<double>(card.lines.size() + problemLines(card, whole - 2 * inset).size());
-    const double details =
-        lines * lineHeight + static_cast<double>(card.weights.size()) * weightHeight + (isGroup ? stripesHeight : 0);
+    const double details = lines * lineHeight + static_cast<double>(card.weights.size()) * weightHeight;
     return {whole, 2 * std::floor((headerHeight + (details > 0 ? details + 5 : 0)) / 2)};
+}
+
+QSizeF SceneStyle::briefSize(const Diagram::Card& card)
+{
+    constexpr double narrowestBrief = 110;
+    const std::string title = briefTitleOf(card);
+    const std::vector<std::string> lines = briefLinesOf(card);
+    const double chips = card.outputs.empty() ? 0 : labelSize(card.chipsOf(0)).width();
+    double content = std::min(width(Text::Title, title), widestBriefText);
+    if (card.kind == Diagram::Card::Kind::Group)
+        content += titleIndent;
+    if (const std::string badge = badgeOf(card); !badge.empty())
+        content += 20 + width(Text::Axis, badge);
+    for (const std::string& line : lines)
+        content = std::max(content, std::min(width(Text::Detail, line), widestBriefText));
+    const bool isSign = title != card.title;
+    const double least = card.problem ? widestBriefText : (isSign ? 20 : narrowestBrief);
+    const double whole = 2 * std::ceil(std::max({content, chips, least}) / 2 + inset);
+    const auto count = static_cast<double>(lines.size() + problemLines(card, whole - 2 * inset).size());
+    const double details = count * briefLineHeight + (chips > 0 ? chipHeight + 3 : 0);
+    return {whole, 2 * std::floor((headerHeight - (isSign ? 4 : 0) + (details > 0 ? details + 1 : 0)) / 2)};
+}
+
+std::string SceneStyle::briefTitleOf(const Diagram::Card& card)
+{
+    return card.title == "Add" ? "+" : (card.title == "Multiply" ? "×" : card.title);
+}
+
+std::vector<std::string> SceneStyle::briefLinesOf(const Diagram::Card& card)
+{
+    std::vector<std::string> lines = card.lines;
+    if (card.showsName)
+        lines.insert(lines.begin(), card.name);
+    return lines;
 }
 
 std::vector<std::string> SceneStyle::problemLines(const Diagram::Card& card, double room)
@@ -119,9 +155,20 @@ std::string SceneStyle::badgeOf(const Diagram::Card& card)
     return card.repeats > 1 ? "× " + withThousands(static_cast<int64_t>(card.repeats)) : "";
 }
 
-std::string SceneStyle::captionOf(const Outline& outline, size_t group, double room)
+std::string SceneStyle::captionOf(const Outline& outline, size_t group, bool isOnce, double room)
 {
-    return elided(Text::Axis, outline.titleOf(group), std::min(room, widestCaption), Qt::ElideLeft);
+    const Scope& scope = outline.scopeOf(group);
+    const size_t repeats = isOnce ? 0 : outline.groups()[group].repeats;
+    const std::string count = repeats > 1 ? "  × " + withThousands(static_cast<int64_t>(repeats)) : "";
+    // A frame's parts are in sight, so it needs a title only where that says more than they do.
+    const bool prefersName =
+        !scope.name.empty() && !isOnce && (scope.kind >= ScopeKind::Repetition || scope.title.empty());
+    const std::string title = (prefersName ? scope.name : scope.title) + count;
+    const std::string both = title + "  " + scope.name;
+    room = std::min(room, widestCaption);
+    if (!prefersName && !isOnce && !scope.name.empty() && width(Text::Axis, both) <= room + 0.5)
+        return both;
+    return elided(Text::Axis, title, room, prefersName ? Qt::ElideLeft : Qt::ElideRight);
 }
 
 } // namespace axiscope

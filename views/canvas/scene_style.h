@@ -13,7 +13,7 @@ public:
     static constexpr double headerHeight = 28;
     static constexpr double lineHeight = 16;
     static constexpr double weightHeight = 20;
-    static constexpr double stripesHeight = 11;
+    static constexpr double briefLineHeight = 14;
     static constexpr double chipHeight = 17;
     static constexpr double chipInset = 5;
     static constexpr double chipGap = 3;
@@ -36,12 +36,22 @@ public:
     QSizeF cardSize(const Diagram::Card& card);
     /// What a card says about its problem, wrapped.
     std::vector<std::string> problemLines(const Diagram::Card& card, double room);
+    /// Whether its chips are inside it, rather than on the wire below.
+    static bool holdsChips(const Diagram::Card& card)
+    {
+        return card.isBrief && (!card.isEnd() || card.variable == VariableId::None);
+    }
+    /// For a brief card: "+" for an addition, and the name of a block.
+    static std::string briefTitleOf(const Diagram::Card& card);
+    static std::vector<std::string> briefLinesOf(const Diagram::Card& card);
     /// "× 32", or empty.
     static std::string badgeOf(const Diagram::Card& card);
     /// The text at the top of an open group's frame.
-    std::string captionOf(const Outline& outline, size_t group, double room = HUGE_VAL);
+    std::string captionOf(const Outline& outline, size_t group, bool isOnce, double room = HUGE_VAL);
 
 private:
+    QSizeF briefSize(const Diagram::Card& card);
+
     std::array<QFont, 3> fonts_;
     std::vector<QFontMetricsF> metrics_;
     std::array<std::unordered_map<std::string, double>, 3> widths_;

@@ -38,6 +38,8 @@ public:
         const auto step = [&](double across, double along) { return scene.alongFlow({across, along}); };
         const QPointF tip = pointOf(strand.points.back());
         QPainterPath path;
+        if (strand.isDetour)
+            return paintDetour(strand.points, stroke);
         if (isStraightTrunk(strand)) {
             path.moveTo(limited(pointOf(strand.points.front()), area_, 0));
             path.lineTo(limited(tip, area_, 0));
@@ -60,6 +62,30 @@ public:
     }
 
 private:
+    void paintDetour(const std::vector<layout::Point>& points, const Surface::Stroke& stroke) const
+    {
+        constexpr double radius = 9;
+        const auto towards = [](const QPointF& from, const QPointF& to, double most) {
+            const double length = std::max(QLineF(from, to).length(), 1.0);
+            return from + (to - from) * std::min(most, length / 2) / length;
+        };
+        QPainterPath path(pointOf(points.front()));
+        for (size_t i = 1; i + 1 < points.size(); ++i) {
+            const QPointF corner = pointOf(points[i]);
+            path.lineTo(towards(corner, pointOf(points[i - 1]), radius));
+            path.quadTo(corner, towards(corner, pointOf(points[i + 1]), radius));
+        }
+        const QPointF tip = pointOf(points.back());
+        const QPointF back = towards(tip, pointOf(points.end()[-2]), 1) - tip;
+        const QPointF side(-back.y() * 3.5, back.x() * 3.5);
+        path.lineTo(tip + back * 4);
+        surface.path(path, {}, stroke);
+        QPainterPath arrow(tip);
+        arrow.lineTo(tip + back * (arrowLength + 1) + side);
+        arrow.lineTo(tip + back * (arrowLength + 1) - side);
+        surface.path(arrow, colour_, {});
+    }
+
     /// Thousands of wires may fall on the same pixels.
     bool isNew(const QPointF& from, const QPointF& to)
     {

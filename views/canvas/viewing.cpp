@@ -3,56 +3,55 @@
 namespace axiscope {
 namespace {
 
-std::vector<NodeId> addedNodes(const Analysis& analysis)
-{
-    std::vector<NodeId> added;
-    for (size_t id = analysis.model->graph.nodeIdLimit(); id < analysis.source.nodeIdLimit(); ++id) {
-        if (const Node* node = analysis.source.find(static_cast<NodeId>(id))) {
-            added.push_back(node->id);
-            std::ranges::copy(analysis.source.readers(node->output()), std::back_inserter(added));
-        }
-    }
-    return added;
-}
+/// Cards and frames.
+constexpr size_t mostBoxesAtFirst = 36;
+/// A model with more layers than this is better told by its blocks, if it has any.
+constexpr size_t mostLayersOfSmallModel = 14;
 
-/// What the user had opened or closed in an earlier reading of the file stays so, where it still exists.
+/// What the user had opened or closed before an edit, or in an earlier reading of the file, stays so.
 void findScopes(const ModelSnapshot& snapshot, Viewing& viewing, const Progress& progress)
 {
     const auto old = std::exchange(viewing.scopes, std::make_shared<const Scopes>(snapshot, progress));
-    const bool isSameReading =
-        std::exchange(viewing.model, snapshot.analysis().model).lock() == snapshot.analysis().model;
-    viewing.added = addedNodes(snapshot.analysis());
-    const ClosedScopes wasClosed = std::exchange(viewing.closed, {});
-    if (!old)
+    const ModelSnapshot before = std::exchange(viewing.scoped, snapshot);
+    if (!old || viewing.bodiesSeen.empty())
         return;
-    if (!isSameReading) {
+    if (before.analysis().model != snapshot.analysis().model) {
         viewing.body = BodyId::Main;
         viewing.radius = 0;
         viewing.bodiesSeen = {BodyId::Main};
     }
-    viewing.closed = scopesClosedAtFirst(Outline(snapshot, viewing.scopes, BodyId::Main, progress));
-    std::unordered_map<std::string, bool> closedByPath;
-    for (size_t i = 1; i < old->size(); ++i)
-        closedByPath[old->pathOf(static_cast<ScopeId>(i))] = wasClosed.contains(static_cast<ScopeId>(i));
-    for (size_t i = 1; i < viewing.scopes->size(); ++i) {
-        const auto id = static_cast<ScopeId>(i);
-        const auto found = closedByPath.find(viewing.scopes->pathOf(id));
-        if (found != closedByPath.end() && found->second)
-            viewing.closed.insert(id);
-        else if (found != closedByPath.end())
-            viewing.closed.erase(id);
-    }
+    std::erase_if(viewing.bodiesSeen, [&](BodyId body) { return snapshot.graph().find(body) == nullptr; });
+    Folding fresh;
+    for (const BodyId body : viewing.bodiesSeen)
+        fresh.reset(Outline(snapshot, viewing.scopes, body, progress), viewing.folding.level());
+    viewing.folding = viewing.folding.carriedOver(*old, *viewing.scopes, std::move(fresh));
 }
 
-void uncover(const Outline& outline, size_t position, ScopeId wanted, Viewing& viewing)
+/// Gives the groups of a body their first states. Without a level, it chooses one.
+void startLevel(const ModelSnapshot& snapshot, const std::shared_ptr<const Outline>& outline,
+                std::optional<Level> level, Viewing& viewing, const Progress& progress)
 {
-    for (const size_t group : outline.groupsAround(position)) {
-        if (outline.groups()[group].scope == wanted)
+    const auto fits = [&](const Folding& folding) {
+        Diagram diagram = diagramOf(snapshot, outline, {folding}, progress);
+        return diagram.cards.size() + diagram.bands.size() <= mostBoxesAtFirst &&
+               fitsRoom(std::move(diagram), {viewing.flow, viewing.room});
+    };
+    if (!level) {
+        std::map<ScopeKind, size_t> counts;
+        bool isTold = false;
+        for (size_t group = 1; group < outline->groups().size(); ++group) {
+            const Scope& scope = outline->scopeOf(group);
+            ++counts[scope.kind];
+            isTold = isTold || scope.halvings || scope.main == LayerKind::Attention;
+        }
+        const size_t most = counts.contains(ScopeKind::Block) ? mostLayersOfSmallModel : mostBoxesAtFirst / 2;
+        viewing.folding.reset(*outline, Level::Layers);
+        if (!isTold && counts[ScopeKind::Layer] <= most && fits(viewing.folding))
             return;
-        viewing.closed.erase(outline.groups()[group].scope);
     }
-    if (outline.isShapeArithmetic(position))
-        viewing.foldsShapes = false;
+    viewing.folding.reset(*outline, level.value_or(Level::Blocks));
+    if (viewing.folding.level() == Level::Blocks)
+        openWhatFits(*outline, viewing.folding, fits);
 }
 
 } // namespace
@@ -67,21 +66,25 @@ std::optional<size_t> NodePlace::positionIn(const ModelSnapshot& snapshot, const
 std::shared_ptr<const Scene> sceneFor(const ModelSnapshot& snapshot, Viewing& viewing, const Focus& focus,
                                       const Progress& progress)
 {
-    if (viewing.model.lock() != snapshot.analysis().model || viewing.added != addedNodes(snapshot.analysis()))
+    if (viewing.level && viewing.level != viewing.folding.level())
+        viewing.bodiesSeen.clear();
+    if (viewing.scoped.isEmpty() || &viewing.scoped.analysis() != &snapshot.analysis())
         findScopes(snapshot, viewing, progress);
     if (snapshot.graph().find(viewing.body) == nullptr)
         viewing.body = BodyId::Main;
     const auto outline = std::make_shared<const Outline>(snapshot, viewing.scopes, viewing.body, progress);
-    if (viewing.bodiesSeen.insert(viewing.body).second) {
-        ClosedScopes closed = viewing.opensCollapsed ? scopesClosedAtFirst(*outline) : ClosedScopes();
-        viewing.foldsShapes = viewing.foldsShapes.value_or(!closed.empty());
-        viewing.closed.merge(closed);
-    }
+    const std::optional<Level> level = viewing.bodiesSeen.empty() ? viewing.level : viewing.folding.level();
+    if (viewing.bodiesSeen.insert(viewing.body).second)
+        startLevel(snapshot, outline, level, viewing, progress);
     const auto position = focus.place.positionIn(snapshot, *outline);
     if (position && focus.mustShow)
-        uncover(*outline, *position, focus.group, viewing);
+        viewing.folding.uncover(*outline, *position, focus.group, focus.alone);
+    for (const NodeId node : focus.others) {
+        if (const auto other = outline->positionOf(node))
+            viewing.folding.uncover(*outline, *other, ScopeId::None, focus.alone);
+    }
 
-    DiagramOptions options{viewing.closed, viewing.foldsShapes.value_or(false), viewing.colouring, {}};
+    DiagramOptions options{viewing.folding, viewing.colouring, {}, viewing.unedited};
     if (const auto centre = viewing.radius > 0 ? viewing.centre.positionIn(snapshot, *outline) : std::nullopt)
         options.only = neighbourhoodOf(snapshot, outline->nodes()[*centre], viewing.radius);
     if (position && focus.mustShow &&
@@ -93,8 +96,8 @@ std::shared_ptr<const Scene> sceneFor(const ModelSnapshot& snapshot, Viewing& vi
     constexpr size_t fewestCardsInDraft = 2000;
     const bool drafts = focus.mayDraft && diagram.cards.size() >= fewestCardsInDraft;
     const size_t card = position ? diagram.cardAt[*position].value_or(0) : 0;
-    return buildScene(snapshot, std::move(diagram), viewing.flow, progress,
-                      drafts ? std::optional(card) : std::nullopt);
+    return buildScene(snapshot, std::move(diagram),
+                      {viewing.flow, viewing.room, drafts ? std::optional(card) : std::nullopt}, progress);
 }
 
 } // namespace axiscope

@@ -22,33 +22,38 @@ struct Viewing {
     BodyId body = BodyId::Main;
     Flow flow = Flow::Vertical;
     Colouring colouring = Colouring::Kind;
-    /// Whether a large graph opens with its groups closed.
-    bool opensCollapsed = true;
-    /// Whether shape arithmetic is hidden. Until the user chooses, it is hidden in the models that open with closed
-    /// groups.
-    std::optional<bool> foldsShapes;
+    /// Empty stands for layers if the model is small, and else for blocks.
+    std::optional<Level> level;
+    /// The size of the view when the level was last set, which the picture is arranged for.
+    QSizeF room = usualRoom;
+    /// Unless it is empty, the shapes that it has otherwise are shown beside the present ones.
+    ModelSnapshot unedited;
     /// With a radius, only the neighbourhood of the centre is drawn.
     NodePlace centre;
     size_t radius = 0;
 
-    /// The reading of the file that the scopes were found in.
-    std::weak_ptr<const Model> model;
-    /// The nodes that edits had added by then, each followed by its readers.
-    std::vector<NodeId> added;
+    /// What the scopes were found in.
+    ModelSnapshot scoped;
     std::shared_ptr<const Scopes> scopes;
-    ClosedScopes closed;
-    /// The bodies whose groups have been given a first state in `closed`.
+    /// Its level is the one on the screen.
+    Folding folding;
+    /// The bodies whose groups have been given their first states. Clearing it starts the level afresh.
     std::set<BodyId> bodiesSeen;
 };
 
 /// The place that a new scene is to show.
 struct Focus {
     NodePlace place;
-    /// Groups are opened until the node has a card of its own, or with `group`, until that has.
+    /// Groups are opened until the node has a card of its own or is the main node of one; or with `group`, until that
+    /// has a card.
     bool mustShow = false;
     ScopeId group = ScopeId::None;
     /// What is far from the place may come as a draft.
     bool mayDraft = true;
+    /// The card of its layer will not do.
+    bool alone = false;
+    /// More nodes that must show.
+    std::vector<NodeId> others;
 };
 
 /// Fills in what `viewing` leaves open, and builds its scene. Slow for large graphs, and safe on any thread.

@@ -62,7 +62,7 @@ OutlinePanel::OutlinePanel(Canvas& canvas, QWidget* parent) : QTreeWidget(parent
     connect(this, &QTreeWidget::itemActivated, this, [this](const QTreeWidgetItem* item) {
         if (const size_t group = numberOf(item, groupRole);
             group != 0 && canvas_.view()->scene()->diagram.outline == outline_)
-            canvas_.setOpen(group, canvas_.viewing().closed.contains(outline_->groups()[group].scope));
+            canvas_.setOpen(group, canvas_.viewing().folding[outline_->groups()[group].scope] == GroupState::Closed);
     });
 }
 
@@ -90,8 +90,8 @@ void OutlinePanel::catchUp()
         if (old && old->scopes() != outline_->scopes())
             expanded_.clear();
         // Opening a group on the canvas gives an equal outline, and the tree then stays as it is.
-        const bool refolds =
-            std::exchange(foldsShapes_, scene->diagram.options.foldsShapes) != scene->diagram.options.foldsShapes;
+        const bool foldsShapes = scene->diagram.options.folding.gathers(Aside::Shapes);
+        const bool refolds = std::exchange(foldsShapes_, foldsShapes) != foldsShapes;
         if (!old || refolds || old->nodes() != outline_->nodes() || old->scopes() != outline_->scopes()) {
             const int scrolled = verticalScrollBar()->value();
             clear();
@@ -112,7 +112,7 @@ void OutlinePanel::fill(QTreeWidgetItem* parent, size_t group)
     for (size_t position = whole.begin; position < whole.end;) {
         const bool startsGroup = child != whole.children.end() && outline_->groups()[*child].begin == position;
         const size_t size = startsGroup ? outline_->groups()[*child].size() : 1;
-        if (size == 1 && foldsShapes_ && outline_->isShapeArithmetic(position)) {
+        if (size == 1 && foldsShapes_ && outline_->asideAt(position) == Aside::Shapes) {
             ++position;
             child += startsGroup ? 1 : 0;
             continue;
@@ -122,6 +122,7 @@ void OutlinePanel::fill(QTreeWidgetItem* parent, size_t group)
         if (size > 1) {
             item->setData(0, groupRole, static_cast<qulonglong>(*child));
             item->setText(0, qt(outline_->titleOf(*child)));
+            item->setToolTip(0, plainTip(item->text(0)));
             item->setText(1, qt(withThousands(static_cast<int64_t>(size))));
             item->setForeground(1, theme.muted);
             item->setTextAlignment(1, Qt::AlignRight | Qt::AlignVCenter);
@@ -171,9 +172,7 @@ void OutlinePanel::choose(const QTreeWidgetItem* item)
         return;
     const QScopedValueRollback following(isFollowing_, true);
     const Outline::Group& group = outline_->groups()[numberOf(item, groupRole)];
-    size_t position = numberOf(item, positionRole);
-    while (group.scope != ScopeId::None && outline_->isShapeArithmetic(position) && position + 1 < group.end)
-        ++position;
+    const size_t position = group.scope != ScopeId::None ? group.main : numberOf(item, positionRole);
     canvas_.goTo(NodePlace::of(snapshot_.graph().node(outline_->nodes()[position])), group.scope);
 }
 

@@ -1,4 +1,4 @@
-#include "core/diagram/repeats.h"
+#include "core/diagram/structure/repeats.h"
 
 #include <algorithm>
 #include <set>

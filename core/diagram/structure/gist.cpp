@@ -1,0 +1,252 @@
+#include "core/diagram/structure/gist.h"
+
+#include "core/ir/source_operator.h"
+#include "core/model/analysis.h"
+#include "core/ops/all.h"
+#include "core/passes/matching.h"
+#include "core/support/text.h"
+
+#include <cmath>
+
+namespace axiscope {
+namespace {
+
+/// The field's word for a canonical operator.
+std::string wordFor(std::string_view name)
+{
+    static const std::map<std::string_view, std::string_view> words{{"average_pool", "Avg pool"},
+                                                                    {"batch_norm", "Norm"},
+                                                                    {"celu", "CELU"},
+                                                                    {"dft", "DFT"},
+                                                                    {"dynamically_quantized_lstm", "LSTM"},
+                                                                    {"elu", "ELU"},
+                                                                    {"gelu", "GELU"},
+                                                                    {"gelu_tanh", "GELU"},
+                                                                    {"global_average_pool", "Global avg pool"},
+                                                                    {"gru", "GRU"},
+                                                                    {"leaky_relu", "Leaky ReLU"},
+                                                                    {"local_response_norm", "LRN"},
+                                                                    {"lstm", "LSTM"},
+                                                                    {"matmul", "Matrix product"},
+                                                                    {"mul", "Multiply"},
+                                                                    {"non_max_suppression", "Non-max suppression"},
+                                                                    {"prelu", "PReLU"},
+                                                                    {"relu", "ReLU"},
+                                                                    {"rms_norm", "RMS norm"},
+                                                                    {"rnn", "RNN"},
+                                                                    {"roi_align", "RoI align"},
+                                                                    {"roi_pool", "RoI pool"},
+                                                                    {"rotary_embedding", "Rotary positions"},
+                                                                    {"selu", "SELU"},
+                                                                    {"stft", "STFT"}};
+    if (const auto found = words.find(name); found != words.end())
+        return std::string(found->second);
+    std::string word(name.starts_with("reduce_") ? name.substr(name.find('_') + 1) : name);
+    std::ranges::replace(word, '_', ' ');
+    word.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(word.front())));
+    return word;
+}
+
+int64_t numberAt(const MaybeShape& shape, int64_t axis)
+{
+    const int64_t rank = shape ? std::ssize(*shape) : 0;
+    const int64_t position = axis < 0 ? axis + rank : axis;
+    return position >= 0 && position < rank && (*shape)[position].isNumber() ? (*shape)[position].number() : 0;
+}
+
+bool coversAll(const PlacedWindow& placed)
+{
+    return std::ranges::all_of(placed.output, [](const Extent& extent) { return extent == Extent(1); });
+}
+
+Gist gistOfWindow(const Graph& graph, const Node& node, LayerKind kind)
+{
+    std::string word = wordFor(node.op.name());
+    const auto placed = windowOf(graph, node);
+    if (!placed || placed->window.axes.empty())
+        return {kind, word};
+    const Window& window = placed->window;
+    if (const auto* convolution = node.op.as<ops::Convolution>()) {
+        if (sizesOf(graph, node).isDepthwise)
+            word = "Depthwise";
+        else if (convolution->groups > 1 || window.isDilated())
+            word = convolution->groups > 1 ? "Grouped conv" : "Dilated conv";
+    }
+    word += (window.rank() == 1 ? " 1D " : " ") + join(window.each(&WindowAxis::size), "×");
+    if (kind == LayerKind::Pool && coversAll(*placed) && placed->input.back() == Extent(window.axes.back().size))
+        return {LayerKind::GlobalPool, word};
+    const Dims strides = window.each(&WindowAxis::stride);
+    const bool isEven = strides == Dims(strides.size(), strides.front());
+    if (window.isStrided())
+        word += (placed->transposed ? " ↑" : " ↓") + (isEven ? std::to_string(strides[0]) : join(strides, "×"));
+    return {kind, word};
+}
+
+/// By how much the axis that changes most grows. Empty if that is unknown.
+std::optional<double> factorOf(const Graph& graph, const Node& resize)
+{
+    const MaybeShape& before = graph.info(resize.input(0)).shape;
+    const MaybeShape& after = graph.info(resize.output()).shape;
+    if (!before || !after || before->size() != after->size())
+        return std::nullopt;
+    double factor = 1;
+    for (size_t axis = 0; axis < before->size(); ++axis) {
+        const Extent from = (*before)[axis].shown();
+        const Extent to = (*after)[axis].shown();
+        if (from.isNumber() && to.isNumber() && from.number() > 0 && to.number() > 0)
+            factor = from == to ? factor : static_cast<double>(to.number()) / static_cast<double>(from.number());
+        else if (from.isKnown() && to == (from * 2).shown())
+            factor = 2;
+        else if (axis > 0 && (!from.isKnown() || from != to))
+            return std::nullopt;
+    }
+    return factor;
+}
+
+Gist gistOfResize(const Graph& graph, const Node& node)
+{
+    const double factor = factorOf(graph, node).value_or(1);
+    return {LayerKind::Resize, factor <= 1                    ? "Resize"
+                               : factor == std::round(factor) ? fmt::format("Upsample ↑{}", factor)
+                                                              : "Upsample"};
+}
+
+Gist gistOfReduction(const Graph& graph, const Node& node)
+{
+    const auto* reduce = node.op.as<ops::Reduce>();
+    if (reduce != nullptr && reduce->function == ops::Reduce::Function::Mean && passes::isPlain(graph, node)) {
+        const auto axes = reduce->positions(graph.operands(node));
+        const size_t rank = passes::shapeOf(graph, node.input(0)).size();
+        if (axes && rank > 3 && axes->size() == rank - 2 && std::ranges::min(*axes) > 0)
+            return {LayerKind::GlobalPool, wordFor("global_average_pool")};
+    }
+    const bool selects = isOneOf(node.op.name(), {"top_k", "non_max_suppression"});
+    return {selects ? LayerKind::Other : LayerKind::Reduction, wordFor(node.op.name())};
+}
+
+Gist gistOfArithmetic(const DataFlow& flow, const Node& node)
+{
+    const std::string_view name = node.op.name();
+    if (isOneOf(name, {"quantize", "dequantize", "dynamic_quantize"}))
+        return {};
+    if (!isOneOf(name, {"add", "sub", "mul", "div"}))
+        return {name == "dft" ? LayerKind::Other : LayerKind::Formula, wordFor(name)};
+    if (!flow.isData(node.input(0)) || !flow.isData(node.input(1)))
+        return {LayerKind::Affine, {}};
+    return {name == "add" ? LayerKind::Add : (name == "mul" ? LayerKind::Multiply : LayerKind::Formula), wordFor(name)};
+}
+
+Gist gistOfMove(const DataFlow& flow, const Node& node)
+{
+    const std::string_view name = node.op.name();
+    if (name == "resize")
+        return gistOfResize(flow.graph(), node);
+    if (flow.isWeighted(node))
+        return {LayerKind::Embedding, "Embedding"};
+    if (isOneOf(name, {"transpose", "pad", "tile", "expand"}))
+        return {};
+    if (name == "concat")
+        return {LayerKind::Concat, "Concat"};
+    const bool picks = isOneOf(name, {"slice", "split"}) || name.starts_with("gather") || name.starts_with("scatter");
+    return {picks ? LayerKind::Pick : LayerKind::Other, wordFor(name)};
+}
+
+Gist gistOfLayer(const DataFlow& flow, const Node& node)
+{
+    const std::string_view name = node.op.name();
+    const std::string word = wordFor(name);
+    if (isOneOf(name, {"conv", "deconv", "deform_conv"}))
+        return gistOfWindow(flow.graph(), node, LayerKind::Convolution);
+    if (isOneOf(name, {"matmul", "einsum", "tensordot"}))
+        return flow.isWeighted(node) ? Gist{LayerKind::Linear, "Linear"} : Gist{LayerKind::Product, word};
+    if (isOneOf(word, {"LSTM", "GRU", "RNN"})) {
+        const auto* op = node.op.as<ops::Recurrent>();
+        return {LayerKind::Recurrent, (op != nullptr && op->directions() == 2 ? "Bidirectional " : "") + word};
+    }
+    if (name == "rotary_embedding")
+        return {LayerKind::Formula, word};
+    return {name == "attention" ? LayerKind::Attention : LayerKind::Other, word};
+}
+
+std::string wordOfActivation(const Graph& graph, const Node& node)
+{
+    if (node.op.is<ops::Clip>() && passes::scalarOf(graph, node.input(1)) == 0) {
+        if (node.input(2) == VariableId::None)
+            return "ReLU";
+        if (passes::scalarOf(graph, node.input(2)) == 6)
+            return "ReLU6";
+    }
+    if (passes::computes(&node, ops::Unary::Function::Swish) && node.op.as<ops::Unary>()->alpha == 1)
+        return "SiLU";
+    return wordFor(node.op.name());
+}
+
+} // namespace
+
+Gist gistOf(const DataFlow& flow, const Node& node)
+{
+    const Graph& graph = flow.graph();
+    const std::string_view name = node.op.name();
+    if (node.op.is<SourceOperator>())
+        return {node.bodies.empty() ? LayerKind::Other : LayerKind::Control,
+                printable(name.substr(name.rfind(':') + 1))};
+    switch (node.op.signature().category) {
+    case Category::Shape:
+        return {};
+    case Category::Data:
+        return gistOfMove(flow, node);
+    case Category::Arithmetic:
+        return gistOfArithmetic(flow, node);
+    case Category::Activation:
+        return {LayerKind::Activation, wordOfActivation(graph, node)};
+    case Category::Reduction:
+        return gistOfReduction(graph, node);
+    case Category::Normalization:
+        return {LayerKind::Norm, wordFor(name)};
+    case Category::Pooling:
+        return node.op.is<ops::GlobalPool>() ? Gist{LayerKind::GlobalPool, wordFor(name)}
+                                             : gistOfWindow(graph, node, LayerKind::Pool);
+    case Category::Layer:
+        return gistOfLayer(flow, node);
+    case Category::Control:
+        return {LayerKind::Control, wordFor(name)};
+    default:
+        return {LayerKind::Other, wordFor(name)};
+    }
+}
+
+LayerSizes sizesOf(const Graph& graph, const Node& node)
+{
+    LayerSizes sizes;
+    const auto shapeAt = [&](VariableId id) { return id == VariableId::None ? MaybeShape() : graph.info(id).shape; };
+    const MaybeShape weights = shapeAt(node.input(1));
+    if (const auto placed = windowOf(graph, node); placed && !placed->window.axes.empty()) {
+        sizes.kernel = std::ranges::max(placed->window.each(&WindowAxis::size));
+        sizes.dilation = std::ranges::max(placed->window.each(&WindowAxis::dilation));
+        const int64_t stride = std::max<int64_t>(std::ranges::max(placed->window.each(&WindowAxis::stride)), 1);
+        sizes.halvings = static_cast<int>(std::lround(std::log2(stride))) * (placed->transposed ? -1 : 1);
+    }
+    if (const auto* convolution = node.op.as<ops::Convolution>()) {
+        const auto along = [&](const char* axis) {
+            return numberAt(weights, static_cast<int64_t>(convolution->filterOrder.find(axis).value_or(0)));
+        };
+        sizes.isDepthwise = convolution->groups > 1 && along("I") == 1;
+        sizes.inputs = along("I") * convolution->groups;
+        sizes.outputs = along("O");
+    } else if (const auto* product = node.op.as<ops::MatMul>(); product != nullptr && weights && weights->size() == 2) {
+        sizes.inputs = numberAt(weights, product->transposeB ? 1 : 0);
+        sizes.outputs = numberAt(weights, product->transposeB ? 0 : 1);
+    } else if (const auto* gather = node.op.as<ops::Gather>(); gather != nullptr && gather->axis == 0) {
+        sizes.inputs = numberAt(shapeAt(node.input(0)), 0);
+        sizes.outputs = numberAt(shapeAt(node.input(0)), 1);
+    } else if (node.op.is<ops::Recurrent>()) {
+        sizes.inputs = numberAt(weights, -1);
+        sizes.outputs = numberAt(shapeAt(node.output()), -1);
+    } else if (node.op.is<ops::Resize>() && node.output() != VariableId::None) {
+        const auto factor = factorOf(graph, node);
+        sizes.halvings = factor ? std::optional(-static_cast<int>(std::lround(std::log2(*factor)))) : std::nullopt;
+    }
+    return sizes;
+}
+
+} // namespace axiscope
