@@ -324,8 +324,16 @@ void EditCommands::measure()
     measuring_->cancel();
     const auto unedited = document_.unedited();
     const auto edited = document_.sharedAnalysis();
-    if (isDiscreet_ || edited == unedited)
+    if (isDiscreet_ || edited == unedited) {
+        canvas_.setEdits({}, {});
         return showEffect({}, false);
+    }
+    NodeIds origins;
+    for (const Edit& edit : document_.edits()) {
+        origins.push_back(edit.node);
+        std::ranges::copy(edited->source.readers(edit.variable), std::back_inserter(origins));
+    }
+    canvas_.setEdits(ModelSnapshot(unedited), std::move(origins));
     const EditEffect effect = effectOnShapes(*unedited, *edited);
     std::vector<std::string> lines = describe(effect, *edited);
     const Cost& cost = document_.totalCost();
