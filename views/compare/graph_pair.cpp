@@ -56,6 +56,16 @@ void GraphPair::build(Pane& pane, Pane& other, const char* name)
         if (&pane == &b_)
             Q_EMIT selectedInB(node);
     });
+    connect(pane.canvas, &Canvas::sceneChanged, this, [&pane, &other] {
+        // Where each has chosen a level for its own model, both show blocks.
+        const bool differ = other.canvas->view()->scene() && other.canvas->level() != pane.canvas->level();
+        if (differ && !pane.canvas->viewing().level && !other.canvas->viewing().level && !other.canvas->isLayingOut())
+            (pane.canvas->level() == Level::Blocks ? other : pane).canvas->setLevel(Level::Blocks);
+    });
+    connect(pane.canvas, &Canvas::levelChanged, this, [this, &pane, &other] {
+        if (isLinked_ && !pane.canvas->isLayingOut() && other.canvas->level() != pane.canvas->level())
+            other.canvas->setLevel(pane.canvas->level());
+    });
     connect(pane.canvas, &Canvas::viewMoved, this, [this, &pane, &other] {
         const NodeId partner =
             isLinked_ && leader_ == &pane ? pane.partnerNear(pane.canvas->middleNode()) : NodeId::None;
