@@ -75,6 +75,7 @@ protected:
     {
         QStandardPaths::setTestModeEnabled(true);
         QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+        Canvas::setFirstLevel(level_);
         window_ = std::make_unique<MainWindow>(tools, tools.choosePasses(passes_), false);
         window_->show();
         QVERIFY(QTest::qWaitForWindowActive(window_.get()));
@@ -91,6 +92,7 @@ protected:
     }
 
     std::string passes_ = "fold-constants,remove-identities,fold-batch-norm,remove-unused";
+    std::optional<Level> level_ = Level::Nodes;
     Scratch scratch_;
     std::unique_ptr<MainWindow> window_;
 
