@@ -282,8 +282,9 @@ void ModelTab::showOpened()
             resizeDocks({panels_->docks()[2]}, {116}, Qt::Vertical);
         }
     }
-    // Such a model opens collapsed, and the way into it comes first.
-    if (document_->analysis().source.nodeCount() > mostNodesOpenAtFirst)
+    // For a large model, the way into it comes first.
+    constexpr size_t mostNodesOfSmallModel = 200;
+    if (document_->analysis().source.nodeCount() > mostNodesOfSmallModel)
         navigation_->setCurrentIndex(OutlineTab);
     setFocusProxy(canvas_->view());
     canvas_->view()->setFocus();

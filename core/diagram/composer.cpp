@@ -213,7 +213,13 @@ private:
             if (isFolded(position))
                 continue;
             diagram_.cardAt[position] = static_cast<uint32_t>(card);
-            for (const VariableId input : nodeAt(position).inputs) {
+            const Node& node = nodeAt(position);
+            const Scopes::Seat& seat = outline_.scopes()->seatOf(node);
+            // Inside a layer, a node that only moves values takes just a type or a shape from its other operands.
+            const bool moves = diagram_.cards[card].isClosedGroup() && seat.kind == LayerKind::Quiet &&
+                               seat.word.empty() && !node.inputs.empty() && !isInside(node.input(0)) &&
+                               position != begin;
+            for (const VariableId input : std::span(node.inputs).first(moves ? 1 : node.inputs.size())) {
                 const size_t from = input == VariableId::None ? SIZE_MAX : positionOfProducer(input);
                 const bool isOwn = from != SIZE_MAX && from >= outside && !isFolded(from);
                 if (input != VariableId::None && !isOwn && !isInside(input))
@@ -396,14 +402,22 @@ private:
         }
     }
 
+    /// The same shape, or the same values with some axes joined.
+    bool isAlike(const ShapeLabel& a, const ShapeLabel& b) const
+    {
+        if (a.axes.size() == b.axes.size() || a.variable == VariableId::None || b.variable == VariableId::None)
+            return briefLabelOf(a, false).toString() == briefLabelOf(b, false).toString();
+        const Extent count = graph_.info(a.variable).count().shown();
+        return count.isKnown() && count == graph_.info(b.variable).count().shown();
+    }
+
     /// A brief card shows a shape only where that is another than the one that it reads.
     void addChips()
     {
-        std::vector<std::string> read(isBrief_ ? diagram_.cards.size() : 0);
-        for (size_t i = 0; isBrief_ && i < diagram_.links.size(); ++i) {
-            const Diagram::Link& link = diagram_.links[i];
-            if (read[link.to].empty())
-                read[link.to] = briefLabelOf(diagram_.cards[link.from].outputs[link.output], false).toString();
+        std::vector<const ShapeLabel*> read(diagram_.cards.size());
+        for (const Diagram::Link& link : diagram_.links) {
+            if (read[link.to] == nullptr && diagram_.cards[link.from].kind != Kind::Aside)
+                read[link.to] = &diagram_.cards[link.from].outputs[link.output];
         }
         for (size_t index = 0; index < diagram_.cards.size(); ++index) {
             Card& card = diagram_.cards[index];
@@ -415,7 +429,7 @@ private:
             }
             if (!card.isBrief || card.outputs.empty() || card.kind == Kind::Aside)
                 continue;
-            const bool isNew = card.halvings || briefLabelOf(card.outputs[0], false).toString() != read[index];
+            const bool isNew = card.halvings || read[index] == nullptr || !isAlike(card.outputs[0], *read[index]);
             card.chips = {isNew || card.isEnd() ? briefLabelOf(card.chipsOf(0), card.isEnd()) : ShapeLabel()};
         }
     }

@@ -20,8 +20,7 @@ public:
         Folding whole = folding_;
         std::vector<size_t> inner;
         dissolveSections(0, whole, inner);
-        const bool fits =
-            inner.size() == groups_.front().children.size() || (inner.size() <= mostParts && fits_(whole));
+        const bool fits = inner == groups_.front().children || (inner.size() <= mostParts && fits_(whole));
         folding_ = fits ? whole : folding_;
         waiting_ = fits ? inner : groups_.front().children;
         isPyramid_ = fits && std::ranges::any_of(
@@ -42,7 +41,8 @@ private:
     void dissolveSections(size_t group, Folding& folding, std::vector<size_t>& inner) const
     {
         for (const size_t child : groups_[group].children) {
-            if (outline_.scopeOf(child).kind == ScopeKind::Section) {
+            const Scope& scope = outline_.scopeOf(child);
+            if (scope.kind == ScopeKind::Section && (scope.weight > 0 || !hasWeights_)) {
                 folding.set(groups_[child].scope, GroupState::Dissolved);
                 dissolveSections(child, folding, inner);
             } else {
@@ -54,7 +54,7 @@ private:
     /// The group whose parts opening this one shows.
     size_t shownFor(size_t group) const { return groups_[group].repeats > 1 ? groups_[group].children.front() : group; }
 
-    /// One block of each kind is worth opening, and a repeated one most. Nothing is, at 0.
+    /// Repeated blocks are worth opening, the first of each kind most. A lone one is, if no other shows. 0 is never.
     double worthOf(size_t group) const
     {
         constexpr size_t mostPartsWithoutWeights = 3;
@@ -72,7 +72,9 @@ private:
         const bool isNew = !opened_.contains(signatureOf(group));
         if (scope.kind == ScopeKind::Repetition)
             return isNew ? 2 * weight + 1 : 0.01 * (weight + 1);
-        return isNew ? (scope.main == LayerKind::Attention ? 2 * weight : 0.1) : 0;
+        if (scope.main == LayerKind::Attention)
+            return isNew ? 2 * weight : 0;
+        return showsBlock_ ? 0 : 0.001 * weight;
     }
 
     /// Transformer blocks differ in their parts.
@@ -94,6 +96,7 @@ private:
             return;
         folding_ = std::move(tried);
         opened_.insert(signatureOf(group));
+        showsBlock_ = showsBlock_ || outline_.scopeOf(shownFor(group)).kind == ScopeKind::Block;
         std::ranges::copy(groups_[shownFor(group)].children, std::back_inserter(waiting_));
     }
 
@@ -105,6 +108,7 @@ private:
     std::set<std::string> opened_;
     bool hasWeights_ = false;
     bool isPyramid_ = false;
+    bool showsBlock_ = false;
 };
 
 } // namespace

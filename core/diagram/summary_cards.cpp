@@ -25,7 +25,8 @@ Diagram::Card cardOfLayer(const ModelSnapshot& snapshot, const Outline& outline,
                        .node = main.id,
                        .title = scope.title == "Cross-attention" ? scope.title : layer.title,
                        .name = layer.name,
-                       .category = snapshot.categoryOf(main),
+                       .category =
+                           scope.main >= LayerKind::Norm ? categoryOfKind(scope.main) : snapshot.categoryOf(main),
                        .lines = scope.lines,
                        .hasBodies = !main.bodies.empty()};
     if (const auto window = isBrief ? std::nullopt : snapshot.windowOf(main)) {

@@ -55,7 +55,7 @@ public:
 private:
     double costOfCut(size_t box) const
     {
-        constexpr double costOfLink = 0.12;
+        constexpr double costOfLink = 0.25;
         if (std::ranges::any_of(request_.bands, [&](const Band& band) { return band.begin < box && box < band.end; }))
             return HUGE_VAL;
         double cost = 0;
@@ -125,7 +125,7 @@ public:
             if (!request_.boxes[box].standsAside && !assign(box))
                 return std::nullopt;
         }
-        constexpr double widestSlant = 44;
+        constexpr double widestSlant = 56;
         const double spare = room.x * 0.85 - draft(0).size().x;
         const auto steps = static_cast<double>(rows_.size() - 1);
         return draft(widths_.size() < 2 ? 0 : std::floor(std::clamp(spare / (2 * steps), 0.0, widestSlant)));
@@ -209,7 +209,7 @@ private:
                 placed.push_back(box);
                 bottom = std::max(bottom, y + request_.boxes[box].height);
             }
-            top = bottom + (rows_.size() > 6 ? 26 : gap);
+            top = bottom + (rows_.size() > 6 ? 26 : 46);
         }
         std::ranges::sort(placed);
         right = page.placeAsides(placed, right + pageMargin);
@@ -254,7 +254,10 @@ std::optional<Geometry> arrangeOnPage(const LayoutRequest& request, Point room, 
             for (const Boxes& column : columns)
                 left = page.placeColumn(column, {left, 0}, isStacked) + columnGap;
             const double fill = fillOf(page);
-            if (const double cost = fill + costOfColumn * static_cast<double>(count); fill <= 1 && cost < least) {
+            // A picture is not worth opening further if its columns would be tangled.
+            const bool isTangled = isTrial && page.detours() > 2 * count - 1;
+            if (const double cost = fill + costOfColumn * static_cast<double>(count);
+                fill <= 1 && cost < least && !isTangled) {
                 least = cost;
                 best = std::move(page);
             }
@@ -263,6 +266,8 @@ std::optional<Geometry> arrangeOnPage(const LayoutRequest& request, Point room, 
         }
         if (best)
             return std::move(*best).finish(false, isTrial);
+        if (isTrial)
+            break;
     }
     return std::nullopt;
 }

@@ -148,6 +148,14 @@ void PageDraft::placeRest(Point room)
     }
 }
 
+size_t PageDraft::detours() const
+{
+    size_t count = 0;
+    for (size_t i = 0; i < isRouted_.size(); ++i)
+        count += isRouted_[i] || request_->boxes[request_->links[i].from].standsAside ? 0 : 1;
+    return count;
+}
+
 Geometry PageDraft::finish(bool mayRise, bool isTrial) &&
 {
     std::vector<Link> links;

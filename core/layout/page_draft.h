@@ -21,6 +21,8 @@ public:
     void placeRest(Point room);
 
     Point size() const { return {geometry_.width, geometry_.height}; }
+    /// How many links are in no column, without those from boxes that stand aside.
+    size_t detours() const;
     Geometry finish(bool mayRise, bool isTrial) &&;
 
 private:

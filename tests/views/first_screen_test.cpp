@@ -74,7 +74,8 @@ private Q_SLOTS:
         QFETCH(QString, model);
         Canvas canvas;
         canvas.resize(960, 700);
-        canvas.setVisible(true);
+        canvas.show();
+        canvas.view()->setFocus();
         canvas.showSnapshot(ModelSnapshot(openFile(toPath(model))), {}, false);
         QVERIFY(QTest::qWaitFor([&] { return !canvas.isLayingOut(); }, 120'000));
         // Set this to a folder to look at the screens.

@@ -209,7 +209,7 @@ private Q_SLOTS:
     {
         std::vector<Plan> plans = residualNetwork(60, [](size_t i) { return fmt::format("/layers.{}/", i); });
         // An exporter's helper node, which has no scope of its own.
-        plans[6].name = plans[7].inputs[0] = "Neg_17";
+        plans[10].name = plans[11].inputs[0] = "Neg_17";
         const ModelSnapshot snapshot = snapshotOf(modelOf(plans));
         QVERIFY(atFirst(snapshot)->outlined.at(0).isOnce);
         Viewing viewing;
@@ -217,8 +217,8 @@ private Q_SLOTS:
         const auto scene = sceneFor(snapshot, viewing, {{sought}, true});
         const size_t card = scene->cardOf(sought).value();
         QCOMPARE(scene->diagram.cards[card].node, sought);
-        QCOMPARE(std::ranges::count(scene->diagram.cards, Kind::Group, &Diagram::Card::kind), 59);
-        COMPARE_TEXT(scene->diagram.outline->scopeOf(scene->diagram.groupsAround(card).at(1)).name, "layers.1");
+        QCOMPARE(std::ranges::count(scene->diagram.cards, Kind::Group, &Diagram::Card::kind), 58);
+        COMPARE_TEXT(scene->diagram.outline->scopeOf(scene->diagram.groupsAround(card).at(1)).name, "layers.2");
     }
 
     void scopesComeFromTheExportersMetadata()

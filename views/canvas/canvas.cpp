@@ -234,7 +234,7 @@ std::optional<size_t> Canvas::cardOfEnd(VariableId variable) const
                : std::optional(static_cast<size_t>(found - cards.begin()));
 }
 
-void Canvas::show(std::optional<size_t> card)
+void Canvas::showCard(std::optional<size_t> card)
 {
     if (!card)
         return;
@@ -257,10 +257,10 @@ void Canvas::goTo(const NodePlace& place, ScopeId group)
         const Diagram::Card& shown = diagram.cards[*card];
         const NodeId node = diagram.outline->nodes()[*place.positionIn(view_->scene()->snapshot, *diagram.outline)];
         if (shown.node == node || (shown.isClosedGroup() && diagram.outline->groups()[shown.group].scope == group))
-            return show(card);
+            return showCard(card);
     }
     viewing_.body = own != nullptr ? own->body : source->body;
-    lay({place, true, group}, [this, place] { show(cardOf(place)); });
+    lay({place, true, group}, [this, place] { showCard(cardOf(place)); });
 }
 
 void Canvas::goToEnd(VariableId variable)
@@ -270,14 +270,14 @@ void Canvas::goToEnd(VariableId variable)
         viewing_.body = found->body;
         viewing_.radius = 0;
         viewing_.folding.showEnd(variable);
-        lay({}, [this, variable] { show(cardOfEnd(variable)); });
+        lay({}, [this, variable] { showCard(cardOfEnd(variable)); });
     }
 }
 
 void Canvas::goToCard(size_t card)
 {
     remember();
-    show(card);
+    showCard(card);
 }
 
 void Canvas::showBody(BodyId body)
@@ -367,7 +367,7 @@ void Canvas::setOpen(size_t group, bool isOpen)
     else
         viewing_.folding.set(own.scope, GroupState::Closed);
     const NodePlace start = NodePlace::of(scene.snapshot.graph().node(outline.nodes()[first]));
-    lay({}, [this, start, holdsFocus] { show(holdsFocus ? view_->selected() : cardOf(start)); });
+    lay({}, [this, start, holdsFocus] { showCard(holdsFocus ? view_->selected() : cardOf(start)); });
 }
 
 void Canvas::zoomThrough(const QPointF& widgetPoint, bool isCloser)
@@ -410,7 +410,7 @@ void Canvas::closeAll()
         viewing_.folding.setGathered(aside, true);
     lay({}, [this] {
         view_->showStart();
-        show(view_->selected());
+        showCard(view_->selected());
     });
 }
 
@@ -424,13 +424,13 @@ void Canvas::enter(size_t card)
     } else if (entered.kind == Kind::Aside) {
         remember();
         viewing_.folding.setGathered(entered.aside, false);
-        lay({}, [this] { show(view_->selected()); });
+        lay({}, [this] { showCard(view_->selected()); });
     } else if (entered.isEnd() && entered.variable == VariableId::None) {
         setLevel(Level::Layers);
     } else if (const Node* beyond = scene.snapshot.graph().find(entered.beyond)) {
         remember();
         viewing_.centre = NodePlace::of(*beyond);
-        lay({viewing_.centre}, [this] { show(cardOf(viewing_.centre)); });
+        lay({viewing_.centre}, [this] { showCard(cardOf(viewing_.centre)); });
     } else if (node != nullptr && !node->bodies.empty() && snapshot_.graph().find(node->bodies.front()) != nullptr) {
         showBody(node->bodies.front());
     }
@@ -461,7 +461,7 @@ void Canvas::showNeighbourhood(size_t radius)
         const QSizeF size = view_->scene()->size * smallestZoomToFit;
         if (viewing_.radius > 0 && size.width() < view_->width() && size.height() < view_->height())
             view_->fitAll();
-        show(cardOf(viewing_.centre));
+        showCard(cardOf(viewing_.centre));
     });
 }
 

@@ -108,7 +108,7 @@ private:
     NodePlace placeOf(std::optional<size_t> card) const;
     std::optional<size_t> cardOf(const NodePlace& place) const;
     std::optional<size_t> cardOfEnd(VariableId variable) const;
-    void show(std::optional<size_t> card);
+    void showCard(std::optional<size_t> card);
     Visit here() const;
     void remember();
     void retrace(std::vector<Visit>& from, std::vector<Visit>& to);

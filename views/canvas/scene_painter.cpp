@@ -16,14 +16,15 @@ constexpr double overhang = 120;
 /// On the upper edge of a repetition's frame: its count. On the lower edge: its name.
 void paintCount(const Brushwork& work, const Scene::Outlined& outlined)
 {
+    constexpr double shortestName = 50;
     const Outline& outline = *work.scene.diagram.outline;
     const Scope& scope = outline.scopeOf(outlined.group);
     const std::string count = "× " + withThousands(static_cast<int64_t>(outline.groups()[outlined.group].repeats));
     work.paintBadge(outlined.frame.right() - 8, outlined.frame.top(),
                     count + (scope.isSideBySide ? " in parallel" : (scope.variesInSize ? ", sizes vary" : "")));
-    const size_t first = std::ranges::find(work.scene.diagram.bands, outlined.group, &Diagram::Band::group)->end - 1;
-    const double room = work.scene.frames[first].left() - outlined.frame.left() - 16;
-    if (work.scene.flow == Flow::Vertical && room > 50)
+    const size_t last = std::ranges::find(work.scene.diagram.bands, outlined.group, &Diagram::Band::group)->end - 1;
+    const double room = work.scene.frames[last].left() - outlined.frame.left() - 16;
+    if (work.scene.flow == Flow::Vertical && room > shortestName && !scope.isListing)
         work.text(Text::Detail, work.theme.muted, outlined.frame.left() + 10, outlined.frame.bottom() - 11,
                   work.style.elided(Text::Detail, scope.name, room, Qt::ElideLeft));
 }

@@ -101,7 +101,7 @@ QSizeF SceneStyle::briefSize(const Diagram::Card& card)
     const std::string title = briefTitleOf(card);
     const std::vector<std::string> lines = briefLinesOf(card);
     const double chips = card.outputs.empty() ? 0 : labelSize(card.chipsOf(0)).width();
-    double content = std::min(width(Text::Title, title), widestBriefText);
+    double content = std::min(width(Text::Title, title), card.halvings ? widestBriefText : widestCardForText);
     if (card.kind == Diagram::Card::Kind::Group)
         content += titleIndent;
     if (const std::string badge = badgeOf(card); !badge.empty())
@@ -162,8 +162,8 @@ std::string SceneStyle::captionOf(const Outline& outline, size_t group, bool isO
     const std::string count = repeats > 1 ? "  × " + withThousands(static_cast<int64_t>(repeats)) : "";
     // A frame's parts are in sight, so it needs a title only where that says more than they do.
     const bool prefersName =
-        !scope.name.empty() && !isOnce && (scope.kind >= ScopeKind::Repetition || scope.title.empty());
-    const std::string title = (prefersName ? scope.name : scope.title) + count;
+        !scope.name.empty() && (scope.isListing || (!isOnce && scope.kind == ScopeKind::Repetition));
+    const std::string title = (prefersName ? scope.name : (scope.isListing ? "Group" : scope.title)) + count;
     const std::string both = title + "  " + scope.name;
     room = std::min(room, widestCaption);
     if (!prefersName && !isOnce && !scope.name.empty() && width(Text::Axis, both) <= room + 0.5)

@@ -35,6 +35,10 @@ public:
             progress.check();
             gatherRegion(region);
         });
+        for (const Id id : clusters_.all()) {
+            if (const auto region = is(id, LayerKind::Add) ? residualTo(id) : std::nullopt)
+                gatherRegion(*region);
+        }
         ScopeTrees found;
         for (const Id id : gatherChains(clusters_.all())) {
             if (layers_[id].main != nullptr)
@@ -108,7 +112,7 @@ private:
         std::vector<std::string> titles;
         for (const Id id : members) {
             const Scope& scope = trees_[id].scope;
-            if (scope.main >= LayerKind::Resize || scope.title.starts_with("Channel"))
+            if ((scope.main >= LayerKind::Resize && !scope.title.empty()) || scope.title.starts_with("Channel"))
                 titles.push_back(scope.title == excitationTitle ? "SE" : scope.title);
         }
         return listedInBrief(titles);
@@ -250,8 +254,15 @@ private:
     bool routes(const Ids& members)
     {
         const auto chooses = [&](Id id) { return isLayer(id) && layers_[id].title.starts_with("Top k"); };
-        return std::ranges::any_of(members, chooses) && weightedAmong(members).size() > 2 &&
+        const auto multiplies = [&](Id id) { return trees_[id].scope.main >= LayerKind::Product; };
+        return std::ranges::any_of(members, chooses) && std::ranges::count_if(members, multiplies) > 2 &&
                std::ranges::none_of(members, [&](Id id) { return attends(id) || isFilter(id); });
+    }
+
+    static bool holdsMlp(const ScopeTree& tree)
+    {
+        return tree.scope.title.ends_with("MLP") ||
+               (tree.scope.title.empty() && std::ranges::any_of(tree.parts, holdsMlp));
     }
 
     std::string titleOfResidual(const Ids& branch, const Ids& members)
@@ -259,7 +270,8 @@ private:
         const Ids weighted = weightedAmong(branch);
         const auto isMlp = [&](Id id) { return isTitled(id, "MLP") || isTitled(id, "Gated MLP"); };
         if (std::ranges::any_of(members, [&](Id id) { return attends(id); }))
-            return std::ranges::any_of(members, isMlp) ? "Transformer block" : "Residual attention";
+            return std::ranges::any_of(members, [&](Id id) { return holdsMlp(trees_[id]); }) ? "Transformer block"
+                                                                                             : "Residual attention";
         if (isInverted(weighted))
             return "Inverted residual";
         if (weighted.size() == 1 && isMlp(weighted[0]))
@@ -284,7 +296,7 @@ private:
         if (weightedAmong(region.members).empty())
             return count([&](Id id) { return is(id, LayerKind::Pool); }) > 1 ? "Spatial pyramid pooling" : "";
         if (std::ranges::count(ends, region.fork) > 0)
-            return joins > 1 && std::ssize(ends) == joins + 1 ? "Dense block" : (ends.size() == 2 ? "Dense layer" : "");
+            return joins > 1 && std::ssize(ends) <= joins + 1 ? "Dense block" : (ends.size() == 2 ? "Dense layer" : "");
         if (ends.size() > 2 && count([&](Id id) { return isFilter(id) && layers_[id].sizes.dilation > 1; }) > 1)
             return "Atrous pyramid";
         if (ends.size() > 2 && count([&](Id id) { return is(id, LayerKind::Pool); }) == 1)
@@ -312,6 +324,24 @@ private:
                    : "";
     }
 
+    /// Two chains from one fork to an addition. They are no region if the fork also feeds a skip or a head.
+    std::optional<Clusters::Region> residualTo(Id join)
+    {
+        constexpr size_t longestChain = 12;
+        const Ids ends = clusters_.sourcesOf(join);
+        Ids members{join};
+        Ids forks;
+        for (Id id : ends.size() == 2 ? ends : Ids()) {
+            for (; clusters_.onlyReaderOf(id) && clusters_.onlySourceOf(id) && members.size() < longestChain;
+                 id = *clusters_.onlySourceOf(id))
+                members.push_back(id);
+            forks.push_back(id);
+        }
+        if (forks.empty() || forks[0] != forks[1])
+            return std::nullopt;
+        return Clusters::Region{forks[0], clusters_.inSequence(std::move(members)), {}};
+    }
+
     /// The skip of a U, or the end of a pyramid, holds too much to be a block.
     bool spansResolutions(const Clusters::Region& region)
     {
@@ -332,6 +362,7 @@ private:
     void gatherRegion(const Clusters::Region& region)
     {
         constexpr size_t fewestInChains = 10;
+ constexpr size_t mostWithoutTitle = 40;
         const Id join = region.members.back();
         if (!std::ranges::all_of(region.entered, [&](Id id) { return attends(id); }) || !isLayer(join) ||
             spansResolutions(region))
@@ -341,12 +372,14 @@ private:
         Scope scope{ScopeKind::Block};
         const Ids ends = clusters_.sourcesOf(join);
         const auto isShortcut = [&](Id id) {
-            return id == region.fork || (id != branch.back() && clusters_.onlySourceOf(id) == region.fork &&
-                                         weightedAmong(branch).size() > 1);
+            const size_t weighted = weightedAmong(branch).size();
+            return id == region.fork ||
+                   (id != branch.back() && weighted > 1 && weightedAmong(members).size() <= weighted + 1 &&
+                    members.size() <= branch.size() + 3);
         };
         const bool isBypassed = std::ranges::count(ends, region.fork) > 0;
         if (routes(members) && !(is(join, LayerKind::Add) && isBypassed)) {
-            scope = {ScopeKind::Unit, "Mixture of experts"};
+            scope = {.kind = ScopeKind::Unit, .title = "Mixture of experts", .weight = 1};
         } else if (is(join, LayerKind::Add) && ends.size() == 2 && std::ranges::any_of(ends, isShortcut)) {
             scope.isResidual = true;
             scope.title = titleOfResidual(branch, members);
@@ -355,14 +388,18 @@ private:
         } else if (is(join, LayerKind::Multiply)) {
             scope = {ScopeKind::Unit, titleOfProduct(region, branch)};
         }
-        if (scope.title == "Fire module")
+        if (scope.title.empty() && members.size() > mostWithoutTitle)
+ return;
+if (scope.title == "Fire module")
             members.insert(members.begin(), region.fork);
         if (scope.title.empty())
             scope.kind = ScopeKind::Module;
         else if (scope.title != "Dense block" && scope.title != excitationTitle && !routes(members))
             scope.lines = listed(scope.isResidual ? branch : members);
-        gather(members.size() > fewestInChains && scope.title != "Dense block" ? gatherChains(members) : members,
-               std::move(scope));
+        const bool holdsChains = members.size() > fewestInChains || std::ranges::any_of(members, [&](Id id) {
+                                     return isTitled(id, "Residual attention");
+                                 });
+        gather(holdsChains && scope.title != "Dense block" ? gatherChains(members) : members, std::move(scope));
     }
 
     /// Attention and what follows it in a transformer's layer, each with its residual.

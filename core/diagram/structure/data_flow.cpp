@@ -52,6 +52,15 @@ unsigned DataFlow::flagsOf(const VariableIds& variables) const
 bool DataFlow::isWeighted(const Node& node) const
 {
     if (node.op.is<ops::Gather>()) {
+        // A rotary embedding may look its angles up.
+        const Node* reader = &node;
+        for (int step = 0;
+             step < 3 && reader->output() != VariableId::None && !graph_.readers(reader->output()).empty(); ++step) {
+            const VariableId result = reader->output();
+            reader = &graph_.node(graph_.readers(result).front());
+            if (reader->op.is<composites::RotaryEmbedding>() && reader->input(0) != result)
+                return false;
+        }
         const TensorInfo& table = graph_.info(node.input(0));
         return !varies(node.input(0)) && varies(node.input(1)) && table.rank() == 2 &&
                table.type != ElementType::Int64 && table.type != ElementType::Int32 && table.type != ElementType::Bool;

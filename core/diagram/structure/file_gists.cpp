@@ -1,12 +1,41 @@
 #include "core/diagram/structure/file_gists.h"
 
+#include "core/ops/all.h"
 #include "core/support/text.h"
 
 namespace axiscope {
+namespace {
+
+Graph withoutIdentities(const Graph& canonical, std::unordered_map<VariableId, VariableId>& aliases)
+{
+    Graph graph = canonical;
+    canonical.forEachNode([&](const Node& node) {
+        const VariableId output = node.output();
+        if (!(node.op.is<ops::Identity>() || node.op.is<ops::Expand>() || node.op.is<ops::Cast>()) || node.problem ||
+            output == VariableId::None || graph.isOutput(output))
+            return;
+        const VariableId input = graph.node(node.id).input(0);
+        if (input == output || graph.info(input).type != graph.info(output).type || !graph.info(input).shape ||
+            graph.info(input).shape != graph.info(output).shape)
+            return;
+        for (const NodeId id : std::vector(graph.readers(output))) {
+            Node reader = graph.node(id);
+            std::ranges::replace(reader.inputs, output, input);
+            graph.put(std::move(reader));
+        }
+        graph.erase(node.id);
+        graph.erase(output);
+        aliases.emplace(output, input);
+    });
+    return graph;
+}
+
+} // namespace
 
 FileGists::FileGists(const Analysis& analysis, const Progress& progress)
     : analysis_(analysis),
-      flow_(analysis.canonical),
+      graph_(withoutIdentities(analysis.canonical, aliases_)),
+      flow_(graph_),
       motifs_(findMotifs(flow_, progress)),
       gists_(analysis.source.nodeIdLimit())
 {
@@ -20,15 +49,25 @@ FileGists::FileGists(const Analysis& analysis, const Progress& progress)
 
 bool FileGists::isData(VariableId id) const
 {
-    // Lowering drops a node that only hands on its input. The limit is for a cycle of those.
+    // Lowering too may drop a node that only hands on its input. The limit is for a cycle of those.
     constexpr int mostHandedOn = 64;
     for (int step = 0; step < mostHandedOn && id != VariableId::None; ++step) {
-        const Node* producer = analysis_.source.producer(id);
-        if (analysis_.canonical.find(id) != nullptr || producer == nullptr)
+        if (graph_.find(id) != nullptr)
             break;
-        id = producer->input(0);
+        const auto alias = aliases_.find(id);
+        const Node* producer = analysis_.source.producer(id);
+        id = alias != aliases_.end() ? alias->second : (producer != nullptr ? producer->input(0) : VariableId::None);
     }
     return flow_.isData(id);
+}
+
+bool FileGists::holdsWeights(const Node& node) const
+{
+    return flow_.isWeighted(node) || std::ranges::any_of(node.bodies, [&](BodyId body) {
+               return std::ranges::any_of(graph_.nodesOf(body), [&](NodeId id) {
+                   return graph_.node(id).op.signature().category == Category::Layer || holdsWeights(graph_.node(id));
+               });
+           });
 }
 
 void FileGists::describe(const Node& node)
@@ -38,14 +77,17 @@ void FileGists::describe(const Node& node)
     const auto isShown = [&](VariableId id) {
         return id != VariableId::None && (isData(id) || analysis_.source.isOutput(id));
     };
-    if (!node.problem && node.bodies.empty() && std::ranges::none_of(node.outputs, isShown)) {
-        gist.aside = flow_.useOf(node.output());
+    if (!node.problem && std::ranges::none_of(node.outputs, isShown)) {
+        const auto alias = aliases_.find(node.output());
+        gist.aside = flow_.useOf(alias != aliases_.end() ? alias->second : node.output());
         return;
     }
     const auto parts = analysis_.parts.find(node.id);
     std::vector<Gist> all;
     for (const NodeId id : parts == analysis_.parts.end() ? std::span<const NodeId>() : parts->second) {
-        const Node& part = analysis_.canonical.node(id);
+        if (graph_.find(id) == nullptr)
+            continue;
+        const Node& part = graph_.node(id);
         if (!part.problem && part.bodies.empty() && !flow_.isData(part.output()) && parts->second.size() > 1)
             continue;
         Gist own = gistOf(flow_, part);
@@ -54,7 +96,7 @@ void FileGists::describe(const Node& node)
             gist.kind = own.kind;
             gist.word = own.word;
         }
-        gist.hasWeights = gist.hasWeights || flow_.isWeighted(part) || !part.bodies.empty();
+        gist.hasWeights = gist.hasWeights || holdsWeights(part);
         if (own.kind > LayerKind::Affine)
             gist.activation = own.kind == LayerKind::Activation ? own.word : "";
         if (!own.word.empty())
@@ -63,9 +105,14 @@ void FileGists::describe(const Node& node)
     // Such as a convolution with an activation built in. Of a longer formula, the file's own name says more.
     const auto isTelling = [](const Gist& each) { return each.kind >= LayerKind::Activation; };
     const std::string_view type = node.op.name();
-    if (all.size() > 1 && all.size() <= mostWords && std::ranges::all_of(all, isTelling))
+    const auto alike = std::ranges::count(all, gist.kind, &Gist::kind);
+    if (gist.kind == LayerKind::Recurrent && alike > 1)
+        gist.word += fmt::format(" ×{}", alike);
+    else if (gist.kind < LayerKind::Recurrent && all.size() > 1 && all.size() <= mostWords &&
+             std::ranges::all_of(all, isTelling))
         gist.word = join(all, " · ", std::mem_fn(&Gist::word));
-    else if (gist.kind == LayerKind::Control || (all.size() > 1 && gist.kind < LayerKind::Norm))
+    else if (gist.kind == LayerKind::Control ||
+             (all.size() > 1 && gist.kind < LayerKind::Norm && gist.word != "Rotary positions"))
         gist.word = printable(type.substr(type.rfind(':') + 1));
     if (all.size() > 1 && gist.kind < LayerKind::Activation)
         gist.kind = LayerKind::Formula;
@@ -85,6 +132,23 @@ void FileGists::adopt(const Motif& motif)
         gist.activation = motif.gist.kind == LayerKind::Activation ? motif.gist.word : "";
         gist.kind = node->origin.front() == leader ? motif.gist.kind : LayerKind::Quiet;
         gist.motif = node->origin.front() == leader ? &motif : gist.motif;
+    }
+    for (const Node* node : motif.nodes)
+        adoptGaps(analysis_.source.node(node->origin.front()), leader);
+}
+
+/// A node that does nothing, such as a dropout, may stand between two of a motif.
+void FileGists::adoptGaps(const Node& node, NodeId leader)
+{
+    constexpr size_t longestGap = 8;
+    for (const VariableId input : node.inputs) {
+        std::vector<NodeId> gap;
+        const Node* before = analysis_.source.producer(input);
+        for (; before != nullptr && (*this)[before->id].canonical == nullptr && gap.size() < longestGap;
+             before = analysis_.source.producer(before->input(0)))
+            gap.push_back(before->id);
+        for (size_t i = 0; i < gap.size() && before != nullptr && (*this)[before->id].leader == leader; ++i)
+            gists_[static_cast<size_t>(gap[i])].leader = leader;
     }
 }
 

@@ -31,10 +31,16 @@ public:
     bool isData(VariableId id) const;
 
 private:
+    bool holdsWeights(const Node& node) const;
     void describe(const Node& node);
     void adopt(const Motif& motif);
+    void adoptGaps(const Node& node, NodeId leader);
 
     const Analysis& analysis_;
+    /// For each variable that only hands on another, that one.
+    std::unordered_map<VariableId, VariableId> aliases_;
+    /// The canonical graph without those, since the recognisers expect them to be gone.
+    Graph graph_;
     DataFlow flow_;
     std::vector<Motif> motifs_;
     std::vector<NodeGist> gists_;

@@ -73,7 +73,8 @@ Gist gistOfWindow(const Graph& graph, const Node& node, LayerKind kind)
             word = convolution->groups > 1 ? "Grouped conv" : "Dilated conv";
     }
     word += (window.rank() == 1 ? " 1D " : " ") + join(window.each(&WindowAxis::size), "×");
-    if (kind == LayerKind::Pool && coversAll(*placed) && placed->input.back() == Extent(window.axes.back().size))
+    if (kind == LayerKind::Pool && coversAll(*placed) && (!window.isStrided() || window.axes.back().size > 3) &&
+        placed->input.back() == Extent(window.axes.back().size))
         return {LayerKind::GlobalPool, word};
     const Dims strides = window.each(&WindowAxis::stride);
     const bool isEven = strides == Dims(strides.size(), strides.front());

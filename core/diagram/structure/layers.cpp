@@ -65,9 +65,15 @@ private:
 
     void addLinks(Id id)
     {
-        for (size_t i = 0; items_[id].node != nullptr && i < items_[id].node->inputs.size(); ++i) {
-            const VariableId input = items_[id].node->inputs[i];
-            if (!gists_.isData(input) || (i == 0 && !cacheOf(*items_[id].node).empty()))
+        const Node* node = items_[id].node;
+        if (node == nullptr)
+            return;
+        const VariableIds cache = cacheOf(*node);
+        // Of its other operands, a node that only moves values takes just the type or the shape.
+        const bool moves = gists_[node->id].kind == LayerKind::Quiet && gists_[node->id].word.empty();
+        for (size_t i = 0; i < node->inputs.size() && (i == 0 || !moves); ++i) {
+            const VariableId input = node->inputs[i];
+            if (!gists_.isData(input) || std::ranges::count(cache, input) > 0)
                 continue;
             if (const auto end = itemOfInput_.find(input); end != itemOfInput_.end())
                 clusters_.link(end->second, id);
@@ -79,6 +85,17 @@ private:
 
     VariableIds cacheOf(const Node& node) const
     {
+        if (gists_[node.id].kind == LayerKind::Attention && node.inputs.size() > 3 && node.outputs.size() > 1) {
+            // An operator for all of attention does the appending itself.
+            VariableIds ends;
+            std::copy_if(node.inputs.begin() + 3, node.inputs.end(), std::back_inserter(ends), [&](VariableId id) {
+                return itemOfInput_.contains(id) && gists_.isData(id) && graph_.info(id).rank() > 3;
+            });
+            const bool hasPast = !ends.empty();
+            std::copy_if(node.outputs.begin() + 1, node.outputs.end(), std::back_inserter(ends),
+                         [&](VariableId id) { return hasPast && id != VariableId::None && graph_.isOutput(id); });
+            return ends;
+        }
         if (gists_[node.id].kind != LayerKind::Concat || !itemOfInput_.contains(node.input(0)) ||
             !gists_.flow().isLearned(node.input(1)) || node.output() == VariableId::None)
             return {};

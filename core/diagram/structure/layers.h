@@ -25,7 +25,7 @@ struct FoundLayer {
     bool mixesResolutions = false;
     /// The layers that it reads.
     Clusters::Ids sources;
-    /// Where it appends its data to an input and gives the whole as an output: those two.
+    /// Where it appends its data to inputs and gives the whole as outputs: those.
     VariableIds cache;
 };
 

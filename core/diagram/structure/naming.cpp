@@ -5,14 +5,22 @@
 namespace axiscope {
 namespace {
 
-constexpr size_t briefLineLength = 36;
+constexpr size_t briefLineLength = 38;
+constexpr size_t mostItems = 200;
 
 /// "layers.1 … 31" for "layers.1" and "layers.31".
 std::string nameOfRange(const std::string& first, const std::string& last)
 {
-    const size_t stem = first.find_last_not_of("0123456789") + 1;
-    const bool isNumbered = stem < first.size() && last.starts_with(std::string_view(first).substr(0, stem));
-    return first.empty() || last.empty() ? "" : first + " … " + (isNumbered ? last.substr(stem) : last);
+    constexpr std::string_view digits = "0123456789";
+    if (first.empty() || last.empty())
+        return {};
+    auto stem = static_cast<size_t>(std::ranges::mismatch(first, last).in1 - first.begin());
+    while (stem > 0 && digits.find(first[stem - 1]) != std::string_view::npos)
+        --stem;
+    const size_t end = std::min(first.find_first_not_of(digits, stem), first.size());
+    const size_t lastEnd = std::min(last.find_first_not_of(digits, stem), last.size());
+    const bool isNumbered = end > stem && lastEnd > stem && first.substr(end) == last.substr(lastEnd);
+    return isNumbered ? first.substr(0, end) + " … " + last.substr(stem, lastEnd - stem) : first + " … " + last;
 }
 
 std::vector<std::string> wrappedInBrief(const std::vector<std::string>& items)
@@ -120,7 +128,7 @@ private:
                 continue;
             }
             auto item = std::ranges::find(items, scope.title, &Item::title);
-            if (item == items.end() && items.size() < 200)
+            if (item == items.end() && items.size() < mostItems)
                 item = items.insert(item, {scope.title, 0, 0, scope.main, scope.kind != ScopeKind::Layer});
             if (item != items.end()) {
                 ++item->count;
@@ -144,6 +152,7 @@ private:
             scope.lines =
                 scope.variesInSize && block.kind <= ScopeKind::Unit ? std::vector<std::string>() : block.lines;
             scope.type = block.type;
+            scope.isListing = block.isListing;
             scope.isResidual = block.isResidual;
             return;
         }
@@ -156,6 +165,7 @@ private:
                 return std::tuple(item.weight, item.title.starts_with("Non-max"), item.isBlock, item.kind, item.count);
             });
             scope.title = spell(most->title, most->count);
+            scope.isListing = true;
             items.erase(most);
         } else if (scope.kind == ScopeKind::Unit && scope.title != "Mixture of experts") {
             return;

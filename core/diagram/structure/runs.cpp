@@ -10,8 +10,9 @@ namespace {
 /// So many parts always fit on a screen.
 constexpr size_t mostOuterParts = 9;
 constexpr size_t mostInnerParts = 40;
-/// Nodes without weights are worth counting only if there are this many.
+/// Nodes without weights are worth counting only if there are this many, in all and in each block.
 constexpr size_t smallestRepetition = 8;
+constexpr size_t smallestBlock = 3;
 
 uint64_t combined(uint64_t hash, uint64_t value)
 {
@@ -187,7 +188,8 @@ private:
             size_t nodes = 0;
             for (size_t position = beginOf(parts[each.begin]); position < endOf(parts[each.end - 1]); ++position)
                 nodes += sequence_[position]->hasWeights ? smallestRepetition : sequence_[position]->nodes.size();
-            return each.end - each.begin < 2 * each.period || nodes < smallestRepetition;
+            const size_t blocks = (each.end - each.begin) / each.period;
+ return blocks < 2 || nodes < smallestRepetition || nodes / blocks < smallestBlock;
         });
         return alike;
     }
@@ -208,15 +210,15 @@ private:
                 run.end = std::min(run.end, next->first);
             if (run.begin + 2 * run.period > run.end)
                 continue;
-            // Stages of equal blocks are told one by one, since each has a resolution of its own.
-            const auto begin = sequence.begin() + static_cast<std::ptrdiff_t>(run.begin);
-            const auto end = begin + static_cast<std::ptrdiff_t>(run.period);
-            const bool changesResolution =
-                layers_[parts[run.begin].layer].halvings != layers_[parts[run.begin + run.period].layer].halvings;
+            // Stages of equal blocks are told one by one, since each has a resolution and a width of its own.
+            const std::span<const ScopeTree> turn = std::span(parts).subspan(run.begin, run.period);
+            const ScopeTree& later = parts[run.begin + run.period];
             const bool holdsBlocks =
-                std::any_of(parts.begin() + (begin - sequence.begin()), parts.begin() + (end - sequence.begin()),
-                            [](const ScopeTree& part) { return !part.parts.empty(); });
-            if (changesResolution && (run.period > 1 || parts[run.begin].scope.kind == ScopeKind::Module) &&
+                std::ranges::any_of(turn, [](const ScopeTree& part) { return !part.parts.empty(); });
+            const bool isOtherStage =
+                layers_[turn[0].layer].halvings != layers_[later.layer].halvings ||
+                (holdsBlocks && sizesIn(turn[0]) != sizesIn(later) && turn[0].scope.main == LayerKind::Attention);
+            if (isOtherStage && (run.period > 1 || later.scope.kind == ScopeKind::Module) &&
                 (holdsBlocks || run.end - run.begin < mostInnerParts))
                 continue;
             for (const Repetition& blocks : blocksOf(parts, run))
@@ -242,6 +244,22 @@ private:
             result.push_back(ScopeTree::of(scope, std::move(blocks)));
         }
         std::ranges::move(taken(parts, next, parts.size()), std::back_inserter(result));
+        parts = std::move(result);
+    }
+
+    /// A long stretch without weights, such as the decoding of a detector's boxes, is one part.
+    static void gatherWeightless(ScopeTrees& parts)
+    {
+        constexpr size_t fewest = 5;
+        ScopeTrees result;
+        for (size_t first = 0, end = 1; first < parts.size(); first = end++) {
+            while (end < parts.size() && parts[first].scope.weight + parts[end].scope.weight == 0)
+                ++end;
+            if (end - first >= fewest && end - first < parts.size())
+                result.push_back(gathered(parts, first, end, ScopeKind::Module));
+            else
+                std::ranges::move(taken(parts, first, end), std::back_inserter(result));
+        }
         parts = std::move(result);
     }
 
@@ -282,8 +300,10 @@ private:
                 modules.push_back(modulesOf(part));
             whole.parts = inModules(whole.parts, modules, 0, 0, modules.size());
         }
-        if (whole.scope.kind != ScopeKind::Repetition)
+        if (whole.scope.kind != ScopeKind::Repetition) {
+            gatherWeightless(whole.parts);
             gatherRepetitions(whole.parts);
+        }
         for (ScopeTree& part : whole.parts)
             organise(part, part.parts.size() > mostInnerParts / 2 && part.scope.name.empty());
     }
@@ -303,6 +323,12 @@ private:
         organiseParts(tree, seeksModules && kind != ScopeKind::Repetition);
         while (kind != ScopeKind::Repetition && tree.parts.size() > mostInnerParts)
             gatherSections(tree.parts, mostInnerParts / 2);
+        for (size_t i = 0; i < tree.parts.size() && tree.scope.title == "Dense block"; ++i) {
+            for (ScopeTree& block : tree.parts[i].parts) {
+                if (tree.parts[i].scope.kind == ScopeKind::Repetition && block.scope.title.empty())
+                    block.scope.title = "Dense layer";
+            }
+        }
         if (kind == ScopeKind::Module && tree.parts.size() == 1) {
             ScopeTree inner = std::move(tree.parts.front());
             inner.scope.halvings = tree.scope.halvings;

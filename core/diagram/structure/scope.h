@@ -26,6 +26,8 @@ struct Scope {
     /// What it computes, or where nothing proves that, its most telling layers.
     std::string title;
     std::vector<std::string> lines;
+    /// The title only names its most telling layers.
+    bool isListing = false;
     /// What the model calls it, and the class that the exporter recorded. Neither is ever invented.
     std::string name;
     std::string type;

@@ -45,13 +45,19 @@ std::vector<Stage> stagesOf(const ScopeTrees& parts, const FoundLayers& layers)
         for (const size_t source : sources[part])
             handsOn[source] = handsOn[source] || (halvingsOf(source) != halvingsOf(part) && !endsStages(part));
     }
+    std::vector<bool> leadsOn = handsOn;
+    for (size_t part = parts.size(); part-- > 0;) {
+        for (const size_t source : sources[part])
+            leadsOn[source] = leadsOn[source] || leadsOn[part];
+    }
     std::vector<Stage> stages;
     for (size_t part = 0; part < parts.size(); ++part) {
         Stage stage{0, halvingsOf(part)};
         for (const size_t source : sources[part]) {
             const Stage before = stages[source];
             stage.leg = std::max(stage.leg, before.leg);
-            if (stage < before || (handsOn[source] && !(before < stage)))
+            const bool branchesOff = handsOn[source] || (leadsOn[source] && !leadsOn[part]);
+            if (stage < before || (branchesOff && !(before < stage)))
                 ++stage.leg;
         }
         stages.push_back(endsStages(part) || stage.leg >= beyondStages.leg ? beyondStages : stage);
