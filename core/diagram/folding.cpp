@@ -77,12 +77,12 @@ private:
         return showsBlock_ ? 0 : 0.001 * weight;
     }
 
-    /// Transformer blocks differ in their parts.
+    /// A decoder's block has more attention than an encoder's.
     std::string signatureOf(size_t group) const
     {
         const size_t shown = shownFor(group);
-        const Scope& scope = outline_.scopeOf(shown);
-        return scope.title + (scope.main == LayerKind::Attention ? std::to_string(groups_[shown].children.size()) : "");
+        const auto attends = [&](size_t part) { return outline_.scopeOf(part).main == LayerKind::Attention; };
+        return outline_.scopeOf(shown).title + std::to_string(std::ranges::count_if(groups_[shown].children, attends));
     }
 
     void tryToOpen(size_t group)
@@ -171,13 +171,15 @@ void Folding::uncover(const Outline& outline, size_t position, ScopeId wanted, b
     }
 }
 
-Folding Folding::carriedOver(const Scopes& from, const Scopes& to, Folding fresh) const
+std::optional<Folding> Folding::carriedOver(const Scopes& from, const Scopes& to, Folding fresh) const
 {
     std::unordered_map<std::string_view, ScopeId> byKey;
     for (size_t i = 1; i < from.size(); ++i)
         byKey.emplace(from.keyOf(static_cast<ScopeId>(i)), static_cast<ScopeId>(i));
+    size_t known = 0;
     for (size_t i = 1; i < to.size(); ++i) {
         const auto id = static_cast<ScopeId>(i);
+        known += byKey.count(to.keyOf(id));
         if (const auto old = byKey.find(to.keyOf(id)); old != byKey.end() && from[old->second].kind == to[id].kind)
             fresh.set(id, (*this)[old->second]);
         else if (to[id].kind != ScopeKind::Layer && fresh[id] == GroupState::Closed)
@@ -186,7 +188,7 @@ Folding Folding::carriedOver(const Scopes& from, const Scopes& to, Folding fresh
     }
     fresh.gathered_ = gathered_;
     fresh.ends_ = ends_;
-    return fresh;
+    return 2 * known + 2 >= to.size() ? std::optional(std::move(fresh)) : std::nullopt;
 }
 
 void openWhatFits(const Outline& outline, Folding& folding, const std::function<bool(const Folding&)>& fits)

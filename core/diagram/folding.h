@@ -46,9 +46,9 @@ public:
     /// Opens as little as gives the node at a position a card, or as gives the group `wanted` one. The card of a layer
     /// will do for its main node, unless the node is to be `alone`.
     void uncover(const Outline& outline, size_t position, ScopeId wanted, bool alone);
-    /// The same states for the scopes of the model after an edit or another reading. New scopes keep their states in
-    /// `fresh`.
-    Folding carriedOver(const Scopes& from, const Scopes& to, Folding fresh) const;
+    /// The same states for the scopes of the model after an edit or another reading. `fresh` has the level's states for
+    /// those. Empty if the model has become another.
+    std::optional<Folding> carriedOver(const Scopes& from, const Scopes& to, Folding fresh) const;
 
 private:
     Level level_ = Level::Nodes;

@@ -62,7 +62,10 @@ Diagram::Card cardOfGroup(const ModelSnapshot& snapshot, const Outline& outline,
     card.group = group;
     card.isBrief = isBrief;
     card.isResidual = scope.isResidual;
-    card.showsName = scope.kind > ScopeKind::Unit && !scope.name.empty();
+    // The many rows of a pyramid leave two lines for each card.
+    if (scope.halvings && card.lines.size() > 2)
+        card.lines.erase(card.lines.begin() + 1, card.lines.end() - 1);
+    card.showsName = scope.kind > ScopeKind::Unit && !scope.name.empty() && (!scope.halvings || card.lines.size() < 2);
     return card;
 }
 

@@ -159,7 +159,7 @@ private:
         const auto add = [&](Point edge, Point outside, Heading outwards, double cost) {
             const auto used = isExit_.find({box, outwards});
             // In a U, each wire has a side of its own while there is one.
-            cost += mayRise_ && used != isExit_.end() ? 2 * bendCost : 0;
+            cost += own.storey && used != isExit_.end() ? 2 * bendCost : 0;
             gates.push_back({edge, indexIn(ys_, outside.y) * xs_.size() + indexIn(xs_, outside.x), outwards,
                              cost + (used != isExit_.end() && used->second != port.has_value() ? clashCost : 0)});
         };
@@ -190,7 +190,8 @@ private:
     double costOfStep(const Link& link, size_t from, size_t to, size_t heading) const
     {
         const auto isOwn = [&](const Link& wire) {
-            return (wire.from == link.from && wire.port == link.port) || (wire.to == link.to && !mayRise_);
+            return (wire.from == link.from && wire.port == link.port) ||
+                   (wire.to == link.to && !request_.boxes[link.to].storey);
         };
         const Crossing& next = crossings_[to];
         const std::optional<Link>& along = next.wires[heading % 2];

@@ -182,6 +182,8 @@ private:
     PageDraft draft(double slant) const
     {
         constexpr double gap = 34;
+        constexpr double fullHeight = 700;
+        constexpr double usualRow = 76;
         const double lean = slant * static_cast<double>(rows_.size() - (rows_.back().size() == 1 ? 3 : 2));
         std::vector<double> middles;
         double right = pageMargin - gap;
@@ -209,12 +211,14 @@ private:
                 placed.push_back(box);
                 bottom = std::max(bottom, y + request_.boxes[box].height);
             }
-            top = bottom + (rows_.size() > 6 ? 26 : 46);
+            top = bottom + std::clamp(fullHeight / static_cast<double>(rows_.size()) - usualRow, 22.0, 46.0);
         }
         std::ranges::sort(placed);
         right = page.placeAsides(placed, right + pageMargin);
         if (!rest_.empty())
-            page.placeColumn(rest_, {right, 0}, false);
+            page.placeColumn(
+                rest_, {right, std::round(std::max(0.0, (top - usualRow * static_cast<double>(rest_.size() + 1)) / 2))},
+                false);
         return page;
     }
 

@@ -332,7 +332,7 @@ void Canvas::changeViewing(const std::function<void(Viewing&)>& change)
 {
     change(viewing_);
     bar_->refresh();
-    lay();
+    lay(afterwards_ ? focus_ : Focus(), afterwards_);
 }
 
 void Canvas::setLevel(Level level)

@@ -24,7 +24,10 @@ void findScopes(const ModelSnapshot& snapshot, Viewing& viewing, const Progress&
     Folding fresh;
     for (const BodyId body : viewing.bodiesSeen)
         fresh.reset(Outline(snapshot, viewing.scopes, body, progress), viewing.folding.level());
-    viewing.folding = viewing.folding.carriedOver(*old, *viewing.scopes, std::move(fresh));
+    if (auto carried = viewing.folding.carriedOver(*old, *viewing.scopes, std::move(fresh)))
+        viewing.folding = std::move(*carried);
+    else
+        viewing.bodiesSeen.clear();
 }
 
 /// Gives the groups of a body their first states. Without a level, it chooses one.

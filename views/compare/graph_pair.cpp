@@ -59,8 +59,13 @@ void GraphPair::build(Pane& pane, Pane& other, const char* name)
     connect(pane.canvas, &Canvas::sceneChanged, this, [&pane, &other] {
         // Where each has chosen a level for its own model, both show blocks.
         const bool differ = other.canvas->view()->scene() && other.canvas->level() != pane.canvas->level();
-        if (differ && !pane.canvas->viewing().level && !other.canvas->viewing().level && !other.canvas->isLayingOut())
-            (pane.canvas->level() == Level::Blocks ? other : pane).canvas->setLevel(Level::Blocks);
+        if (!differ || pane.canvas->viewing().level || other.canvas->viewing().level || other.canvas->isLayingOut())
+            return;
+        Pane& closer = pane.canvas->level() == Level::Blocks ? other : pane;
+        closer.requested = closer.requested == NodeId::None ? closer.canvas->selection().node : closer.requested;
+        closer.canvas->setLevel(Level::Blocks);
+        if (closer.requested != NodeId::None)
+            closer.canvas->goToOrigin(closer.requested);
     });
     connect(pane.canvas, &Canvas::levelChanged, this, [this, &pane, &other] {
         if (isLinked_ && !pane.canvas->isLayingOut() && other.canvas->level() != pane.canvas->level())

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <utility>
 
 namespace axiscope {
@@ -70,6 +71,27 @@ std::optional<Clusters::Id> Clusters::only(Ids& items, Id self)
         }
     }
     return found;
+}
+
+Clusters::Ids Clusters::enclosedBy(Id cluster)
+{
+    constexpr size_t mostReached = 256;
+    std::set<Id> reached;
+    Ids rim{cluster};
+    for (size_t next = 0; next < rim.size() && rim.size() < mostReached; ++next) {
+        for (const Id reader : readersOf(rim[next])) {
+            if (lastItems_[reader] < lastItems_[cluster] && reached.insert(reader).second)
+                rim.push_back(reader);
+        }
+    }
+    rim = {cluster};
+    for (size_t next = 0; next < rim.size() && !reached.empty(); ++next) {
+        for (const Id source : sourcesOf(rim[next])) {
+            if (reached.erase(source) > 0)
+                rim.push_back(source);
+        }
+    }
+    return {rim.begin() + 1, rim.end()};
 }
 
 Clusters::Ids Clusters::inSequence(Ids some)

@@ -34,6 +34,9 @@ public:
     std::optional<Id> onlySourceOf(Id cluster) { return only(sources_[cluster], cluster); }
     std::optional<Id> onlyReaderOf(Id cluster) { return only(readers_[cluster], cluster); }
 
+    /// Those on a way from the cluster back to it. A merge may have left them out, and they must then be merged too.
+    Ids enclosedBy(Id cluster);
+
     /// Sources before their readers, and otherwise as the items are numbered.
     Ids inSequence(Ids some);
     Ids all();

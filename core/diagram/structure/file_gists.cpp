@@ -61,13 +61,12 @@ bool FileGists::isData(VariableId id) const
     return flow_.isData(id);
 }
 
-bool FileGists::holdsWeights(const Node& node) const
+bool FileGists::holds(const Node& node, const std::function<bool(const Node&)>& test) const
 {
-    return flow_.isWeighted(node) || std::ranges::any_of(node.bodies, [&](BodyId body) {
-               return std::ranges::any_of(graph_.nodesOf(body), [&](NodeId id) {
-                   return graph_.node(id).op.signature().category == Category::Layer || holdsWeights(graph_.node(id));
-               });
-           });
+    return std::ranges::any_of(node.bodies, [&](BodyId body) {
+        return std::ranges::any_of(graph_.nodesOf(body),
+                                   [&](NodeId id) { return test(graph_.node(id)) || holds(graph_.node(id), test); });
+    });
 }
 
 void FileGists::describe(const Node& node)
@@ -96,7 +95,9 @@ void FileGists::describe(const Node& node)
             gist.kind = own.kind;
             gist.word = own.word;
         }
-        gist.hasWeights = gist.hasWeights || holdsWeights(part);
+        gist.hasWeights = gist.hasWeights || flow_.isWeighted(part) || holds(part, [](const Node& inner) {
+                              return inner.op.signature().category == Category::Layer;
+                          });
         if (own.kind > LayerKind::Affine)
             gist.activation = own.kind == LayerKind::Activation ? own.word : "";
         if (!own.word.empty())
@@ -114,6 +115,10 @@ void FileGists::describe(const Node& node)
     else if (gist.kind == LayerKind::Control ||
              (all.size() > 1 && gist.kind < LayerKind::Norm && gist.word != "Rotary positions"))
         gist.word = printable(type.substr(type.rfind(':') + 1));
+    // Exporters put it into a branch for the case of no boxes, but it is what tells a detector.
+    if (gist.kind == LayerKind::Control &&
+        holds(*gist.canonical, [](const Node& inner) { return inner.op.name() == "non_max_suppression"; }))
+        gist.word += " with non-max suppression";
     if (all.size() > 1 && gist.kind < LayerKind::Activation)
         gist.kind = LayerKind::Formula;
 }
@@ -132,23 +137,6 @@ void FileGists::adopt(const Motif& motif)
         gist.activation = motif.gist.kind == LayerKind::Activation ? motif.gist.word : "";
         gist.kind = node->origin.front() == leader ? motif.gist.kind : LayerKind::Quiet;
         gist.motif = node->origin.front() == leader ? &motif : gist.motif;
-    }
-    for (const Node* node : motif.nodes)
-        adoptGaps(analysis_.source.node(node->origin.front()), leader);
-}
-
-/// A node that does nothing, such as a dropout, may stand between two of a motif.
-void FileGists::adoptGaps(const Node& node, NodeId leader)
-{
-    constexpr size_t longestGap = 8;
-    for (const VariableId input : node.inputs) {
-        std::vector<NodeId> gap;
-        const Node* before = analysis_.source.producer(input);
-        for (; before != nullptr && (*this)[before->id].canonical == nullptr && gap.size() < longestGap;
-             before = analysis_.source.producer(before->input(0)))
-            gap.push_back(before->id);
-        for (size_t i = 0; i < gap.size() && before != nullptr && (*this)[before->id].leader == leader; ++i)
-            gists_[static_cast<size_t>(gap[i])].leader = leader;
     }
 }
 

@@ -31,10 +31,10 @@ public:
     bool isData(VariableId id) const;
 
 private:
-    bool holdsWeights(const Node& node) const;
+    /// Whether the test holds for a node in one of its bodies, at any depth.
+    bool holds(const Node& node, const std::function<bool(const Node&)>& test) const;
     void describe(const Node& node);
     void adopt(const Motif& motif);
-    void adoptGaps(const Node& node, NodeId leader);
 
     const Analysis& analysis_;
     /// For each variable that only hands on another, that one.

@@ -37,6 +37,10 @@ public:
             if (leader != itemOfNode_.end())
                 merge(clusters_.holderOf(id), clusters_.holderOf(leader->second));
         }
+        for (Id id = static_cast<Id>(items_.size()); id-- > 0;) {
+            if (items_[id].node != nullptr && clusters_.holderOf(id) == id)
+                tidy(id);
+        }
         progress.check();
         clusters_.forEachRegion(longestFormula, [&](const Clusters::Region& region) { mergeFormula(region); });
         progress.check();
@@ -114,6 +118,23 @@ private:
         whole.kind = std::max(whole.kind, items_[member].kind);
         whole.hasNorm = whole.hasNorm || items_[member].hasNorm;
         whole.hasActivation = whole.hasActivation || items_[member].hasActivation;
+    }
+
+    /// Nodes that do nothing may stand between those of a motif. And one whose result nobody needs would hide the block
+    /// around it, since that is found by where all ways join.
+    void tidy(Id id)
+    {
+        const Node& node = *items_[id].node;
+        const auto isUsed = [&](VariableId output) { return output != VariableId::None && graph_.isUsed(output); };
+        if (gists_[node.id].motif != nullptr) {
+            for (const Id enclosed : clusters_.enclosedBy(id))
+                merge(enclosed, id);
+        } else if (items_[id].kind <= LayerKind::Activation && !node.problem &&
+                   std::ranges::none_of(node.outputs, isUsed)) {
+            const auto source = clusters_.onlySourceOf(id);
+            if (source && items_[*source].kind != LayerKind::Control && !clusters_.onlyReaderOf(*source))
+                clusters_.merge({id}, *source);
+        }
     }
 
     /// Simple nodes that fork and join again compute one formula of one operand.

@@ -137,7 +137,7 @@ private:
 
     void describe(const passes::AttentionPath& path, Motif& motif)
     {
-        constexpr int longestHelper = 5;
+        constexpr int longestHelper = 8;
         const auto roles = passes::AxisRoles::of(graph_, path);
         const Node& first = *path.first.node;
         const Shape& scores = shapeOf(graph_, first.output());

@@ -162,7 +162,8 @@ private:
         count(tree, items);
         if (scope.title.empty()) {
             const auto most = std::ranges::max_element(items, {}, [](const Item& item) {
-                return std::tuple(item.weight, item.title.starts_with("Non-max"), item.isBlock, item.kind, item.count);
+                return std::tuple(item.weight, item.title.find("suppression") != std::string::npos, item.isBlock,
+                                  item.kind, item.count);
             });
             scope.title = spell(most->title, most->count);
             scope.isListing = true;
