@@ -78,6 +78,7 @@ protected:
     {
         QStandardPaths::setTestModeEnabled(true);
         QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+        Canvas::setFirstLevel(level_);
         window_ = std::make_unique<MainWindow>(tools, tools.choosePasses(passes_), false);
         window_->resize(1366, 768);
         window_->show();
@@ -95,6 +96,7 @@ protected:
     }
 
     std::string passes_ = "fold-constants,remove-identities,fold-batch-norm,remove-unused";
+    std::optional<Level> level_ = Level::Nodes;
     Scratch scratch_;
     std::unique_ptr<MainWindow> window_;
 

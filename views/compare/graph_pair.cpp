@@ -29,6 +29,12 @@ GraphPair::GraphPair(QWidget* parent)
         addWidget(&slot(side));
         canvas->view()->installEventFilter(this);
         connect(canvas, &Canvas::selectionChanged, this, [this, side] { followSelection(side); });
+        connect(canvas, &Canvas::sceneChanged, this, [this, side] { settleOnOneLevel(side); });
+        connect(canvas, &Canvas::levelChanged, this, [this, side, canvas] {
+            Canvas& other = slot(1 - side).canvas();
+            if (isLinked_ && !canvas->isLayingOut() && other.level() != canvas->level())
+                other.setLevel(canvas->level());
+        });
         connect(canvas, &Canvas::viewMoved, this, [this, side, canvas] {
             const bool leads = isLinked_ && leader_ == &panes_[side];
             if (const NodeId partner = leads ? panes_[side].partnerNear(canvas->middleNode()) : NodeId::None;
@@ -64,6 +70,21 @@ void GraphPair::followSelection(size_t side)
         twin != NodeId::None ? request(panes_[1 - side], twin) : slot(1 - side).canvas().view()->select(std::nullopt);
     }
     Q_EMIT selected(inA, inB);
+}
+
+void GraphPair::settleOnOneLevel(size_t side)
+{
+    const Canvas& own = slot(side).canvas();
+    const Canvas& other = slot(1 - side).canvas();
+    const bool differ = other.view()->scene() && other.level() != own.level();
+    if (!differ || own.viewing().level || other.viewing().level || other.isLayingOut())
+        return;
+    Pane& closer = panes_[own.level() == Level::Blocks ? 1 - side : side];
+    Canvas& canvas = closer.view->canvas();
+    closer.requested = closer.requested == NodeId::None ? canvas.selection().node : closer.requested;
+    canvas.setLevel(Level::Blocks);
+    if (closer.requested != NodeId::None)
+        canvas.goToOrigin(closer.requested);
 }
 
 void GraphPair::request(Pane& pane, NodeId node)

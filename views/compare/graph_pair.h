@@ -49,6 +49,8 @@ private:
     };
 
     void followSelection(size_t side);
+    /// Where each canvas has chosen another level for its own model, both show blocks.
+    void settleOnOneLevel(size_t side);
     void request(Pane& pane, NodeId node);
 
     std::array<Pane, 2> panes_;
