@@ -124,7 +124,8 @@ void ComparisonTab::buildViewMenu()
     linked->setChecked(true);
     connect(linked, &QAction::toggled, graphs_, &GraphPair::setLinked);
     view->addSeparator();
-    panels_->addToggles(commands_, view, {"cause", "attribute-pairs", "value-pairs", "agreement"});
+    for (const char* id : {"cause", "attribute-pairs", "value-pairs", "agreement"})
+        panels_->addToggle(commands_, view, {id});
     window_.commands().addToView(view);
 }
 

@@ -53,7 +53,8 @@ Teaching::Teaching(ShownModel& shown, Panels& panels, WindowPanel& picture, Work
 void Teaching::addActions(CommandList& commands, QMenu* menu)
 {
     notes_->addActions(commands, menu);
-    panels_.addToggles(commands, notes_->panel()->menu(), {"graph", "edits"});
+    for (const char* id : {"graph", "edits"})
+        panels_.addToggle(commands, notes_->panel()->menu(), {id});
     connect(notes_, &NoteCommands::turned, this, [&commands] { commands.update(); });
 }
 

@@ -49,6 +49,7 @@ WorkState WorkStates::present() const
     if (selected != nullptr && selected->origin != std::vector{selected->id})
         state.view.part = selected->op.name();
     state.view.mode = workModeNames[static_cast<size_t>(panels_.mode())];
+    state.view.level = levelNames[static_cast<size_t>(canvas_.level())];
     const bool hasParts = picture_ != nullptr && panels_.mode() == WorkMode::Learn;
     for (const QString& id : panels_.inFront() + (hasParts ? picture_->parts() : QStringList()))
         state.view.panels.push_back(id.toStdString());
@@ -93,9 +94,18 @@ void WorkStates::restoreView(const WorkState::View& view)
         panels_.showOnly(ids);
     if (!ids.isEmpty() && picture_ != nullptr && panels_.mode() == WorkMode::Learn)
         picture_->setParts(ids);
+    const auto arrange = [this, view] {
+        const Flow flow = view.isHorizontal ? Flow::Horizontal : Flow::Vertical;
+        if (flow != canvas_.viewing().flow)
+            canvas_.changeViewing([&](Viewing& viewing) { viewing.flow = flow; });
+        // Notes speak of single nodes, unless they say otherwise.
+        const auto* name = std::ranges::find(
+            levelNames, view.level.empty() && panels_.mode() == WorkMode::Learn ? "nodes" : view.level);
+        if (const auto level = static_cast<Level>(name - levelNames.begin());
+            name != levelNames.end() && level != canvas_.level())
+            canvas_.setLevel(level);
+    };
     const auto select = [this, view] {
-        if (view.isHorizontal != (canvas_.viewing().flow == Flow::Horizontal))
-            canvas_.findChild<QAction*>(view.isHorizontal ? "horizontal" : "vertical")->trigger();
         // Going to a node opens its groups, so the centre is visited even if it is not to be selected.
         const NodeId origin = nodeNamed(view.selected.empty() ? view.centre : view.selected);
         NodePlace place{origin, origin};
@@ -115,7 +125,7 @@ void WorkStates::restoreView(const WorkState::View& view)
         else if (!view.zoom)
             fitGraph();
     };
-    remaining_ = {select};
+    remaining_ = {arrange, select};
     later(frame);
 }
 

@@ -1,5 +1,6 @@
 #include "core/diagram/cards.h"
 #include "core/diagram/summary_cards.h"
+#include "core/model/named_problems.h"
 #include "core/support/text.h"
 
 namespace axiscope {
@@ -393,12 +394,12 @@ private:
             if (!node.problem || !diagram_.cardAt[position])
                 continue;
             Card& card = diagram_.cards[*diagram_.cardAt[position]];
-            if (!card.problem || node.problem->kind < card.problem->kind)
-                card.problem =
-                    card.node == node.id
-                        ? node.problem
-                        : std::make_shared<const Problem>(Problem{
-                              node.problem->kind, labelOf(node) + ": " + node.problem->cause, node.problem->remedy});
+            if (card.problem && node.problem->kind >= card.problem->kind)
+                continue;
+            card.problem = problemOf(snapshot_, node);
+            if (card.node != node.id)
+                card.problem = std::make_shared<const Problem>(
+                    Problem{node.problem->kind, labelOf(node) + ": " + card.problem->cause, node.problem->remedy});
         }
     }
 

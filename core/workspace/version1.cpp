@@ -21,6 +21,8 @@ void upgrade(WorkState& state, bool isTaught)
         panel = ids.at(panel);
     const bool converts = !state.step.pass.empty() || !state.backend.empty();
     state.view.mode = isTaught ? "learn" : converts ? "convert" : "inspect";
+    if (!state.view.selected.empty() || !state.view.centre.empty())
+        state.view.level = "nodes";
     if (panels.empty())
         return;
     panels.insert(panels.begin(), "graph");

@@ -95,9 +95,14 @@ void describe(Fields& field, WorkState::Step& step)
 template <class Fields>
 void describe(Fields& field, WorkState::View& view)
 {
-    field("mode", view.mode);
-    if (!std::set<std::string>{"", "inspect", "convert", "learn"}.contains(view.mode))
-        throw Diagnostic(fmt::format("There is no mode {}.", quote(view.mode)), "Write inspect, convert or learn.");
+    const auto choice = [&](const char* key, std::string& value, const std::vector<std::string>& choices) {
+        field(key, value);
+        if (!value.empty() && std::ranges::count(choices, value) == 0)
+            throw Diagnostic(fmt::format("There is no {} {}.", key, quote(value)),
+                             fmt::format("Write one of: {}.", join(choices, ", ")));
+    };
+    choice("mode", view.mode, {"inspect", "convert", "learn"});
+    choice("level", view.level, {"blocks", "layers", "nodes"});
     field("selected", view.selected);
     field("part", view.part);
     field("centre", view.centre);

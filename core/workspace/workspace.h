@@ -56,6 +56,8 @@ struct WorkState {
         std::string part;
         /// "inspect", "convert" or "learn". Without one, the mode stays as it is.
         std::string mode;
+        /// "blocks", "layers" or "nodes".
+        std::string level;
         bool operator==(const View&) const = default;
     };
 
