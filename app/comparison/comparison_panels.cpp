@@ -4,10 +4,12 @@
 #include "app/comparison/repaired_model.h"
 #include "app/document/document.h"
 #include "app/tab/panels.h"
+#include "views/canvas/canvas.h"
 #include "views/compare/attribute_pair_panel.h"
 #include "views/compare/differences_panel.h"
 #include "views/compare/graph_pair.h"
 #include "views/compare/picture_view.h"
+#include "views/compare/slot_view.h"
 #include "views/compare/value_pair_panel.h"
 #include "views/widgets.h"
 
@@ -130,7 +132,12 @@ void ComparisonPanels::showComparison()
     differences_->blockSignals(stays);
     differences_->showComparison(comparison_);
     differences_->blockSignals(false);
-    select(inA_, inB_);
+    // A's selection outlasts a new B.
+    const NodeId kept = graphs_.slot(ComparisonDocument::A).canvas().selection().node;
+    if (inA_ == NodeId::None && inB_ == NodeId::None && comparison_->a != nullptr && kept != NodeId::None)
+        graphs_.select(kept, counterpartIn(*comparison_, twinsOf(*comparison_, kept, inB_), kept, inB_));
+    else
+        select(inA_, inB_);
     runIfWanted();
 }
 

@@ -113,6 +113,7 @@ void ComparisonTab::addEditing()
         inspector->values().setTrace(trace);
         inspector->window().setTrace(trace);
     });
+    connect(b, &Document::adjusted, &banner(), &QWidget::hide);
     connect(b, &Document::noticed, &banner(), &Banner::showNotice);
     connect(b, &Document::failed, this, [this](const QString& message) {
         // If B can't be opened, its slot says so.

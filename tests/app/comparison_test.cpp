@@ -120,6 +120,7 @@ private Q_SLOTS:
         answerFileDialog(scratch_ / "applied.onnx");
         QVERIFY(isGreen() && !window_->isWindowModified());
         VERIFY_CONTAINS(verdict(), "a.onnx (A) and applied.onnx (B) are equivalent");
+        COMPARE_TEXT(selectedIn("canvasB"), "/stem/Conv");
     }
 
     void eachRepairIsListedAndCanBeReverted()
