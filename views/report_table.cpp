@@ -56,9 +56,9 @@ public:
         const QColor colour = std::array{cell.bar ? theme.accent : theme.text, theme.muted, theme.success,
                                          theme.warning, theme.error}[static_cast<size_t>(cell.tone)];
         painter->save();
-        painter->setOpacity(option.state.testFlag(QStyle::State_Enabled) ? 1 : 0.45);
         if (option.state.testFlag(QStyle::State_Selected))
             painter->fillRect(option.rect, theme.tint(theme.accent));
+        painter->setOpacity(option.state.testFlag(QStyle::State_Enabled) ? 1 : 0.45);
         painter->fillRect(option.rect.adjusted(0, option.rect.height() - 1, 0, 0), theme.raised);
         QRect room = option.rect.adjusted(cellMargin, 0, -cellMargin, 0);
         if (cell.bar) {
