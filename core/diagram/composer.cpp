@@ -220,9 +220,11 @@ private:
                                seat.word.empty() && !node.inputs.empty() && !isInside(node.input(0)) &&
                                position != begin;
             for (const VariableId input : std::span(node.inputs).first(moves ? 1 : node.inputs.size())) {
-                const size_t from = input == VariableId::None ? SIZE_MAX : positionOfProducer(input);
+                if (input == VariableId::None || graph_.variable(input).isConstant)
+                    continue;
+                const size_t from = positionOfProducer(input);
                 const bool isOwn = from != SIZE_MAX && from >= outside && !isFolded(from);
-                if (input != VariableId::None && !isOwn && !isInside(input))
+                if (!isOwn && !isInside(input))
                     reads_.push_back({input, card});
             }
         }

@@ -3,8 +3,6 @@
 #include "core/ir/traversal.h"
 #include "core/support/text.h"
 
-#include <unordered_set>
-
 namespace axiscope {
 namespace {
 
@@ -95,11 +93,14 @@ void visitInSequence(const ModelSnapshot& snapshot, const std::vector<NodeId>& r
                      const std::function<void(const Node& node, const Node& root)>& visit)
 {
     const Graph& graph = snapshot.graph();
-    std::unordered_set<NodeId> seen(roots.size());
+    std::vector<bool> seen(graph.nodeIdLimit());
     // A stack of its own, since graphs are many thousands of nodes deep.
     std::vector<std::pair<const Node*, size_t>> stack;
     const auto enter = [&](const Node* node) {
-        if (node != nullptr && seen.insert(node->id).second && !isSpelledConstant(snapshot, *node))
+        if (node == nullptr || seen[static_cast<size_t>(node->id)])
+            return;
+        seen[static_cast<size_t>(node->id)] = true;
+        if (!isSpelledConstant(snapshot, *node))
             stack.emplace_back(node, 0);
     };
     for (const NodeId root : roots) {

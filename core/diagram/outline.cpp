@@ -25,13 +25,17 @@ Outline::Outline(const ModelSnapshot& snapshot, std::shared_ptr<const Scopes> sc
     std::vector<NodeId> roots(seated.size());
     std::ranges::transform(seated, roots.begin(), &std::pair<uint32_t, NodeId>::second);
 
+    positions_.reserve(roots.size());
     std::vector<size_t> open{0};
     visitInSequence(snapshot, roots, [&](const Node& node, const Node& root) {
         progress.report(nodes_.size(), roots.size());
         enter(scopes_->seatOf(root).scope, open);
         const auto position = static_cast<uint32_t>(nodes_.size());
         positions_.emplace(node.id, position);
+        // A node of the file is its own heir, which needs no entry.
         for (const NodeId origin : node.origin) {
+            if (origin == node.id)
+                continue;
             const auto [heir, isFirst] = heirs_.try_emplace(origin, position);
             if (!isFirst && heir->second != position &&
                 snapshot.categoryOf(node) > snapshot.categoryOf(graph.node(nodes_[heir->second])))
@@ -88,8 +92,8 @@ void Outline::findAsides(const ModelSnapshot& snapshot)
         const Node& node = graph.node(id);
         isShapeArithmetic.push_back(
             !node.problem && node.bodies.empty() && !node.inputs.empty() &&
-            std::ranges::all_of(node.outputs, isSmall) &&
-            (std::ranges::all_of(node.outputs, isInferred) || std::ranges::all_of(node.inputs, isFixedByShapes)));
+            (std::ranges::all_of(node.outputs, isInferred) || std::ranges::all_of(node.inputs, isFixedByShapes)) &&
+            std::ranges::all_of(node.outputs, isSmall));
         const Aside seated = node.problem ? Aside::None : scopes_->seatOf(node).aside;
         asides_.push_back(isShapeArithmetic.back() ? Aside::Shapes : seated);
     }
@@ -137,7 +141,8 @@ std::optional<size_t> Outline::positionOf(NodeId node) const
 
 std::optional<size_t> Outline::positionOfOrigin(NodeId origin) const
 {
-    return lookUp(heirs_, origin);
+    const auto own = lookUp(positions_, origin);
+    return own ? own : lookUp(heirs_, origin);
 }
 
 std::vector<size_t> Outline::groupsAround(size_t position) const

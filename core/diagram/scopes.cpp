@@ -127,6 +127,8 @@ Scopes::Scopes(const ModelSnapshot& snapshot, const Progress& progress)
 
 const Scopes::Seat& Scopes::seatOf(const Node& node) const
 {
+    if (node.origin.size() == 1 && static_cast<size_t>(node.origin[0]) < seats_.size())
+        return seats_[static_cast<size_t>(node.origin[0])];
     const auto rankOf = [](const Seat& seat) {
         return std::tuple(seat.position != UINT32_MAX, seat.aside == Aside::None, seat.kind, !seat.word.empty());
     };

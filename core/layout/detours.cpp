@@ -39,9 +39,10 @@ public:
         for (const Frame& frame : geometry.frames) {
             const Point& corner = frame.topLeft;
             forEachIn(corner, frame.bottomRight, 0, [&](size_t x, size_t y) { at(x, y).isInFrame = true; });
+            const Band& band = request.bands[frame.band];
             forEachIn(corner,
-                      {corner.x + request.bands[frame.band].captionWidth - 2 * clearance,
-                       corner.y + request.frameTop - 2 * clearance},
+                      {corner.x + std::max(band.captionWidth, request.frameLeft - clearance),
+                       corner.y + std::max(band.captionLength, request.frameTop - 2 * clearance)},
                       clearance, [&](size_t x, size_t y) { at(x, y).isBlocked = true; });
             occupy(
                 {corner, {frame.bottomRight.x, corner.y}, frame.bottomRight, {corner.x, frame.bottomRight.y}, corner},

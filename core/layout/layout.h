@@ -47,6 +47,8 @@ struct Band {
     double captionWidth = 0;
     /// It gets rows of its own even if something runs beside it.
     bool isForced = false;
+    /// For a caption that lies along the flow instead, in the left margin.
+    double captionLength = 0;
 };
 
 /// What is to be laid out.

@@ -61,9 +61,11 @@ private Q_SLOTS:
         if (!others.isEmpty())
             return;
         addModel(sourcePath("resources/samples/sample.onnx"));
+        // Some of these files are damaged on purpose.
         for (const char* folder : {"pairs", "attention", "quantized", "tflite", "torch"}) {
             for (const auto& entry : std::filesystem::recursive_directory_iterator(sourcePath("tests/data") / folder)) {
-                if (std::set<Path>{".onnx", ".h5", ".keras", ".tflite", ".pt2"}.contains(entry.path().extension()))
+                if (std::set<Path>{".onnx", ".h5", ".keras", ".tflite", ".pt2"}.contains(entry.path().extension()) &&
+                    messageOf([&] { openFile(entry.path()); }) == "no diagnostic")
                     addModel(entry.path());
             }
         }

@@ -42,6 +42,8 @@ CanvasBar::CanvasBar(Canvas& canvas)
       appearance_(new QMenu(tr("S&how"), this))
 {
     setObjectName("canvasBar");
+    // It must not take room from the panels beside the canvas.
+    setMinimumWidth(canvas.view()->minimumWidth());
     trail_->setObjectName("trail");
     trail_->setAccessibleName(tr("Breadcrumbs"));
     trail_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
@@ -220,8 +222,11 @@ std::vector<CanvasBar::Crumb> CanvasBar::crumbs() const
     const auto card = canvas_.view()->cardInFocus();
     if (!card || !scene.diagram.options.only.empty())
         return crumbs;
-    for (const size_t group : scene.diagram.groupsAround(*card))
-        crumbs.push_back({qt(scene.diagram.outline->titleOf(group)), [this, group] { canvas_.setOpen(group, false); }});
+    for (const size_t group : scene.diagram.groupsAround(*card)) {
+        const Scope& scope = scene.diagram.outline->scopeOf(group);
+        crumbs.push_back(
+            {qt(scope.name.empty() ? scope.title : scope.name), [this, group] { canvas_.setOpen(group, false); }});
+    }
     return crumbs;
 }
 

@@ -117,7 +117,8 @@ private:
         // Lying along the flow, it must end before the first gap, which wires to lanes cross.
         for (size_t card = band.begin; card < band.end && !isVertical_; ++card)
             caption = std::min(caption, problem_.boxes[card].height);
-        problem_.bands.push_back({band.begin, band.end, isVertical_ ? caption + 2 : 0, isForced});
+        problem_.bands.push_back(
+            {band.begin, band.end, isVertical_ ? caption + 2 : 0, isForced, isVertical_ ? 0 : caption});
         captions_.emplace_back(band, caption);
     }
 

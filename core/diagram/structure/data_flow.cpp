@@ -9,8 +9,31 @@
 #include "core/support/text.h"
 
 namespace axiscope {
+namespace {
 
-DataFlow::DataFlow(const Graph& graph) : graph_(graph), flags_(graph.variableIdLimit())
+/// Lowering nearly always leaves the nodes in a sequence that can be run, which is quicker to check than to find.
+std::vector<const Node*> inRunningSequence(const Graph& graph)
+{
+    std::vector<const Node*> nodes;
+    bool canRun = true;
+    graph.forEachNode([&](const Node& node) {
+        nodes.push_back(&node);
+        canRun = canRun && node.bodies.empty() && std::ranges::all_of(node.inputs, [&](VariableId input) {
+                     return input == VariableId::None || graph.variable(input).producer < node.id;
+                 });
+    });
+    if (!canRun) {
+        nodes.clear();
+        for (const NodeId id : scheduleAtEveryDepth(graph))
+            nodes.push_back(&graph.node(id));
+    }
+    return nodes;
+}
+
+} // namespace
+
+DataFlow::DataFlow(const Graph& graph)
+    : graph_(graph), nodes_(inRunningSequence(graph)), flags_(graph.variableIdLimit())
 {
     const auto isInferred = [&](VariableId id) { return graph.info(id).value.isPresent() || graph.info(id).elements; };
     const auto enter = [&](BodyId body) {
@@ -18,8 +41,8 @@ DataFlow::DataFlow(const Graph& graph) : graph_(graph), flags_(graph.variableIdL
             set(input, graph.info(input).value.isPresent() ? 0 : Varies);
     };
     enter(BodyId::Main);
-    for (const NodeId id : scheduleAtEveryDepth(graph)) {
-        const Node& node = *nodes_.emplace_back(&graph.node(id));
+    for (const Node* each : nodes_) {
+        const Node& node = *each;
         std::ranges::for_each(node.bodies, enter);
         unsigned flags = flagsOf(node.inputs);
         if ((flags & Varies) != 0 && (isWeighted(node) || !node.bodies.empty()))

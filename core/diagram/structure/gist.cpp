@@ -54,32 +54,56 @@ int64_t numberAt(const MaybeShape& shape, int64_t axis)
     return position >= 0 && position < rank && (*shape)[position].isNumber() ? (*shape)[position].number() : 0;
 }
 
-bool coversAll(const PlacedWindow& placed)
+/// As the operator states it. Placing it on the input would be most of the work for a large model.
+const Window* statedWindowOf(const Node& node)
 {
-    return std::ranges::all_of(placed.output, [](const Extent& extent) { return extent == Extent(1); });
+    const Window* window = nullptr;
+    if (const auto* convolution = node.op.as<ops::Convolution>())
+        window = &convolution->window;
+    else if (const auto* deconvolution = node.op.as<ops::Deconvolution>())
+        window = &deconvolution->window;
+    else if (const auto* pool = node.op.as<ops::Pool>())
+        window = &pool->window;
+    else if (const auto* unpool = node.op.as<ops::Unpool>())
+        window = &unpool->window;
+    return window != nullptr && !window->axes.empty() ? window : nullptr;
+}
+
+bool isTransposed(const Node& node)
+{
+    return node.op.is<ops::Deconvolution>() || node.op.is<ops::Unpool>();
+}
+
+/// Whether a pooling's window is its whole input. A small strided one is just the last of many that halve it.
+bool coversAll(const Graph& graph, const Node& node, const Window& window)
+{
+    const auto* pool = node.op.as<ops::Pool>();
+    if (pool == nullptr || !window.isUnpadded() || (window.isStrided() && window.axes.back().size <= 3))
+        return false;
+    const auto placed = windowOf(graph, node);
+    return placed && std::ranges::equal(placed->input, window.each(&WindowAxis::size),
+                                        [](const Extent& extent, int64_t size) { return extent == Extent(size); });
 }
 
 Gist gistOfWindow(const Graph& graph, const Node& node, LayerKind kind)
 {
     std::string word = wordFor(node.op.name());
-    const auto placed = windowOf(graph, node);
-    if (!placed || placed->window.axes.empty())
+    if (statedWindowOf(node) == nullptr)
         return {kind, word};
-    const Window& window = placed->window;
+    const Window& window = *statedWindowOf(node);
     if (const auto* convolution = node.op.as<ops::Convolution>()) {
-        if (sizesOf(graph, node).isDepthwise)
+        if (convolution->groups > 1 && sizesOf(graph, node).isDepthwise)
             word = "Depthwise";
         else if (convolution->groups > 1 || window.isDilated())
             word = convolution->groups > 1 ? "Grouped conv" : "Dilated conv";
     }
     word += (window.rank() == 1 ? " 1D " : " ") + join(window.each(&WindowAxis::size), "×");
-    if (kind == LayerKind::Pool && coversAll(*placed) && (!window.isStrided() || window.axes.back().size > 3) &&
-        placed->input.back() == Extent(window.axes.back().size))
+    if (coversAll(graph, node, window))
         return {LayerKind::GlobalPool, word};
     const Dims strides = window.each(&WindowAxis::stride);
     const bool isEven = strides == Dims(strides.size(), strides.front());
     if (window.isStrided())
-        word += (placed->transposed ? " ↑" : " ↓") + (isEven ? std::to_string(strides[0]) : join(strides, "×"));
+        word += (isTransposed(node) ? " ↑" : " ↓") + (isEven ? std::to_string(strides[0]) : join(strides, "×"));
     return {kind, word};
 }
 
@@ -219,13 +243,19 @@ Gist gistOf(const DataFlow& flow, const Node& node)
 LayerSizes sizesOf(const Graph& graph, const Node& node)
 {
     LayerSizes sizes;
-    const auto shapeAt = [&](VariableId id) { return id == VariableId::None ? MaybeShape() : graph.info(id).shape; };
-    const MaybeShape weights = shapeAt(node.input(1));
-    if (const auto placed = windowOf(graph, node); placed && !placed->window.axes.empty()) {
-        sizes.kernel = std::ranges::max(placed->window.each(&WindowAxis::size));
-        sizes.dilation = std::ranges::max(placed->window.each(&WindowAxis::dilation));
-        const int64_t stride = std::max<int64_t>(std::ranges::max(placed->window.each(&WindowAxis::stride)), 1);
-        sizes.halvings = static_cast<int>(std::lround(std::log2(stride))) * (placed->transposed ? -1 : 1);
+    const MaybeShape none;
+    const auto shapeAt = [&](VariableId id) -> const MaybeShape& {
+        return id == VariableId::None ? none : graph.info(id).shape;
+    };
+    const MaybeShape& weights = shapeAt(node.input(1));
+    if (const Window* window = statedWindowOf(node)) {
+        int64_t stride = 1;
+        for (const WindowAxis& axis : window->axes) {
+            sizes.kernel = std::max(sizes.kernel, axis.size);
+            sizes.dilation = std::max(sizes.dilation, axis.dilation);
+            stride = std::max(stride, axis.stride);
+        }
+        sizes.halvings = static_cast<int>(std::lround(std::log2(stride))) * (isTransposed(node) ? -1 : 1);
     }
     if (const auto* convolution = node.op.as<ops::Convolution>()) {
         const auto along = [&](const char* axis) {
