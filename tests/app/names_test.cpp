@@ -301,8 +301,8 @@ private Q_SLOTS:
     {
         // A group with a name that is short enough not to be cut.
         onnx::ModelProto model = nastyModel("0, 0, 1, 1");
-        for (const int node : {0, 1, 2})
-            model.mutable_graph()->mutable_node(node)->set_name((letters + markup + "/").toStdString() + "abr"[node]);
+        for (const int node : {0, 1, 2, 3})
+            model.mutable_graph()->mutable_node(node)->set_name((letters + markup + "/").toStdString() + "abrp"[node]);
         window_->open(scratch_.write("grouped.onnx", model.SerializeAsString()));
         settle();
         goTo("a");
