@@ -319,7 +319,7 @@ private Q_SLOTS:
     {
         openSample();
         select("stem");
-        showDetails(2);
+        showPanel("values");
         auto* grid = find<ContactSheet>("contactSheet");
         QVERIFY(grid->isVisible());
         COMPARE_TEXT(find<QComboBox>("rowAxis")->currentText().toStdString(), "KH  3");

@@ -1,5 +1,7 @@
 #include "views/canvas/card_painter.h"
 
+#include "views/canvas/chip_painter.h"
+
 namespace axiscope {
 namespace {
 
@@ -232,24 +234,16 @@ private:
     void paintLabel(const ShapeLabel& label, const QRectF& room, bool stacked) const
     {
         QPointF corner = room.topLeft();
-        const auto paintChip = [&](const ShapeLabel::Axis& axis, bool filled) {
-            const QColor colour = theme.axisColour(axis.name);
+        const auto add = [&](const ShapeLabel::Axis& axis, bool filled) {
             const QRectF chip(corner, QSizeF(stacked ? room.width() : style.chipWidth(axis), SceneStyle::chipHeight));
-            surface.box(chip, 4, filled ? theme.tint(colour, 0.16) : theme.surface, {filled ? QColor() : theme.border});
-            double x = chip.left() + SceneStyle::chipInset;
-            if (!axis.name.empty()) {
-                text(Text::Axis, colour, x, chip.center().y(), axis.name);
-                x += style.width(Text::Axis, axis.name) + SceneStyle::chipGap;
-            }
-            text(Text::Detail, filled ? mix(colour, theme.text, 0.45) : theme.muted, x, chip.center().y(),
-                 style.elided(Text::Detail, axis.extent, SceneStyle::widestChipText));
+            paintChip(surface, style, theme, chip, axis, filled);
             corner += stacked ? QPointF(0, chip.height() + SceneStyle::chipGap)
                               : QPointF(chip.width() + SceneStyle::chipGap, 0);
         };
         for (const ShapeLabel::Axis& axis : label.axes)
-            paintChip(axis, true);
+            add(axis, true);
         if (!label.note.empty())
-            paintChip({{}, label.note}, false);
+            add({{}, label.note}, false);
     }
 
     void paintMark(const Highlights::Mark& mark) const

@@ -1,6 +1,7 @@
 #include "views/panels/window_panel.h"
 
 #include "core/diagram/labels.h"
+#include "core/model/named_problems.h"
 #include "core/model/window_subject.h"
 #include "core/sliding/explanations.h"
 #include "core/sliding/receptive_field.h"
@@ -235,6 +236,7 @@ bool WindowPanel::showNode(const ModelSnapshot& snapshot, NodeId node)
         return false;
     }
     shown_ = *shown;
+    shown_.problem = problemOf(snapshot, *shown);
     showText(caveat_, qt(snapshot.analysis().model->format.savingCaveat()));
     const bool isOwnOrigin = subject->origins.empty() || subject->origins.front() == node;
     origin_ = isOwnOrigin ? QString() : qt(placeOf(snapshot.analysis().source.node(subject->origins.front())));
