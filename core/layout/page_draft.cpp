@@ -37,7 +37,9 @@ double PageDraft::placeColumn(const std::vector<size_t>& boxes, Point corner, bo
     }
     for (size_t i = 0; i < request_->links.size(); ++i) {
         const Link& link = request_->links[i];
-        if (std::ranges::binary_search(boxes, link.from) && std::ranges::binary_search(boxes, link.to)) {
+        // A stack stays narrow, since the links that pass its boxes become detours.
+        if (std::ranges::binary_search(boxes, link.from) && std::ranges::binary_search(boxes, link.to) &&
+            (!isStacked || indexOf(link.to) == indexOf(link.from) + 1)) {
             part.links.push_back({indexOf(link.from), link.port, indexOf(link.to)});
             isRouted_[i] = true;
         }

@@ -118,6 +118,8 @@ QSizeF SceneStyle::briefSize(const Diagram::Card& card)
 
 std::string SceneStyle::briefTitleOf(const Diagram::Card& card)
 {
+    if (card.kind != Diagram::Card::Kind::Layer)
+        return card.title;
     return card.title == "Add" ? "+" : (card.title == "Multiply" ? "×" : card.title);
 }
 

@@ -41,7 +41,7 @@ public:
     {
         return card.isBrief && (!card.isEnd() || card.variable == VariableId::None);
     }
-    /// For a brief card: "+" for an addition, and the name of a block.
+    /// For a brief card: "+" for an addition, and "×" for a product.
     static std::string briefTitleOf(const Diagram::Card& card);
     static std::vector<std::string> briefLinesOf(const Diagram::Card& card);
     /// "× 32", or empty.
