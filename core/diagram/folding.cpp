@@ -95,7 +95,8 @@ private:
         if (!fits_(tried))
             return;
         folding_ = std::move(tried);
-        opened_.insert(signatureOf(group));
+        if (outline_.scopeOf(group).kind < ScopeKind::Module)
+            opened_.insert(signatureOf(group));
         showsBlock_ = showsBlock_ || outline_.scopeOf(shownFor(group)).kind == ScopeKind::Block;
         std::ranges::copy(groups_[shownFor(group)].children, std::back_inserter(waiting_));
     }
