@@ -57,6 +57,7 @@ EditCommands::EditCommands(ShownModel& shown, Panels& panels, const InspectorPan
       list_(new EditsPanel),
       window_(window),
       reading_(new Job(tr("Reading the values"), this)),
+      reverting_(new Job(tr("Reverting"), this)),
       measuring_(new Job(tr("Measuring the edits' effect"), this))
 {
     panels.add("edits", tr("Edits"), list_, PanelPlace::BelowRight);
@@ -82,9 +83,14 @@ EditCommands::EditCommands(ShownModel& shown, Panels& panels, const InspectorPan
             return document_.edit(edit);
         withOrigin(origins, [this, edit](NodeId id) { document_.edit({id, edit.attribute, edit.value}); });
     });
-    connect(reading_, &Job::failed, &document_, &Document::failed);
+    for (const Job* job : {reading_, reverting_})
+        connect(job, &Job::failed, &document_, &Document::failed);
     connect(&document_, &Document::snapshotChanged, this, &EditCommands::showEdits);
-    connect(&shown, &ShownModel::snapshotChanged, this, [this](bool moved) { moved || lister_ ? void() : measure(); });
+    connect(&shown, &ShownModel::snapshotChanged, this, [this](bool moved) {
+        // An edit may arrive together with a step.
+        if (!lister_ && (!moved || measured_.lock() != document_.sharedAnalysis()))
+            measure();
+    });
     connect(&document_, &Document::traceChanged, this, [this] { document_.trace() ? measure() : void(); });
 }
 
@@ -274,8 +280,8 @@ void EditCommands::askForOutputSize()
         const auto placed = ModelSnapshot(document_.sharedAnalysis()).windowOf(source().node(id));
         if (placed)
             askForText(tr("Pad for an Output Size"),
-                       tr("The output's extents on %1:").arg(qt(join(placed->names, ", "))), spellShape(placed->output),
-                       {id, "output_size"});
+                       tr("The output's extents on %1:").arg(qt(join(placed->names, ", "))),
+                       shown_.isConcealing() ? std::string() : spellShape(placed->output), {id, "output_size"});
     });
 }
 
@@ -349,7 +355,7 @@ void EditCommands::revert(const std::set<size_t>& indices)
                        dialects = document_.toolbox().dialects](const Progress&) {
         return withoutEdits(edits, indices, unedited->source, dialects);
     };
-    reading_->start(work, [this, edits = listed_](const CarriedEdits& rest) {
+    reverting_->start(work, [this, edits = listed_](const CarriedEdits& rest) {
         if (edits != document_.edits())
             return;
         document_.setEdits(rest.kept, tr("reverting an edit"));
@@ -364,6 +370,7 @@ void EditCommands::measure()
     measuring_->cancel();
     const auto unedited = document_.unedited();
     const auto edited = document_.sharedAnalysis();
+    measured_ = edited;
     if (shown_.isConcealing() || edited == unedited) {
         canvas_.setEdits({}, {});
         return showEffect({}, false);

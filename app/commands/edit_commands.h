@@ -81,7 +81,9 @@ private:
     EditsPanel* list_;
     QWidget* window_;
     Job* reading_;
+    Job* reverting_;
     Job* measuring_;
+    std::weak_ptr<const Analysis> measured_;
     /// The edits that the panel lists.
     std::vector<Edit> listed_;
     std::string noun_ = "edit";

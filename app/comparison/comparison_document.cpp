@@ -114,6 +114,8 @@ void ComparisonDocument::takeContent(ComparisonSlot* slot)
                                  : slot->refuse(tr("Both are dumped tensors. One of the two has to be a model."));
     forgetComparison();
     slot == slots_[A] ? takeA() : takeB();
+    if (hasOldFixedInputs() && !b_->isModified())
+        takeB();
     compareIfDue();
 }
 
@@ -137,6 +139,7 @@ void ComparisonDocument::takeA()
 
 void ComparisonDocument::takeB()
 {
+    fixedInputs_ = slot(A).source().bindings.values;
     Opening opening = slot(B).content().opening;
     if (opening.model == nullptr)
         return b_->close();
@@ -170,9 +173,9 @@ ComparisonDocument::StateOfB ComparisonDocument::stateOfB() const
 void ComparisonDocument::compareIfDue()
 {
     // Undoing the last change leaves nothing to lose.
-    if (isWatched_ && b_->isSettled() && slot(B).isOutOfDate() && !b_->isModified())
+    if (isWatched_ && b_->isSettled() && (slot(B).isOutOfDate() || hasOldFixedInputs()) && !b_->isModified())
         return slots_[B]->read();
-    if (isReady(A) && isReady(B) && tried_ != stateOfB()) {
+    if (isReady(A) && isReady(B) && !hasOldFixedInputs() && tried_ != stateOfB()) {
         comparing_->cancel();
         tried_ = b_->isSettled() ? stateOfB() : StateOfB();
         hasArrived_ = false;
@@ -193,9 +196,14 @@ void ComparisonDocument::compareIfDue()
     Q_EMIT changed();
 }
 
+bool ComparisonDocument::hasOldFixedInputs() const
+{
+    return fixedInputs_ != slot(A).source().bindings.values;
+}
+
 bool ComparisonDocument::hasVerdict() const
 {
-    return comparison_ != nullptr && hasArrived_ && b_->isSettled() && tried_ == stateOfB();
+    return !hasOldFixedInputs() && comparison_ != nullptr && hasArrived_ && b_->isSettled() && tried_ == stateOfB();
 }
 
 compare::Comparison ComparisonDocument::verdict() const

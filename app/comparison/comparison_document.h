@@ -41,6 +41,8 @@ public:
     void setRequest(const ComparisonRequest& request);
     /// The last one of the present files, which may be from before an edit. Null if there is none.
     const std::shared_ptr<const compare::Comparison>& comparison() const { return comparison_; }
+    /// B still has the values that A's inputs were fixed to before, since taking the new ones would lose its changes.
+    bool hasOldFixedInputs() const;
     /// `comparison` is about the present edits and request.
     bool hasVerdict() const;
     /// The comparison, with how its models depart from their files. There must be a verdict.
@@ -84,6 +86,8 @@ private:
     StateOfB tried_;
     bool hasArrived_ = false;
     std::shared_ptr<const compare::Comparison> comparison_;
+    /// Those of A, as B has taken them over.
+    decltype(ShapeBindings::values) fixedInputs_;
 };
 
 } // namespace axiscope

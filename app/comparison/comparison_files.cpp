@@ -94,6 +94,7 @@ void ComparisonFiles::askForNewFile(const QString& title, const std::string& end
     const std::string stem = utf8(model.stem());
     QFileDialog* dialog = newFileDialog(tab_, title, model);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setDefaultSuffix(QFileInfo(qt(ending)).suffix());
     dialog->selectFile(qt((stem.ends_with("-repaired") ? stem.substr(0, stem.rfind('-')) : stem) + ending));
     connect(dialog, &QFileDialog::fileSelected, this, [chosen](const QString& path) { chosen(toPath(path)); });
     dialog->open();

@@ -117,6 +117,10 @@ void ComparisonTab::buildViewMenu()
                [](Canvas& canvas) { canvas.view()->zoomTo(Theme::magnification()); });
     addForBoth("fitAll", tr("&Whole Graphs"), Qt::CTRL | Qt::Key_9, [](Canvas& canvas) { canvas.view()->fitAll(); });
     view->addSeparator();
+    const std::array levels{tr("&Blocks"), tr("La&yers"), tr("Every &Node")};
+    for (size_t i = 0; i < levels.size(); ++i)
+        addForBoth(std::string(levelNames[i]).c_str(), levels[i], Qt::CTRL | Qt::Key(Qt::Key_5 + i),
+                   [i](Canvas& canvas) { canvas.setLevel(static_cast<Level>(i)); });
     addForBoth("expandAll", tr("&Expand All"), Qt::CTRL | Qt::Key_E, &Canvas::openAll);
     addForBoth("collapseAll", tr("&Collapse All"), Qt::CTRL | Qt::SHIFT | Qt::Key_E, &Canvas::closeAll);
     QAction* linked = named(view->addAction(tr("&Linked Graphs")), "linked", {});

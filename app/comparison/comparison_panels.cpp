@@ -145,6 +145,10 @@ void ComparisonPanels::showState()
 {
     // What is from before an edit stays in sight, but can't be taken for the present.
     const bool isCurrent = document_.hasVerdict();
+    if (std::exchange(wasCurrent_, isCurrent) != isCurrent)
+        Q_EMIT ran(isCurrent ? runs_.b : nullptr);
+    if (!isCurrent && !document_.isComparing() && !document_.b().document().isUpdating())
+        graphs_.showComparison(nullptr, {});
     for (QWidget* panel : std::initializer_list<QWidget*>{differences_, attributes_, values_, table_, structure_,
                                                           errorPlot_, noisePlot_}) {
         if (!isCurrent && panel->isAncestorOf(panel->window()->focusWidget()))

@@ -61,6 +61,7 @@ private:
     compare::PairedRuns runs_;
     bool hasTriedToRun_ = false;
     bool hadNoise_ = false;
+    bool wasCurrent_ = false;
 };
 
 } // namespace axiscope

@@ -16,6 +16,7 @@
 #include "views/compare/graph_pair.h"
 #include "views/compare/slot_view.h"
 #include "views/compare/verdict_bar.h"
+#include "views/help/colour_legend.h"
 #include "views/panels/edits_panel.h"
 #include "views/panels/inspector.h"
 #include "views/panels/values_panel.h"
@@ -267,23 +268,19 @@ void ComparisonTab::showVerdict()
                                 "from A is explained. They may be in any formats."));
     else if (isOpening || document_->isComparing())
         verdict_->showStatus(isOpening ? tr("Opening…") : tr("Comparing…"), tr("There is no verdict yet."));
+    else if (!document_->slot(A).problem().isEmpty() || !document_->slot(B).problem().isEmpty())
+        verdict_->showStatus(tr("The models were not compared"), tr("A file could not be read."));
+    else if (document_->hasOldFixedInputs())
+        verdict_->showStatus(tr("The models were not compared"),
+                             tr("A's fixed inputs have changed. Save B, or reload."));
     else
-        verdict_->showStatus(tr("The models were not compared"), !document_->isReady(A) || !document_->isReady(B)
-                                                                     ? tr("A file could not be read.")
-                                                                 : failure_.isEmpty() ? tr("The work was cancelled.")
-                                                                                      : failure_);
+        verdict_->showStatus(tr("The models were not compared"),
+                             failure_.isEmpty() ? tr("The work was cancelled.") : failure_);
 }
 
 void ComparisonTab::showLegend()
 {
-    const Theme theme = Theme::of(this);
-    QString text;
-    for (const auto& [colour, meaning] : {std::pair(theme.success, tr("agrees")),
-                                          {theme.error, tr("at fault")},
-                                          {theme.warning, tr("only echoes an earlier fault")},
-                                          {theme.muted, tr("has no twin of its own")}})
-        text += QString("&nbsp; <span style='color:%1'>■</span> %2 &nbsp;").arg(colour.name(), meaning);
-    legend_->setText(text);
+    legend_->setText("&nbsp; " + comparisonLegend(Theme::of(this)));
 }
 
 void ComparisonTab::showError(const QString& message)
@@ -326,12 +323,9 @@ bool ComparisonTab::isDrawn() const
            std::ranges::none_of(findChildren<GraphView*>(), &GraphView::isAnimating);
 }
 
-void ComparisonTab::whenSafeToClose(const std::function<void()>& proceed)
+void ComparisonTab::whenSafeToLeave(const std::function<void()>& proceed)
 {
-    if (isWriting())
-        banner().showNotice(tr("A file is still being written. Wait for it, or cancel it below."));
-    else
-        files_->whenSafeToLeave(proceed);
+    files_->whenSafeToLeave(proceed);
 }
 
 void ComparisonTab::showTheme(double factor)

@@ -46,7 +46,7 @@ public:
     bool isWriting() const override;
     bool isDrawn() const override;
     WorkMode mode() const override { return WorkMode::Compare; }
-    void whenSafeToClose(const std::function<void()>& proceed) override;
+    void whenSafeToLeave(const std::function<void()>& proceed) override;
     void showTheme(double factor) override;
 
 Q_SIGNALS:

@@ -112,8 +112,6 @@ public:
     bool hasEditsNotInFile() const { return edits_ != editsInFile_; }
     /// For what is shown now.
     Exporter exporter() const { return {shown_, shown_.cursor, toolbox_}; }
-    /// Code is written after all passes; a model is written as it is at the cursor.
-    void exportTo(const Target& target, const Path& path, const ExportOptions& options = {});
     /// For anything that writes a file and returns notices. Files are written in the sequence of the calls.
     void write(
         const Path& path, const std::function<std::vector<std::string>(const Progress&)>& writer,

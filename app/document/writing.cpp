@@ -75,11 +75,4 @@ void Document::save(const Path& path)
     });
 }
 
-void Document::exportTo(const Target& target, const Path& path, const ExportOptions& options)
-{
-    write(path, [exporter = exporter(), target, options, path](const Progress& progress) {
-        return exporter.write({target, options}, path, progress);
-    });
-}
-
 } // namespace axiscope

@@ -19,7 +19,7 @@ enum class PanelPlace : uint8_t { Left, Centre, Below, Right, BelowRight };
 using PanelSizes = std::array<int, 3>;
 
 /// The panels that a mode offers, by their ids. Any other appears only when the user asks for it.
-struct Arrangement {
+struct PanelArrangement {
     QStringList offered;
     /// At first, only the places of these are open.
     QStringList front;
@@ -30,6 +30,6 @@ struct Arrangement {
 
 /// The panels that describe the selection.
 const QStringList& inspectorIds();
-const Arrangement& arrangementOf(WorkMode mode);
+const PanelArrangement& arrangementOf(WorkMode mode);
 
 } // namespace axiscope

@@ -302,11 +302,9 @@ void ModelTab::showChangedFile()
             "The file has changed on disk. Reload (Ctrl+R) reads it again, and can keep the edits that still apply."));
 }
 
-void ModelTab::whenSafeToClose(const std::function<void()>& proceed)
+void ModelTab::whenSafeToLeave(const std::function<void()>& proceed)
 {
-    if (isWriting())
-        banner().showNotice(tr("A file is still being written. Wait for it, or cancel it below."));
-    else if (workspace_->isInUse() || document_->undoStack().isClean())
+    if (workspace_->isInUse() || document_->undoStack().isClean())
         workspace_->whenSafeToLeave(proceed);
     else
         files_->whenSafeToLeave(proceed);

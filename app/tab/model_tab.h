@@ -55,7 +55,7 @@ public:
     bool isWriting() const override;
     bool isDrawn() const override;
     WorkMode mode() const override;
-    void whenSafeToClose(const std::function<void()>& proceed) override;
+    void whenSafeToLeave(const std::function<void()>& proceed) override;
     void showTheme(double factor) override;
 
 private:

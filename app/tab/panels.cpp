@@ -158,7 +158,7 @@ void Panels::choose(const QString& id)
     const Panel* panel = find(id);
     if (panel == nullptr || isLocked(id))
         return;
-    const Arrangement& arrangement = arrangementOf(mode_);
+    const PanelArrangement& arrangement = arrangementOf(mode_);
     state().chosen[arrangement.moved.value(id, panel->usual)] = id;
     if (!arrangement.offered.contains(id) && !state().summoned.contains(id))
         state().summoned << id;
@@ -206,7 +206,7 @@ QStringList Panels::inFront() const
 
 void Panels::fill(PanelPlace place)
 {
-    const Arrangement& arrangement = arrangementOf(mode_);
+    const PanelArrangement& arrangement = arrangementOf(mode_);
     const ModeState& present = state();
     const auto chosen = present.chosen.find(place == PanelPlace::BelowRight ? PanelPlace::Right : place);
     const bool isOpen = chosen != present.chosen.end();

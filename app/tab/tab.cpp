@@ -38,6 +38,14 @@ Tab::~Tab()
     delete menus_;
 }
 
+void Tab::whenSafeToClose(const std::function<void()>& proceed)
+{
+    if (isWriting())
+        banner_->showNotice(tr("A file is still being written. Wait for it, or cancel it below."));
+    else
+        whenSafeToLeave(proceed);
+}
+
 void Tab::setContent(QWidget* content)
 {
     static_cast<QVBoxLayout*>(layout())->insertWidget(1, content, 1);

@@ -32,8 +32,10 @@ public:
     /// Nothing that changes the picture is under way.
     virtual bool isDrawn() const = 0;
     virtual WorkMode mode() const = 0;
-    /// Calls `proceed` unless a file is being written, or the user wants to keep unsaved work.
-    virtual void whenSafeToClose(const std::function<void()>& proceed) = 0;
+    /// Calls `proceed` unless the user wants to keep unsaved work.
+    virtual void whenSafeToLeave(const std::function<void()>& proceed) = 0;
+    /// The same, and only if no file is being written.
+    void whenSafeToClose(const std::function<void()>& proceed);
     /// Brings what has colours of its own up to date. The theme's magnification has changed by `factor`.
     virtual void showTheme(double factor) = 0;
 

@@ -23,7 +23,7 @@ CostSizes::CostSizes(const Graph& graph)
         return !std::ranges::all_of(graph.info(id).shape.value_or(Shape()), &Extent::isNumber);
     };
     if (std::ranges::any_of(graph.body().inputs, isOpen))
-        values_ = sizesNear(graph, {1, 224, 128, 128});
+        values_ = sizesNear(graph, typicalSizes);
 }
 
 std::optional<double> CostSizes::numberOf(const Extent& amount) const

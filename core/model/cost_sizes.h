@@ -4,8 +4,11 @@
 
 namespace axiscope {
 
-/// A size for each open extent of a model's inputs, at which its work and memory are stated as numbers: 1 for a batch,
-/// 224 for an image and 128 for a sequence, as far as the model takes those.
+/// For a batch, an image, a signal and tokens.
+constexpr std::array<int64_t, 4> typicalSizes{1, 224, 128, 128};
+
+/// A size for each open extent of a model's inputs, at which its work and memory are stated as numbers. They are the
+/// typical ones, as far as the model takes those.
 class CostSizes {
 public:
     CostSizes() = default;

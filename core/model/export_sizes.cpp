@@ -1,5 +1,6 @@
 #include "core/model/export_sizes.h"
 
+#include "core/model/cost_sizes.h"
 #include "core/run/input_space.h"
 #include "core/support/text.h"
 
@@ -30,7 +31,7 @@ ExportSizes openSizesOf(const Analysis& analysis)
             inputs.push_back({id, graph.info(id).shape.value_or(Shape()), roleOf(graph, id)});
     }
     const InputSpace space(graph, inputs);
-    const SymbolValues values = inputs.empty() ? SymbolValues() : space.extentsNear({1, 224, 128, 128});
+    const SymbolValues values = inputs.empty() ? SymbolValues() : space.extentsNear(typicalSizes);
     std::set<std::string> unlisted = inputSymbols(file);
     ExportSizes sizes;
     for (const VariableId id : graph.body().inputs) {

@@ -56,7 +56,7 @@ private Q_SLOTS:
         QVERIFY(!document().checks().empty() && std::ranges::none_of(document().checks(), &StepCheck::changesResults));
         // Exports neither run those passes twice nor write kernels where operators are wanted.
         for (const char* target : {"fallback", "onnx"}) {
-            document().exportTo(toolbox().target(target), scratch_ / target);
+            exportTo(target, scratch_ / target);
             settle();
         }
         const Tensor image = randomTensor(ElementType::Float32, {1, 16, 16, 3}, 1);

@@ -141,7 +141,7 @@ private Q_SLOTS:
     void aModelInItsOwnFormatIsFixedToo()
     {
         open("input x: f32[batch, 4] output y = relu(x)");
-        document().exportTo(toolbox().target("onnx"), scratch_ / "open.onnx");
+        exportTo("onnx", scratch_ / "open.onnx");
         settle();
         openByKeys(scratch_ / "open.onnx");
         press("export-onnx");

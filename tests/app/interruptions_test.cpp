@@ -95,6 +95,14 @@ class InterruptionsTest : public QObject, WindowDriver {
             {"Generating code", inPanel("code")},
             {"Comparing before and after", inPanel("change")},
             {"Reading values", inPanel("values")},
+            {"Drawing the grid", inPanel("values")},
+            {"Reading the cells", inPanel("cells")},
+            {"Reverting",
+             [this, edit] {
+                 const auto revert = [this] { inTab<QPushButton>("revert")->click(); };
+                 connect(&document(), &Document::snapshotChanged, this, revert, Qt::SingleShotConnection);
+                 edit();
+             }},
             {"Searching", [this] { find<QLineEdit>("search")->setText("conv"); }},
             {"Reading the text", [this] { window_->openPlayground(); }},
             {"Writing", [this] { document().save(scratch_ / "saved.onnx"); }},

@@ -226,7 +226,7 @@ private Q_SLOTS:
         window_->open(here_ / "w.axiscope");
         settle();
         for (const std::string name : {"t.axir", "in.npy", "w.axiscope"}) {
-            window_->document().exportTo(toolbox().target("onnx"), here_ / name);
+            exportTo("onnx", here_ / name);
             settle();
             VERIFY_CONTAINS(banner(), name + ": This file is being read");
         }
@@ -248,7 +248,7 @@ private Q_SLOTS:
             settle();
             QVERIFY(banner().find("is being read") == std::string::npos);
         }
-        window_->document().exportTo(toolbox().target("onnx"), here_ / "copy.axir");
+        exportTo("onnx", here_ / "copy.axir");
         settle();
         VERIFY_CONTAINS(banner(), "copy.axir: This file is being read");
     }

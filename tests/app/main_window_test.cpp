@@ -320,7 +320,7 @@ private Q_SLOTS:
         openSample();
         select("stem");
         showPanel("values");
-        auto* grid = find<ContactSheet>("contactSheet");
+        auto* grid = find<ContactSheet>("value-grid");
         QVERIFY(grid->isVisible());
         COMPARE_TEXT(find<QComboBox>("rowAxis")->currentText().toStdString(), "KH  3");
         QTest::mouseClick(grid->viewport(), Qt::LeftButton, {}, grid->placeOf(5).center());

@@ -212,7 +212,7 @@ public:
         };
         if (language == "axir")
             return run({"axiscope " + saved("example.axir")});
-        if (language == "json" && text.contains("\"axiscope\": 1"))
+        if (language == "json" && text.contains("\"axiscope\": "))
             return run({"axiscope " + saved("example.axiscope")});
         if (language == "js")
             return run({"node " + saved("example.mjs")});

@@ -107,6 +107,7 @@ private Q_SLOTS:
         key(Qt::Key_Return);
         COMPARE_TEXT(selectedName(), "/layers.1/Tanh");
         VERIFY_CONTAINS(crumbs().back().toStdString(), "layers.1");
+        showPanel("outline");
         QCOMPARE(find<OutlinePanel>()->currentItem()->text(0), "Tanh  layers.1");
         key(Qt::Key_C, Qt::ControlModifier);
         QCOMPARE(QApplication::clipboard()->text(), "Tanh  /layers.1/Tanh\n→ 2, 4");
@@ -155,6 +156,7 @@ private Q_SLOTS:
     void theOutlineTheMenuAndTheMinimapLeadAbout()
     {
         openAsAUser(writeDecoder(60));
+        showPanel("outline");
         auto* outline = find<OutlinePanel>();
         outline->topLevelItem(1)->setExpanded(true);
         click(outline->viewport(), outline->visualItemRect(outline->topLevelItem(1)->child(7)).center());

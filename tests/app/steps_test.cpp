@@ -298,7 +298,7 @@ private Q_SLOTS:
     {
         convertSample();
         const auto exported = [&](const char* target) {
-            document().exportTo(toolbox().target(target), scratch_ / target);
+            exportTo(target, scratch_ / target);
             settle();
             return openFile(scratch_ / target);
         };

@@ -176,6 +176,13 @@ protected:
         key(Qt::Key_O, Qt::ControlModifier);
         answerFileDialog(path);
     }
+    void exportTo(const std::string& target, const Path& path) const
+    {
+        const auto write = [exporter = window_->document().exporter(),
+                            request = ExportRequest{toolbox().target(target)},
+                            path](const Progress& progress) { return exporter.write(request, path, progress); };
+        window_->document().write(path, write);
+    }
     void openSample() const { click(find<QPushButton>("openSample")); }
 
     size_t cardNamed(const std::string& name) const

@@ -269,7 +269,8 @@ void ValuePairPanel::slice()
         if (axis)
             axes << loaded_.nameOfAxis(*axis);
     }
-    TableContent content{{{axes.join(", ")}}, static_cast<size_t>(std::min(cells, mostRows))};
+    const QString cut = cells > mostRows ? tr(" (the first %1 of %2)").arg(mostRows).arg(cells) : QString();
+    TableContent content{{{axes.join(", ") + cut}}, static_cast<size_t>(std::min(cells, mostRows))};
     for (const QString& title : sideTitles())
         content.columns.push_back({.title = title, .isNumeric = true, .firstOrder = Qt::DescendingOrder});
     content.cellAt = [planes, columns, hasRows = axes.size() == 2](size_t cell, size_t place) -> TableContent::Cell {

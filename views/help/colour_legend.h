@@ -2,9 +2,11 @@
 
 #include "views/theme.h"
 
+// What the theme's colours mean, as rich text.
 namespace axiscope {
 
-/// What the theme's colours mean, as rich text.
 QString colourLegend(const Theme& theme);
+/// One line for the tints of two graphs that are compared.
+QString comparisonLegend(const Theme& theme);
 
 } // namespace axiscope

@@ -23,7 +23,6 @@ constexpr int64_t mostTileSamples = 1 << 22;
 
 ContactSheet::ContactSheet() : shading_(new Job(tr("Drawing the grid"), this))
 {
-    setObjectName("contactSheet");
     setAccessibleName(tr("Grid"));
     setFrameShape(QFrame::NoFrame);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);

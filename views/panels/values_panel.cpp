@@ -107,6 +107,7 @@ ValuesPanel::ValuesPanel(QWidget* parent)
     connect(variables_, &QComboBox::activated, this, &ValuesPanel::load);
     connect(numbers_, &QComboBox::activated, this, &ValuesPanel::load);
     connect(save, &QPushButton::clicked, this, [this] { Q_EMIT saveRequested(loaded_.tensor); });
+    connect(loading_, &Job::stopped, this, [this] { showHint(tr("Reading the values was cancelled.")); });
     connect(loading_, &Job::failed, this, &ValuesPanel::showHint);
     connect(rows_, &QComboBox::activated, this, &ValuesPanel::slice);
     connect(columns_, &QComboBox::activated, this, &ValuesPanel::slice);
@@ -210,6 +211,8 @@ void ValuesPanel::load()
         loaded.statistics = statisticsOf(loaded.tensor);
         return loaded;
     };
+    // Until the new values come, the old ones must not be saved under the new name.
+    content_->setEnabled(false);
     loading_->start(read, [this, order = snapshot_.axes().of(shown)](const Loaded& loaded) { present(loaded, order); });
 }
 
@@ -227,6 +230,7 @@ void ValuesPanel::present(const Loaded& loaded, const Order& order)
     loaded_ = loaded;
     hint_->hide();
     content_->show();
+    content_->setEnabled(true);
     summary_->setText(summarize(loaded.tensor, loaded.statistics) + loaded.quantization);
     histogram_->setStatistics(loaded.statistics, loaded.range);
     order_ = order.size() == loaded.tensor.rank() ? order : Order(std::vector<std::string>(loaded.tensor.rank()));

@@ -222,6 +222,8 @@ void PlaygroundPanel::check(bool announces, bool isTyped)
         [this, text, announces, isTyped](const std::pair<CheckedText, ExperimentText>& result) {
             const CheckedText& checked = result.first;
             isUnreadable_ = checked.model == nullptr;
+            // The form would write over what is being typed.
+            form_->setEnabled(!isUnreadable_);
             if (!isUnreadable_)
                 showForm(result.second);
             showFaults(checked.faults);
