@@ -21,6 +21,7 @@
 #include <QShortcut>
 #include <QStackedWidget>
 #include <QTabBar>
+#include <QToolBar>
 #include <QToolButton>
 
 #include <ranges>
@@ -105,8 +106,8 @@ QWidget* MainWindow::buildTop()
                 bringToFront(shown_[index]);
         });
     connect(tabBar_, &QTabBar::tabMoved, this, [this](int from, int to) { shown_.move(from, to); });
-    for (QStackedWidget* stack : {menus_, tools_})
-        stack->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+    menus_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+    tools_->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
     auto* top = new QFrame;
     top->setObjectName("top");
     auto* row = new QHBoxLayout(top);

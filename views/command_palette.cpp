@@ -76,7 +76,7 @@ CommandPalette::CommandPalette(const QMenuBar& menus)
     setAccessibleName(tr("Find"));
     setClearButtonEnabled(true);
     addAction(iconNamed("edit-find"), LeadingPosition);
-    setFixedWidth(250);
+    setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
     count_->setObjectName("searchCount");
     count_->setProperty("role", "muted");
     summary_->setObjectName("searchSummary");

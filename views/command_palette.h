@@ -25,6 +25,7 @@ public:
 
     /// `label` tells its nodes from those of another canvas.
     void addCanvas(Canvas& canvas, const QString& label = {});
+    QSize sizeHint() const override { return {250, QLineEdit::sizeHint().height()}; }
     /// Takes the focus, and opens the list.
     void begin();
     /// Goes to the next node that matches, or with -1 to the one before, as soon as there are any.

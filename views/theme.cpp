@@ -32,7 +32,6 @@ QSplitter#places::handle { background: @border; }
 QFrame#top, QMenuBar, QToolBar, QStatusBar { background: @raised; border: 0; }
 QToolBar { border-bottom: 1px solid @border; padding: 4px 6px; spacing: 2px; }
 QFrame#top, QFrame#panelHeader { border-bottom: 1px solid @border; }
-QToolBar#tools { border: 0; }
 QToolBar#modes { border: 0; border-right: 1px solid @border; padding: 6px 3px; spacing: 4px; }
 QToolBar#modes QToolButton { min-width: 54px; padding: 8px 0 5px 0; border-radius: 8px; color: @muted; font-size: 11px; }
 QToolBar#modes QToolButton:checked { color: @accent; }

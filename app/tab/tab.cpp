@@ -4,23 +4,28 @@
 #include "views/banner.h"
 #include "views/command_palette.h"
 #include "views/icons.h"
+#include "views/widgets.h"
 
 #include <QBoxLayout>
 #include <QStatusBar>
+#include <QToolButton>
 
 namespace axiscope {
 
 Tab::Tab(QWidget* window)
     : QWidget(window),
       menus_(new QMenuBar),
-      tools_(new QToolBar),
+      tools_(new QWidget),
       banner_(new Banner),
       statusBar_(new QStatusBar),
       palette_(new CommandPalette(*menus_))
 {
     tools_->setObjectName("tools");
-    tools_->setIconSize({16, 16});
-    tools_->addWidget(palette_);
+    auto* row = new QHBoxLayout(tools_);
+    row->setContentsMargins(0, 4, 6, 4);
+    row->setSpacing(2);
+    row->addStretch();
+    row->addWidget(palette_);
     statusBar_->setSizeGripEnabled(false);
     statusBar_->addPermanentWidget(new ActivityBar(window));
     auto* column = new QVBoxLayout(this);
@@ -60,7 +65,10 @@ void Tab::addTool(QAction* action, const QString& icon)
 {
     action->setIcon(iconNamed(icon));
     action->setIconVisibleInMenu(false);
-    tools_->insertAction(tools_->actions().back(), action);
+    auto* row = static_cast<QHBoxLayout*>(tools_->layout());
+    QToolButton* button = buttonOf(action);
+    button->setFocusPolicy(Qt::NoFocus);
+    row->insertWidget(row->count() - 1, button);
 }
 
 void Tab::addFindCommands(QMenu* menu)

@@ -5,7 +5,6 @@
 
 #include <QMenuBar>
 #include <QPointer>
-#include <QToolBar>
 
 class QStatusBar;
 
@@ -41,7 +40,7 @@ public:
 
     QMenuBar* menus() const { return menus_; }
     /// A few buttons, and the palette.
-    QToolBar* tools() const { return tools_; }
+    QWidget* tools() const { return tools_; }
     Banner& banner() const { return *banner_; }
 
 Q_SIGNALS:
@@ -67,7 +66,7 @@ protected:
 
 private:
     QPointer<QMenuBar> menus_;
-    QPointer<QToolBar> tools_;
+    QPointer<QWidget> tools_;
     Banner* banner_;
     QStatusBar* statusBar_;
     CommandPalette* palette_;

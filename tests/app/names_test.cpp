@@ -212,8 +212,8 @@ class NamesTest : public QObject, WindowDriver {
 
     void readEveryPanel(Reader& reader) const
     {
-        for (const char* panel : {"outline", "steps", "notes", "window", "attributes", "values", "reference", "findings",
-                                  "text", "change", "text-diff", "code", "memory"}) {
+        for (const char* panel : {"outline", "steps", "notes", "window", "attributes", "values", "reference",
+                                  "findings", "text", "change", "text-diff", "code", "memory"}) {
             showPanel(panel);
             reader.readWindows();
         }
@@ -281,6 +281,7 @@ private Q_SLOTS:
         for (const char* dialog : {"changeAttribute", "rename", "outputSize", "reshapeInput", "replaceConstant",
                                    "extract", "runWith", "inputShapes", "readingOptions", "addNote", "compareWith"})
             readDialog(reader, command(dialog));
+        press("close"); // The comparison that the last one has opened.
         find<QLineEdit>("search")->setText(letters);
         window_->document().edit({NodeId{1}, "padding", "2:2,2:2"});
         window_->document().edit({NodeId{1}, "stride", "impossible"});

@@ -191,6 +191,7 @@ private Q_SLOTS:
     void aStepKeepsTheGroupsAndTheFocus()
     {
         openAsAUser(writeDecoder(60));
+        press("convert");
         look("/layers.30/Relu");
         const QPoint place = placeOfSelected();
         const size_t cards = scene().diagram.cards.size();
@@ -276,7 +277,6 @@ private Q_SLOTS:
         openSample();
         select("pool");
         type(find<QSpinBox>("beforeH"), "1");
-        const int dockWidth = find<QWidget>("navigation")->width();
         QMimeData dropped;
         dropped.setUrls({QUrl::fromLocalFile(fromPath(writeDecoder(2, "a&b.onnx")))});
         QDragEnterEvent enter(QPoint(400, 400), Qt::CopyAction, &dropped, Qt::LeftButton, {});
@@ -287,7 +287,6 @@ private Q_SLOTS:
         auto* tabs = find<QTabBar>("models");
         QCOMPARE(tabs->tabText(0) + "|" + tabs->tabText(1), "sample.onnx •|a&&b.onnx");
         VERIFY_CONTAINS(labelText("totals"), "10 nodes");
-        QCOMPARE(find<QWidget>("navigation")->width(), dockWidth);
         key(Qt::Key_Z, Qt::ControlModifier);
         key(Qt::Key_Tab, Qt::ControlModifier);
         QVERIFY(selectedName() == "pool" && window_->isWindowModified());

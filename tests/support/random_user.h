@@ -180,7 +180,8 @@ private:
         const QString name = command->objectName();
         if (name == "darkTheme" || name == "presentation" || command->text().contains(QRegularExpression("^&\\d")))
             return 16;
-        if (name.startsWith("export") || name.startsWith("show-") || QStringList{"about", "manual", "keys"}.contains(name))
+        if (name.startsWith("export") || name.startsWith("show-") ||
+            QStringList{"about", "manual", "keys"}.contains(name))
             return 8;
         return QStringList{"open", "playground", "compare", "close"}.contains(name) ? 5 : 1;
     }
@@ -245,7 +246,7 @@ private:
         QWidget* control = hands_.reach<QWidget>(window, RandomHands::isControl);
         announce("control", nameOf(control));
         // Most of these open a dialog or a tab, and their commands come up in the menus too.
-        const bool isCostly = control->parent()->inherits("QToolBar") || control->objectName() == "closeTab";
+        const bool isCostly = control->parent()->objectName() == "tools" || control->objectName() == "closeTab";
         if (!isCostly || hands_.oneIn(window == &window_ ? 8 : 2))
             hands_.operate(control);
         else

@@ -94,8 +94,8 @@ private:
         if (isBroken(card_))
             return theme.tint(theme.error, 0.07);
         const auto tints = highlights.tints.find(index_);
-        if (tints != highlights.tints.end() && tints->second.size() == 1)
-            return theme.tint(tints->second.front(), 0.2);
+        if (tints != highlights.tints.end() && (tints->second.size() == 1 || colourOf(index_) == theme.error))
+            return theme.tint(colourOf(index_), 0.2);
         if (const auto heat = scene.diagram.heatOf(index_))
             return theme.tint(theme.heatColour(*heat), 0.12 + 0.2 * *heat);
         if (card_.kind == Kind::Aside)
@@ -307,7 +307,7 @@ QColor Brushwork::colourOf(size_t card) const
     if (isBroken(scene.diagram.cards[card]))
         return theme.error;
     if (const auto tints = highlights.tints.find(card); tints != highlights.tints.end())
-        return tints->second.back();
+        return std::ranges::count(tints->second, theme.error) > 0 ? theme.error : tints->second.back();
     if (scene.diagram.options.colouring == Colouring::Kind)
         // Beside tints, the colour of a category would be read as one.
         return scene.diagram.cards[card].isEnd() || !highlights.tints.empty()
