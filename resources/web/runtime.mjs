@@ -23,15 +23,16 @@
  * @typedef {object} Network
  * @property {(inputs: Values[], layout?: Layout) => Values[] | Promise<Values[]>} run
  * @property {() => void} [dispose]
+ * @property {number} [threads]
  * @property {number} [mostBytes] The device's limit for a layout.
  */
 
 /**
  * What network.mjs exports as `start`. It throws where the backend is not available.
- * @typedef {(loadWeights: LoadWeights, layout?: Layout, folder?: URL) => Promise<Network>} Start
+ * @typedef {(loadWeights: LoadWeights, layout?: Layout, folder?: URL, threads?: number) => Promise<Network>} Start
  */
 
-/** @typedef {{ folder?: string | URL, sizes?: Record<string, number> }} Options What `load` is given. */
+/** @typedef {{ folder?: string | URL, sizes?: Record<string, number>, threads?: number }} Options What `load` is given. */
 
 /**
  * A condition on integers without which the results would be wrong.
@@ -173,10 +174,14 @@ function enforce(guards, arrays) {
  */
 export async function createModel(description, start, options, current = () => description) {
   const { backend, inputs, outputs } = description;
+  const threads = options?.threads;
+  if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1)) {
+    throw new RangeError(`The number of threads must be a whole number from 1 on, but is ${String(threads)}.`);
+  }
   const folder = options?.folder === undefined ? undefined : folderUrl(options.folder);
   const weights = { ...description.weights, ...(folder && { url: new URL("weights.bin", folder) }) };
   /** @type {Network | null} */
-  let network = await start((into) => loadWeights(weights, into), description.layout, folder);
+  let network = await start((into) => loadWeights(weights, into), description.layout, folder, threads);
   // All runs work in the same memory, so each waits for the one before.
   /** @type {Promise<unknown>} */
   let queue = Promise.resolve();
@@ -203,5 +208,5 @@ export async function createModel(description, start, options, current = () => d
     ending?.dispose?.();
   }
 
-  return { backend, inputs: structuredClone(inputs), outputs: structuredClone(outputs), run, dispose };
+  return { backend, threads: network.threads ?? 1, ...structuredClone({ inputs, outputs }), run, dispose };
 }

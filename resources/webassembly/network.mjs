@@ -1,34 +1,9 @@
 // Runs model.wasm, which is compiled from model.cpp. model.h describes the functions that are called here.
-import { readFile } from "./runtime.mjs";
+import { PAGE_BYTES, instantiate } from "./module.mjs";
+import { startHelpers, threadsFor } from "./threads.mjs";
 
-/**
- * @typedef {object} Exports
- * @property {WebAssembly.Memory} memory
- * @property {() => number} model_weights
- * @property {(index: number) => number} model_input
- * @property {(index: number) => number} model_output
- * @property {() => number} model_run
- * @property {() => number} model_sizes Only with open sizes, as are the next two. model.cpp describes them.
- * @property {() => number} model_offsets
- * @property {(memory: number, length: number) => number} model_place
- */
-
-const PAGE_BYTES = 65536;
-
-/**
- * @param {URL} [folder]
- * @returns {Promise<Exports>}
- */
-async function instantiate(folder) {
-  // Bundlers look for just this way of naming a file.
-  const url = folder ? new URL("model.wasm", folder) : new URL("./model.wasm", import.meta.url);
-  const bytes = await readFile(url);
-  try {
-    return /** @type {Exports} */ ((await WebAssembly.instantiate(bytes)).instance.exports);
-  } catch (cause) {
-    throw new Error(`${url} can't be started. It must be whole, and needs 128-bit SIMD and enough memory.`, { cause });
-  }
-}
+/** library/bytes.h reads, and ignores, up to this many values after a matrix. */
+const MARGIN = 16;
 
 /**
  * A view of the values of a ModelArray. It is valid until the memory grows.
@@ -50,47 +25,51 @@ function arraysOf(memory, addressOf) {
   return arrays;
 }
 
-/** @param {Exports} model */
-function weightsOf(model) {
-  const { buffer, byteOffset, byteLength } = arrayAt(model.memory.buffer, model.model_weights());
+/** @param {import("./module.mjs").Started} started */
+function weightsOf({ model, memory }) {
+  const { buffer, byteOffset, byteLength } = arrayAt(memory.buffer, model.model_weights());
   return new Uint8Array(buffer, byteOffset, byteLength);
 }
 
 /**
- * @param {Exports} model
+ * @param {import("./module.mjs").Started} started
  * @param {import("./runtime.mjs").Layout} layout
  * @param {number} arena Its address.
  */
-function place(model, { sizes, offsets, length }, arena) {
-  const { memory } = model;
+function place({ model, memory }, { sizes, offsets, length }, arena) {
+  const missing = arena + 4 * (length + MARGIN) - memory.buffer.byteLength;
+  if (missing > 0) memory.grow(Math.ceil(missing / PAGE_BYTES));
   new Int32Array(memory.buffer, model.model_sizes()).set(sizes);
   new Int32Array(memory.buffer, model.model_offsets()).set(offsets);
-  const missing = arena + 4 * (length + model.model_place(arena, length)) - memory.buffer.byteLength;
-  if (missing > 0) memory.grow(Math.ceil(missing / PAGE_BYTES));
+  model.model_place(arena);
 }
 
 /** @type {import("./runtime.mjs").Start} */
-export async function start(loadWeights, placed, folder) {
+export async function start(loadWeights, placed, folder, wantedThreads) {
   if (typeof WebAssembly === "undefined") throw new Error("WebAssembly is not available here.");
-  const starting = instantiate(folder);
+  const threads = threadsFor(wantedThreads);
+  const starting = instantiate(folder, threads > 1);
   await loadWeights(starting.then(weightsOf));
-  const model = await starting;
-  const arena = model.memory.buffer.byteLength;
-  const portsAt = (/** @type {typeof placed} */ layout) => {
-    if (layout) place(model, layout, arena);
-    return [model.model_input, model.model_output].map((addressOf) => arraysOf(model.memory.buffer, addressOf));
-  };
-  let [inputs, outputs] = portsAt(placed);
+  const started = await starting;
+  const { model, memory } = started;
+  const helpers = await startHelpers(started, threads - 1);
+  const arena = memory.buffer.byteLength;
+  /** @type {import("./runtime.mjs").Values[][] | undefined} */
+  let ports;
   return {
+    threads: 1 + helpers.count,
     run(values, layout) {
-      if (layout !== placed) {
-        placed = undefined; // In case there is too little memory.
-        [inputs, outputs] = portsAt(layout);
+      if (layout !== placed || !ports) {
+        ports = undefined; // In case there is too little memory.
+        if (layout) place(started, layout, arena);
+        ports = [model.model_input, model.model_output].map((addressOf) => arraysOf(memory.buffer, addressOf));
         placed = layout;
       }
+      const [inputs, outputs] = ports;
       inputs.forEach((input, i) => input.set(values[i]));
       model.model_run(); // runtime.mjs checks the same guards, and says which one failed.
       return outputs.map((output) => output.slice());
     },
+    dispose: helpers.end,
   };
 }

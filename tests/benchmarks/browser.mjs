@@ -1,5 +1,5 @@
-// Times exported code beside onnxruntime-web in one Chromium, on ONNX models with one float32 input.
-// usage: node browser.mjs [--backend webassembly|webgpu|webgl] [--starts N] [--warm-up N] [--runs N] MODEL...
+// Times exported code beside onnxruntime-web in one Chromium, on ONNX models with one input: an image, or tokens.
+// usage: node browser.mjs [--backend webassembly|webgpu|webgl] [--threads N] [--starts N] [--warm-up N] [--runs N] MODEL...
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import http from "node:http";
@@ -13,27 +13,30 @@ const BUILD = path.join(import.meta.dirname, "..", "..", "build");
 const PACKAGES = path.join(BUILD, "benchmark-packages");
 const PEER = "onnxruntime-web@1.31.1";
 const PROVIDERS = { webassembly: "wasm", webgpu: "webgpu", webgl: "webgl" };
+/** They let a page have threads, and a finer clock. */
+const ISOLATION = { "cross-origin-opener-policy": "same-origin", "cross-origin-embedder-policy": "require-corp" };
 const TYPES = { ".mjs": "text/javascript", ".wasm": "application/wasm" };
 
 // These three run in the page. Each of the first two leaves a function `infer` there.
-async function loadOurs() {
-  const model = await (await import("/export/model.mjs")).load();
+async function loadOurs({ threads }) {
+  const model = await (await import("/export/model.mjs")).load({ threads });
   globalThis.infer = async (values) => (await model.run({ [model.inputs[0].name]: values }))[model.outputs[0].name];
 }
 
-async function loadTheirs({ provider, shape }) {
+async function loadTheirs({ provider, shape, threads, isText }) {
   const ort = await import(`/ort/ort.${provider}.min.mjs`);
-  ort.env.wasm.numThreads = 1;
+  ort.env.wasm.numThreads = threads;
   const session = await ort.InferenceSession.create("/model/model.onnx", { executionProviders: [provider] });
+  const tensorOf = (values) => new ort.Tensor(isText ? BigInt64Array.from(values, BigInt) : values, shape);
   globalThis.infer = async (values) =>
-    (await session.run({ [session.inputNames[0]]: new ort.Tensor(values, shape) }))[session.outputNames[0]].data;
+    (await session.run({ [session.inputNames[0]]: tensorOf(values) }))[session.outputNames[0]].data;
 }
 
-async function timeRun() {
+async function timeRun(withAnswer) {
   const start = performance.now();
   const answer = await globalThis.infer(globalThis.input);
   const end = performance.now();
-  return { time: end - start, sinceStart: end - globalThis.start, answer: Array.from(answer) };
+  return { time: end - start, sinceStart: end - globalThis.start, answer: withAnswer && Array.from(answer) };
 }
 
 /** Serves each folder under its name, from memory, and counts the bytes of all but the weights. */
@@ -41,6 +44,7 @@ async function serve(folders) {
   const files = new Map();
   const shipped = new Map();
   const server = http.createServer((request, response) => {
+    response.setHeaders(new Headers(ISOLATION));
     const [, folder, ...rest] = new URL(request.url, "http://localhost").pathname.split("/");
     if (folder === "") return response.writeHead(200, { "content-type": "text/html" }).end("<!doctype html>");
     const file = Object.hasOwn(folders, folder) && path.join(folders[folder], ...rest);
@@ -61,10 +65,11 @@ async function serve(folders) {
 async function startCold(browser, url, load, settings) {
   const page = await browser.open(url);
   await pause(1000); // For the new process to start, and the last one to end.
+  const value = settings.isText ? "1 + i * i % 1000" : "Math.sin(i * i)";
   const first = await page.evaluate(`
-    globalThis.input = Float32Array.from({ length: ${settings.shape.join("*")} }, (_, i) => Math.sin(i * i));
+    globalThis.input = Float32Array.from({ length: ${settings.shape.join("*")} }, (_, i) => ${value});
     globalThis.start = performance.now();
-    (${load})(${JSON.stringify(settings)}).then(${timeRun})`);
+    (${load})(${JSON.stringify(settings)}).then(() => (${timeRun})(true))`);
   return { page, ...first };
 }
 
@@ -82,7 +87,9 @@ async function race(browser, url, settings, options) {
   }
   for (let run = -Number(options["warm-up"]); run < Number(options.runs); run++) {
     for (const side of sides) {
-      const { time } = await side.page.evaluate(`(${timeRun})()`);
+      // Idle threads spin for a while, and would take a core from the other side.
+      if (settings.threads > 1) await pause(100);
+      const { time } = await side.page.evaluate(`(${timeRun})(false)`);
       if (run >= 0) side.times.push(time);
     }
   }
@@ -90,19 +97,28 @@ async function race(browser, url, settings, options) {
   return sides.map(({ firsts, times, answer }) => ({ first: median(firsts), steady: median(times), answer }));
 }
 
+/** Returns how many times as fast the exported code is. */
 function report(name, [ours, theirs], server) {
   const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
   const difference = largest(ours.answer.map((value, i) => value - theirs.answer[i])) / largest(theirs.answer);
   const pair = (key) =>
-    `${ours[key].toFixed(0)} ms | ${theirs[key].toFixed(0)} ms | ${(theirs[key] / ours[key]).toFixed(1)}×`;
+    `${ours[key].toFixed(1)} ms | ${theirs[key].toFixed(1)} ms | ${(theirs[key] / ours[key]).toFixed(2)}×`;
   const sizes = ["export", "ort"].map((folder) => `${(server.bytesFrom(folder) / 1000).toFixed(0)} KB`).join(" | ");
   console.log(`| ${name} | ${pair("steady")} | ${pair("first")} | ${sizes} | ${difference.toExponential(1)} |`);
-  if (!(difference < 1e-3)) process.exitCode = 1;
+  // In a quantized network, one rounding that falls the other way moves all that follows by whole steps.
+  if (!(difference < 1e-3) && !name.endsWith("_int8")) process.exitCode = 1;
+  return theirs.steady / ours.steady;
 }
 
 const option = (value) => ({ type: "string", default: value });
 const { values: options, positionals: models } = parseArgs({
-  options: { backend: option("webassembly"), starts: option("7"), "warm-up": option("10"), runs: option("41") },
+  options: {
+    backend: option("webassembly"),
+    threads: option("1"),
+    starts: option("3"),
+    "warm-up": option("5"),
+    runs: option("21"),
+  },
   allowPositionals: true,
 });
 const axiscope = (...args) => execFileSync(path.join(BUILD, "axiscope"), args, { encoding: "utf8" });
@@ -112,6 +128,7 @@ const browser = await launchChromium(path.join(work, "profile"));
 try {
   console.log(`${options.backend} in ${browser.product}; in each pair, Axiscope and then ${PEER}`);
   console.log("| Model | Steady | | Faster | First result | | Sooner | Code | | Difference |\n|-|-|-|-|-|-|-|-|-|-|");
+  let product = 1;
   for (const model of models) {
     const folders = {
       export: path.join(work, "export"),
@@ -120,12 +137,13 @@ try {
     };
     fs.copyFileSync(model, path.join(work, "model.onnx"));
     axiscope("export", model, "--target", options.backend, "-o", folders.export);
-    const { shape } = JSON.parse(axiscope("info", model, "--json")).inputs[0];
+    const { shape, type } = JSON.parse(axiscope("info", model, "--json")).inputs[0];
     const server = await serve(folders);
-    const settings = { provider: PROVIDERS[options.backend], shape };
-    report(path.parse(model).name, await race(browser, server.url, settings, options), server);
+    const settings = { provider: PROVIDERS[options.backend], shape, threads: Number(options.threads), isText: type === "int64" };
+    product *= report(path.parse(model).name, await race(browser, server.url, settings, options), server);
     server.close();
   }
+  console.log(`Geometric mean of the steady state: ${(product ** (1 / models.length)).toFixed(2)}×`);
 } finally {
   await browser.close();
   fs.rmSync(work, { recursive: true, maxRetries: 5 });

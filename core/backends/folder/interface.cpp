@@ -92,6 +92,8 @@ export interface Outputs {{
 
 {sizes}export interface Model {{
   backend: string;
+  /** How many threads share a run. */
+  threads: number;
   inputs: Port[];
   outputs: Port[];
 {resizing}  /** Rejects for a missing input, one of the wrong length, integers that would give a wrong result, and a lost device. */
@@ -100,7 +102,10 @@ export interface Outputs {{
   dispose(): Promise<void>;
 }}
 
-/** `folder` is the address of the exported folder, for a bundle that is not beside its weights. */
+/**
+ * `folder` is the address of the exported folder, for a bundle that is not beside its weights. `threads` is the most
+ * that WebAssembly may use.
+ */
 export function load({options}): Promise<Model>;
 )";
 
@@ -250,6 +255,7 @@ GeneratedFile typeDeclarations(const Plan& plan, const std::vector<std::string>&
     if (!backends.empty())
         fields.push_back(fmt::format("backends?: ({})[]", join(backends, " | ", stringLiteral)));
     fields.emplace_back("folder?: string | { href: string }");
+    fields.emplace_back("threads?: number");
     const std::string options = fmt::format("options{}: {{ {} }}", isOpen ? "" : "?", join(fields, "; "));
     const std::string sizes = join(plan.sizes.symbols(), "",
                                    [](const std::string& name) { return "  " + stringLiteral(name) + ": number;\n"; });

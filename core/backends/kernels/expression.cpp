@@ -269,11 +269,9 @@ Expression select(const Expression& condition, const Expression& then, const Exp
 
 Expression call(const std::string& function, std::vector<Expression> arguments)
 {
-    static const std::map<std::string, Type> otherTypes{{"is_nan", Type::Boolean},
-                                                        {"is_inf", Type::Boolean},
-                                                        {"to_bits", Type::Integer},
-                                                        {"wrapping_integer", Type::Integer},
-                                                        {"from_bits", Type::Real}};
+    static const std::map<std::string, Type> otherTypes{
+        {"is_nan", Type::Boolean},           {"is_inf", Type::Boolean},        {"to_bits", Type::Integer},
+        {"wrapping_integer", Type::Integer}, {"small_integer", Type::Integer}, {"from_bits", Type::Real}};
     const Type type = otherTypes.contains(function) ? otherTypes.at(function) : arguments.front().type();
     return make(function, type, std::move(arguments));
 }

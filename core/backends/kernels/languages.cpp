@@ -52,6 +52,7 @@ Language javaScript()
                        {"to_real", "{0}"},
                        {"to_integer", "({0} | 0)"},
                        {"wrapping_integer", "({0} | 0)"},
+                       {"small_integer", "({0} | 0)"},
                        {"single", "Math.fround({0})"},
                        {"single.integer", "({0} | 0)"},
                        {"to_bits", "float32.toBits({0})"},

@@ -6,7 +6,7 @@
 namespace axiscope::code {
 
 /// A convolution, pooling or matrix product, described for a backend that has a faster way to compute it than element
-/// by element. All its values are reals.
+/// by element. It works on reals, though its epilogue may give integers.
 struct Layer {
     enum class Kind : uint8_t { Convolution, Deconvolution, Pooling, Product };
 

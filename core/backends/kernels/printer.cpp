@@ -98,17 +98,18 @@ Printer::Spelt Printer::spellLiteral(const Expression& literal)
             return {"-2147483647 - 1", Additive};
         return {std::to_string(static_cast<int64_t>(value)), value < 0 ? Prefix : Primary};
     }
-    std::string text = std::isnan(value) ? language_.notANumber : language_.infinity;
+    const std::string sign = value < 0 ? "-" : "";
+    std::string text = std::isnan(value) ? language_.notANumber : sign + language_.infinity;
     if (std::isfinite(value)) {
         // The largest real's shortest spelling is a little above it, which shaders refuse or take for infinity.
         const std::string digits = std::abs(value) == std::numeric_limits<float>::max()
                                        ? "3.402823466e+38"
                                        : fmt::format("{}", static_cast<float>(std::abs(value)));
         const bool isWhole = digits.find_first_of(".e") == std::string::npos;
-        text = filled(language_.real, isWhole && language_.marksReals ? digits + ".0" : digits);
+        text = filled(language_.real, sign + digits + (isWhole && language_.marksReals ? ".0" : ""));
     }
     requireHelpersOf(text);
-    return value < 0 ? Spelt{"-" + text, Prefix} : Spelt{text, Primary};
+    return {text, value < 0 ? Prefix : Primary};
 }
 
 Printer::Spelt Printer::spellSize(const Extent& size)
@@ -163,7 +164,10 @@ Printer::Spelt Printer::spellCall(const Expression& call)
 {
     const Indices& operands = call->operands;
     const std::string& name = call->name;
-    auto own = language_.spellings.find(operands.back().type() == Type::Integer ? name + ".integer" : name);
+    const Expression& last = operands.back();
+    const bool isNumber = last->kind == Kind::Literal && !std::isnan(last->number);
+    auto own =
+        language_.spellings.find(name + (last.type() == Type::Integer ? ".integer" : (isNumber ? ".number" : "")));
     if (own == language_.spellings.end())
         own = language_.spellings.find(name);
     if (own != language_.spellings.end())

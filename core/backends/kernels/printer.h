@@ -19,15 +19,16 @@ struct Language {
     std::string parameter;
     /// Begins a function, from the type {0}, the name {1} and the parameters {2}, without the brace.
     std::string function;
-    /// Spells a finite real, from its digits {0}. They have a point or an exponent unless `marksReals` is off.
+    /// Spells a finite real, from its sign and digits {0}. They have a point or an exponent unless `marksReals` is off.
     std::string real = "{0}";
     bool marksReals = true;
     /// Spells a size, from its place {0} among those of `Printer::takeSizes`.
     std::string size = "size{0}";
     std::string infinity;
     std::string notANumber;
-    /// For the functions, and for the operators that aren't as in C. "min.integer" is tried before "min". A function
-    /// that is missing is printed as a routine, from its definition in the kernels' language.
+    /// For the functions, and for the operators that aren't as in C. "min.integer" is tried before "min", and so is
+    /// "min.number" if the last operand is a real literal other than NaN. A function that is missing is printed as a
+    /// routine, from its definition in the kernels' language.
     std::map<std::string, std::string> spellings;
     /// Source to put ahead of any code whose spelling contains the key, such as "quotient(".
     std::map<std::string, std::string> helpers;

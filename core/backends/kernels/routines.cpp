@@ -133,6 +133,11 @@ Expression wrappingInteger(Writer& code, const Expression& x, const Expression& 
     return select(fits, converted(x, Type::Integer), times(multiple, 256));
 }
 
+Expression smallInteger(Writer& /*code*/, const Expression& x, const Expression& /*y*/)
+{
+    return select(call("is_nan", {x}), 0, converted(x, Type::Integer));
+}
+
 Expression quotient(Writer& code, const Expression& x, const Expression& y)
 {
     // A processor stops on a division by 0, and on the lowest integer by -1.
@@ -165,6 +170,7 @@ RoutineDefinitions allDefinitions()
         {"to_float16", {"round_to_float16", {Real}, roundToFloat16}},
         {"to_bfloat16", {"round_to_bfloat16", {Real}, roundToBfloat16}},
         {"wrapping_integer", {"wrapping_integer", {Real}, wrappingInteger}},
+        {"small_integer", {"small_integer", {Real}, smallInteger}},
         {"quotient", {"quotient", {Integer, Integer}, quotient}},
         {"integer_power", {"integer_power", {Integer, Integer}, integerPower}},
     };

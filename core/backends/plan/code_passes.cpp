@@ -255,7 +255,8 @@ std::vector<Pass> expandingPasses(size_t mostOperands)
     };
     return {
         {"sum-stored-numbers", "Sum quantized layers exactly",
-         "Lets a quantized layer sum its stored numbers, and scales the result.", firstOf({sumStoredNumbers})},
+         "Lets a quantized layer sum its stored numbers, and scales the result.",
+         firstOf({sumStoredNumbers, scaleSumInstead, sumIntegersAsReals})},
         {"expand-operators", "Expand compound operators",
          "Turns calls, loops, and operators such as attention and normalizations, into those with a kernel.",
          anyOf({inlineBody, unrollLoop, resolveSequence,

@@ -5,7 +5,9 @@
 #include "core/backends/plan/code_passes.h"
 #include "core/backends/plan/fused.h"
 #include "core/composites/recurrent.h"
+#include "core/ir/low_bit_types.h"
 #include "core/ops/convolution.h"
+#include "core/ops/elementwise.h"
 #include "core/ops/random.h"
 #include "core/ops/recurrent.h"
 #include "core/ops/reshape.h"
@@ -61,6 +63,22 @@ Expression headElement(KernelBuilder& builder, const Operator& op)
     fail("Exported code has no kernel for this operator.");
 }
 
+/// Whether the part casts what the one before it, `clipped`, has brought into the type's range, as in a quantization.
+bool castsWithinRange(const Fused& fused, size_t part, const Expression& clipped)
+{
+    const auto* cast = fused.parts()[part].op.as<ops::Cast>();
+    const Source& source = fused.parts()[part].sources[0];
+    if (cast == nullptr || !isInteger(cast->to) || bitsOf(cast->to) > 16 || source.kind != Source::Kind::Part ||
+        source.index + 1 != part || clipped.type() != Type::Real)
+        return false;
+    const auto isBounded = [range = limitsOf(cast->to)](const Expression& x, std::string_view function) {
+        return x->kind == Expression::Kind::Call && x->name == function &&
+               x->operands[1]->kind == Expression::Kind::Literal && x->operands[1]->number >= range.first &&
+               x->operands[1]->number <= range.second;
+    };
+    return isBounded(clipped, "min") && isBounded(clipped->operands[0], "max");
+}
+
 /// Applies the parts that follow `values`, which are the results so far.
 Expression applyParts(Writer& code, const Fused& fused, const TensorInfos& results, Indices values, const Reader& read)
 {
@@ -70,6 +88,7 @@ Expression applyParts(Writer& code, const Fused& fused, const TensorInfos& resul
     const bool isExact = fused.head().signature().category < Category::Reduction ||
                          std::ranges::any_of(parts, magnifiesRounding, &Fused::Part::op);
     for (size_t i = values.size(); i < parts.size(); ++i) {
+        const bool needsNoWrapping = i > 0 && castsWithinRange(fused, i, values.back());
         if (!values.empty())
             values.back() = code.let("value", values.back());
         std::vector<std::optional<Expression>> operands;
@@ -83,7 +102,8 @@ Expression applyParts(Writer& code, const Fused& fused, const TensorInfos& resul
             if (isExact && x.type() == Type::Real && x->kind != Expression::Kind::Load && !isWhole)
                 operand = call("single", {x});
         }
-        values.push_back(formulaOf(code, parts[i].op, operands, results[i].type));
+        values.push_back(needsNoWrapping ? call("small_integer", {operands[0].value()})
+                                         : formulaOf(code, parts[i].op, operands, results[i].type));
     }
     return values.back();
 }
@@ -91,15 +111,20 @@ Expression applyParts(Writer& code, const Fused& fused, const TensorInfos& resul
 void addEpilogue(KernelBuilder& builder, const Fused& fused, const TensorInfos& results)
 {
     const Expression position = Expression::named("position");
+    const Expression column = Expression::named("column");
     const Reader read = [&](size_t input) {
         const Shape dims = builder.dimsOf(input);
         const Extent count = product(dims);
         if (count == 1)
             return builder.stretched(input, {});
         if (count == dims.back() && count == builder.dims.back())
-            return builder.load(input, Expression::named("column"));
-        return count == product(builder.dims) ? builder.load(input, position)
-                                              : builder.stretched(input, unravelled(position, builder.dims));
+            return builder.load(input, column);
+        if (count == product(builder.dims))
+            return builder.load(input, position);
+        // In this form, a backend can see that neighbours in a row read neighbours, or one and the same value.
+        Indices indices = unravelled(position - column, builder.dims);
+        indices.back() = column;
+        return builder.stretched(input, indices);
     };
     Writer code;
     Expression value = Expression::named(code.claim("value"), Type::Real);
@@ -162,7 +187,7 @@ NodeKernel kernelOf(const Graph& graph, const Node& node, size_t output, bool ca
         mergeLoops(kernel);
 
     const auto isEmpty = [](const Layer::View& view) { return product(view.dims) == 0; };
-    if (builder.layer && builder.type == Type::Real && kernel.type == Type::Real && !isEmpty(builder.layer->data))
+    if (builder.layer && builder.type == Type::Real && !isEmpty(builder.layer->data))
         addEpilogue(builder, fused, results);
     else
         builder.layer.reset();

@@ -1,16 +1,17 @@
 #include "core/backends/webassembly/fast_layers.h"
 
+#include "core/backends/plan/fused.h"
 #include "core/backends/webassembly/lanes.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace axiscope::code::webassembly {
 namespace {
 
-constexpr int64_t panelWidth = 2 * lanes;
 constexpr size_t mostSpatialAxes = 3;
 
 /// Whether the values lie without gaps, with the axes in this sequence.
@@ -145,20 +146,35 @@ std::optional<LibraryCall> pooling(const Plan::Step& step, Printer& printer)
                     layer.function == ops::PoolFunction::Max ? "poolLargest" : "poolMean",
                     layer.border == Border::Ignore ? "Ignored" : "Zeros", nameOf(step, layer.data));
     const Extent& channels = layer.output.dims[1];
-    return LibraryCall{statements, "channelwise.h", step.operands, channels, channels, tapCount(layer)};
+    return LibraryCall{statements, {"channelwise.h"}, step.operands, channels, channels, tapCount(layer)};
 }
 
-/// "x + 12 * batch0 + 4 * batch1".
-std::string inBatch(std::string start, const Shape& batch, const Shape& strides, Printer& printer)
+/// A matrix of a product, as the library takes it.
+std::string matrixOf(const Plan::Step& step, const Layer::View& view, Printer& printer)
 {
-    for (size_t axis = 0; axis < batch.size(); ++axis) {
-        if (batch[axis] != 1 && strides[axis] != 0)
-            start += fmt::format("{}{} * batch{}", start.empty() ? "" : " + ", printer.expression(strides[axis]), axis);
-    }
-    return start.empty() ? "0" : start;
+    const std::string rowStride = printer.expression(view.strides[view.strides.size() - 2]);
+    return fmt::format("Matrix{{{}, {}, {}}}", nameOf(step, view), rowStride, printer.expression(view.strides.back()));
+}
+
+bool hasBytes(const Graph& graph)
+{
+    bool isFound = false;
+    graph.forEachNode([&](const Node& node) {
+        const TensorInfos results =
+            node.op.is<Fused>() ? node.op.as<Fused>()->partResults(graph.operands(node)) : TensorInfos();
+        isFound = isFound || std::ranges::any_of(results, [](const TensorInfo& info) { return isByte(info.type); });
+    });
+    graph.forEachVariable([&](const Variable& variable) { isFound = isFound || isByte(variable.info.type); });
+    return isFound;
 }
 
 } // namespace
+
+FastLayers::FastLayers(Plan& plan, Printer& printer) : plan_(plan), printer_(printer), packer_(plan)
+{
+    if (hasBytes(plan.graph))
+        unfused_ = unfused(plan.graph);
+}
 
 std::optional<LibraryCall> FastLayers::callFor(const Plan::Step& step)
 {
@@ -197,24 +213,48 @@ std::optional<LibraryCall> FastLayers::convolution(const Plan::Step& step)
     loops.push_back(multiples(filter.dims[1], filter.strides[1]));
     const Matrices matrices{filters / columns, nested(loops), multiples(columns, filter.strides[0])};
 
-    LibraryCall call{{}, "windows.h", step.operands, filters, columns, matrices.depth()};
-    Binding& weights = call.operands[layer.weights.operand];
-    weights = packed(weights, matrices, isDepthwise ? filters : panelWidth);
-    const std::string arguments =
-        fmt::format("{}, {}, epilogue", nameOf(step, layer.data), nameOf(step, layer.weights));
+    LibraryCall call{{}, {"windows.h"}, step.operands, filters, columns, matrices.depth()};
+    const std::string& data = nameOf(step, layer.data);
     if (isDepthwise) {
-        call.header = "channelwise.h";
-        call.statements =
-            fmt::format("{}    convolveDepthwise(window, {});\n", windowDefinition(layer, printer_), arguments);
-    } else if (isPointwise) {
-        call.statements = fmt::format("    multiply({{.rows = {}, .depth = {}, .columns = {}}}, {});\n",
-                                      printer_.expression(floorDiv(axiscope::product(layer.output.dims), filters)),
-                                      matrices.depth(), filters, arguments);
-    } else {
-        call.statements = fmt::format("{}    convolve(window, {{.filters = {}, .groups = {}}}, {});\n",
-                                      windowDefinition(layer, printer_), filters, layer.groups, arguments);
+        call.headers = {"channelwise.h"};
+        call.operands[filter.operand] = packer_.inPanels(step.operands[filter.operand], matrices, filters);
+        call.statements = fmt::format("{}    convolveDepthwise(window, {}, {}, epilogue);\n",
+                                      windowDefinition(layer, printer_), data, nameOf(step, filter));
+        return call;
     }
+    const std::string right = packRight(step, matrices, call);
+    if (isPointwise) {
+        call.statements = fmt::format(
+            "    multiply({{.rows = {0}, .depth = {1}, .columns = {2}}}, Matrix{{{3}, {1}, 1}}, {4}, epilogue);\n",
+            printer_.expression(floorDiv(axiscope::product(layer.output.dims), filters)), matrices.depth(), filters,
+            data, right);
+        return call;
+    }
+    const bool isWinograd = suitsWinograd(step);
+    if (isWinograd)
+        call.headers.insert("winograd.h");
+    call.statements = fmt::format("{}    {}(window, {{.filters = {}, .groups = {}}}, {}, {}, epilogue);\n",
+                                  windowDefinition(layer, printer_), isWinograd ? "convolve3x3" : "convolve", filters,
+                                  layer.groups, data, right);
     return call;
+}
+
+bool FastLayers::suitsWinograd(const Plan::Step& step) const
+{
+    // With fewer, the transforms take as long as the products.
+    constexpr int64_t fewestChannels = 16;
+    const Layer& layer = *step.layer;
+    const auto isThreeInRow = [](const Layer::Axis& axis) {
+        return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+    };
+    const int64_t channels = layer.weights.dims[1].number();
+    if (layer.axes.size() != 2 || !std::ranges::all_of(layer.axes, isThreeInRow) || layer.groups != 1 ||
+        channels % lanes != 0 || std::min(channels, layer.weights.dims[0].number()) < fewestChannels)
+        return false;
+    // Its transforms round, whereas a quantized layer's whole numbers must have an exact sum.
+    const Tensor weights = plan_.weights[step.operands[layer.weights.operand].index].source.transient().as<float>();
+    return std::ranges::all_of(weights.read<float>(), [](float weight) { return std::isfinite(weight); }) &&
+           std::ranges::any_of(weights.read<float>(), [](float weight) { return weight != std::trunc(weight); });
 }
 
 std::optional<LibraryCall> FastLayers::deconvolution(const Plan::Step& step)
@@ -242,10 +282,10 @@ std::optional<LibraryCall> FastLayers::deconvolution(const Plan::Step& step)
 
     const int64_t filters = layer.output.dims[1].number();
     const std::string statements = fmt::format(
-        "{}    deconvolve(window, {{.filters = {}, .groups = {}}}, {}, {}, epilogue);\n",
+        "{}    deconvolve(window, {{.filters = {}, .groups = {}}}, {}, Packed{{{}}}, epilogue);\n",
         windowDefinition(layer, printer_), filters, layer.groups, nameOf(step, layer.data), nameOf(step, filter));
-    LibraryCall call{statements, "deconvolution.h", step.operands, filters, filter.dims[1], matrices.depth()};
-    call.operands[filter.operand] = packed(step.operands[filter.operand], matrices, panelWidth);
+    LibraryCall call{statements, {"deconvolution.h"}, step.operands, filters, filter.dims[1], matrices.depth()};
+    call.operands[filter.operand] = packer_.inPanels(step.operands[filter.operand], matrices);
     return call;
 }
 
@@ -255,63 +295,56 @@ std::optional<LibraryCall> FastLayers::product(const Plan::Step& step)
     const Layer::View& left = layer.data;
     const Layer::View& right = layer.weights;
     const size_t rank = layer.output.dims.size() - 2;
-    if (!isDense(layer.output, axesFrom(0, layer.output)) || !isDense(left, axesFrom(rank, left)))
-        return std::nullopt;
     Shape batch(layer.output.dims.begin(), layer.output.dims.end() - 2);
     Extent rows = left.dims[rank];
     const Extent depth = right.dims[rank].isNumber() ? right.dims[rank] : left.dims[rank + 1];
     const Extent columns = right.dims[rank + 1];
+    // The library copies the rows of a transposed left matrix into scratch memory of a fixed size.
+    if (!isDense(layer.output, axesFrom(0, layer.output)) ||
+        (!isDense(left, axesFrom(rank, left)) && !depth.isNumber()))
+        return std::nullopt;
     const bool hasOneRight = std::ranges::all_of(
         sequence(0, rank), [&](int64_t axis) { return batch[axis] == 1 || right.strides[axis] == 0; });
-    const auto spelt = [&](const Extent& extent) { return printer_.expression(extent); };
+    const auto spelt = [&](const Expression& value) { return printer_.expression(value); };
+    Layer::View leftRows = left;
     if (hasOneRight && isDense(left, axesFrom(0, left)))
         rows = rows * axiscope::product(std::exchange(batch, {}));
+    if (isDense(left, axesFrom(rank, left)))
+        leftRows.strides = {depth, 1};
 
-    LibraryCall call{{}, "products.h", step.operands, columns, columns, depth};
-    Binding& weights = call.operands[right.operand];
-    std::string factor = nameOf(step, right);
-    if (hasOneRight && canPack(step)) {
-        weights =
-            packed(weights, {1, multiples(depth, right.strides[rank]), multiples(columns, right.strides[rank + 1])},
-                   panelWidth);
-    } else {
-        factor = fmt::format("Matrix{{{}, {}, {}}}", inBatch(factor, batch, right.strides, printer_),
-                             spelt(right.strides[rank]), spelt(right.strides[rank + 1]));
+    LibraryCall call{{}, {"products.h"}, step.operands, columns, columns, depth.isNumber() ? depth.number() : 0};
+    const std::string factor =
+        hasOneRight && canPack(step)
+            ? packRight(step, {1, multiples(depth, right.strides[rank]), multiples(columns, right.strides[rank + 1])},
+                        call)
+            : matrixOf(step, right, printer_);
+    std::string sizes = ".rows = " + spelt(rows);
+    sizes += ", .depth = " + spelt(depth);
+    sizes += ", .columns = " + spelt(columns);
+    const bool isBatch = axiscope::product(batch) != 1;
+    if (isBatch) {
+        const Indices indices = unravelled(Expression::named("matrix"), batch);
+        const std::string inLeft = spelt(offsetOf(indices, left.strides));
+        call.statements = fmt::format("    const auto offsets = [=](int matrix) {{ return Offsets{{{}, {}}}; }};\n",
+                                      inLeft, spelt(offsetOf(indices, right.strides)));
+        sizes += ", .matrices = " + spelt(axiscope::product(batch));
     }
-
-    std::string indent = "    ";
-    const Shape rowStrides = stridesFor({layer.output.dims.begin(), layer.output.dims.end() - 1});
-    for (size_t axis = 0; axis < batch.size(); ++axis) {
-        if (batch[axis] == 1)
-            continue;
-        call.statements +=
-            fmt::format("{0}for (int batch{1} = 0; batch{1} < {2}; batch{1}++)\n", indent, axis, spelt(batch[axis]));
-        indent += "    ";
-    }
-    const std::string firstRow = inBatch("", batch, rowStrides, printer_);
-    call.statements +=
-        fmt::format("{}multiply({{.rows = {}, .depth = {}, .columns = {}{}}}, {}, {}, epilogue);\n", indent,
-                    spelt(rows), spelt(depth), spelt(columns), firstRow == "0" ? "" : ", .firstRow = " + firstRow,
-                    inBatch(nameOf(step, left), batch, left.strides, printer_), factor);
+    call.statements += fmt::format("    multiply({{{}}}, {}, {}, epilogue{});\n", sizes,
+                                   matrixOf(step, leftRows, printer_), factor, isBatch ? ", offsets" : "");
     return call;
 }
 
-Binding FastLayers::packed(Binding weight, const Matrices& matrices, int64_t width)
+std::string FastLayers::packRight(const Plan::Step& step, const Matrices& matrices, LibraryCall& call)
 {
-    const auto [entry, isNew] = packed_.try_emplace({weight, matrices, width});
-    if (!isNew)
-        return entry->second;
-    const int64_t depth = matrices.depth();
-    const int64_t columns = std::ssize(matrices.columns);
-    const int64_t panels = (columns + width - 1) / width;
-    const auto source = [=](int64_t offset) {
-        const int64_t line = offset / width;
-        const int64_t panel = line / depth;
-        const int64_t row = matrices.rows[panel / panels * depth + line % depth];
-        const int64_t column = panel % panels * width + offset % width;
-        return row < 0 || column >= columns ? -1 : row + matrices.columns[column];
-    };
-    return entry->second = plan_.rearranged(weight, {matrices.count * panels, depth, width}, source);
+    const Layer& layer = *step.layer;
+    Binding& weights = call.operands[layer.weights.operand];
+    const bool isQuantized = unfused_ && !step.operands[layer.data.operand].isWeight &&
+                             holdsBytes(*unfused_, plan_.graph.node(step.node).input(0));
+    const std::optional<Binding> bytes = isQuantized ? packer_.inBytes(weights, matrices) : std::nullopt;
+    weights = bytes ? *bytes : packer_.inPanels(weights, matrices);
+    if (bytes)
+        call.headers.insert("bytes.h");
+    return fmt::format("{}{{{}}}", bytes ? "Bytes" : "Packed", nameOf(step, layer.weights));
 }
 
 } // namespace axiscope::code::webassembly

@@ -5,32 +5,29 @@
 
 namespace axiscope::code::webassembly {
 
-/// Prints steps as C++ functions of their operands, their output and their sizes, on vectors where that is possible.
+/// Prints the bodies of the C++ functions for steps, on vectors where that is possible.
 class KernelWriter {
 public:
-    struct Function {
-        /// Its own name is `Definitions::self`.
-        std::string definition;
-        Shape sizes;
-    };
-
     KernelWriter();
 
+    /// It has the sizes and the routines that the bodies need.
     Printer& printer() { return printer_; }
 
-    /// Prints a step as loops over its output.
-    Function plain(const Kernel& kernel);
+    /// Prints a step as loops over its output, of which the threads share one.
+    std::string plain(const Kernel& kernel);
     /// Prints a step as an epilogue and a call of the library. `lastExtent` is that of the output's last axis in
     /// memory.
-    Function fast(const Plan::Step& step, const LibraryCall& call, const Extent& lastExtent);
-    /// The definitions of the routines that the functions printed so far call.
-    std::string takeRoutines() { return printer_.takeRoutines(); }
+    std::string fast(const Plan::Step& step, const LibraryCall& call, const Extent& lastExtent);
 
 private:
-    Function function(const Kernel& kernel, const std::string& body);
-    /// The formula's statements, and the store of its result. With `vectorOffsets`, on vectors.
-    std::string storing(const Formula& formula, const Expression& position, const std::optional<Indices>& vectorOffsets,
-                        size_t depth);
+    /// `shared` is the loop that covers only a thread's range, if any does.
+    std::string loops(const Kernel& kernel, const Kernel::Loop* shared, size_t depth);
+    /// On floats, except for the loops that add up or compare neighbouring values.
+    std::string folding(const Block& block, size_t depth);
+    /// With `vectorOffsets`, on vectors.
+    std::string statements(const Block& block, const std::optional<Indices>& vectorOffsets, size_t depth);
+    std::string returning(const Formula& formula, const std::optional<Indices>& vectorOffsets, size_t depth);
+    void useVectors(const std::optional<Indices>& vectorOffsets);
 
     Printer printer_;
 };

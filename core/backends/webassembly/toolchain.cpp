@@ -24,6 +24,8 @@ Arguments compilerArguments()
             "-O2",
             "-msimd128",
             "-mbulk-memory",
+            "-matomics",
+            "-mmutable-globals",
             "-ffreestanding",
             "-fwrapv",
             "-fno-strict-aliasing",
@@ -36,7 +38,17 @@ Arguments compilerArguments()
 
 Arguments linkerArguments()
 {
-    return {"--no-entry", "--export-dynamic", "--stack-first", "--strip-debug", objectName, "-o", moduleName};
+    return {"--no-entry",
+            "--export-dynamic",
+            "--stack-first",
+            "--strip-all",
+            "--import-memory",
+            "--shared-memory",
+            "--max-memory=4294967296",
+            "--export=__stack_pointer",
+            objectName,
+            "-o",
+            moduleName};
 }
 
 struct Toolchain {

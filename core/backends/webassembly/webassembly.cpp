@@ -14,8 +14,17 @@ namespace {
 using namespace webassembly;
 
 constexpr size_t mostOperands = 16;
+/// library/bytes.h reads, and ignores, up to this many values after a matrix. network.mjs leaves room for them too.
+constexpr int64_t arenaMargin = 16;
 constexpr std::array copiedFiles{"model.h",
                                  "network.mjs",
+                                 "module.mjs",
+                                 "threads.mjs",
+                                 "library/threads.h",
+                                 "library/relaxed.h",
+                                 "library/tiles.h",
+                                 "library/bytes.h",
+                                 "library/winograd.h",
                                  "library/products.h",
                                  "library/windows.h",
                                  "library/channelwise.h",
@@ -33,23 +42,24 @@ public:
     void add(const Plan::Step& step)
     {
         std::vector<Binding> arrays = step.operands;
-        KernelWriter::Function function;
+        std::string body;
         if (const std::optional<LibraryCall> call = layers_.callFor(step)) {
             arrays = call->operands;
-            headers_.insert(call->header);
-            if (call->longestSum.isNumber())
-                longestSum_ = std::max(longestSum_, call->longestSum.number());
-            else
-                openSums_.insert(plan_.sizes.spell(call->longestSum));
+            headers_.insert(call->headers.begin(), call->headers.end());
+            longestSum_ = std::max(longestSum_, call->longestSum);
             const Shape& dims = plan_.graph.info(step.variable).shape.value();
-            function = kernels_.fast(step, *call, dims.empty() ? 1 : dims.back());
+            body = kernels_.fast(step, *call, dims.empty() ? 1 : dims.back());
         } else {
-            function = kernels_.plain(step.kernel);
+            body = kernels_.plain(step.kernel);
         }
+        const Shape sizes = kernels_.printer().takeSizes();
         arrays.push_back(step.output);
-        const std::string name = definitions_.add(step.kernel.name, function.definition, step.node);
+        const std::string name = definitions_.add(step.kernel.name,
+                                                  fmt::format("AXISCOPE_KERNEL {}({})\n{{\n{}}}\n", Definitions::self,
+                                                              parametersOf(step.kernel, arrays, sizes.size()), body),
+                                                  step.node);
         std::string arguments = join(arrays, ", ", [&](Binding array) { return pointerTo(array); });
-        for (const Extent& size : function.sizes)
+        for (const Extent& size : sizes)
             arguments += ", " + plan_.sizes.spell(size);
         calls_.emplace_back(fmt::format("    // {}\n    {}({});\n", plan_.describe(step), name, arguments), step.node);
     }
@@ -59,7 +69,7 @@ public:
         // First, since an output may be a weight that nothing else has asked for.
         const std::string ports = portTable("inputs", plan_.inputs) + portTable("outputs", plan_.outputs);
         const std::string ending = interface();
-        GeneratedFile file(sourceName, preamble() + kernels_.takeRoutines());
+        GeneratedFile file(sourceName, preamble() + kernels_.printer().takeRoutines());
         definitions_.appendTo(file);
         file.add("\nvoid runKernels()\n{\n");
         for (const auto& [call, node] : calls_)
@@ -69,6 +79,18 @@ public:
     }
 
 private:
+    std::string parametersOf(const Kernel& kernel, const std::vector<Binding>& arrays, size_t sizes) const
+    {
+        const auto typeOf = [&](Binding array) { return plan_.typeOf(array) == Type::Real ? "float" : "int"; };
+        std::string parameters;
+        for (size_t i = 0; i < kernel.operands.size(); ++i)
+            parameters += fmt::format("const {}* {}, ", typeOf(arrays[i]), kernel.operands[i].name);
+        parameters += fmt::format("{}* {}", typeOf(arrays.back()), Kernel::output);
+        for (size_t i = 0; i < sizes; ++i)
+            parameters += fmt::format(", int size{}", i);
+        return parameters;
+    }
+
     std::string pointerTo(Binding array)
     {
         const std::string floats =
@@ -104,11 +126,11 @@ private:
                       "float* arena;\n// These follow from the model's open sizes. model.mjs has their formulas.\n"
                       "int sizes[{}];\nint offsets[{}];",
                       plan_.sizes.entries().size(), plan_.places.size())
-                : fmt::format("alignas(64) float arena[{}];", length(plan_.arenaBytes));
+                : fmt::format("alignas(64) float arena[{}];", length(plan_.arenaBytes) + arenaMargin);
         return fmt::format(
             R"(// A kernel for each distinct step of the model, and then the sequence of their calls. {} compiles this file to
 // WebAssembly, and model.h says how to use it natively.
-#define AXISCOPE_LONGEST_SUM {}{}
+#define AXISCOPE_LONGEST_SUM {}
 
 #include "model.h"
 
@@ -120,7 +142,7 @@ alignas(64) float weights[{}];
 // All variables lie here. One that is no longer needed leaves its place to others.
 {}
 )",
-            scriptName, longestSum_, plan_.sizes.isOpen() ? "\n#define AXISCOPE_OPEN_SIZES" : "",
+            scriptName, longestSum_,
             join(headers_, "", [](const std::string& header) { return "#include \"library/" + header + "\"\n"; }),
             length(plan_.weightBytes), arena);
     }
@@ -162,11 +184,8 @@ alignas(64) float weights[{}];
     }
 
     /// What network.mjs calls for each choice of sizes.
-    std::string resizing()
+    std::string resizing() const
     {
-        headers_.insert("products.h");
-        const std::string sums =
-            join(openSums_, "", [](const std::string& sum) { return "    makeScratchFor(" + sum + ");\n"; });
         return fmt::format(R"(
 MODEL_API int* model_sizes()
 {{
@@ -178,17 +197,14 @@ MODEL_API int* model_offsets()
     return axiscope::offsets;
 }}
 
-/// Once those two are filled in: puts the `length` values of the arena at `memory`, and returns how many more must
-/// follow them.
-MODEL_API int model_place(float* memory, int length)
+/// Once those two are filled in: puts the arena at `memory`.
+MODEL_API void model_place(float* memory)
 {{
     using namespace axiscope;
     arena = memory;
-    scratch = memory + length;
-{}{}    return scratchSize;
-}}
+{}}}
 )",
-                           portPlacing_, sums);
+                           portPlacing_);
     }
 
     std::string interface()
@@ -228,9 +244,8 @@ int model_run()
     FastLayers layers_;
     Definitions definitions_;
     std::vector<std::pair<std::string, NodeId>> calls_;
-    std::set<std::string> headers_{"functions.h", "guards.h", "rare_functions.h"};
+    std::set<std::string> headers_{"functions.h", "guards.h", "rare_functions.h", "threads.h"};
     int64_t longestSum_ = 1;
-    std::set<std::string> openSums_;
     std::string portPlacing_;
 };
 

@@ -119,7 +119,8 @@ TiledProduct ofProduct(const Plan::Step& step, const Layer& layer)
 
 std::optional<TiledProduct> TiledProduct::of(const Plan::Step& step)
 {
-    if (!step.layer || (step.layer->kind != Layer::Kind::Convolution && step.layer->kind != Layer::Kind::Product))
+    if (!step.layer || step.kernel.type != Type::Real ||
+        (step.layer->kind != Layer::Kind::Convolution && step.layer->kind != Layer::Kind::Product))
         return std::nullopt;
     const TiledProduct product =
         step.layer->kind == Layer::Kind::Product ? ofProduct(step, *step.layer) : ofConvolution(step, *step.layer);

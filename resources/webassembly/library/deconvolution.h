@@ -19,9 +19,9 @@ inline Axis phaseOf(const Axis& axis, int phase)
             .blind = hasFewerTaps};
 }
 
-/// The window has no dilation, and its padding is cropped from the output. `packed` has filters for each phase in
+/// The window has no dilation, and its padding is cropped from the output. There are filters for each phase in
 /// turn, as `convolve` wants them: that phase's taps in reverse, after zeros if it has fewer than another.
-AXISCOPE_SHARED void deconvolve(const Window& window, Convolution convolution, const float* input, const float* packed,
+AXISCOPE_SHARED void deconvolve(const Window& window, Convolution convolution, const float* input, Packed filters,
                                 Epilogue epilogue)
 {
     const Axis &depth = window.depth, &height = window.height, &width = window.width;
@@ -45,9 +45,9 @@ AXISCOPE_SHARED void deconvolve(const Window& window, Convolution convolution, c
                 done += rows;
             }
         };
-        convolve(part, convolution, input, packed, Epilogue::ofBlocks(spread));
-        const auto [filters, groups] = convolution;
-        packed += groups * packedSize(part.taps() * window.channels / groups, filters / groups);
+        convolve(part, convolution, input, filters, spread);
+        const int groups = convolution.groups;
+        filters.values += groups * Packed::sizeOf(part.taps() * window.channels / groups, convolution.filters / groups);
     }
 }
 

@@ -6,11 +6,8 @@
 
 namespace axiscope {
 
-template <class To, class From>
-To bitsAs(From value)
-{
-    return __builtin_bit_cast(To, value);
-}
+/// Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
+constexpr float rounder = 12582912.0f;
 
 /// Applies a function of floats to each lane.
 template <class Function, class... Vectors>
@@ -19,57 +16,81 @@ Vector eachLane(Function function, Vectors... x)
     return Vector{function(x[0]...), function(x[1]...), function(x[2]...), function(x[3]...)};
 }
 
-/// c0 + c1 x + c2 x^2 + ...
-template <class Value, class Number, class... Numbers>
-AXISCOPE_INLINE Value polynomial([[maybe_unused]] Value x, Number first, Numbers... rest)
-{
-    if constexpr (sizeof...(rest) == 0)
-        return Value{} + first;
-    else
-        return first + x * polynomial(x, rest...);
-}
+// These are instructions of WebAssembly.
+#ifdef __wasm__
+#define AXISCOPE_ON_LANES(x, ofFloat, instruction) __builtin_wasm_##instruction##_f32x4(x)
+#else
+#define AXISCOPE_ON_LANES(x, ofFloat, instruction) eachLane([](float lane) { return ofFloat(lane); }, x)
+#endif
+#define AXISCOPE_BUILT_IN(name, ofFloat, instruction)                                                                  \
+    inline float name(float x)                                                                                         \
+    {                                                                                                                  \
+        return ofFloat(x);                                                                                             \
+    }                                                                                                                  \
+    inline Vector name(Vector x)                                                                                       \
+    {                                                                                                                  \
+        return AXISCOPE_ON_LANES(x, ofFloat, instruction);                                                             \
+    }
+AXISCOPE_BUILT_IN(abs, __builtin_fabsf, abs)
+AXISCOPE_BUILT_IN(sqrt, __builtin_sqrtf, sqrt)
+AXISCOPE_BUILT_IN(floor, __builtin_floorf, floor)
+AXISCOPE_BUILT_IN(ceil, __builtin_ceilf, ceil)
+AXISCOPE_BUILT_IN(trunc, __builtin_truncf, trunc)
+AXISCOPE_BUILT_IN(roundToEven, __builtin_rintf, nearest)
 
-inline Vector abs(Vector x)
+/// c0 + c1 x + c2 x^2 + ...
+template <Number First, Number... Rest>
+AXISCOPE_INLINE Vector polynomial([[maybe_unused]] Vector x)
 {
-    return bitsAs<Vector>(bitsAs<Integers>(x) & 0x7fffffff);
+    if constexpr (sizeof...(Rest) == 0)
+        return constant<First>;
+    else
+        return constant<First> + x * polynomial<Rest...>(x);
 }
 
 inline Vector withSignOf(Vector sign, Vector magnitude)
 {
-    return bitsAs<Vector>(bitsAs<Integers>(magnitude) | (bitsAs<Integers>(sign) & ~0x7fffffff));
+    return bitsAs<Vector>(bitsAs<Integers>(magnitude) | (bitsAs<Integers>(sign) & bitsAs<Integers>(constant<-0.0f>)));
 }
 
-/// e^x as 2^exponent (1 + fraction).
+/// e^x as 2^n (1 + fraction).
 struct Power {
+    /// Its low bits are n + 254.
     Integers exponent;
     Vector fraction;
 
-    explicit Power(Vector x)
+    AXISCOPE_INLINE explicit Power(Vector x)
     {
-        // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
-        const Vector magic = splat(12582912.0f), shifted = x * 1.44269504f + magic, n = shifted - magic;
+        const Vector shifted = x * constant<1.44269504f> + constant<rounder + 254>,
+                     n = shifted - constant<rounder + 254>;
         // log 2 in two parts, of which the first has few enough bits for an exact product.
-        const Vector r = x - n * (355.0f / 512) + n * 2.12194440e-4f;
-        exponent = bitsAs<Integers>(shifted) - bitsAs<Integers>(magic);
-        fraction = r + r * r * polynomial(r, 1 / 2.0f, 1 / 6.0f, 1 / 24.0f, 1 / 120.0f, 1 / 720.0f, 1 / 5040.0f);
+        const Vector r = x - n * constant<355.0f / 512> + n * constant<2.12194440e-4f>, square = r * r;
+        exponent = bitsAs<Integers>(shifted);
+        // A minimax fit. Its even and odd terms don't wait for each other.
+        fraction = r + square * (polynomial<0.499999982f, 0.0416672004f, 0.00138825181f>(square) +
+                                 r * polynomial<0.166665435f, 0.00836653829f>(square));
     }
 
-    static Vector twoTo(Integers n) { return bitsAs<Vector>(((n + 127) & 255) << 23); }
+    /// In two steps, since 2^n may be no normal float where the result is a float.
+    AXISCOPE_INLINE Vector times(Vector x) const
+    {
+        const Integers half = exponent >> 1 << 23;
+        return x * bitsAs<Vector>(half) * bitsAs<Vector>((exponent << 23) - half);
+    }
 
-    /// In two steps, since 2^exponent may be no normal float where the result is a float.
-    Vector value() const { return (1.0f + fraction) * twoTo(exponent >> 1) * twoTo(exponent - (exponent >> 1)); }
+    AXISCOPE_INLINE Vector value() const { return times(constant<1.0f> + fraction); }
 };
 
-inline Vector exp(Vector x)
+AXISCOPE_INLINE Vector exp(Vector x)
 {
-    return Power(min(max(x, splat(-104)), splat(89))).value();
+    return Power(atMost(atLeast(x, constant<-104.0f>), constant<89.0f>)).value();
 }
 
 inline Vector expm1(Vector x)
 {
-    const Power power(min(max(x, splat(-20)), splat(89)));
-    const Vector scale = Power::twoTo(power.exponent);
-    return x > 20.0f ? power.value() : scale * power.fraction + (scale - 1.0f);
+    const Power power(atMost(atLeast(x, constant<-20.0f>), constant<89.0f>));
+    const Vector scale = power.times(constant<1.0f>);
+    return x > constant<20.0f> ? power.value() : scale * power.fraction + (scale - constant<1.0f>);
 }
 
 inline Vector log(Vector x)
@@ -78,11 +99,11 @@ inline Vector log(Vector x)
     constexpr int rootOfHalf = 0x3f3504f3;
     const Integers subnormal = x < 0x1p-126f;
     const Integers bits = bitsAs<Integers>(abs(subnormal ? x * 0x1p23f : x)) - rootOfHalf;
-    const Vector n = __builtin_convertvector((bits >> 23) - (subnormal & 23), Vector);
+    const Vector n = toReals((bits >> 23) - (subnormal & 23));
     const Vector f = bitsAs<Vector>((bits & 0x7fffff) + rootOfHalf) - 1.0f;
     // log(1 + f) = 2 atanh(s), and 2 s = f - s f.
     const Vector s = f / (2.0f + f), square = s * s;
-    const Vector rest = f - s * (f - square * polynomial(square, 2 / 3.0f, 2 / 5.0f, 2 / 7.0f, 2 / 9.0f));
+    const Vector rest = f - s * (f - square * polynomial<2 / 3.0f, 2 / 5.0f, 2 / 7.0f, 2 / 9.0f>(square));
     const Vector finite = n * (355.0f / 512) + (rest - n * 2.12194440e-4f);
     return x > 0.0f ? (x == infinity ? x : finite) : (x == 0.0f ? splat(-infinity) : splat(notANumber));
 }
@@ -96,32 +117,35 @@ inline Vector log1p(Vector x)
 
 inline Vector tanh(Vector x)
 {
-    const Vector grown = expm1(2.0f * min(abs(x), splat(10)));
-    return withSignOf(x, grown / (grown + 2.0f));
+    const Vector size = atMost(abs(x), constant<10.0f>), grown = expm1(size + size);
+    return withSignOf(x, grown / (grown + constant<2.0f>));
 }
 
 inline Vector erf(Vector x)
 {
     // Chebyshev fits of erf(a) / a up to 1, and of log(erfc(a)) from there to 4.
-    const Vector a = min(abs(x), splat(4));
-    const Vector near = a + a * polynomial(a * a, 0.12837917f, -0.376126267f, 0.112835947f, -0.026854212f,
-                                           0.00518908742f, -0.000801686429f, 7.87587506e-5f);
-    const Vector far = 1.0f - exp(polynomial(a - 1.0f, -1.84960584f, -2.63895347f, -0.843204155f, -0.0413113347f,
-                                             0.00973253801f, -0.00180944884f, 0.00022403049f, -1.32723618e-5f));
-    return withSignOf(x, a < 1.0f ? near : far);
+    const Vector a = atMost(abs(x), constant<4.0f>), one = constant<1.0f>;
+    const Vector near = a + a * polynomial<0.12837917f, -0.376126267f, 0.112835947f, -0.026854212f, 0.00518908742f,
+                                           -0.000801686429f, 7.87587506e-5f>(a * a);
+    const Vector far = one - Power(polynomial<-1.84960584f, -2.63895347f, -0.843204155f, -0.0413113347f, 0.00973253801f,
+                                              -0.00180944884f, 0.00022403049f, -1.32723618e-5f>(a - one))
+                                 .value();
+    return withSignOf(x, a < one ? near : far);
 }
 
 inline Vector erfc(Vector x)
 {
     // A least-squares fit of erfc(a) exp(a^2) / t. From 10.2 on, erfc is 0.
-    const Vector a = min(abs(x), splat(11)), t = 2.0f / (2.0f + a);
-    const Vector scaled = t * polynomial(t - 0.5f, 0.510791361f, 0.68716085f, 0.558939099f, 0.145749763f, -0.171870723f,
-                                         -0.103148878f, 0.0954743475f, 0.0490461774f, -0.0601549409f);
+    const Vector two = constant<2.0f>, a = atMost(abs(x), constant<11.0f>), t = two / (two + a);
+    const Vector u = t - constant<0.5f>, uu = u * u;
+    const Vector scaled = t * (constant<0.510791361f> +
+                               u * (polynomial<0.68716085f, 0.145749763f, -0.103148878f, 0.0490461774f>(uu) +
+                                    u * polynomial<0.558939099f, -0.171870723f, 0.0954743475f, -0.0601549409f>(uu)));
     // exp would magnify the rounding error of the square. The upper 12 bits of a have an exact one.
-    const Vector square = a * a, upper = bitsAs<Vector>(bitsAs<Integers>(a) & ~0xfff);
+    const Vector square = a * a, upper = bitsAs<Vector>(bitsAs<Integers>(a) >> 12 << 12);
     const Vector lost = (upper * upper - square) + (a - upper) * (a + upper);
-    const Vector tail = (scaled - scaled * lost) * exp(-square);
-    return x < 0.0f ? 2.0f - tail : tail;
+    const Vector tail = (scaled - scaled * lost) * Power(-square).value();
+    return x < 0.0f ? two - tail : tail;
 }
 
 /// Drops the last bits of the significand. A tie goes to the even neighbour.
@@ -160,25 +184,15 @@ AXISCOPE_FROM_VECTORS(erfc)
 AXISCOPE_FROM_VECTORS(roundToBfloat16)
 AXISCOPE_FROM_VECTORS(roundToFloat16)
 
-// These are instructions of WebAssembly.
-#define AXISCOPE_BUILT_IN(name, builtIn)                                                                               \
-    inline float name(float x)                                                                                         \
-    {                                                                                                                  \
-        return builtIn(x);                                                                                             \
-    }                                                                                                                  \
-    inline Vector name(Vector x)                                                                                       \
-    {                                                                                                                  \
-        return eachLane([](float lane) { return builtIn(lane); }, x);                                                  \
-    }
-AXISCOPE_BUILT_IN(sqrt, __builtin_sqrtf)
-AXISCOPE_BUILT_IN(floor, __builtin_floorf)
-AXISCOPE_BUILT_IN(ceil, __builtin_ceilf)
-AXISCOPE_BUILT_IN(trunc, __builtin_truncf)
-AXISCOPE_BUILT_IN(roundToEven, __builtin_rintf)
-
-inline float abs(float x)
+/// Truncates what lies within 2^22 of 0, and gives 0 for NaN.
+inline Integers smallInteger(Vector x)
 {
-    return __builtin_fabsf(x);
+    return (bitsAs<Integers>(trunc(x) + constant<rounder>) - bitsAs<Integers>(constant<rounder>)) & (x == x);
+}
+
+inline int smallInteger(float x)
+{
+    return smallInteger(splat(x))[0];
 }
 
 inline int abs(int x)

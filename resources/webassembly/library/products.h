@@ -1,147 +1,148 @@
-// Matrix products. The right matrix is packed in panels of eight columns, [panel][depth][8], with zeros after the
-// last column, so that the innermost loop reads it in sequence.
+// Matrix products. They are cut into parts for the threads, those into blocks for the cache, and those into panels.
 #pragma once
 
 #include "blocks.h"
+#include "tiles.h"
 
 namespace axiscope {
 
-constexpr int panelWidth = 2 * lanes;
-/// Eight sums, two vectors of the panel, a factor and a product fit in the 14 registers that V8 has on x86-64.
-constexpr int tileRows = 4;
-constexpr int blockColumns = 64;
-constexpr int blockRows = blockSize / blockColumns;
+/// So many terms are added at a time, so that a panel stays in the first-level cache.
+constexpr int panelDepth = sizeof(Workspace::panel) / sizeof(float) / panelWidth;
 
-/// For an operand that has to be rearranged first. A quarter of a second-level cache, unless one panel needs more.
-constexpr int leastScratchSize = max(32768, panelWidth* longestSum);
-#ifdef AXISCOPE_OPEN_SIZES
-/// A product's depth may then be any size, and 0 too.
-constexpr bool hasOpenSizes = true;
-inline int scratchSize = leastScratchSize;
-inline float* scratch;
-
-inline void makeScratchFor(int depth)
-{
-    scratchSize = max(scratchSize, panelWidth * depth);
-}
-#else
-constexpr bool hasOpenSizes = false;
-constexpr int scratchSize = leastScratchSize;
-alignas(64) inline float scratch[scratchSize];
-#endif
-
-constexpr int packedSize(int depth, int columns)
-{
-    return (columns + panelWidth - 1) / panelWidth * panelWidth * depth;
-}
-
-/// Some rows of the left matrix times one panel, with the sums in registers.
-template <int Rows>
-struct Tile {
-    static constexpr int steps = 4;
-    const float* left[Rows];
-    const float* panel;
-    int depth;
-    Vector sums[Rows][2];
-
-    /// Adds the next terms, and returns whether more remain. Since it can stop after each step, clang won't move the
-    /// arithmetic behind the loads of all the steps, for which there are too few registers.
-    template <int Step = 0>
-    AXISCOPE_INLINE bool advance()
-    {
-        const Vector low = load(panel + Step * panelWidth), high = load(panel + Step * panelWidth + lanes);
-#pragma GCC unroll 4
-        for (int row = 0; row < Rows; ++row) {
-            const Vector factor = splat(left[row][Step]);
-            sums[row][0] += factor * low;
-            sums[row][1] += factor * high;
-        }
-        if (depth == Step + 1)
-            return false;
-        if constexpr (Step + 1 < steps)
-            return advance<Step + 1>();
-        depth -= steps;
-        pin(panel += steps * panelWidth);
-#pragma GCC unroll 4
-        for (int row = 0; row < Rows; ++row)
-            pin(left[row] += steps);
-        return true;
-    }
-};
-
-template <int Rows>
-AXISCOPE_INLINE void multiplyTile(const float* left, const float* panel, int depth, float* result)
-{
-    Tile<Rows> tile{{}, panel, depth, {}};
-#pragma GCC unroll 4
-    for (int row = 0; row < Rows; ++row)
-        tile.left[row] = left + row * depth;
-    while ((!hasOpenSizes || depth > 0) && tile.advance()) {
-    }
-    pin(result);
-#pragma GCC unroll 4
-    for (int row = 0; row < Rows; ++row) {
-        store(result + row * blockColumns, tile.sums[row][0]);
-        store(result + row * blockColumns + lanes, tile.sums[row][1]);
-    }
-}
-
-AXISCOPE_SHARED void multiplyPanel(const float* left, int rows, const float* panel, int depth, float* result)
-{
-    int row = 0;
-    for (; row + tileRows <= rows; row += tileRows)
-        multiplyTile<tileRows>(left + row * depth, panel, depth, result + row * blockColumns);
-    for (; row < rows; ++row)
-        multiplyTile<1>(left + row * depth, panel, depth, result + row * blockColumns);
-}
-
-/// [rows][depth] times [depth][columns], with a depth of at least 1 unless the sizes are open.
+/// [rows][depth] times [depth][columns], for each of the matrices of a batch or of a convolution's groups.
 struct Product {
     int rows, depth, columns;
-    /// Where it lies in the layer's result, which may have several groups or batches.
-    int firstRow = 0, firstColumn = 0;
+    int matrices = 1;
 };
 
-AXISCOPE_SHARED void multiply(const Product& product, const float* left, const float* packed, Epilogue epilogue)
+/// What one task computes.
+struct Part {
+    int matrix;
+    int firstRow, rows;
+    int firstColumn, columns;
+};
+
+/// Where a matrix of results goes, and where it lies in the layer's.
+struct Destination {
+    Epilogue epilogue;
+    int row, column;
+};
+
+/// The rows of a block for which the scratch memory has room, with some to spare.
+constexpr int rowsInScratch(int depth)
 {
-    const int depth = product.depth;
-    for (int row = 0; row < product.rows; row += blockRows) {
-        const int rows = min(blockRows, product.rows - row);
-        for (int column = 0; column < product.columns; column += blockColumns) {
-            const int columns = min(blockColumns, product.columns - column);
-            for (int at = 0; at < columns; at += panelWidth)
-                multiplyPanel(left + row * depth, rows, packed + (column + at) * depth, depth, blockValues + at);
-            epilogue({product.firstRow + row, rows, product.firstColumn + column, columns, blockColumns});
-        }
-    }
+    return min(blockRows, scratchSize / (depth + 4 * lanes));
 }
+
+AXISCOPE_SHARED void forEachPart(const Product& product, int mostRows, Function<void(const Part&, Workspace&)> work)
+{
+    // A whole cache line, so that no two threads write to one.
+    constexpr int unit = 2 * panelWidth;
+    const int rows = product.rows, columns = product.columns, matrices = product.matrices;
+    if (rows == 0 || columns == 0 || matrices == 0)
+        return;
+    // With few rows, the time goes into reading the right matrix.
+    const int tasks = tasksFor((rows + 4.0f) * product.depth * columns * matrices / 8);
+    const int down = partsOf(rows, mostRows), across = min(partsOf(tasks, matrices * down), partsOf(columns, unit));
+    const int count = matrices * down * across;
+    runTasks(count, tasks > 1 && count > 1, [&](int i, Workspace& workspace) {
+        // Groups lie side by side, so they take turns while their rows are in the cache.
+        const int x = i % across, matrix = i / across % matrices, y = i / across / matrices;
+        const int row = cutAt(y, down, rows, 1), column = cutAt(x, across, columns, unit);
+        work({matrix, row, cutAt(y + 1, down, rows, 1) - row, column, cutAt(x + 1, across, columns, unit) - column},
+             workspace);
+    });
+}
+
+/// A right matrix that was packed at export, as [panel][depth][8] with zeros after the last column.
+struct Packed {
+    const float* values;
+
+    static constexpr int sizeOf(int depth, int columns) { return partsOf(columns, panelWidth) * panelWidth * depth; }
+
+    const float* panel(const Product& product, int column, int first, int /*depth*/, float* /*room*/) const
+    {
+        return values + column * product.depth + first * panelWidth;
+    }
+};
 
 /// A matrix whose element (i, j) is `values[i * rowStride + j * columnStride]`.
 struct Matrix {
     const float* values;
     int rowStride, columnStride;
+
+    /// Copies some of its rows and columns to where rows are `stride` apart.
+    AXISCOPE_SHARED void copy(int firstRow, int rows, int firstColumn, int columns, float* to, int stride) const
+    {
+        const int down = rowStride, across = columnStride;
+        const float* from = values + firstRow * down + firstColumn * across;
+        for (; rows > 0; --rows, from += down, to += stride) {
+            int i = 0;
+            for (const float* at = from; i + lanes <= columns; i += lanes, at += lanes * across)
+                store(to + i, across == 1 ? load(at) : Vector{at[0], at[across], at[2 * across], at[3 * across]});
+            for (; i < columns; ++i)
+                to[i] = from[i * across];
+        }
+    }
+
+    /// As a right matrix, it is packed while running, as in attention.
+    const float* panel(const Product& product, int column, int first, int depth, float* room) const
+    {
+        // What an earlier layer left there might be subnormal, and slow.
+        const int columns = min(panelWidth, product.columns - column);
+        if (columns < panelWidth)
+            __builtin_memset(room, 0, depth * panelWidth * sizeof(float));
+        copy(first, depth, column, columns, room, panelWidth);
+        return room;
+    }
 };
 
-AXISCOPE_SHARED void packPanel(Matrix from, int depth, int columns, float* panel)
+/// `left` has the part's rows, without gaps.
+template <class Right>
+AXISCOPE_SHARED void multiplyPart(const Product& product, const Part& part, const float* left, const Right& right,
+                                  Workspace& workspace, const Destination& to)
 {
-    for (int k = 0; k < depth; ++k, from.values += from.rowStride, panel += panelWidth) {
-        for (int column = 0; column < panelWidth; ++column)
-            panel[column] = column < columns ? from.values[column * from.columnStride] : 0;
+    if (product.depth == 0)
+        __builtin_memset(workspace.block, 0, sizeof workspace.block);
+    for (int column = part.firstColumn, end = column + part.columns; column < end; column += blockColumns) {
+        const int columns = min(blockColumns, end - column);
+        for (int first = 0; first < product.depth; first += panelDepth) {
+            const int depth = min(panelDepth, product.depth - first);
+            for (int at = 0; at < columns; at += panelWidth) {
+                const float* panel = right.panel(product, column + at, first, depth, workspace.panel);
+                multiplyPanel({left + first, product.depth, part.rows, panel, depth, workspace.block + at, blockColumns,
+                               first > 0},
+                              product.rows);
+            }
+        }
+        to.epilogue({to.row + part.firstRow, part.rows, to.column + column, columns, blockColumns, workspace.block});
     }
 }
 
-/// For a right matrix that is not known at export, as in attention. It is packed here, a part at a time.
-AXISCOPE_SHARED void multiply(const Product& product, const float* left, const Matrix& right, Epilogue epilogue)
+/// Where the two operands of one of a batch's products begin.
+struct Offsets {
+    int left, right;
+};
+constexpr auto noBatch = [](int /*matrix*/) { return Offsets{}; };
+
+/// A left matrix that is transposed must be no deeper than `longestSum`.
+template <class Right>
+AXISCOPE_SHARED void multiply(const Product& product, const Matrix& left, const Right& right, Epilogue epilogue,
+                              Function<Offsets(int matrix)> offsetsOf = noBatch)
 {
-    const int most = scratchSize / (hasOpenSizes ? max(product.depth, 1) : product.depth) / panelWidth * panelWidth;
-    for (int first = 0; first < product.columns; first += most) {
-        const int columns = min(most, product.columns - first);
-        for (int at = 0; at < columns; at += panelWidth) {
-            const Matrix part{right.values + (first + at) * right.columnStride, right.rowStride, right.columnStride};
-            packPanel(part, product.depth, columns - at, scratch + at * product.depth);
-        }
-        multiply({product.rows, product.depth, columns, product.firstRow, first}, left, scratch, epilogue);
-    }
+    const int depth = product.depth, mostRows = depth <= longestSum ? rowsInScratch(depth) : blockRows;
+    forEachPart(product, mostRows, [&](const Part& part, Workspace& workspace) {
+        const Offsets offsets = offsetsOf(part.matrix);
+        const Matrix rows{left.values + offsets.left + part.firstRow * left.rowStride, left.rowStride,
+                          left.columnStride};
+        const bool isDense = rows.columnStride == 1 && rows.rowStride == depth;
+        if (!isDense)
+            rows.copy(0, part.rows, 0, depth, workspace.scratch, depth);
+        Right own = right;
+        own.values += offsets.right;
+        multiplyPart(product, part, isDense ? rows.values : workspace.scratch, own, workspace,
+                     {epilogue, part.matrix * product.rows, 0});
+    });
 }
 
 } // namespace axiscope

@@ -11,6 +11,16 @@ namespace precise {
 constexpr double pi = 3.14159265358979323846;
 constexpr double logOfTwo = 0.69314718055994530942;
 
+/// c0 + c1 x + c2 x^2 + ...
+template <class... Doubles>
+AXISCOPE_INLINE double polynomial([[maybe_unused]] double x, double first, Doubles... rest)
+{
+    if constexpr (sizeof...(rest) == 0)
+        return first;
+    else
+        return first + x * polynomial(x, rest...);
+}
+
 /// x + x^3 sign / 3 + x^5 / 5 + ..., for a small x: atanh with the sign 1, and atan with -1.
 inline double oddSeries(double x, double sign)
 {

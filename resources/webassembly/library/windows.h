@@ -118,26 +118,25 @@ struct Convolution {
     int filters, groups;
 };
 
-/// Multiplies patches, a cache's worth at a time, by the filters. Those of each group are a packed matrix with a row
-/// for each tap and input channel of the group.
-AXISCOPE_SHARED void convolve(const Window& window, Convolution convolution, const float* input, const float* packed,
+/// Multiplies patches, a cache's worth at a time, by the filters. Those of each group are a matrix, `Packed` or
+/// `Bytes`, with a row for each tap and input channel of the group.
+template <class Right>
+AXISCOPE_SHARED void convolve(const Window& window, Convolution convolution, const float* input, Right filters,
                               Epilogue epilogue)
 {
-    const auto [filters, groups] = convolution;
-    const int channels = window.channels / groups, columns = filters / groups, length = window.taps() * channels;
-    const int most = min(scratchSize / length / tileRows * tileRows, blockRows);
-    for (int first = 0; first < window.pixels(); first += most) {
-        const int rows = min(most, window.pixels() - first);
-        for (int group = 0; group < groups; ++group) {
-            for (int row = 0; row < rows;) {
-                const Run run = runAt(window, first + row, rows - row);
-                gatherPatches(window, run, input + group * channels, channels, scratch + row * length);
-                row += run.pixels;
-            }
-            multiply({rows, length, columns, first, group * columns}, scratch,
-                     packed + group * packedSize(length, columns), epilogue);
+    const int channels = window.channels / convolution.groups, length = window.taps() * channels;
+    const Product product{window.pixels(), length, convolution.filters / convolution.groups, convolution.groups};
+    forEachPart(product, rowsInScratch(length), [&](const Part& part, Workspace& workspace) {
+        const int group = part.matrix;
+        for (int row = 0; row < part.rows;) {
+            const Run run = runAt(window, part.firstRow + row, part.rows - row);
+            gatherPatches(window, run, input + group * channels, channels, workspace.scratch + row * length);
+            row += run.pixels;
         }
-    }
+        Right right = filters;
+        right.values += group * Right::sizeOf(length, product.columns);
+        multiplyPart(product, part, workspace.scratch, right, workspace, {epilogue, 0, group * product.columns});
+    });
 }
 
 } // namespace axiscope
