@@ -1,5 +1,7 @@
 #include "tests/support/backend_cases.h"
 
+#include "core/backends/plan/size_inference.h"
+#include "core/run/input_space.h"
 #include "core/support/text.h"
 #include "tests/support/case_files.h"
 
@@ -75,6 +77,47 @@ std::vector<BackendCase> backendCases(const std::vector<std::string>& files)
         }
     }
     return cases;
+}
+
+std::vector<OpenCase> openCases()
+{
+    const QRegularExpression sizesLine("\nsizes (.*)");
+    std::vector<OpenCase> cases;
+    for (const QString& text : casesIn(sourcePath("tests/data/backends/open.txt"))) {
+        const QString body = QString(text).remove(sizesLine).section('\n', 1);
+        OpenCase& added = cases.emplace_back(
+            OpenCase{text.section('\n', 0, 0).toStdString(), graphOf(spelledOut(body).toStdString())});
+        for (const QString& choice : sizesLine.match(text).captured(1).split(", ")) {
+            Browser::Round& round = added.rounds.emplace_back();
+            for (const QString& size : choice.split(' '))
+                round.sizes[size.section('=', 0, 0).toStdString()] = size.section('=', 1).toInt();
+            NamedTensors feeds;
+            for (const VariableId id : added.graph.body().inputs) {
+                const Variable& input = added.graph.variable(id);
+                const Dims dims = InputSpace::dimsOf({.shape = input.info.shape.value()}, round.sizes);
+                round.inputs.push_back(feeds[input.name] = randomTensor(input.info.type, dims, feeds.size()));
+            }
+            std::ranges::copy(runGraph(added.graph, feeds), std::back_inserter(added.expected));
+        }
+    }
+    return cases;
+}
+
+OpenCase opened(const BackendCase& sample)
+{
+    OpenCase result{sample.name, sample.graph, {{{}, sample.inputs()}}, runGraph(sample.graph, sample.feeds)};
+    for (const VariableId id : sample.graph.body().inputs) {
+        Variable input = sample.graph.variable(id);
+        for (Extent& extent : input.info.shape.value()) {
+            const std::string name = fmt::format("s{}", extent.number());
+            result.rounds[0].sizes[name] = extent.number();
+            extent = Extent::symbol(name);
+        }
+        input.declared = nullptr;
+        result.graph.put(input);
+    }
+    result.graph = code::withInferredSizes(result.graph);
+    return result;
 }
 
 Graph randomNetwork(std::mt19937& random, size_t layers)

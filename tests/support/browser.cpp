@@ -18,6 +18,17 @@ QJsonArray spelled(const Tensor& tensor)
     return values;
 }
 
+QJsonObject spelledRound(const Browser::Round& round)
+{
+    QJsonObject sizes;
+    for (const auto& [name, size] : round.sizes)
+        sizes[name.c_str()] = static_cast<qint64>(size);
+    QJsonArray inputs;
+    for (const Tensor& input : round.inputs)
+        inputs.append(spelled(input));
+    return {{"sizes", sizes}, {"inputs", inputs}};
+}
+
 Tensor tensorOf(const QJsonObject& output)
 {
     Dims dims;
@@ -35,7 +46,13 @@ Tensor tensorOf(const QJsonObject& output)
 
 size_t Browser::add(const Path& folder, const std::vector<Tensor>& inputs, const std::string& script)
 {
-    jobs_.push_back({folder, inputs, script});
+    jobs_.push_back({folder, {{{}, inputs}}, script, {}});
+    return jobs_.size() - 1;
+}
+
+size_t Browser::addRounds(const Path& folder, const std::string& backend, const std::vector<Round>& rounds)
+{
+    jobs_.push_back({folder, rounds, {}, backend});
     return jobs_.size() - 1;
 }
 
@@ -43,16 +60,18 @@ std::vector<Browser::Result> Browser::run() const
 {
     QJsonArray jobs;
     for (const Job& job : jobs_) {
-        QJsonArray inputs;
-        for (const Tensor& input : job.inputs)
-            inputs.append(spelled(input));
-        jobs.append(
-            QJsonObject{{"folder", job.folder.filename().c_str()}, {"inputs", inputs}, {"script", job.script.c_str()}});
+        QJsonArray rounds;
+        std::ranges::transform(job.rounds, std::back_inserter(rounds), spelledRound);
+        jobs.append(QJsonObject{{"folder", job.folder.filename().c_str()},
+                                {"rounds", rounds},
+                                {"script", job.script.c_str()},
+                                {"backend", job.backend.c_str()}});
     }
     const Path root = scratch_.write("jobs.json", QJsonDocument(jobs).toJson().toStdString()).parent_path();
 
     QProcess node;
-    node.start("node", {sourcePath("tests/support/in_browser.mjs").c_str(), root.c_str()});
+    node.start("node",
+               {sourcePath("tests/support/in_browser.mjs").c_str(), root.c_str(), isIsolated_ ? "isolated" : "plain"});
     if (!node.waitForFinished(500'000) || node.exitCode() != 0) {
         node.terminate();
         node.waitForFinished();

@@ -1,3 +1,4 @@
+#include "core/model/export.h"
 #include "core/support/text.h"
 #include "tests/support/browser.h"
 #include "tests/support/case_files.h"
@@ -48,7 +49,76 @@ input right: f32[3, 4]
 input narrow: f32[3, 2]
 output aligned = concat(left, right, axis=1)
 output straddling = concat(narrow, left, narrow, axis=1)
+input standing: f32[2, 9, 13]
+output leaning = matmul(standing, odd, transpose_a=true)
+input rows: f32[3, 5, 37]
+output folds = softmax(rows)
 )";
+
+/// Layers that are large enough for Winograd's transforms and for several threads, with borders that cut squares.
+const char* const largeModel = R"(
+input image: f32[2, 13, 18, 68]
+weights w: [3, 3, 68, 20]
+weights b: [20]
+number eighth = 0.125
+small = mul(w, eighth)
+output same = conv(image, small, b, size=[3, 3], before=[1, 1], after=[1, 1], order=[N, H, W, C], filter_order=[KH, KW, I, O])
+output uneven = conv(image, small, size=[3, 3], before=[0, 2], order=[N, H, W, C], filter_order=[KH, KW, I, O])
+output strided = conv(image, small, size=[3, 3], stride=[2, 1], order=[N, H, W, C], filter_order=[KH, KW, I, O])
+weights own: [3, 3, 1, 68]
+output depthwise = conv(image, own, size=[3, 3], groups=68, order=[N, H, W, C], filter_order=[KH, KW, I, O])
+input tokens: f32[3, 110, 30]
+scores = matmul(tokens, tokens, transpose_b=true)
+shares = softmax(scores)
+output attended = matmul(shares, tokens)
+)";
+
+/// Integer layers, whose weights have no offset, one, and one for each column.
+std::string quantizedModel()
+{
+    std::mt19937 random(4);
+    const auto constant = [&](const char* name, const char* type, const Dims& dims) {
+        const int lowest = type[0] == 'i' ? -128 : 0;
+        return fmt::format("const {}: {}[{}] = [{}]\n", name, type, join(dims, ", "),
+                           join(sequence(0, elementCount(dims)), ", ",
+                                [&](int64_t) { return std::to_string(lowest + static_cast<int>(random() % 256)); }));
+    };
+    return constant("deep", "i8", {2100, 9}) + constant("wide", "u8", {21, 75}) + constant("zeros", "u8", {75}) +
+           constant("filters", "u8", {12, 3, 3, 3}) + R"(
+        number one = 1
+        const zero: u8[] = [131]
+        input a: u8[7, 2100]
+        da = dequantize(a, one, zero, to=i32)
+        ddeep = dequantize(deep, one, to=i32)
+        sums = matmul(da, ddeep)
+        output long = cast(sums, to=f32)
+        input b: i8[100, 21]
+        input given: i8[]
+        db = dequantize(b, one, given, to=i32)
+        dwide = dequantize(wide, one, zeros, axis=1, to=i32)
+        more = matmul(db, dwide)
+        output broad = cast(more, to=f32)
+        input c: u8[1, 6, 9, 9]
+        dc = dequantize(c, one, zero, to=f32)
+        number quarter = 0.25
+        dfilters = dequantize(filters, quarter, zero, to=f32)
+        output grouped = conv(dc, dfilters, size=[3, 3], before=[1, 1], after=[1, 1], groups=2)
+        again = conv(dc, dfilters, size=[3, 3], groups=2)
+        number coarse = 64
+        output requantized = quantize(again, coarse, zero, to=u8)
+    )";
+}
+
+/// Runs a model with several numbers of threads, and says how many it got and whether any bit of a result differs.
+const char* const threadsScript = R"(
+    const seen = new Set(), counts = [];
+    for (const threads of [1, 2, 5]) {
+      const model = await load({ threads });
+      counts.push(model.threads);
+      for (let run = 0; run < 20; run++) seen.add(Object.values(await model.run(feedsFor(model))).map((values) => new Int32Array(values.buffer)).join());
+      await model.dispose();
+    }
+    return `${counts} threads, ${seen.size} result`;)";
 
 /// Each has one to three spatial axes, and the cases come from one seed.
 std::string randomWindows(int count)
@@ -183,9 +253,9 @@ private Q_SLOTS:
     void usesTheLibrary()
     {
         const std::string source = InputFile(layersFolder_ / "model.cpp").readAll();
-        for (const char* part :
-             {"convolve(", "convolveDepthwise(", "deconvolve(", "+= lanes", "poolLargest(", "poolMean(", "multiply(",
-              "Matrix{", "Epilogue::of<Vector>", "Epilogue::of<float>", ".depth = {"})
+        for (const char* part : {"convolve(", "convolveDepthwise(", "deconvolve(", "+= lanes", "poolLargest(",
+                                 "poolMean(", "multiply(", "Matrix{", "finishing(finishFour, without)",
+                                 "finishing(finishFour, finishOne)", "fold<Fold::Sum>", ".depth = {"})
             QVERIFY2(source.find(part) != std::string::npos, part);
         // A kernel of the general kind would add up by itself.
         QVERIFY(source.find("sum +=") == std::string::npos);
@@ -234,6 +304,69 @@ private Q_SLOTS:
                               .c_str());
             }
         }
+    }
+
+    void runsWithAndWithoutThreadsAndRelaxedSimd_data()
+    {
+        QTest::addColumn<QString>("text");
+        QTest::addColumn<QString>("call");
+        QTest::addColumn<int>("calls");
+        QTest::addColumn<double>("tolerance");
+        QTest::newRow("reals") << largeModel << "convolve3x3(" << 2 << 1e-4;
+        QTest::newRow("bytes") << quantizedModel().c_str() << "Bytes{" << 4 << 0.0;
+    }
+
+    void runsWithAndWithoutThreadsAndRelaxedSimd()
+    {
+        QFETCH(QString, text);
+        QFETCH(QString, call);
+        QFETCH(int, calls);
+        QFETCH(double, tolerance);
+        const Graph graph = modelOf(text.toStdString());
+        Browser browser(true);
+        const Path folder = browser.newFolder();
+        writeLowered(graph, toolbox().target("webassembly"), {}, folder);
+        QCOMPARE(QString::fromStdString(InputFile(folder / "model.cpp").readAll()).count(call), calls);
+        const std::vector<Tensor> inputs = inputsOf(graph);
+        const size_t shared = browser.add(folder, inputs, threadsScript);
+        const size_t relaxed = browser.add(folder, inputs);
+        // From here on, the page has neither workers nor relaxed SIMD.
+        const std::string poorer = "Worker = function () { throw new Error(); }; WebAssembly.validate = () => false;";
+        const size_t alone = browser.add(folder, inputs, poorer + threadsScript);
+        const size_t plain = browser.add(folder, inputs);
+        const std::vector<Browser::Result> results = browser.run();
+
+        COMPARE_TEXT(results[shared].answer + results[shared].error, "1,2,5 threads, 1 result");
+        COMPARE_TEXT(results[alone].answer + results[alone].error, "1,1,1 threads, 1 result");
+        const std::vector<Tensor> expected = runGraph(graph);
+        for (const size_t job : {relaxed, plain}) {
+            COMPARE_TEXT(results[job].error, "");
+            QCOMPARE(results[job].outputs.size(), expected.size());
+            for (size_t i = 0; i < expected.size(); ++i)
+                COMPARE_TEXT(differences(results[job].outputs[i], expected[i].cast(exportedType(expected[i].type())),
+                                         tolerance, tolerance / 10),
+                             "");
+        }
+        const std::string inNode =
+            fmt::format("const {{ load }} = await import('./model.mjs'); await load({{ threads: 2 }});"
+                        "const feedsFor = ({{ inputs }}) => Object.fromEntries(inputs.map(({{ name, shape }}) => "
+                        "[name, Array.from({{ length: shape.reduce((a, b) => a * b, 1) }}, (_, i) => i * i % 101)]));"
+                        "console.log(await (async () => {{ {} }})());",
+                        threadsScript);
+        QCOMPARE(run("node", {"--input-type=module", "-e", inNode.c_str()}, folder), "1,2,5 threads, 1 result\n");
+    }
+
+    void anInfinityStaysWithinItsWindows()
+    {
+        const Graph graph = modelOf(largeModel);
+        std::vector<Tensor> inputs = inputsOf(graph);
+        std::vector<double> image = inputs[0].reals();
+        image[image.size() / 3] = HUGE_VAL;
+        inputs[0] = Tensor::of(inputs[0].dims(), image).cast(ElementType::Float32);
+        const Scratch scratch;
+        writeLowered(graph, toolbox().target("webassembly"), {}, scratch / "m");
+        COMPARE_TEXT(differences(runFolderInNode(scratch / "m", inputs)[0], runGraph(graph, {{"image", inputs[0]}})[0]),
+                     "");
     }
 
     void buildsNativelyBehindTheHeader()
