@@ -96,6 +96,17 @@ Expression errorFunction(Writer& code, const Expression& x, const Expression& /*
                   negatedIf(x < 0, 1 - call("erfc", {sizeOf(x)})));
 }
 
+Expression logistic(Writer& code, const Expression& x, const Expression& /*y*/)
+{
+    const Expression power = code.let("power", call("exp", {-call("abs", {x})}));
+    return select(x < 0, power, 1) / (1 + power);
+}
+
+Expression normalCdf(Writer& /*code*/, const Expression& x, const Expression& /*y*/)
+{
+    return 0.5 * call("erfc", {x * -std::sqrt(0.5)});
+}
+
 Expression signedPower(Writer& code, const Expression& x, const Expression& y)
 {
     const Expression size = code.let("size", sizeOf(x));
@@ -233,6 +244,8 @@ RoutineDefinitions elementaryFunctions()
         {"tanh", {"bounded_tanh", {Real}, boundedTanh}},
         {"erf", {"error_function", {Real}, errorFunction}},
         {"erfc", {"error_complement", {Real}, errorComplement}},
+        {"sigmoid", {"logistic", {Real}, logistic}},
+        {"normal_cdf", {"normal_cdf", {Real}, normalCdf}},
         {"pow", {"signed_power", {Real, Real}, signedPower}},
         {"two_over_pi", {"word_of_two_over_pi", {Integer}, wordOfTwoOverPi}},
         {"upper_product", {"upper_product", {Integer, Integer}, upperProduct}},

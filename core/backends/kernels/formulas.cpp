@@ -20,13 +20,6 @@ Expression softplus(const Expression& x)
     return max(x, 0) + of("log1p", of("exp", -of("abs", x)));
 }
 
-Expression sigmoid(Writer& code, const Expression& argument)
-{
-    const Expression x = code.let("value", argument);
-    const Expression power = code.let("power", of("exp", -of("abs", x)));
-    return select(x < 0, power, 1) / (1 + power);
-}
-
 Expression withSignOf(const Expression& x, const Expression& size)
 {
     return select(x < 0, -1.0, 1.0) * size;
@@ -52,7 +45,7 @@ Expression unaryFormula(Writer& code, const ops::Unary& op, const Expression& op
     case Ceil: case Floor: case Round:
         return once.type() == Type::Integer ? once : call(std::string(op.signature().name), {once});
     case Reciprocal: return divided(1.0, once);
-    case Sigmoid: return sigmoid(code, once);
+    case Sigmoid: return of("sigmoid", once);
     case HardSigmoid: return clamp(alpha * once + op.beta, 0, 1);
     case Affine: return alpha * once + op.beta;
     case ScaledTanh: return alpha * of("tanh", op.beta * once);
@@ -74,16 +67,16 @@ Expression unaryFormula(Writer& code, const ops::Unary& op, const Expression& op
     case Softsign: return with([&](X x) { return divided(x, 1 + size(x)); });
     case HardSwish: return with([&](X x) { return x * clamp(x / 6 + 0.5, 0, 1); });
     case Mish: return with([&](X x) { return x * of("tanh", softplus(x)); });
-    case Gelu: return with([&](X x) { return 0.5 * x * of("erfc", x * -std::sqrt(0.5)); });
+    case Gelu: return with([&](X x) { return x * of("normal_cdf", x); });
     case GeluTanh: return with([&](X x) {
         // (1 + tanh(u)) / 2 is sigmoid(2 u), which doesn't cancel.
         const Expression near = code.let("bounded", clamp(x, -20, 20));
-        return x * sigmoid(code, std::sqrt(8 / std::numbers::pi) * near * (1 + 0.044715 * near * near)); });
+        return x * of("sigmoid", std::sqrt(8 / std::numbers::pi) * near * (1 + 0.044715 * near * near)); });
     case LeakyRelu: return with([&](X x) { return select(x < 0, alpha * x, x); });
     case ThresholdedRelu: return with([&](X x) { return select(x > of("single", alpha), x, 0); });
     case Elu: return with([&](X x) { return select(x < 0, alpha * of("expm1", x), x); });
     case Celu: return with([&](X x) { return select(x < 0, alpha * of("expm1", divided(x, alpha)), x); });
-    case Swish: return with([&](X x) { return x * sigmoid(code, alpha * x); });
+    case Swish: return with([&](X x) { return x * of("sigmoid", alpha * x); });
     case Selu: return with([&](X x) { return op.beta * select(x < 0, alpha * of("expm1", x), x); });
     }
     // clang-format on

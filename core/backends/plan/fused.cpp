@@ -111,7 +111,9 @@ Proposal fuse(const Graph& graph, const Node& producer, const Node& reader, size
     if (knownShape(graph, between) != knownShape(graph, reader.output()))
         return NearMiss{"It stretches that result, which would have to be computed again and again.", producer.id};
     const auto [fused, inputs] = joined(producer, reader);
-    if (arrayCount(graph, inputs) > mostOperands || fused.parts().size() > mostParts)
+    // A cast is much simpler behind the clip of its quantization than at the start of another kernel.
+    if (arrayCount(graph, inputs) > mostOperands ||
+        fused.parts().size() > mostParts + (reader.op.is<ops::Cast>() ? 1 : 0))
         return NearMiss{"One kernel would have too many operands or parts.", producer.id};
     if (isInteger(graph.info(between).type) &&
         hidesGuardedIntegers(fused, graph.operands({.inputs = inputs, .outputs = reader.outputs})))

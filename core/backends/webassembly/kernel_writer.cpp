@@ -22,8 +22,9 @@ Language scalarLanguage()
     language.notANumber = "notANumber";
     language.spellings["is_nan"] = "isNan({0})";
     language.spellings["is_inf"] = "abs({0}) == infinity";
-    for (const std::string name : {"erf", "erfc"})
+    for (const std::string name : {"erf", "erfc", "sigmoid"})
         language.spellings[name] = name + "({0})";
+    language.spellings["normal_cdf"] = "normalCdf({0})";
     language.spellings["fmod"] = "fmod({0}, {1})";
     language.spellings["to_float16"] = "roundToFloat16({0})";
     language.spellings["to_bfloat16"] = "roundToBfloat16({0})";

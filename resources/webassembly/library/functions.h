@@ -1,5 +1,5 @@
 // The functions that activations are made of, on floats and on vectors. WebAssembly has no C library to take them from.
-// Each is within 3 units in the last place (erfc within 6), and treats NaN and the infinities as C does.
+// Those that C has are within 3 units in the last place (erfc within 6), and treat NaN and the infinities as it does.
 #pragma once
 
 #include "simd.h"
@@ -133,19 +133,50 @@ inline Vector erf(Vector x)
     return withSignOf(x, a < one ? near : far);
 }
 
+/// A least-squares fit of erfc(a) exp(a^2), for a from 0 to 11.
+AXISCOPE_INLINE Vector scaledErfc(Vector a)
+{
+    const Vector t = constant<2.0f> / (constant<2.0f> + a), u = t - constant<0.5f>, square = u * u;
+    return t * (constant<0.510791361f> +
+                u * (polynomial<0.68716085f, 0.145749763f, -0.103148878f, 0.0490461774f>(square) +
+                     u * polynomial<0.558939099f, -0.171870723f, 0.0954743475f, -0.0601549409f>(square)));
+}
+
 inline Vector erfc(Vector x)
 {
-    // A least-squares fit of erfc(a) exp(a^2) / t. From 10.2 on, erfc is 0.
-    const Vector two = constant<2.0f>, a = atMost(abs(x), constant<11.0f>), t = two / (two + a);
-    const Vector u = t - constant<0.5f>, uu = u * u;
-    const Vector scaled = t * (constant<0.510791361f> +
-                               u * (polynomial<0.68716085f, 0.145749763f, -0.103148878f, 0.0490461774f>(uu) +
-                                    u * polynomial<0.558939099f, -0.171870723f, 0.0954743475f, -0.0601549409f>(uu)));
+    // From 10.2 on, erfc is 0.
+    const Vector a = atMost(abs(x), constant<11.0f>), scaled = scaledErfc(a);
     // exp would magnify the rounding error of the square. The upper 12 bits of a have an exact one.
     const Vector square = a * a, upper = bitsAs<Vector>(bitsAs<Integers>(a) >> 12 << 12);
     const Vector lost = (upper * upper - square) + (a - upper) * (a + upper);
     const Vector tail = (scaled - scaled * lost) * Power(-square).value();
-    return x < 0.0f ? two - tail : tail;
+    return x < 0.0f ? constant<2.0f> - tail : tail;
+}
+
+// Networks spend much time in the next two. They are as exact as if their argument had been rounded once more, and
+// give 0 for what is less than 1e-38.
+
+/// For x from -127, which gives 0, to 128, which gives infinity.
+AXISCOPE_INLINE Vector twoTo(Vector x)
+{
+    const Vector shifted = x + constant<rounder + 127>, r = x - (shifted - constant<rounder + 127>), square = r * r;
+    const Vector fraction = r * polynomial<0.693146978f, 0.0555073375f, 0.00132647271f>(square) +
+                            square * polynomial<0.240222421f, 0.00967151286f>(square);
+    return (constant<1.0f> + fraction) * bitsAs<Vector>(bitsAs<Integers>(shifted) << 23);
+}
+
+AXISCOPE_INLINE Vector sigmoid(Vector x)
+{
+    const Vector exponent = atMost(atLeast(x * constant<-1.44269504f>, constant<-127.0f>), constant<128.0f>);
+    return constant<1.0f> / (constant<1.0f> + twoTo(exponent));
+}
+
+/// The share of a normal distribution that lies below x, by which GELU multiplies.
+AXISCOPE_INLINE Vector normalCdf(Vector x)
+{
+    const Vector a = atMost(abs(x), constant<13.27f>);
+    const Vector tail = scaledErfc(a * constant<0.70710678f>) * constant<0.5f> * twoTo(a * a * constant<-0.72134752f>);
+    return x < 0.0f ? tail : constant<1.0f> - tail;
 }
 
 /// Drops the last bits of the significand. A tie goes to the even neighbour.
@@ -181,6 +212,8 @@ AXISCOPE_FROM_VECTORS(log1p)
 AXISCOPE_FROM_VECTORS(tanh)
 AXISCOPE_FROM_VECTORS(erf)
 AXISCOPE_FROM_VECTORS(erfc)
+AXISCOPE_FROM_VECTORS(sigmoid)
+AXISCOPE_FROM_VECTORS(normalCdf)
 AXISCOPE_FROM_VECTORS(roundToBfloat16)
 AXISCOPE_FROM_VECTORS(roundToFloat16)
 

@@ -306,6 +306,28 @@ private Q_SLOTS:
         }
     }
 
+    void activationsAreAsExactAsTheirArguments()
+    {
+        const std::vector<double> x = sweep();
+        const Scratch scratch;
+        exported(modelOf(fmt::format("input x: f32[{}]\noutput s = sigmoid(x)\noutput g = gelu(x)", x.size())),
+                 scratch / "m");
+        const std::vector<Tensor> outputs =
+            runFolderInNode(scratch / "m", {Tensor::of({std::ssize(x)}, x).cast(ElementType::Float32)});
+        const std::array answers{outputs[0].reals(), outputs[1].reals()};
+        for (size_t i = 0; i < x.size(); ++i) {
+            const std::array expected{1 / (1 + std::exp(-x[i])), x[i] * std::erfc(-x[i] / std::sqrt(2)) / 2};
+            // In the lower tails, the functions magnify a relative change of x by about |x| and x².
+            const double lower = std::clamp(-x[i], 0.0, 100.0);
+            for (size_t f = 0; f < expected.size(); ++f) {
+                const bool isTiny = std::abs(expected[f]) < 1e-36 && std::abs(answers[f][i]) < 1e-36;
+                QVERIFY2(isTiny || errorOf(answers[f][i], expected[f]) <=
+                                       6 + 2 * std::pow(std::isnan(lower) ? 0 : lower, f + 1),
+                         fmt::format("Output {} of {} is {}, not {}.", f, x[i], answers[f][i], expected[f]).c_str());
+            }
+        }
+    }
+
     void runsWithAndWithoutThreadsAndRelaxedSimd_data()
     {
         QTest::addColumn<QString>("text");
