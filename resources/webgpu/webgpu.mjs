@@ -113,10 +113,12 @@ function prepare(device, program, { buffers, uniforms, pipelines }, weights) {
     const pipeline = pipelines.get(step.shader) ?? createPipeline(device, program, step);
     pipelines.set(step.shader, pipeline);
     const offsets = Int32Array.from(Object.values(step.offsets));
-    uniforms[i] ??= device.createBuffer({
-      size: Math.ceil(offsets.length / 4) * 16,
-      usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST,
-    });
+    // With another number of trips in a loop, another step has this place.
+    if (!(uniforms[i]?.size >= offsets.byteLength)) {
+      uniforms[i]?.destroy();
+      const usage = GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST;
+      uniforms[i] = device.createBuffer({ size: Math.ceil(offsets.length / 4) * 16, usage });
+    }
     device.queue.writeBuffer(uniforms[i], 0, offsets);
     const bound = [uniforms[i], ...step.banks.map((bank) => buffers[bank])];
     const bindings = device.createBindGroup({

@@ -2,6 +2,7 @@
 
 #include "core/backends/kernels/languages.h"
 #include "core/backends/plan/code_passes.h"
+#include "core/backends/plan/scans.h"
 #include "core/support/text.h"
 
 namespace axiscope::code {
@@ -78,11 +79,15 @@ private:
 
     std::string callOf(const Plan::Step& step)
     {
+        const auto argument = [&](size_t array, Binding binding) {
+            const std::string start = step.startIn(array);
+            return arrayOf(binding) + (start.empty() ? "" : ".subarray(" + start + ")");
+        };
         std::string parameters = Kernel::output;
-        std::string arguments = arrayOf(step.output);
+        std::string arguments = argument(step.operands.size(), step.output);
         for (size_t i = 0; i < step.operands.size(); ++i) {
             parameters += ", " + step.kernel.operands[i].name;
-            arguments += ", " + arrayOf(step.operands[i]);
+            arguments += ", " + argument(i, step.operands[i]);
         }
         const std::string body = printer_.loops(step.kernel);
         for (size_t i = 0; const Extent& size : printer_.takeSizes()) {
@@ -90,8 +95,10 @@ private:
             arguments += ", " + plan_.sizes.spell(size);
         }
         const std::string definition = fmt::format("function {}({}) {{\n{}}}\n", Definitions::self, parameters, body);
-        return fmt::format("    {}({}); // {}\n", kernels_.add(step.kernel.name, definition, step.node), arguments,
-                           plan_.describe(step));
+        const std::string line =
+            fmt::format("    {}({}); // {}\n", kernels_.add(step.kernel.name, definition, step.node), arguments,
+                        plan_.describe(step));
+        return inRepetition(step, line, "  ", "    for (let trip = 0; trip < {}; trip++) {{\n", "    }\n");
     }
 
     Plan& plan_;

@@ -6,6 +6,7 @@
 #include "core/backends/folder/trial.h"
 #include "core/backends/folder/weights_file.h"
 #include "core/backends/plan/code_passes.h"
+#include "core/backends/plan/scans.h"
 #include "core/backends/plan/size_inference.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
@@ -109,6 +110,7 @@ Graph prepare(Graph graph, const std::vector<Pass>& passes, const Progress& prog
 {
     if (!hasOpenSizes(graph))
         return runPasses(std::move(graph), passes, progress);
+    graph = withRecurrentScans(std::move(graph));
     // What one pass uncovers, as by unrolling a loop, may give formulas to the shapes after it.
     for (const Pass& pass : passes)
         graph = runPasses(withInferredSizes(std::move(graph)), {pass}, progress);

@@ -53,9 +53,17 @@ Trial::Trial(const Graph& graph, const Progress& progress)
 Trial Trial::with(const Graph& graph, Values changed, const Progress& progress) const
 {
     Trial other = *this;
+    // A run can't be given the constants within a body.
+    Graph whole = graph;
+    for (const auto& [id, values] : changed) {
+        if (Variable constant = graph.variable(id); constant.body != BodyId::Main) {
+            constant.info.value = values;
+            whole.put(std::move(constant));
+        }
+    }
     changed.insert(inputs_.begin(), inputs_.end());
     if (failure_.empty())
-        other.outputs_ = Interpreter(graph, progress).run(std::move(changed));
+        other.outputs_ = Interpreter(whole, progress).run(std::move(changed));
     return other;
 }
 

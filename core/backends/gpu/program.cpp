@@ -1,6 +1,7 @@
 #include "core/backends/gpu/program.h"
 
 #include "core/backends/plan/code_passes.h"
+#include "core/backends/plan/scans.h"
 #include "core/support/resources.h"
 
 namespace axiscope::gpu {
@@ -18,8 +19,10 @@ void ShaderProgram::addStep(const code::Plan& plan, const code::Plan::Step& step
                             const std::string& fields)
 {
     const std::string definition = fmt::format("const {} = `{}`;\n", code::Definitions::self, shader);
-    steps_.emplace_back(fmt::format("    // {}\n    {{ shader: {}, {} }},\n", plan.describe(step),
-                                    shaders_.add(step.kernel.name, definition, step.node), fields),
+    const std::string lines = fmt::format("    // {}\n    {{ shader: {}, {} }},\n", plan.describe(step),
+                                          shaders_.add(step.kernel.name, definition, step.node), fields);
+    steps_.emplace_back(code::inRepetition(step, lines, "  ", "    ...Array.from({{ length: {} }}, (_, trip) => [\n",
+                                           "    ]).flat(),\n"),
                         step.node);
 }
 

@@ -4,6 +4,7 @@
 #include "core/backends/plan/exact_sums.h"
 #include "core/backends/plan/fused.h"
 #include "core/backends/plan/node_kernel.h"
+#include "core/backends/plan/scans.h"
 #include "core/composites/decompose.h"
 #include "core/composites/replacement.h"
 #include "core/ops/all.h"
@@ -263,7 +264,7 @@ std::vector<Pass> expandingPasses(size_t mostOperands)
                 firstOf({dequantizeWeights, decomposeIfNoKernel, sumSquaresDirectly, scaleProductInstead, splitAsSlices,
                          separateBorder, nest, roundHalfInputs})})},
         {"fold-expansions", "Fold what is constant", "Computes the constant parts of those expansions once.",
-         anyOf({removeUnused, foldConstants, firstOf({dequantizeWeights}), removeIdentity})},
+         anyOf({removeUnused, foldConstants, firstOf({dequantizeWeights, takeConstantsIn}), removeIdentity})},
         {"share-expansions",
          "Share equal constants",
          "Keeps one of each set of equal constants and computations.",

@@ -171,7 +171,7 @@ public:
         }
         inputCount_ = sources_.size();
         for (const Plan::Step& step : plan_.steps) {
-            if (!sizesIn(graph_, step.variable))
+            if (!sizesIn(graph_, step.variable) && graph_.node(step.node).bodies.empty())
                 addStep(step);
         }
     }

@@ -9,11 +9,23 @@ void findLifetimes(Plan& plan)
         if (!binding.isWeight)
             plan.buffers[binding.index].until = time;
     };
-    for (size_t i = 0; i < plan.steps.size(); ++i) {
-        for (const Binding operand : plan.steps[i].operands)
-            keep(operand, i + 1);
-        plan.buffers[plan.steps[i].output.index].from = i + 1;
-        keep(plan.steps[i].output, i + 1);
+    // What a scan's steps find there, and what they stack, must last through all trips.
+    size_t tripsBegin = 0;
+    std::vector<Binding> lasting;
+    for (size_t time = 1; const Plan::Step& step : plan.steps) {
+        tripsBegin = step.repetition && step.repetition->isFirst ? time : tripsBegin;
+        if (Buffer& output = plan.buffers[step.output.index]; output.from == 0)
+            output.from = step.startIn(step.operands.size()).empty() ? time : tripsBegin;
+        std::vector<Binding> arrays = step.operands;
+        arrays.push_back(step.output);
+        for (const Binding array : arrays) {
+            keep(array, time);
+            if (step.repetition && !array.isWeight && plan.buffers[array.index].from <= tripsBegin)
+                lasting.push_back(array);
+        }
+        if (step.repetition && step.repetition->isLast)
+            std::ranges::for_each(std::exchange(lasting, {}), [&](Binding array) { keep(array, time); });
+        ++time;
     }
     for (const Plan::Port& output : plan.outputs)
         keep(output.binding, plan.steps.size() + 1);

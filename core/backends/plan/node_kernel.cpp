@@ -58,7 +58,7 @@ Expression headElement(KernelBuilder& builder, const Operator& op)
             return *element;
     }
     if (op.is<ops::Recurrent>())
-        fail("Exported code has a step for each position in a sequence, and takes a fixed number of 1 to {}.",
+        fail("Exported code has a step for each position in a sequence, and takes 1 to {}, or an open number.",
              composites::mostUnrolledSteps);
     fail("Exported code has no kernel for this operator.");
 }

@@ -7,7 +7,9 @@
 #include "core/backends/plan/guards.h"
 #include "core/backends/plan/memory.h"
 #include "core/backends/plan/node_kernel.h"
+#include "core/backends/plan/scans.h"
 #include "core/backends/plan/size_inference.h"
+#include "core/ops/control.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/integer_ranges.h"
 #include "core/ops/rearrange.h"
@@ -75,6 +77,7 @@ private:
         std::optional<NodeKernel> made;
         VariableIds needs;
         size_t next = 0;
+        const Node* scan = nullptr;
     };
 
     void throwIfRefused() const
@@ -144,6 +147,9 @@ private:
                 bindings_[variable] = addWeight(variable, known);
             } else if (node == nullptr) {
                 fail("Nothing produces it.");
+            } else if (plan_.sizes.isOpen() && isRepeatable(graph_, *node)) {
+                task.needs = node->inputs;
+                task.scan = node;
             } else if (isView(graph_, *node)) {
                 task.needs = {node->input(0)};
                 requireSameCount(*node);
@@ -188,6 +194,8 @@ private:
 
     void finish(Task& task)
     {
+        if (task.scan != nullptr)
+            return addScan(*task.scan);
         if (!task.made) {
             if (!task.needs.empty())
                 bindings_[task.variable] = bindings_[task.needs[0]];
@@ -202,6 +210,72 @@ private:
             step.operands.push_back(operand.input ? bindings_[node.input(*operand.input)]
                                                   : addWeight(VariableId::None, operand.table));
         plan_.steps.push_back(std::move(step));
+    }
+
+    Binding addBufferFor(VariableId variable)
+    {
+        return bindings_[variable] = addBuffer(variable, storageOf(graph_.info(variable).type));
+    }
+
+    /// Copies as many values as `variable` has.
+    void addCopy(const Node& scan, VariableId variable, Binding from, Binding to,
+                 std::optional<Plan::Repetition> slicing = {})
+    {
+        const Type type = plan_.typeOf(to);
+        const Kernel kernel{.name = "copy",
+                            .type = type,
+                            .operands = {{"x", type}},
+                            .loops = {{"i", graph_.info(variable).count()}},
+                            .element = {{}, Expression::load("x", type, Expression::named("i"))}};
+        plan_.steps.push_back({scan.id, variable, kernel, {}, {from}, to, std::move(slicing)});
+    }
+
+    /// A trip copies its slices in, runs the body, and copies the results out and over the carried values.
+    void addScan(const Node& node)
+    {
+        const ops::Scan& scan = *node.op.as<ops::Scan>();
+        const Body& body = graph_.body(node.bodies[0]);
+        const auto carried = static_cast<size_t>(scan.carried);
+        const size_t sequences = scan.inputAxes.size();
+        const auto lengthOf = [&](size_t input) { return passes::shapeOf(graph_, node.input(input)).front(); };
+        const auto requireEqual = [&](const Extent& a, const Extent& b) {
+            plan_.sizes.require({a, Requirement::Relation::Equals, b}, placeOf(node));
+        };
+        const std::string trips = plan_.sizes.spell(lengthOf(carried));
+        const auto startOf = [&](VariableId slice, const Dims& reversed, size_t i) {
+            return fmt::format("{} * {}", ops::itemOr0(reversed, i) != 0 ? "(" + trips + " - 1 - trip)" : "trip",
+                               plan_.sizes.spell(graph_.info(slice).count()));
+        };
+
+        for (size_t i = 0; i < carried; ++i)
+            addCopy(node, body.inputs[i], bindings_[node.input(i)],
+                    bindings_[node.output(i)] = addBufferFor(body.inputs[i]));
+        for (size_t i = carried; i < node.outputs.size(); ++i)
+            addBufferFor(node.outputs[i]);
+        const size_t first = plan_.steps.size();
+        for (size_t i = carried; i < carried + sequences; ++i) {
+            requireEqual(lengthOf(i), lengthOf(carried));
+            addCopy(node, body.inputs[i], bindings_[node.input(i)], addBufferFor(body.inputs[i]),
+                    {{.operandStart = startOf(body.inputs[i], scan.inputsReversed, i - carried)}});
+        }
+        for (size_t i = carried + sequences; i < body.inputs.size(); ++i)
+            bindings_[body.inputs[i]] = bindings_[node.input(i)];
+        for (const Body::Output& output : body.outputs)
+            require(output.variable);
+        for (size_t i = body.outputs.size(); i-- > 0;) {
+            const VariableId result = body.outputs[i].variable;
+            const auto isOverwritten = [&](VariableId state) { return bindings_[state] == bindings_[result]; };
+            if (i < carried && std::any_of(body.inputs.begin() + static_cast<ptrdiff_t>(i),
+                                           body.inputs.begin() + scan.carried, isOverwritten))
+                refusals_.add(placeOf(node), "It hands on a carried value as it is.");
+            addCopy(node, result, bindings_[result], bindings_[node.outputs[i]],
+                    {{.outputStart = i < carried ? "" : startOf(result, scan.outputsReversed, i - carried)}});
+        }
+        for (size_t i = first; i < plan_.steps.size(); ++i) {
+            const Plan::Repetition own = plan_.steps[i].repetition.value_or(Plan::Repetition());
+            plan_.steps[i].repetition = {trips, i == first, i + 1 == plan_.steps.size(), own.operandStart,
+                                         own.outputStart};
+        }
     }
 
     Plan& plan_;

@@ -72,6 +72,16 @@ struct Weight {
 };
 
 struct Plan {
+    /// For a step of a scan, which the exported code repeats. Its texts are C++ and JavaScript alike.
+    struct Repetition {
+        std::string trips;
+        bool isFirst = false;
+        bool isLast = false;
+        /// For a step that copies one slice of a sequence: where that begins in its operand or its output, as a formula
+        /// of "trip". Otherwise empty.
+        std::string operandStart;
+        std::string outputStart;
+    };
     struct Step {
         NodeId node = NodeId::None;
         VariableId variable = VariableId::None;
@@ -80,6 +90,13 @@ struct Plan {
         /// One for each of the kernel's operands.
         std::vector<Binding> operands;
         Binding output;
+        std::optional<Repetition> repetition;
+
+        /// Where it begins in an array, if not at the start. The output comes after the operands.
+        std::string startIn(size_t array) const
+        {
+            return !repetition ? "" : (array == operands.size() ? repetition->outputStart : repetition->operandStart);
+        }
     };
     /// An input or an output of the model. It may have no elements, and an output may be an input or a weight.
     struct Port {

@@ -1,6 +1,7 @@
 #include "core/backends/webassembly/webassembly.h"
 
 #include "core/backends/plan/code_passes.h"
+#include "core/backends/plan/scans.h"
 #include "core/backends/webassembly/kernel_writer.h"
 #include "core/backends/webassembly/toolchain.h"
 #include "core/support/resources.h"
@@ -58,10 +59,14 @@ public:
                                                   fmt::format("AXISCOPE_KERNEL {}({})\n{{\n{}}}\n", Definitions::self,
                                                               parametersOf(step.kernel, arrays, sizes.size()), body),
                                                   step.node);
-        std::string arguments = join(arrays, ", ", [&](Binding array) { return pointerTo(array); });
+        std::string arguments = join(sequence(0, arrays.size()), ", ", [&](size_t i) {
+            return pointerTo(arrays[i]) + (step.startIn(i).empty() ? "" : " + " + step.startIn(i));
+        });
         for (const Extent& size : sizes)
             arguments += ", " + plan_.sizes.spell(size);
-        calls_.emplace_back(fmt::format("    // {}\n    {}({});\n", plan_.describe(step), name, arguments), step.node);
+        const std::string lines = fmt::format("    // {}\n    {}({});\n", plan_.describe(step), name, arguments);
+        calls_.emplace_back(
+            inRepetition(step, lines, "    ", "    for (int trip = 0; trip < {}; trip++) {{\n", "    }\n"), step.node);
     }
 
     GeneratedFile finish()

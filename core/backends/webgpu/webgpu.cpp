@@ -102,7 +102,8 @@ private:
             bankOf.push_back(static_cast<size_t>(std::ranges::find(banks, place.bank) - banks.begin()));
             if (bankOf.back() == banks.size())
                 banks.push_back(place.bank);
-            offsets.push_back(fmt::format("{}: {}", name, place.offset));
+            const std::string start = step.startIn(offsets.size());
+            offsets.push_back(fmt::format("{}: {}{}", name, place.offset, start.empty() ? "" : " + " + start));
         };
         for (size_t i = 0; i < step.operands.size(); ++i)
             bind(step.kernel.operands[i].name, step.operands[i]);
