@@ -3,7 +3,7 @@
 import { readFile } from "./runtime.mjs";
 
 /**
- * @typedef {object} Exports model.h describes the first four, and the files in library/ those that start with "model_".
+ * @typedef {object} Exports model.h describes the first four, and library/threads.h and relaxed.h the last three.
  * @property {() => number} model_weights
  * @property {(index: number) => number} model_input
  * @property {(index: number) => number} model_output

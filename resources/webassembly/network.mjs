@@ -49,10 +49,13 @@ export async function start(loadWeights, placed, folder, wantedThreads) {
   if (typeof WebAssembly === "undefined") throw new Error("WebAssembly is not available here.");
   const threads = threadsFor(wantedThreads);
   const starting = instantiate(folder, threads > 1);
-  await loadWeights(starting.then(weightsOf));
-  const started = await starting;
+  const helping = starting.then((started) => startHelpers(started, threads - 1));
+  await loadWeights(starting.then(weightsOf)).catch((error) => {
+    helping.then(({ end }) => end(), () => {});
+    throw error;
+  });
+  const [started, helpers] = await Promise.all([starting, helping]);
   const { model, memory } = started;
-  const helpers = await startHelpers(started, threads - 1);
   const arena = memory.buffer.byteLength;
   /** @type {import("./runtime.mjs").Values[][] | undefined} */
   let ports;

@@ -66,11 +66,10 @@ private:
         const VariableId variable =
             binding.isWeight ? plan_.weights[binding.index].variable : plan_.buffers[binding.index].variable;
         const Variable* named = plan_.graph.find(variable);
-        const bool isPlacedLater = plan_.isPlacedLater(binding);
-        const std::string offset = isPlacedLater ? fmt::format("4 * offsets[{}]", plan_.buffers[binding.index].place)
-                                                 : std::to_string(plan_.offsetOf(binding));
+        const std::optional<std::string> later = plan_.laterOffsetOf(binding);
+        const std::string offset = later ? "4 * " + *later : std::to_string(plan_.offsetOf(binding));
         (binding.isWeight ? weights_ : buffers_) +=
-            fmt::format("{}const {} = new {}({}, {}, {});{}\n", isPlacedLater ? "    " : "  ", entry->second,
+            fmt::format("{}const {} = new {}({}, {}, {});{}\n", later ? "    " : "  ", entry->second,
                         plan_.typeOf(binding) == Type::Real ? "Float32Array" : "Int32Array",
                         binding.isWeight ? "weights" : "memory", offset, plan_.sizes.spell(plan_.lengthOf(binding)),
                         named == nullptr || named->name.empty() ? "" : " // " + commentText(named->name));

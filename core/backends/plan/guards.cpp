@@ -3,6 +3,7 @@
 #include "core/backends/kernels/formulas.h"
 #include "core/backends/plan/code_passes.h"
 #include "core/backends/plan/fused.h"
+#include "core/backends/plan/range_system.h"
 #include "core/ops/all.h"
 #include "core/ops/integer_ranges.h"
 #include "core/support/refusals.h"
@@ -12,119 +13,6 @@
 
 namespace axiscope::code {
 namespace {
-
-/// The ranges of a model's integers, as they follow from those of its *sources*: the inputs of integers, and the
-/// integers that are made of reals.
-class RangeSystem {
-public:
-    /// A range for each source.
-    using Choice = std::vector<Interval>;
-
-    struct Term {
-        RangeRule rule;
-        std::vector<size_t> operands;
-        /// A value beyond these is wrong if the term `mustFit`, and otherwise wraps as it should.
-        Interval limits;
-        bool mustFit = false;
-        NodeId node = NodeId::None;
-    };
-
-    /// These give the new term's place. A term's operands come before it.
-    size_t add(Term term)
-    {
-        terms_.push_back(std::move(term));
-        return terms_.size() - 1;
-    }
-    size_t addFixed(const Interval& range)
-    {
-        return add({[range](std::span<const Interval>) { return range; }, {}, range});
-    }
-    size_t addSource(const Interval& limits)
-    {
-        sources_.push_back(add({{}, {}, limits}));
-        return sources_.back();
-    }
-
-    /// The range of each term, up to the first that doesn't fit.
-    std::vector<Interval> rangesFor(const Choice& choice) const
-    {
-        std::vector<Interval> ranges;
-        std::vector<Interval> operands;
-        auto source = choice.begin();
-        for (const Term& term : terms_) {
-            operands.clear();
-            for (const size_t operand : term.operands)
-                operands.push_back(ranges[operand]);
-            const Interval range = term.rule ? term.rule(operands) : *source++;
-            if (term.mustFit && !term.limits.contains(range))
-                break;
-            ranges.push_back(term.limits.contains(range) ? range : term.limits);
-        }
-        return ranges;
-    }
-
-    /// The first term that doesn't fit even while every source is 0 or 1.
-    const Term* hopelessTerm() const
-    {
-        const size_t fitting = rangesFor(narrowest()).size();
-        return fitting < terms_.size() ? &terms_[fitting] : nullptr;
-    }
-
-    /// Choices under which all terms fit. The first shares the room evenly, so that for `ids * mask` both get up to
-    /// 46,340. Each of the others gives one of the first `favoured` sources all it can take, as `ids` needs.
-    std::vector<Choice> choices(size_t favoured) const
-    {
-        std::vector<Choice> all{widened(narrowest(), sequence(0, sources_.size()))};
-        for (size_t i = 0; i < favoured; ++i) {
-            if (all[0][i] == limitsOf(i))
-                continue;
-            const Choice own = widened(narrowest(), {static_cast<int64_t>(i)});
-            if (!all[0][i].contains(own[i]))
-                all.push_back(widened(own, sequence(0, sources_.size())));
-        }
-        return all;
-    }
-
-private:
-    Choice narrowest() const { return Choice(sources_.size(), {0, 1}); }
-    const Interval& limitsOf(size_t source) const { return terms_[sources_[source]].limits; }
-    bool fits(const Choice& choice) const { return rangesFor(choice).size() == terms_.size(); }
-
-    /// With these sources reaching `size` times `direction`, as far as their limits allow.
-    Choice reaching(Choice choice, const Dims& sources, const Interval& direction, int64_t size) const
-    {
-        const Interval wanted{direction.lowest * static_cast<double>(size),
-                              direction.highest * static_cast<double>(size)};
-        for (const size_t i : sources)
-            choice[i] = hull(choice[i], overlapOf(wanted, limitsOf(i)));
-        return choice;
-    }
-
-    /// The sources grow together, and one that has no more room drops out: first to both sides, then to each alone.
-    Choice widened(Choice choice, const Dims& sources) const
-    {
-        constexpr int64_t widest = int64_t{1} << 31;
-        for (const Interval direction : {Interval{-1, 1}, Interval{0, 1}, Interval{-1, 0}}) {
-            for (Dims growing = sources; !growing.empty();) {
-                if (Choice whole = reaching(choice, growing, direction, widest); fits(whole)) {
-                    choice = std::move(whole);
-                    break;
-                }
-                int64_t size = 0;
-                for (int64_t step = widest / 2; step > 0; step /= 2)
-                    size += fits(reaching(choice, growing, direction, size + step)) ? step : 0;
-                choice = reaching(choice, growing, direction, size);
-                if (std::erase_if(
-                        growing, [&](int64_t i) { return !fits(reaching(choice, {i}, direction, 2 * size + 1)); }) == 0)
-                    break;
-            }
-        }
-        return choice;
-    }
-
-    std::vector<Term> terms_;
-    std::vector<size_t> sources_;
-};
 
 /// The lowest and the highest of a variable's values, where they count up to a size, as a text's positions do.
 std::optional<std::pair<Extent, Extent>> countedSpan(const Graph& graph, VariableId variable)

@@ -311,6 +311,13 @@ Extent Plan::lengthOf(Binding binding) const
     return binding.isWeight ? weights[binding.index].count() : buffers[binding.index].length;
 }
 
+std::optional<std::string> Plan::laterOffsetOf(Binding binding) const
+{
+    if (!sizes.isOpen() || binding.isWeight)
+        return std::nullopt;
+    return fmt::format("offsets[{}]", buffers[binding.index].place);
+}
+
 int64_t Plan::offsetOf(Binding binding)
 {
     if (!binding.isWeight)

@@ -155,8 +155,8 @@ struct Plan {
     Type typeOf(Binding binding) const;
     int64_t countOf(Binding binding) const;
     Extent lengthOf(Binding binding) const;
-    /// Whether the runtime decides where it lies: at `offsets[place]`, counted in values.
-    bool isPlacedLater(Binding binding) const { return sizes.isOpen() && !binding.isWeight; }
+    /// Where the runtime decides its place: the code for its offset, counted in values, such as "offsets[3]".
+    std::optional<std::string> laterOffsetOf(Binding binding) const;
     /// In bytes, within the arena or the weights. Asking is what puts a weight into the file.
     int64_t offsetOf(Binding binding);
     /// A new weight with the values of `weight`, which is not itself rearranged, packed for a kernel. Give `dims` the

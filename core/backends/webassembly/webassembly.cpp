@@ -99,9 +99,8 @@ private:
     std::string pointerTo(Binding array)
     {
         const std::string floats =
-            plan_.isPlacedLater(array)
-                ? fmt::format("arena + offsets[{}]", plan_.buffers[array.index].place)
-                : fmt::format("{} + {}", array.isWeight ? "weights" : "arena", plan_.offsetOf(array) / elementBytes);
+            (array.isWeight ? "weights + " : "arena + ") +
+            plan_.laterOffsetOf(array).value_or(std::to_string(plan_.offsetOf(array) / elementBytes));
         return plan_.typeOf(array) == Type::Real ? floats : "integers(" + floats + ")";
     }
 

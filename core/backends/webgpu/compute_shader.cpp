@@ -39,7 +39,7 @@ fn put(matrix: i32, row: i32, n: i32, sum: f32) {{
   let position = {position};
   store(position, finished({biased}, position, position % {lastExtent}));
 }}
-${{{tiling}}})";
+${{tiling}})";
 
 constexpr std::string_view tiling = R"(
 // Multiplies a stack of matrices, whose elements "left" and "right" give, and hands the results to "put". In a
@@ -51,29 +51,29 @@ var<workgroup> rights: array<array<vec4f, 8>, 8>;
 
 // What a tile has beyond the last row or column repeats that one, and is never stored.
 fn four_lefts(matrix: i32, row: i32, k: i32) -> vec4f {
-  if (k >= depth) { return vec4f(); }
-  let r = min(row + vec4i(0, 1, 2, 3), vec4i(row_count - 1));
+  if (k >= depth()) { return vec4f(); }
+  let r = min(row + vec4i(0, 1, 2, 3), vec4i(row_count() - 1));
   return vec4f(left(matrix, r.x, k), left(matrix, r.y, k), left(matrix, r.z, k), left(matrix, r.w, k));
 }
 
 fn four_rights(matrix: i32, k: i32, n: i32) -> vec4f {
-  if (k >= depth) { return vec4f(); }
-  let c = min(n + vec4i(0, 1, 2, 3), vec4i(column_count - 1));
+  if (k >= depth()) { return vec4f(); }
+  let c = min(n + vec4i(0, 1, 2, 3), vec4i(column_count() - 1));
   return vec4f(right(matrix, k, c.x), right(matrix, k, c.y), right(matrix, k, c.z), right(matrix, k, c.w));
 }
 
 @compute @workgroup_size(8, 8)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u,
         @builtin(local_invocation_id) member: vec3u) {
-  const across = (column_count + 31) / 32;
-  const down = (row_count + 31) / 32;
+  let across = (column_count() + 31) / 32;
+  let down = (row_count() + 31) / 32;
   let tile = i32(id.y * grid.x + id.x);
   let matrix = tile / (across * down);
-  if (matrix >= matrix_count) { return; }
+  if (matrix >= matrix_count()) { return; }
   let row = tile / across % down * 32 + i32(member.y) * 4;
   let n = tile % across * 32 + i32(member.x) * 4;
   var sums = mat4x4f();
-  for (var first = 0; first < depth; first += 8) {
+  for (var first = 0; first < depth(); first += 8) {
     lefts[member.x][member.y] = four_lefts(matrix, row, first + i32(member.x));
     rights[member.y][member.x] = four_rights(matrix, first + i32(member.y), n);
     workgroupBarrier();
@@ -84,8 +84,8 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u,
     }
     workgroupBarrier();
   }
-  for (var i = 0; i < min(4, row_count - row); i++) {
-    for (var j = 0; j < min(4, column_count - n); j++) {
+  for (var i = 0; i < min(4, row_count() - row); i++) {
+    for (var j = 0; j < min(4, column_count() - n); j++) {
       put(matrix, row + i, n + j, sums[i][j]);
     }
   }
@@ -94,9 +94,6 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u,
 /// As in that source.
 constexpr int64_t tileExtent = 32;
 constexpr auto tilingExtents = std::to_array<std::string_view>({"matrix_count", "row_count", "column_count", "depth"});
-constexpr std::string_view fixedTiling = "tiling";
-/// It gets those extents from functions, since a constant can't depend on a size.
-constexpr std::string_view openTiling = "openTiling";
 
 int64_t partsOf(int64_t whole, int64_t part)
 {
@@ -147,11 +144,11 @@ private:
                                 : fmt::format("Math.ceil({} / {})", plan_.sizes.spell(whole), part);
     }
 
-    ComputeShader finished(const std::string& main, std::string workgroups, std::string_view included = {})
+    ComputeShader finished(const std::string& main, std::string workgroups, bool isTiled = false)
     {
         Shape sizes = printer_.takeSizes();
         return {"\n" + bindings(sizes.size()) + printer_.takeRoutines() + main, std::move(workgroups), std::move(sizes),
-                included};
+                isTiled};
     }
 
     ComputeShader elementwise()
@@ -177,25 +174,23 @@ private:
         const std::optional<Dims> fixed = toDims(extents);
         std::string definitions;
         for (size_t i = 0; i < extents.size(); ++i)
-            definitions += fmt::format(fmt::runtime(fixed ? "const {} = {};\n" : "fn {}() -> i32 {{ return {}; }}\n"),
-                                       tilingExtents.at(i), printer_.expression(extents[i]));
+            definitions +=
+                fmt::format("fn {}() -> i32 {{ return {}; }}\n", tilingExtents.at(i), printer_.expression(extents[i]));
         const Expression sum = Expression::named("sum", Type::Real);
-        const std::string_view included = fixed ? fixedTiling : openTiling;
         const std::string main = fmt::format(
             productFunctions, fmt::arg("extents", definitions), fmt::arg("left", printer_.returning(product.left, 1)),
             fmt::arg("right", printer_.returning(product.right, 1)),
             fmt::arg("epilogue", printer_.returning(step_.layer->epilogue, 1)),
             fmt::arg("position", printer_.expression(product.position)),
             fmt::arg("biased", printer_.expression(step_.layer->bias ? sum + product.bias : sum)),
-            fmt::arg("lastExtent", printer_.expression(plan_.graph.info(step_.variable).shape.value().back())),
-            fmt::arg("tiling", included));
+            fmt::arg("lastExtent", printer_.expression(plan_.graph.info(step_.variable).shape.value().back())));
         return finished(
             main,
             fixed ? arrayLiteral(
                         gridOf((*fixed)[0] * partsOf((*fixed)[1], tileExtent) * partsOf((*fixed)[2], tileExtent)))
                   : fmt::format("[{} * {} * {}]", plan_.sizes.spell(product.matrices),
                                 spellParts(product.rows, tileExtent), spellParts(product.columns, tileExtent)),
-            included);
+            true);
     }
 
     /// The buffers, and a function for each operand that reads it.
@@ -240,19 +235,9 @@ private:
 
 } // namespace
 
-std::string tilingSource(std::string_view name)
+std::string_view tilingSource()
 {
-    std::string source(tiling);
-    if (name == fixedTiling)
-        return source;
-    const size_t start = source.find("fn four_lefts");
-    for (const std::string_view extent : tilingExtents) {
-        for (size_t at = source.find(extent, start); at != std::string::npos; at = source.find(extent, at + 1))
-            source.insert(at + extent.size(), "()");
-    }
-    for (size_t at = source.find("const "); at != std::string::npos; at = source.find("const ", at))
-        source.replace(at, std::string_view("const").size(), "let");
-    return source;
+    return tiling;
 }
 
 std::vector<ComputeShader> computeShadersFor(Plan& plan, const Plan::Step& step, const std::vector<size_t>& bankOf)

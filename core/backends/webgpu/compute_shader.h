@@ -12,11 +12,11 @@ struct ComputeShader {
     std::string workgroups;
     /// The values of the fields that follow the offsets.
     Shape sizes;
-    /// The shared source that it includes; empty for none.
-    std::string_view tiling;
+    /// Whether it includes `tilingSource`, as "${tiling}".
+    bool isTiled = false;
 };
 
-std::string tilingSource(std::string_view name);
+std::string_view tilingSource();
 
 /// For each operand of the step and then its output, `bankOf` has the index among the buffers that it binds. A shader
 /// holds no offset and no open size, so that equal steps share it. Where the sizes decide whether tiles pay, there are

@@ -57,16 +57,15 @@ private:
     Place locate(Binding binding)
     {
         // With open sizes, one bank holds all values, so that a shader's bindings are the same at any size.
-        const bool isPlacedLater = plan_.isPlacedLater(binding);
-        const int64_t offset = isPlacedLater ? 0 : plan_.offsetOf(binding);
+        const std::optional<std::string> later = plan_.laterOffsetOf(binding);
+        const int64_t offset = later ? 0 : plan_.offsetOf(binding);
         const int64_t start = offset - offset % plan_.machine.bankBytes;
         auto bank = std::ranges::find_if(
             banks_, [&](const Bank& known) { return known.holdsWeights == binding.isWeight && known.start == start; });
         if (bank == banks_.end())
             bank = banks_.insert(bank, {binding.isWeight, start});
         bank->bytes = std::max(bank->bytes, offset - start + plan_.countOf(binding) * elementBytes);
-        return {bank - banks_.begin(), isPlacedLater ? fmt::format("offsets[{}]", plan_.buffers[binding.index].place)
-                                                     : std::to_string((offset - start) / elementBytes)};
+        return {bank - banks_.begin(), later.value_or(std::to_string((offset - start) / elementBytes))};
     }
 
     void requireFit(Binding binding, const std::string& place)
@@ -112,8 +111,8 @@ private:
             refusals_.add(node, fmt::format("It needs {} buffers, but a shader has at most {}.", banks.size(),
                                             mostBanksInShader));
         for (const ComputeShader& shader : computeShadersFor(plan_, step, bankOf)) {
-            if (!shader.tiling.empty() && tilings_.insert(shader.tiling).second)
-                program_.addShared(shader.tiling, tilingSource(shader.tiling));
+            if (shader.isTiled && !std::exchange(hasTiling_, true))
+                program_.addShared("tiling", tilingSource());
             std::string fields = join(offsets, ", ");
             for (size_t i = 0; i < shader.sizes.size(); ++i)
                 fields += fmt::format(", size{}: {}", i, plan_.sizes.spell(shader.sizes[i]));
@@ -126,7 +125,7 @@ private:
     Plan& plan_;
     gpu::ShaderProgram program_{"webgpu", opening};
     std::vector<Bank> banks_;
-    std::set<std::string_view> tilings_;
+    bool hasTiling_ = false;
     std::set<Binding> tooLarge_;
     Refusals refusals_;
 };
