@@ -36,7 +36,7 @@ async function startInNode(task) {
   // With a variable and these comments, bundlers leave the import as it is.
   const name = "node:worker_threads";
   const { Worker } = await import(/* webpackIgnore: true */ /* @vite-ignore */ name);
-  const source = `import("${name}").then(({ parentPort, workerData }) => (${HELP})(workerData, () => parentPort.postMessage(0)))`;
+  const source = `import("${name}").then((own) => (${HELP})(own.workerData, () => own.parentPort.postMessage(0)))`;
   const worker = new Worker(source, { eval: true, workerData: task });
   await new Promise((resolve, reject) => worker.once("message", resolve).once("error", reject));
   worker.unref();

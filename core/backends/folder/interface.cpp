@@ -98,7 +98,7 @@ export interface Outputs {{
   outputs: Port[];
 {resizing}  /** Rejects for a missing input, one of the wrong length, integers that would give a wrong result, and a lost device. */
   run(inputs: Inputs): Promise<Outputs>;
-  /** Frees what the model holds on a GPU. It can't run afterwards. */
+  /** Frees what the model holds on a GPU, and ends its threads. It can't run afterwards. */
   dispose(): Promise<void>;
 }}
 

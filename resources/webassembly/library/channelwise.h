@@ -103,26 +103,25 @@ AXISCOPE_SHARED void foldWindows(const Window& window, Padding padding, const fl
 {
     const int most = min(window.channels, blockSize);
     const float operations = 0.25f * window.pixels() * window.channels * window.taps();
-    forEachRange(
-        window.pixels(), max(window.width.output, 1), operations, [&](int pixel, int end, Workspace& workspace) {
-            Tap* taps = reinterpret_cast<Tap*>(workspace.scratch);
-            while (pixel < end) {
-                const Run run = runAt(window, pixel, blockSize / most);
-                const Tap* endOfTaps = listTaps(window, run, taps);
-                const int inside = static_cast<int>(endOfTaps - taps);
-                const int counted =
-                    padding == Padding::Zeros ? run.depth.padded * run.height.padded * run.width.padded : inside;
-                for (int channel = 0; channel < window.channels; channel += most) {
-                    const int columns = min(most, window.channels - channel);
-                    foldRun<Kind>({taps, endOfTaps, input + channel, filters ? filters + channel : nullptr,
-                                   window.width.stride * window.channels, columns, counted > inside ? 0 : -infinity,
-                                   static_cast<float>(counted)},
-                                  run.pixels, columns, workspace.block);
-                    epilogue({pixel, run.pixels, channel, columns, columns, workspace.block});
-                }
-                pixel += run.pixels;
+    forEachRange(window.pixels(), lanes, operations, [&](int pixel, int end, Workspace& workspace) {
+        Tap* taps = reinterpret_cast<Tap*>(workspace.scratch);
+        while (pixel < end) {
+            const Run run = runAt(window, pixel, min(blockSize / most, end - pixel));
+            const Tap* endOfTaps = listTaps(window, run, taps);
+            const int inside = static_cast<int>(endOfTaps - taps);
+            const int counted =
+                padding == Padding::Zeros ? run.depth.padded * run.height.padded * run.width.padded : inside;
+            for (int channel = 0; channel < window.channels; channel += most) {
+                const int columns = min(most, window.channels - channel);
+                foldRun<Kind>({taps, endOfTaps, input + channel, filters ? filters + channel : nullptr,
+                               window.width.stride * window.channels, columns, counted > inside ? 0 : -infinity,
+                               static_cast<float>(counted)},
+                              run.pixels, columns, workspace.block);
+                epilogue({pixel, run.pixels, channel, columns, columns, workspace.block});
             }
-        });
+            pixel += run.pixels;
+        }
+    });
 }
 
 inline void convolveDepthwise(const Window& window, const float* input, const float* filters, Epilogue epilogue)

@@ -38,7 +38,8 @@ private:
 /// The most terms that a fast layer adds up for one value. The model defines it.
 constexpr int longestSum = AXISCOPE_LONGEST_SUM;
 constexpr int blockRows = 96, blockColumns = 64, blockSize = blockRows * blockColumns;
-constexpr int scratchSize = max(max(1 << 16, 8 * longestSum), blockRows* min(longestSum, 4608));
+/// Enough for a whole block of 3×3 patches of 512 channels. Longer sums get fewer rows.
+constexpr int scratchSize = max(max(1 << 16, 2 * longestSum), min(longestSum, 9 * 512) * blockRows);
 
 /// The memory that each thread has for itself.
 struct alignas(64) Workspace {

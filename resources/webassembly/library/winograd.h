@@ -185,13 +185,14 @@ AXISCOPE_SHARED void convolve3x3(const Window& window, Convolution convolution, 
 {
     using namespace winograd;
     const int squares = window.batch * partsOf(window.height.output, side) * partsOf(window.width.output, side);
+    const int most = min(mostSquares, (scratchSize / cells - gap) / window.channels);
     // Transforming the filters costs as much as a few squares, and at the borders a part of each square is wasted. A
     // small layer has too little to gain for its larger rounding error.
-    if (window.pixels() < 5 * (squares + 3) || 9.0f * window.pixels() * window.channels * convolution.filters < 1e6f ||
+    if (most == 0 || window.pixels() < 5 * (squares + 3) ||
+        9.0f * window.pixels() * window.channels * convolution.filters < 1e6f ||
         !areModerate(input, window.batch * window.height.input * window.width.input * window.channels))
         return convolve(window, convolution, input, filters, epilogue);
     const Product product{squares, cells * window.channels, convolution.filters};
-    const int most = min(mostSquares, (scratchSize / cells - gap) / window.channels);
     forEachPart(product, most, [&](const Part& part, Workspace& workspace) {
         convolvePart(window, product, part, input, filters, workspace, epilogue);
     });
