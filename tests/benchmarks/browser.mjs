@@ -94,7 +94,8 @@ async function race(browser, url, settings, options) {
     }
   }
   await Promise.all(sides.map(({ page }) => page.close()));
-  return sides.map(({ firsts, times, answer }) => ({ first: median(firsts), steady: median(times), answer }));
+  return sides.map(({ firsts, times, answer }) => (
+    { first: median(firsts), steady: median(times), best: Math.min(...times), answer }));
 }
 
 /** Returns how many times as fast the exported code is. */
@@ -104,7 +105,7 @@ function report(name, [ours, theirs], server) {
   const pair = (key) =>
     `${ours[key].toFixed(1)} ms | ${theirs[key].toFixed(1)} ms | ${(theirs[key] / ours[key]).toFixed(2)}×`;
   const sizes = ["export", "ort"].map((folder) => `${(server.bytesFrom(folder) / 1000).toFixed(0)} KB`).join(" | ");
-  console.log(`| ${name} | ${pair("steady")} | ${pair("first")} | ${sizes} | ${difference.toExponential(1)} |`);
+  console.log(`| ${name} | ${["steady", "best", "first"].map(pair).join(" | ")} | ${sizes} | ${difference.toExponential(1)} |`);
   // In a quantized network, one rounding that falls the other way moves all that follows by whole steps.
   if (!(difference < (name.endsWith("_int8") ? 0.1 : 1e-3))) process.exitCode = 1;
   return theirs.steady / ours.steady;
@@ -127,7 +128,8 @@ const work = fs.mkdtempSync(path.join(os.tmpdir(), "axiscope-"));
 const browser = await launchChromium(path.join(work, "profile"));
 try {
   console.log(`${options.backend} in ${browser.product}; in each pair, Axiscope and then ${PEER}`);
-  console.log("| Model | Steady | | Faster | First result | | Sooner | Code | | Difference |\n|-|-|-|-|-|-|-|-|-|-|");
+  console.log("| Model | Steady | | Faster | Best run | | Faster | First result | | Sooner | Code | | Difference |");
+  console.log(`${"|-".repeat(13)}|`);
   let product = 1;
   for (const model of models) {
     const folders = {
