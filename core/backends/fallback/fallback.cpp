@@ -2,6 +2,7 @@
 
 #include "core/backends/kernels/languages.h"
 #include "core/backends/plan/code_passes.h"
+#include "core/backends/plan/scans.h"
 #include "core/support/text.h"
 
 namespace axiscope::code {
@@ -65,11 +66,10 @@ private:
         const VariableId variable =
             binding.isWeight ? plan_.weights[binding.index].variable : plan_.buffers[binding.index].variable;
         const Variable* named = plan_.graph.find(variable);
-        const bool isPlacedLater = plan_.isPlacedLater(binding);
-        const std::string offset = isPlacedLater ? fmt::format("4 * offsets[{}]", plan_.buffers[binding.index].place)
-                                                 : std::to_string(plan_.offsetOf(binding));
+        const std::optional<std::string> later = plan_.laterOffsetOf(binding);
+        const std::string offset = later ? "4 * " + *later : std::to_string(plan_.offsetOf(binding));
         (binding.isWeight ? weights_ : buffers_) +=
-            fmt::format("{}const {} = new {}({}, {}, {});{}\n", isPlacedLater ? "    " : "  ", entry->second,
+            fmt::format("{}const {} = new {}({}, {}, {});{}\n", later ? "    " : "  ", entry->second,
                         plan_.typeOf(binding) == Type::Real ? "Float32Array" : "Int32Array",
                         binding.isWeight ? "weights" : "memory", offset, plan_.sizes.spell(plan_.lengthOf(binding)),
                         named == nullptr || named->name.empty() ? "" : " // " + commentText(named->name));
@@ -78,11 +78,15 @@ private:
 
     std::string callOf(const Plan::Step& step)
     {
+        const auto argument = [&](size_t array, Binding binding) {
+            const std::string start = step.startIn(array);
+            return arrayOf(binding) + (start.empty() ? "" : ".subarray(" + start + ")");
+        };
         std::string parameters = Kernel::output;
-        std::string arguments = arrayOf(step.output);
+        std::string arguments = argument(step.operands.size(), step.output);
         for (size_t i = 0; i < step.operands.size(); ++i) {
             parameters += ", " + step.kernel.operands[i].name;
-            arguments += ", " + arrayOf(step.operands[i]);
+            arguments += ", " + argument(i, step.operands[i]);
         }
         const std::string body = printer_.loops(step.kernel);
         for (size_t i = 0; const Extent& size : printer_.takeSizes()) {
@@ -90,8 +94,10 @@ private:
             arguments += ", " + plan_.sizes.spell(size);
         }
         const std::string definition = fmt::format("function {}({}) {{\n{}}}\n", Definitions::self, parameters, body);
-        return fmt::format("    {}({}); // {}\n", kernels_.add(step.kernel.name, definition, step.node), arguments,
-                           plan_.describe(step));
+        const std::string line =
+            fmt::format("    {}({}); // {}\n", kernels_.add(step.kernel.name, definition, step.node), arguments,
+                        plan_.describe(step));
+        return inRepetition(step, line, "  ", "    for (let trip = 0; trip < {}; trip++) {{\n", "    }\n");
     }
 
     Plan& plan_;

@@ -4,6 +4,7 @@
 #include "core/backends/plan/exact_sums.h"
 #include "core/backends/plan/fused.h"
 #include "core/backends/plan/node_kernel.h"
+#include "core/backends/plan/scans.h"
 #include "core/composites/decompose.h"
 #include "core/composites/replacement.h"
 #include "core/ops/all.h"
@@ -255,14 +256,15 @@ std::vector<Pass> expandingPasses(size_t mostOperands)
     };
     return {
         {"sum-stored-numbers", "Sum quantized layers exactly",
-         "Lets a quantized layer sum its stored numbers, and scales the result.", firstOf({sumStoredNumbers})},
+         "Lets a quantized layer sum its stored numbers, and scales the result.",
+         firstOf({sumStoredNumbers, scaleSumInstead, sumIntegersAsReals})},
         {"expand-operators", "Expand compound operators",
          "Turns calls, loops, and operators such as attention and normalizations, into those with a kernel.",
          anyOf({inlineBody, unrollLoop, resolveSequence,
                 firstOf({dequantizeWeights, decomposeIfNoKernel, sumSquaresDirectly, scaleProductInstead, splitAsSlices,
                          separateBorder, nest, roundHalfInputs})})},
         {"fold-expansions", "Fold what is constant", "Computes the constant parts of those expansions once.",
-         anyOf({removeUnused, foldConstants, firstOf({dequantizeWeights}), removeIdentity})},
+         anyOf({removeUnused, foldConstants, firstOf({dequantizeWeights, takeConstantsIn}), removeIdentity})},
         {"share-expansions",
          "Share equal constants",
          "Keeps one of each set of equal constants and computations.",
