@@ -1,5 +1,6 @@
 #include "core/diagram/cards.h"
 #include "core/diagram/summary_cards.h"
+#include "core/model/cost_sizes.h"
 #include "core/model/named_problems.h"
 #include "core/support/text.h"
 
@@ -437,7 +438,7 @@ private:
         }
     }
 
-    void measure(Card& card, std::span<const NodeId> nodes) const
+    void measure(Card& card, std::span<const NodeId> nodes)
     {
         if (options_.colouring == Colouring::Kind)
             return;
@@ -446,16 +447,12 @@ private:
             options_.colouring == Colouring::Parameters     ? std::pair(Extent(cost.parameters), "parameters")
             : options_.colouring == Colouring::MultiplyAdds ? std::pair(cost.multiplyAdds, "multiply-adds")
                                                             : std::pair(cost.outputBytes, "bytes of activations");
-        std::set<std::string> symbols;
-        amount.collectSymbols(symbols);
-        diagram_.hasSymbolicAmounts = diagram_.hasSymbolicAmounts || !symbols.empty();
-        SymbolValues ones;
-        for (const std::string& symbol : symbols)
-            ones[symbol] = 1;
-        if (const Extent least = amount.substituted(ones); least.isNumber())
-            card.amount = static_cast<double>(least.number());
-        if (amount != Extent(0))
-            card.lines.push_back(printable(spellAmount(amount)) + " " + unit);
+        if (!sizes_ && !amount.isNumber())
+            diagram_.amountSizes = sizes_.emplace(snapshot_.analysis().canonical).toString();
+        card.amount = sizes_.value_or(CostSizes()).numberOf(amount);
+        if (card.amount != 0)
+            card.lines.push_back((card.amount ? withThousands(static_cast<int64_t>(*card.amount)) : "unknown") + " " +
+                                 unit);
         if (card.amount > 0) {
             diagram_.leastAmount =
                 diagram_.mostAmount == 0 ? *card.amount : std::min(diagram_.leastAmount, *card.amount);
@@ -471,6 +468,8 @@ private:
     Diagram& diagram_;
     Progress progress_;
     bool isBrief_;
+    /// Found when the first amount needs them.
+    std::optional<CostSizes> sizes_;
     /// Of the place that cards are being added at: how many frames are around it, and its resolution.
     size_t depth_ = 0;
     std::optional<int> halvings_;

@@ -43,7 +43,7 @@ struct Diagram {
         bool hasBodies = false;
         bool isShapeArithmetic = false;
         size_t repeats = 0;
-        /// What the colouring measures, with each symbol counted as 1. Empty where it is unknown.
+        /// What the colouring measures, at the model's `CostSizes`. Empty where it is unknown.
         std::optional<double> amount;
         std::vector<ShapeLabel> outputs;
         /// What is drawn for the outputs, where that is other than they are.
@@ -91,7 +91,8 @@ struct Diagram {
     /// The smallest and largest amounts above zero.
     double leastAmount = 0;
     double mostAmount = 0;
-    bool hasSymbolicAmounts = false;
+    /// "batch = 1, length = 128", if an amount depends on open extents.
+    std::string amountSizes;
 
     BodyId body() const { return outline->body(); }
     std::optional<size_t> cardOf(NodeId node) const;

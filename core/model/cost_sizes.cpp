@@ -41,10 +41,16 @@ std::string CostSizes::usedBy(std::initializer_list<Extent> amounts) const
     std::set<std::string> symbols;
     for (const Extent& amount : amounts)
         amount.collectSymbols(symbols);
-    std::erase_if(symbols, [&](const std::string& symbol) { return !values_.contains(symbol); });
-    return join(symbols, ", ", [&](const std::string& symbol) {
-        return printable(symbol) + " = " + withThousands(values_.at(symbol));
-    });
+    CostSizes used = *this;
+    std::erase_if(used.values_, [&](const auto& value) { return !symbols.contains(value.first); });
+    return used.toString();
+}
+
+std::string CostSizes::toString() const
+{
+    const std::map<std::string, int64_t> sorted(values_.begin(), values_.end());
+    return join(sorted, ", ",
+                [](const auto& value) { return printable(value.first) + " = " + withThousands(value.second); });
 }
 
 } // namespace axiscope

@@ -16,6 +16,8 @@ public:
     std::optional<double> numberOf(const Extent& amount) const;
     /// "batch = 1, length = 128", for the symbols that these amounts have.
     std::string usedBy(std::initializer_list<Extent> amounts) const;
+    /// The same for all symbols.
+    std::string toString() const;
     bool operator==(const CostSizes&) const = default;
 
 private:

@@ -278,14 +278,19 @@ void CanvasBar::showLegend()
     const auto spell = diagram.options.colouring == Colouring::ActivationBytes ? spellBytes : approximately;
     const QString title = std::array{QString(), tr("Parameters"), tr("Multiply-adds"),
                                      tr("Activations")}[static_cast<size_t>(diagram.options.colouring)];
-    const QRect box(0, 0, 168, 62);
+    const QFontMetrics metrics(Theme::drawingFont(11));
+    const QString sizes = diagram.amountSizes.empty()
+                              ? QString()
+                              : metrics.elidedText(tr("at %1").arg(qt(diagram.amountSizes)), Qt::ElideRight, 320);
+    const int below = sizes.isEmpty() ? 0 : metrics.height() + 2;
+    const QRect box(0, 0, std::max(168, metrics.horizontalAdvance(sizes) + 22), 62 + below);
     QPixmap picture(box.size() * devicePixelRatio());
     picture.setDevicePixelRatio(devicePixelRatio());
     picture.fill(Qt::transparent);
     QPainter painter(&picture);
     PainterSurface surface(painter);
     surface.box(QRectF(box).adjusted(0.5, 0.5, -0.5, -0.5), 6, theme.surface, {theme.border});
-    const QRect inner = box.adjusted(10, 7, -10, -6);
+    const QRect inner = box.adjusted(10, 7, -10, -6 - below);
     for (int x = 0; x < inner.width(); ++x)
         surface.box(QRectF(inner.left() + x, 27, 1.5, 8), 0, theme.heatColour(static_cast<double>(x) / inner.width()),
                     {});
@@ -295,8 +300,8 @@ void CanvasBar::showLegend()
     painter.drawText(inner, Qt::AlignLeft | Qt::AlignBottom, spell(diagram.leastAmount));
     painter.drawText(inner, Qt::AlignRight | Qt::AlignBottom, spell(diagram.mostAmount));
     painter.setPen(theme.muted);
-    painter.drawText(inner, Qt::AlignRight | Qt::AlignTop,
-                     diagram.hasSymbolicAmounts ? tr("symbols = 1") : tr("log scale"));
+    painter.drawText(inner, Qt::AlignRight | Qt::AlignTop, tr("log scale"));
+    painter.drawText(inner.translated(0, below), Qt::AlignLeft | Qt::AlignBottom, sizes);
     painter.end();
     legend_->setPixmap(picture);
     legend_->setAccessibleName(
