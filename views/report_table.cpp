@@ -75,7 +75,7 @@ public:
         painter->setFont(option.font);
         painter->setPen(cell.bar ? theme.text : colour);
         painter->drawText(room, Qt::AlignVCenter | Qt::TextSingleLine | alignmentOf(column),
-                          option.fontMetrics.elidedText(cell.text.left(1000), Qt::ElideMiddle, room.width()));
+                          option.fontMetrics.elidedText(cell.text.left(1000), column.elision, room.width()));
         painter->restore();
     }
 

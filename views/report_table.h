@@ -26,6 +26,8 @@ struct TableContent {
         bool hasBars = false;
         /// What the first click on its title gives.
         Qt::SortOrder firstOrder = Qt::AscendingOrder;
+        /// Where a text that is too long is cut.
+        Qt::TextElideMode elision = Qt::ElideMiddle;
     };
     enum class Tone : uint8_t { Plain, Muted, Good, Doubtful, Bad };
     struct Cell {

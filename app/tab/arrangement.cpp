@@ -12,8 +12,9 @@ const Arrangement& arrangementOf(WorkMode mode)
 {
     using enum PanelPlace;
     const QStringList& inspector = inspectorIds();
-    static const Arrangement inspect{
-        .offered = inspector + QStringList{"graph", "edits"}, .front = {"graph", "window"}, .sizes = {260, 380, 200}};
+    static const Arrangement inspect{.offered = inspector + QStringList{"graph", "edits", "layers", "operators"},
+                                     .front = {"graph", "window"},
+                                     .sizes = {260, 380, 270}};
     static const Arrangement convert{
         .offered = inspector + QStringList{"graph", "edits", "steps", "change", "text-diff", "code", "memory"},
         .front = {"graph", "steps", "change"},

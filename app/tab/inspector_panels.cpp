@@ -1,6 +1,7 @@
 #include "app/tab/inspector_panels.h"
 
 #include "app/document/document.h"
+#include "app/tab/cost_counter.h"
 #include "app/tab/panels.h"
 #include "app/tab/shown_model.h"
 #include "views/panels/inspector.h"
@@ -17,6 +18,7 @@ InspectorPanels::InspectorPanels(ShownModel& shown, Panels& panels, QObject* par
     : QObject(parent),
       shown_(shown),
       panels_(panels),
+      costs_(new CostCounter(shown, this)),
       window_(new WindowPanel),
       details_(new Inspector),
       values_(new ValuesPanel),
@@ -42,6 +44,36 @@ InspectorPanels::InspectorPanels(ShownModel& shown, Panels& panels, QObject* par
         panels_.raise("values");
         values_->choose(variable);
     });
+    costs_->countFor(details_);
+    connect(costs_, &CostCounter::changed, this, [this] {
+        // Nodes and variables show nothing of the report, and may have a field open.
+        const Selection selection = shown_.canvas().selection();
+        if (costs_->report() && selection.node == NodeId::None && selection.variable == VariableId::None)
+            showDetails();
+    });
+    connect(details_, &Inspector::nodeChosen, this, &InspectorPanels::followLink);
+    connect(details_, &Inspector::openRequested, this, [this] {
+        if (const auto card = shown_.canvas().view()->selected())
+            shown_.canvas().enter(*card);
+    });
+}
+
+void InspectorPanels::followLink(const NodePlace& place)
+{
+    Canvas& canvas = shown_.canvas();
+    const Selection selection = canvas.selection();
+    // A layer's card stands for its main node, so going there takes opening it.
+    if (selection.outline && selection.node == place.node)
+        canvas.setOpen(selection.group, true);
+    else
+        canvas.goTo(place);
+}
+
+void InspectorPanels::showDetails()
+{
+    details_->showSelection(shown_.canvas().shownSnapshot(), shown_.canvas().selection(),
+                            shown_.isConcealing() ? std::nullopt : std::optional(shown_.totalCost()), shown_.sizes(),
+                            costs_->report().get());
 }
 
 bool InspectorPanels::hasFocus() const
@@ -59,8 +91,7 @@ void InspectorPanels::showSelection()
     if (shown_.document().isUpdating() && !snapshot.isEmpty() && hasFocus())
         return;
     const bool hasWindow = window_->showNode(snapshot, selection.node);
-    details_->showSelection(snapshot, selection,
-                            shown_.isConcealing() ? std::nullopt : std::optional(shown_.totalCost()), shown_.sizes());
+    showDetails();
     reference_->showNode(snapshot, selection.node);
     values_->showSelection(snapshot, selection);
     const bool hasNode = selection.node != NodeId::None;

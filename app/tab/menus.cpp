@@ -12,9 +12,13 @@
 #include "app/tab/panels.h"
 #include "app/tab/teaching.h"
 #include "app/workspace/workspace_commands.h"
+#include "views/canvas/canvas.h"
+#include "views/canvas/canvas_bar.h"
 #include "views/dialogs/dialogs.h"
 #include "views/dialogs/reading_dialog.h"
+#include "views/icons.h"
 #include "views/qt_text.h"
+#include "views/widgets.h"
 
 namespace axiscope {
 
@@ -118,6 +122,10 @@ void ModelTab::buildViewMenu()
     view->addSeparator();
     addTool(panels_->addToggle(commands_, view, {"outline"}), "sidebar-show");
     addTool(panels_->addToggle(commands_, view, inspectorIds(), tr("Inspector")), "sidebar-show-right");
+    QAction* tables = panels_->addToggle(commands_, view, {"layers", "operators"}, tr("Table of Layers"));
+    tables->setIcon(iconNamed("view-list"));
+    canvas_->bar()->addWidget(buttonGroup({tables}));
+    panels_->addToggle(commands_, view, {"operators"}, tr("Count of Operators"));
     for (const char* id : {"findings", "text", "code", "memory"})
         panels_->addToggle(commands_, view, {id});
     window_.commands().addToView(view);

@@ -12,6 +12,7 @@
 #include "app/document/document.h"
 #include "app/document/file_watch.h"
 #include "app/main_window.h"
+#include "app/tab/cost_panels.h"
 #include "app/tab/inspector_panels.h"
 #include "app/tab/panels.h"
 #include "app/tab/shown_model.h"
@@ -68,6 +69,7 @@ ModelTab::ModelTab(MainWindow& window, const std::vector<Pass>& passes)
     steps_ = new StepCommands(*document_, *canvas_, *panels_, exports_->picker(), this);
     addBelowBanner(steps_->notice());
     new CodeCommands(*document_, *canvas_, *panels_, *exports_, this);
+    addCostPanels(*shown_, inspector->costs(), *panels_);
     addReports();
     teaching_ = new Teaching(*shown_, *panels_, inspector->window(), *workspace_, *states_, this);
     new Recovery(*document_, *workspace_, window.settings().recoveryFolder(), this);

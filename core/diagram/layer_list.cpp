@@ -31,18 +31,24 @@ ListedLayer layerOf(const ModelSnapshot& snapshot, const Outline& outline, size_
     return layer;
 }
 
-std::vector<ListedLayer> layersOf(const ModelSnapshot& snapshot, const Progress& progress)
+void visitLayers(const ModelSnapshot& snapshot, const std::shared_ptr<const Scopes>& scopes, const Progress& progress,
+                 const std::function<void(const Outline&, size_t group)>& visit)
 {
-    const auto scopes = std::make_shared<const Scopes>(snapshot, progress);
-    std::vector<ListedLayer> layers;
     for (const BodyId body : allBodies(snapshot.graph())) {
         const Outline outline(snapshot, scopes, body, progress);
         for (size_t group = 1; group < outline.groups().size(); ++group) {
             if (outline.scopeOf(group).kind == ScopeKind::Layer &&
                 outline.asideAt(outline.groups()[group].main) == Aside::None)
-                layers.push_back(layerOf(snapshot, outline, group));
+                visit(outline, group);
         }
     }
+}
+
+std::vector<ListedLayer> layersOf(const ModelSnapshot& snapshot, const Progress& progress)
+{
+    std::vector<ListedLayer> layers;
+    visitLayers(snapshot, std::make_shared<const Scopes>(snapshot, progress), progress,
+                [&](const Outline& outline, size_t group) { layers.push_back(layerOf(snapshot, outline, group)); });
     return layers;
 }
 

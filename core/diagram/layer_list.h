@@ -24,6 +24,9 @@ struct ListedLayer {
 
 /// Those of the main graph in a sequence that can be run, then those of each body. Slow for large graphs.
 std::vector<ListedLayer> layersOf(const ModelSnapshot& snapshot, const Progress& progress = {});
+/// The same layers, as groups of outlines, for one who has the snapshot's scopes already.
+void visitLayers(const ModelSnapshot& snapshot, const std::shared_ptr<const Scopes>& scopes, const Progress& progress,
+                 const std::function<void(const Outline&, size_t group)>& visit);
 /// For a group of the outline that is a layer.
 ListedLayer layerOf(const ModelSnapshot& snapshot, const Outline& outline, size_t group);
 

@@ -1,6 +1,7 @@
 #include "core/model/snapshot.h"
 
 #include "core/composites/quantization.h"
+#include "core/model/parameters.h"
 
 namespace axiscope {
 
@@ -120,9 +121,7 @@ void ModelSnapshot::addCost(const Node& node, Cost& cost, std::set<VariableId>& 
 {
     for (const VariableId input : node.inputs) {
         const Tensor* values = weight(input);
-        const bool isIndex =
-            values != nullptr && (values->type() == ElementType::Int64 || values->type() == ElementType::Bool);
-        if (values != nullptr && values->rank() > 0 && !isIndex && counted.insert(input).second) {
+        if (holdsParameters(values) && counted.insert(input).second) {
             cost.parameters += values->count();
             cost.parameterBytes += values->byteCount();
         }

@@ -4,7 +4,7 @@
 #include "core/model/named_problems.h"
 #include "core/model/quantized_variable.h"
 #include "core/support/text.h"
-#include "views/panels/shape_delegate.h"
+#include "views/panels/details_delegate.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
@@ -12,6 +12,8 @@
 #include <QClipboard>
 #include <QHeaderView>
 #include <QKeyEvent>
+
+#include <numeric>
 
 namespace axiscope {
 namespace {
@@ -30,8 +32,8 @@ Inspector::Inspector(QWidget* parent) : QTreeWidget(parent)
 
     setTextElideMode(Qt::ElideMiddle);
 
-    new ShapeDelegate(this);
-    setStyleSheet("QTreeView { padding: 0 2px 0 8px; }");
+    new DetailsDelegate(this);
+    setStyleSheet("QTreeView { padding: 8px 2px 0 8px; }");
     setAccessibleName(tr("Details"));
     header()->resizeSection(0, 108);
 
@@ -39,6 +41,8 @@ Inspector::Inspector(QWidget* parent) : QTreeWidget(parent)
         if (const QVariant variable = item->data(0, variableRole); variable.isValid())
             Q_EMIT variableActivated(static_cast<VariableId>(variable.toUInt()));
     });
+    for (const auto chosen : {&QTreeWidget::itemClicked, &QTreeWidget::itemActivated})
+        connect(this, chosen, this, &Inspector::follow);
     // Queued, since the answer to an edit fills this list anew.
     connect(this, &QTreeWidget::itemChanged, this, [this](QTreeWidgetItem* item) {
         const EditText edit{.attribute = item->data(0, attributeRole).toByteArray().toStdString(),
@@ -50,23 +54,29 @@ Inspector::Inspector(QWidget* parent) : QTreeWidget(parent)
 }
 
 void Inspector::showSelection(const ModelSnapshot& snapshot, const Selection& selection,
-                              const std::optional<Cost>& total, const CostSizes& sizes)
+                              const std::optional<Cost>& total, const CostSizes& sizes, const CostReport* report)
 {
     const QSignalBlocker blocker(this);
     clear();
     origins_.clear();
+    links_.clear();
     variable_ = VariableId::None;
     sizes_ = sizes;
     if (snapshot.isEmpty())
         return;
-    if (const Node* node = snapshot.graph().find(selection.node))
+    const Node* node = snapshot.graph().find(selection.node);
+    if (node != nullptr && selection.outline) {
+        showLayer(snapshot, selection);
+    } else if (node != nullptr) {
         showNode(snapshot, *node);
-    else if (selection.outline)
-        showGroup(snapshot, *selection.outline, selection.group);
-    else if (const Variable* variable = snapshot.graph().find(selection.variable))
+        addCost(snapshot.costOf(*node));
+    } else if (const Variable* variable = snapshot.graph().find(selection.variable)) {
         showVariable(snapshot, *variable);
-    else
-        showModel(snapshot, total);
+    } else if (selection.outline || !selection.title.empty()) {
+        showGroup(snapshot, selection, report);
+    } else {
+        showModel(snapshot, total, report);
+    }
 }
 
 void Inspector::makeEditable(QTreeWidgetItem* row, const std::string& attribute)
@@ -101,11 +111,18 @@ void Inspector::showVariable(const ModelSnapshot& snapshot, const Variable& vari
     }
 }
 
-void Inspector::showModel(const ModelSnapshot& snapshot, const std::optional<Cost>& total)
+void Inspector::showModel(const ModelSnapshot& snapshot, const std::optional<Cost>& total, const CostReport* report)
 {
     const Model& model = *snapshot.analysis().model;
-    addSection(tr("Model"));
-    addRow(tr("Read from"), utf8(model.path.filename()));
+    const std::string file = printable(utf8(model.path.filename()));
+    addHeading(file.empty() ? "Model" : file, counted(snapshot.graph().nodeCount(), "node"));
+    if (report != nullptr) {
+        std::vector<size_t> all(report->layers.size());
+        std::iota(all.begin(), all.end(), 0);
+        addKinds(tr("Share of the model"), *report, all);
+    }
+    if (!model.properties.empty())
+        addSection(tr("File"));
     for (const auto& [key, value] : model.properties)
         addRow(qt(printable(key)), value);
     const Body& main = snapshot.graph().body();
@@ -153,7 +170,6 @@ void Inspector::showNode(const ModelSnapshot& snapshot, const Node& node)
     addSection(tr("Outputs"));
     for (size_t i = 0; i < std::min(node.outputs.size(), mostListedVariables); ++i)
         addVariable(snapshot, std::to_string(i), node.outputs[i]);
-    addCost(snapshot.costOf(node));
 }
 
 void Inspector::addAttributes(const ModelSnapshot& snapshot, const Node& node)
@@ -179,28 +195,6 @@ void Inspector::addAttributes(const ModelSnapshot& snapshot, const Node& node)
     }
     for (const WindowChange& change : source != nullptr ? source->windowOverride : WindowChanges())
         makeEditable(addRow(tr("%1 (edited)").arg(qt(change.name())), change.toString()), change.name());
-}
-
-void Inspector::showGroup(const ModelSnapshot& snapshot, const Outline& outline, size_t group)
-{
-    const std::span<const NodeId> nodes = outline.nodesOf(group);
-    addSection(tr("Group"));
-    addRow(tr("Name"), outline.scopeOf(group).name);
-    if (!outline.scopeOf(group).type.empty())
-        addRow(tr("Class"), outline.scopeOf(group).type);
-    if (const size_t repeats = outline.groups()[group].repeats; repeats > 1)
-        addRow(tr("Repeats"), counted(repeats, "block") + " with the same operators, wired alike");
-    addRow(tr("Nodes"), withThousands(std::ssize(nodes)));
-    // Adding up a larger group would hold up the window; its card has the totals that were asked for.
-    constexpr size_t mostNodesSummed = 10'000;
-    if (nodes.size() <= mostNodesSummed)
-        addCost(snapshot.costOf(nodes));
-    std::map<std::string_view, int64_t> counts;
-    for (const NodeId id : nodes)
-        ++counts[snapshot.graph().node(id).op.name()];
-    addSection(tr("Operators"));
-    for (const auto& [name, count] : counts)
-        addRow(qt(printable(name)), withThousands(count));
 }
 
 void Inspector::addSection(const QString& title)
@@ -238,7 +232,8 @@ void Inspector::addVariable(const ModelSnapshot& snapshot, const std::string& ro
 void Inspector::addShape(const QString& key, const std::string& name, const ShapeLabel& label)
 {
     QTreeWidgetItem* row = addRow(key, (name.empty() ? "" : name + "\n") + label.toString());
-    row->setData(0, variableRole, static_cast<uint>(label.variable));
+    if (label.variable != VariableId::None)
+        row->setData(0, variableRole, static_cast<uint>(label.variable));
     row->setData(1, ShapeDelegate::shapeRole, QVariant::fromValue(label));
 }
 

@@ -4,6 +4,7 @@
 
 #include <QPainter>
 #include <QStyle>
+#include <QTreeView>
 
 namespace axiscope {
 namespace {
@@ -50,7 +51,7 @@ void ShapeDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     const auto chips = chipsOf(label, option.rect.width());
     painter->save();
     painter->translate(option.rect.topLeft() +
-                       QPoint(margin, margin + (named.text.isEmpty() ? 0 : option.fontMetrics.height() + 2)));
+                       QPoint(margin, named.text.isEmpty() ? 0 : margin + option.fontMetrics.height() + 2));
     painter->scale(Theme::magnification(), Theme::magnification());
     PainterSurface surface(*painter);
     for (size_t i = 0; i < chips.size(); ++i)
@@ -64,7 +65,8 @@ QSize ShapeDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIn
     const QVariant shape = index.data(shapeRole);
     if (!shape.isValid())
         return plain;
-    const auto chips = chipsOf(shape.value<ShapeLabel>(), plain.width());
+    const auto chips =
+        chipsOf(shape.value<ShapeLabel>(), static_cast<const QTreeView*>(parent())->columnWidth(index.column()));
     const int name = nameIn(index).isEmpty() ? 0 : option.fontMetrics.height() + 2;
     return {plain.width(),
             name + Theme::enlarged(chips.empty() ? 0 : qRound(chips.back().second.bottom())) + 2 * margin};
