@@ -7,20 +7,41 @@
 namespace axiscope {
 namespace {
 
-/// Without its bodies, and without the weights that are among those `counted` already.
-CostNumbers ownCostOf(const ModelSnapshot& snapshot, const Node& node, const CostSizes& sizes,
-                      std::set<VariableId>& counted)
+/// What an input of a body stands for outside it, if it is captured or an argument of a call; else the variable itself.
+VariableId passedAs(const ModelSnapshot& snapshot, VariableId id)
 {
-    std::optional<Node> hollow;
-    if (!node.bodies.empty())
-        hollow.emplace(node).bodies.clear();
-    const Cost cost = snapshot.costOf(hollow ? *hollow : node);
-    CostNumbers numbers{0, sizes.numberOf(cost.multiplyAdds), sizes.numberOf(cost.outputBytes)};
+    const Variable* variable = snapshot.graph().find(id);
+    if (variable == nullptr || variable->producer != NodeId::None || variable->body == BodyId::Main)
+        return id;
+    const Body& body = snapshot.graph().body(variable->body);
+    const Node& owner = snapshot.graph().node(body.owner);
+    const auto fromEnd = static_cast<size_t>(body.inputs.end() - std::ranges::find(body.inputs, id));
+    if (fromEnd == 0 || fromEnd > owner.inputs.size() ||
+        (fromEnd > snapshot.capturesOf(variable->body) && body.inputs.size() != owner.inputs.size()))
+        return id;
+    return passedAs(snapshot, owner.inputs[owner.inputs.size() - fromEnd]);
+}
+
+/// Those of its weights that are not among the `counted` yet.
+double newParametersOf(const ModelSnapshot& snapshot, const Node& node, std::set<VariableId>& counted)
+{
+    double parameters = 0;
     for (const VariableId input : node.inputs) {
-        if (const Tensor* weight = snapshot.weight(input); holdsParameters(weight) && counted.insert(input).second)
-            numbers.parameters += static_cast<double>(weight->count());
+        const VariableId id = snapshot.weight(input) != nullptr ? input : passedAs(snapshot, input);
+        if (const Tensor* weight = snapshot.weight(id); holdsParameters(weight) && counted.insert(id).second)
+            parameters += static_cast<double>(weight->count());
     }
-    return numbers;
+    return parameters;
+}
+
+/// Without its bodies.
+Cost ownCostOf(const ModelSnapshot& snapshot, const Node& node)
+{
+    if (node.bodies.empty())
+        return snapshot.costOf(node);
+    Node hollow = node;
+    hollow.bodies.clear();
+    return snapshot.costOf(hollow);
 }
 
 CostReport::SizedShape sizedShapeOf(const ModelSnapshot& snapshot, VariableId variable, const CostSizes& sizes)
@@ -70,32 +91,44 @@ CostReport::CostReport(const ModelSnapshot& model, const std::shared_ptr<const S
 {
     std::set<VariableId> counted;
     std::map<std::string_view, CostPart> byOperator;
-    const auto add = [&](const Node& node, Layer& layer) {
+    const auto add = [&](const Node& node, size_t layer) {
         progress.check();
-        const CostNumbers cost = ownCostOf(snapshot, node, sizes, counted);
+        const Cost own = ownCostOf(snapshot, node);
+        const CostNumbers cost{newParametersOf(snapshot, node, counted), sizes.numberOf(own.multiplyAdds),
+                               sizes.numberOf(own.outputBytes)};
         CostPart& part = byOperator[node.op.name()];
         ++part.count;
         part.cost += cost;
-        layer.cost += cost;
+        layers[layer].cost += cost;
+    };
+    // These come last, so that the weights that they hand to their bodies count for the layers there.
+    std::vector<std::pair<const Node*, size_t>> owners;
+    const auto addToLast = [&](const Node& node) {
+        if (node.bodies.empty())
+            add(node, layers.size() - 1);
+        else
+            owners.emplace_back(&node, layers.size() - 1);
     };
     visitLayers(snapshot, scopes, progress, [&](const Outline& outline, size_t group) {
-        Layer layer{layerOf(snapshot, outline, group)};
+        Layer& layer = layers.emplace_back(layerOf(snapshot, outline, group));
         const VariableIds results = endsOf(snapshot, outline, group).outputs;
         layer.output = sizedShapeOf(
             snapshot, results.empty() ? snapshot.graph().node(layer.main).output() : results.front(), sizes);
         for (const NodeId id : layer.nodes) {
-            add(snapshot.graph().node(id), layer);
-            layerOfNode_.emplace(id, layers.size());
+            addToLast(snapshot.graph().node(id));
+            layerOfNode_.emplace(id, layers.size() - 1);
         }
-        layers.push_back(std::move(layer));
     });
-    Layer rest{{.title = "Shapes, masks and constants"}};
+    layers.push_back({{.title = "Shapes and constants"}});
     snapshot.graph().forEachNode([&](const Node& node) {
         if (!layerOfNode_.contains(node.id))
-            add(node, rest);
+            addToLast(node);
     });
-    if (rest.cost.parameters > 0 || rest.cost.multiplyAdds != 0 || rest.cost.outputBytes != 0)
-        layers.push_back(std::move(rest));
+    for (const auto& [owner, layer] : owners)
+        add(*owner, layer);
+    if (const CostNumbers& rest = layers.back().cost;
+        rest.parameters == 0 && rest.multiplyAdds == 0 && rest.outputBytes == 0)
+        layers.pop_back();
     findKinds();
     operators = partsIn(byOperator);
     std::ranges::stable_sort(operators, std::greater(), &CostPart::count);

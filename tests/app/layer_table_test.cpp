@@ -106,6 +106,7 @@ private Q_SLOTS:
                            else_branch = e () => (float[] b) { b = Conv (x, v) }> })");
         press("show-layers");
         VERIFY_CONTAINS(labelText("costTotals"), "2 parameters  ·  100 multiply-adds");
+        COMPARE_TEXT(column("Parameters"), "0 | 2 | 0"); // The If, and a convolution in each branch
     }
 
     void nothingIsCountedOutOfSight()
