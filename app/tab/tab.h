@@ -5,7 +5,6 @@
 
 #include <QMenuBar>
 #include <QPointer>
-#include <QToolBar>
 
 class QStatusBar;
 
@@ -32,14 +31,16 @@ public:
     /// Nothing that changes the picture is under way.
     virtual bool isDrawn() const = 0;
     virtual WorkMode mode() const = 0;
-    /// Calls `proceed` unless a file is being written, or the user wants to keep unsaved work.
-    virtual void whenSafeToClose(const std::function<void()>& proceed) = 0;
+    /// Calls `proceed` unless the user wants to keep unsaved work.
+    virtual void whenSafeToLeave(const std::function<void()>& proceed) = 0;
+    /// The same, and only if no file is being written.
+    void whenSafeToClose(const std::function<void()>& proceed);
     /// Brings what has colours of its own up to date. The theme's magnification has changed by `factor`.
     virtual void showTheme(double factor) = 0;
 
     QMenuBar* menus() const { return menus_; }
     /// A few buttons, and the palette.
-    QToolBar* tools() const { return tools_; }
+    QWidget* tools() const { return tools_; }
     Banner& banner() const { return *banner_; }
 
 Q_SIGNALS:
@@ -65,7 +66,7 @@ protected:
 
 private:
     QPointer<QMenuBar> menus_;
-    QPointer<QToolBar> tools_;
+    QPointer<QWidget> tools_;
     Banner* banner_;
     QStatusBar* statusBar_;
     CommandPalette* palette_;

@@ -107,6 +107,7 @@ private Q_SLOTS:
         key(Qt::Key_Return);
         COMPARE_TEXT(selectedName(), "/layers.1/Tanh");
         VERIFY_CONTAINS(crumbs().back().toStdString(), "layers.1");
+        showPanel("outline");
         QCOMPARE(find<OutlinePanel>()->currentItem()->text(0), "Tanh  layers.1");
         key(Qt::Key_C, Qt::ControlModifier);
         QCOMPARE(QApplication::clipboard()->text(), "Tanh  /layers.1/Tanh\n→ 2, 4");
@@ -155,6 +156,7 @@ private Q_SLOTS:
     void theOutlineTheMenuAndTheMinimapLeadAbout()
     {
         openAsAUser(writeDecoder(60));
+        showPanel("outline");
         auto* outline = find<OutlinePanel>();
         outline->topLevelItem(1)->setExpanded(true);
         click(outline->viewport(), outline->visualItemRect(outline->topLevelItem(1)->child(7)).center());
@@ -189,6 +191,7 @@ private Q_SLOTS:
     void aStepKeepsTheGroupsAndTheFocus()
     {
         openAsAUser(writeDecoder(60));
+        press("convert");
         look("/layers.30/Relu");
         const QPoint place = placeOfSelected();
         const size_t cards = scene().diagram.cards.size();
@@ -274,7 +277,6 @@ private Q_SLOTS:
         openSample();
         select("pool");
         type(find<QSpinBox>("beforeH"), "1");
-        const int dockWidth = find<QWidget>("navigation")->width();
         QMimeData dropped;
         dropped.setUrls({QUrl::fromLocalFile(fromPath(writeDecoder(2, "a&b.onnx")))});
         QDragEnterEvent enter(QPoint(400, 400), Qt::CopyAction, &dropped, Qt::LeftButton, {});
@@ -285,7 +287,6 @@ private Q_SLOTS:
         auto* tabs = find<QTabBar>("models");
         QCOMPARE(tabs->tabText(0) + "|" + tabs->tabText(1), "sample.onnx •|a&&b.onnx");
         VERIFY_CONTAINS(labelText("totals"), "10 nodes");
-        QCOMPARE(find<QWidget>("navigation")->width(), dockWidth);
         key(Qt::Key_Z, Qt::ControlModifier);
         key(Qt::Key_Tab, Qt::ControlModifier);
         QVERIFY(selectedName() == "pool" && window_->isWindowModified());
