@@ -95,6 +95,7 @@ class InterruptionsTest : public QObject, WindowDriver {
             {"Generating code", inPanel("code")},
             {"Comparing before and after", inPanel("change")},
             {"Reading values", inPanel("values")},
+            {"Counting the layers", inPanel("layers")},
             {"Drawing the grid", inPanel("values")},
             {"Reading the cells", inPanel("cells")},
             {"Reverting",

@@ -212,8 +212,9 @@ class NamesTest : public QObject, WindowDriver {
 
     void readEveryPanel(Reader& reader) const
     {
-        for (const char* panel : {"outline", "steps", "notes", "window", "attributes", "values", "reference",
-                                  "findings", "text", "change", "text-diff", "code", "memory"}) {
+        for (const char* panel :
+             {"outline", "steps", "notes", "window", "attributes", "values", "reference", "findings", "layers",
+              "operators", "cells", "text", "change", "text-diff", "code", "memory"}) {
             showPanel(panel);
             reader.readWindows();
         }
