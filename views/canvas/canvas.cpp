@@ -11,7 +11,6 @@ namespace {
 
 using Kind = Diagram::Card::Kind;
 constexpr size_t mostVisits = 100;
-constexpr size_t mostTintsOfGroup = 6;
 
 std::optional<Level>& firstLevel()
 {
@@ -196,16 +195,7 @@ void Canvas::updateHighlights()
             if (const auto card = scene.cardOf(node))
                 highlights.matches.insert(*card);
         }
-        highlights.tints.clear();
-        for (size_t i = 0; !tints_.empty() && i < scene.diagram.cardAt.size(); ++i) {
-            const auto tint =
-                tints_.find(NodePlace::of(scene.snapshot.graph().node(scene.diagram.outline->nodes()[i])).origin);
-            if (tint == tints_.end() || !scene.diagram.cardAt[i])
-                continue;
-            std::vector<QColor>& colours = highlights.tints[*scene.diagram.cardAt[i]];
-            if (colours.size() < mostTintsOfGroup && std::ranges::count(colours, tint->second) == 0)
-                colours.push_back(tint->second);
-        }
+        tintCards(tints_, scene, highlights);
     });
 }
 

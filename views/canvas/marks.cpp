@@ -1,5 +1,7 @@
 #include "views/canvas/marks.h"
 
+#include "views/canvas/viewing.h"
+
 #include <QObject>
 
 namespace axiscope {
@@ -92,6 +94,21 @@ void markFirstNaN(const Trace& trace, const Scene& scene, Marks& marks)
             marks[*card] = {text, Tone::Alarm};
         else if (variable != VariableId::None && end != cards.end())
             marks[static_cast<size_t>(end - cards.begin())] = {text, Tone::Alarm};
+    }
+}
+
+void tintCards(const std::unordered_map<NodeId, QColor>& tints, const Scene& scene, Highlights& highlights)
+{
+    constexpr size_t mostTintsOfGroup = 6;
+    highlights.tints.clear();
+    for (size_t i = 0; !tints.empty() && i < scene.diagram.cardAt.size(); ++i) {
+        const auto tint =
+            tints.find(NodePlace::of(scene.snapshot.graph().node(scene.diagram.outline->nodes()[i])).origin);
+        if (tint == tints.end() || !scene.diagram.cardAt[i])
+            continue;
+        std::vector<QColor>& colours = highlights.tints[*scene.diagram.cardAt[i]];
+        if (colours.size() < mostTintsOfGroup && std::ranges::count(colours, tint->second) == 0)
+            colours.push_back(tint->second);
     }
 }
 

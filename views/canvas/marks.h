@@ -14,5 +14,7 @@ Marks marksAfterStep(const StepEffect& effect, const Scene& scene);
 /// For the scene before the step.
 Marks marksBeforeStep(const StepEffect& effect, const Scene& scene);
 void markFirstNaN(const Trace& trace, const Scene& scene, Marks& marks);
+/// `tints` are by the nodes of the file.
+void tintCards(const std::unordered_map<NodeId, QColor>& tints, const Scene& scene, Highlights& highlights);
 
 } // namespace axiscope

@@ -120,28 +120,16 @@ void GraphPair::select(NodeId inA, NodeId inB)
 void GraphPair::showComparison(std::shared_ptr<const compare::Comparison> comparison,
                                const std::vector<LayerAgreement>& layers)
 {
-    using enum LayerAgreement::State;
     comparison_ = std::move(comparison);
-    const Theme theme = Theme::of(this);
-    std::array<std::unordered_map<NodeId, QColor>, 2> tints;
-    for (Pane& pane : panes_)
-        pane.partners.clear();
-    // A node of A may have several twins, and shows the worst.
-    for (const auto& [state, colour] :
-         {std::pair(Agrees, theme.success), {Echoes, theme.warning}, {Faulty, theme.error}}) {
-        for (const LayerAgreement& layer : layers) {
-            if (layer.state != state)
-                continue;
-            tints[1][layer.inB] = colour;
-            if (layer.inA != NodeId::None) {
-                tints[0][layer.inA] = colour;
-                panes_[0].partners[layer.inA] = layer.inB;
-                panes_[1].partners[layer.inB] = layer.inA;
-            }
+    for (size_t side = 0; side < panes_.size(); ++side) {
+        const std::map<NodeId, LayerAgreement> agreements = agreementsOfSide(layers, side);
+        panes_[side].partners.clear();
+        for (const auto& [node, layer] : agreements) {
+            if (const NodeId partner = side == 0 ? layer.inB : layer.inA; partner != NodeId::None)
+                panes_[side].partners[node] = partner;
         }
+        slot(side).canvas().setTints(tintsOf(agreements, Theme::of(this)));
     }
-    for (size_t side = 0; side < panes_.size(); ++side)
-        slot(side).canvas().setTints(std::move(tints[side]));
 }
 
 } // namespace axiscope

@@ -117,6 +117,32 @@ std::vector<LayerAgreement> layerAgreementsOf(const compare::Comparison& compari
     return layers;
 }
 
+std::map<NodeId, LayerAgreement> agreementsOfSide(const std::vector<LayerAgreement>& layers, size_t side)
+{
+    std::map<NodeId, LayerAgreement> agreements;
+    for (const LayerAgreement& layer : layers) {
+        const NodeId node = side == 0 ? layer.inA : layer.inB;
+        if (node != NodeId::None && layer.state != LayerAgreement::State::Unjudged &&
+            layer.state <= agreements[node].state)
+            agreements[node] = layer;
+    }
+    return agreements;
+}
+
+std::unordered_map<NodeId, QColor> tintsOf(const std::map<NodeId, LayerAgreement>& agreements, const Theme& theme)
+{
+    const std::array colours{theme.error, theme.warning, theme.success};
+    std::unordered_map<NodeId, QColor> tints;
+    for (const auto& [node, layer] : agreements)
+        tints[node] = colours[static_cast<size_t>(layer.state)];
+    return tints;
+}
+
+QString describeState(const LayerAgreement& layer)
+{
+    return stateCell(layer, false).text;
+}
+
 TableContent agreementTable(const std::shared_ptr<const compare::Comparison>& comparison,
                             std::vector<LayerAgreement> layers)
 {

@@ -2,6 +2,7 @@
 
 #include "core/compare/comparison.h"
 #include "views/report_table.h"
+#include "views/theme.h"
 
 namespace axiscope {
 
@@ -20,6 +21,12 @@ struct LayerAgreement {
 
 /// In B's sequence. Weights that are rounded have entries of their own.
 std::vector<LayerAgreement> layerAgreementsOf(const compare::Comparison& comparison);
+/// The layers that have a verdict, by their nodes in A (side 0) or B. A node of A may have several twins, and has the
+/// worst.
+std::map<NodeId, LayerAgreement> agreementsOfSide(const std::vector<LayerAgreement>& layers, size_t side);
+std::unordered_map<NodeId, QColor> tintsOf(const std::map<NodeId, LayerAgreement>& agreements, const Theme& theme);
+/// "Agrees", or the heading of its fault.
+QString describeState(const LayerAgreement& layer);
 
 /// A row for each of `layers`. If there is noise, the last column is the share of the outputs' error.
 TableContent agreementTable(const std::shared_ptr<const compare::Comparison>& comparison,
