@@ -54,8 +54,8 @@ public:
         addCommand("info", "Describe the model and every variable", cli::info);
         addInputs(addCommand("check", "List what is wrong or suspicious in the model", cli::check));
         addDiff();
-        addTheme(
-            addOutput(addCommand("render", "Draw the whole graph", cli::render), "A .svg, .png, .pdf or .dot file"));
+        addTheme(addOutput(addCommand("render", "Draw the whole graph", cli::render),
+                           "A .svg, .png, .pdf, .html or .dot file"));
 
         CLI::App& run = addOutput(addCommand("run", "Run the model and write its outputs as .npy files", cli::run),
                                   "The folder for output_0.npy, ...");

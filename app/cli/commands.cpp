@@ -125,7 +125,7 @@ int render(const Options& options, const Toolbox& toolbox)
     const Flow flow = options.isHorizontal ? Flow::Horizontal : Flow::Vertical;
     const std::vector<std::string> notices =
         writePicture(snapshot, Theme::make(options.theme == "dark"), options.output, ProgressLine("Drawing").progress(),
-                     flow, options.level.value_or(Level::Nodes));
+                     flow, options.level);
     printWritten(options.output, notices, options.json);
     return 0;
 }

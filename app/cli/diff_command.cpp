@@ -1,12 +1,16 @@
 #include "app/cli/commands.h"
 #include "app/cli/progress_line.h"
+#include "app/cli/qt_start.h"
 #include "core/compare/dump.h"
 #include "core/compare/repair/repair.h"
 #include "core/compare/report/report.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "core/formats/open.h"
 #include "core/support/text.h"
+#include "views/compare/report_page.h"
 #include "views/compare/request.h"
+
+#include <QGuiApplication>
 
 namespace axiscope::cli {
 namespace {
@@ -122,7 +126,10 @@ int diff(const Options& options, const Toolbox& toolbox)
     std::optional<AtomicFile> report;
     if (!options.report.empty()) {
         const ProgressLine line("Writing the report");
-        report.emplace(options.report).write(compare::htmlReport(comparison));
+        QtArguments arguments(true);
+        const QGuiApplication application(arguments.count, arguments.values.data());
+        const std::string page = reportPageOf(comparison, line.progress());
+        report.emplace(options.report).write(page);
     }
     const bool isEquivalent = comparison.verdict == compare::Comparison::Verdict::Equivalent;
     if (!options.witness.empty() && !comparison.witness.empty())

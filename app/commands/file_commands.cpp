@@ -6,6 +6,7 @@
 #include "core/model/export.h"
 #include "core/model/extract.h"
 #include "views/canvas/picture_file.h"
+#include "views/canvas/web_page.h"
 #include "views/dialogs/dialogs.h"
 #include "views/qt_text.h"
 
@@ -145,6 +146,16 @@ void FileCommands::exportPicture(Flow flow, Level level)
         document_.write(path,
                         [=, snapshot = document_.snapshot(), theme = Theme::of(window_)](const Progress& progress) {
                             return writePicture(snapshot, theme, path, progress, flow, level);
+                        });
+    });
+}
+
+void FileCommands::exportWebPage(Flow flow, Level level)
+{
+    askForNewFile(tr("Export a Web Page"), ".html", {tr("Web pages (*.html)")}, [this, flow, level](const Path& path) {
+        document_.write(path,
+                        [=, snapshot = document_.snapshot(), theme = Theme::of(window_)](const Progress& progress) {
+                            return writeWebPage(snapshot, theme, path, progress, flow, level);
                         });
     });
 }

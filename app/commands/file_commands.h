@@ -25,6 +25,8 @@ public:
     void reload();
     void askWhereToExport(const Target& target, const std::function<void(const Path&)>& write);
     void exportPicture(Flow flow, Level level);
+    /// The page opens at the level.
+    void exportWebPage(Flow flow, Level level);
     /// It is called on another thread.
     using SceneSource = std::function<std::shared_ptr<const Scene>(const Progress&)>;
     void exportScene(const SceneSource& sceneOf);

@@ -86,6 +86,8 @@ void GraphCommands::addToGo(QMenu* menu)
 
 void GraphCommands::addToExports(QMenu* menu)
 {
+    commands_.add(menu, "export-page", tr("Web Page to Pan, Zoom and Search…"), {},
+                  [this] { files_.exportWebPage(canvas_.viewing().flow, canvas_.level()); });
     for (const auto& [name, text, value] : {std::tuple("export-blocks", tr("Picture of the Blocks…"), Level::Blocks),
                                             {"export-layers", tr("Picture of the Layers…"), Level::Layers},
                                             {"export-picture", tr("Picture of Every Node…"), Level::Nodes}})

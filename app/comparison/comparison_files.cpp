@@ -4,9 +4,9 @@
 #include "app/comparison/comparison_document.h"
 #include "app/comparison/repaired_model.h"
 #include "app/document/document.h"
-#include "core/compare/report/report.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "views/compare/options_dialog.h"
+#include "views/compare/report_page.h"
 #include "views/dialogs/dialogs.h"
 #include "views/dialogs/run_dialog.h"
 #include "views/qt_text.h"
@@ -137,27 +137,28 @@ void ComparisonFiles::askAndSaveReport(const compare::Comparison& verdict)
 
 void ComparisonFiles::saveReport(const compare::Comparison& verdict, const Path& path)
 {
-    write(path, [verdict, path] { writeFile(path, htmlReport(verdict)); });
+    write(path, [verdict, path](const Progress& progress) { writeFile(path, reportPageOf(verdict, progress)); });
 }
 
 void ComparisonFiles::askAndSaveWitness()
 {
     askForNewFile(tr("Save Inputs on Which the Outputs Differ"), "-witness.npz",
                   [this, witness = document_.comparison()->witness](const Path& path) {
-                      write(path, [path, witness] { writeNpz(path, witness); });
+                      write(path, [path, witness](const Progress&) { writeNpz(path, witness); });
                   });
 }
 
 void ComparisonFiles::askAndSaveValues(const Tensor& values)
 {
-    askForNewFile(tr("Save the Values"), "-values.npy",
-                  [this, values](const Path& path) { write(path, [path, values] { writeNpy(path, values); }); });
+    askForNewFile(tr("Save the Values"), "-values.npy", [this, values](const Path& path) {
+        write(path, [path, values](const Progress&) { writeNpy(path, values); });
+    });
 }
 
-void ComparisonFiles::write(const Path& path, const std::function<void()>& writer)
+void ComparisonFiles::write(const Path& path, const std::function<void(const Progress&)>& writer)
 {
-    const auto work = [writer](const Progress&) {
-        writer();
+    const auto work = [writer](const Progress& progress) {
+        writer(progress);
         return std::vector<std::string>();
     };
     writes_->add(work, [this, path](const std::vector<std::string>&) {

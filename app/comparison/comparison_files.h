@@ -44,7 +44,7 @@ Q_SIGNALS:
 private:
     /// Proposes B's name with this ending.
     void askForNewFile(const QString& title, const std::string& ending, const std::function<void(const Path&)>& chosen);
-    void write(const Path& path, const std::function<void()>& writer);
+    void write(const Path& path, const std::function<void(const Progress&)>& writer);
 
     ComparisonDocument& document_;
     QWidget* tab_;

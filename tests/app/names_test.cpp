@@ -3,6 +3,7 @@
 #include "app/comparison/comparison_document.h"
 #include "app/comparison/comparison_tab.h"
 #include "core/workspace/workspace.h"
+#include "tests/support/on_page.h"
 #include "tests/support/onnx_fixtures.h"
 #include "tests/support/window_driver.h"
 #include "views/welcome_page.h"
@@ -196,6 +197,25 @@ QByteArray bytesOf(const Path& path)
     return QByteArray::fromStdString(InputFile(path).readAll());
 }
 
+/// Chromium is the judge of what a page says, at each level and for each of its nodes.
+QString complaintsAboutPage(const Path& path)
+{
+    const QString html = bytesOf(path);
+    // The page's own are its data and its script.
+    if (html.count("<script") != 2 || html.contains(letters + "<") || html.contains("-->"))
+        return "A name has become markup.";
+    QStringList steps{"click Blocks", "look", "click Layers", "look", "find " + letters + markup};
+    for (int match = 0; match < 12; ++match)
+        steps << "enter" << "look";
+    Reader reader;
+    for (const QJsonValue look : onPage(path, steps)) {
+        reader.read("text", look["text"].toString());
+        reader.read("card", look["panes"][0]["labels"].toString());
+        reader.read("details", look["panes"][0]["details"].toString());
+    }
+    return complaintsOf(reader, {"text", "card", "details"});
+}
+
 } // namespace
 
 #define VERIFY_NONE(...)                                                                                               \
@@ -212,8 +232,8 @@ class NamesTest : public QObject, WindowDriver {
 
     void readEveryPanel(Reader& reader) const
     {
-        for (const char* panel : {"outline", "steps", "notes", "window", "attributes", "values", "reference", "findings",
-                                  "text", "change", "text-diff", "code", "memory"}) {
+        for (const char* panel : {"outline", "steps", "notes", "window", "attributes", "values", "reference",
+                                  "findings", "text", "change", "text-diff", "code", "memory"}) {
             showPanel(panel);
             reader.readWindows();
         }
@@ -382,11 +402,13 @@ private Q_SLOTS:
         QCOMPARE(runProgram({"diff", fromPath(a_), fromPath(b_), "--structure", "--report",
                              fromPath(scratch_ / "report.html")}),
                  1);
-        const QString html = bytesOf(scratch_ / "report.html");
-        QVERIFY(!html.contains("<script") && !html.contains(letters + "<") && !html.contains("-->"));
-        Reader reader;
-        reader.read("text", rendered(html, Qt::RichText));
-        VERIFY_NONE(complaintsOf(reader, {"text"}));
+        VERIFY_NONE(complaintsAboutPage(scratch_ / "report.html"));
+    }
+
+    void inTheWebPage()
+    {
+        QCOMPARE(runProgram({"render", fromPath(a_), "-o", fromPath(scratch_ / "page.html")}), 0);
+        VERIFY_NONE(complaintsAboutPage(scratch_ / "page.html"));
     }
 };
 

@@ -58,6 +58,7 @@ export async function launchChromium(profile) {
         if (exceptionDetails) throw new Error(result.description ?? result.value);
         return result.value;
       },
+      send: (method, params) => send(method, params, sessionId),
       close: () => send("Target.disposeBrowserContext", context),
     };
   }

@@ -6,10 +6,11 @@
 namespace axiscope {
 
 /// These write SVG, PNG or PDF by the path's extension, and return a notice if the picture had to be scaled down.
-/// The whole graph has every body beside it, and with every node can also be written as DOT.
+/// The whole graph has every body beside it, and every node unless a level is given. It can also be written as a web
+/// page, and with every node as DOT.
 std::vector<std::string> writePicture(const ModelSnapshot& snapshot, const Theme& theme, const Path& path,
                                       const Progress& progress = {}, Flow flow = Flow::Vertical,
-                                      Level level = Level::Nodes);
+                                      std::optional<Level> level = {});
 std::vector<std::string> writePicture(std::shared_ptr<const Scene> scene, const Theme& theme, const Path& path,
                                       const Progress& progress = {});
 

@@ -8,8 +8,8 @@ namespace {
 
 constexpr std::string_view head = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Axiscope comparison</title><style>
+)";
+constexpr std::string_view styles = R"(<title>Axiscope comparison</title><style>
 :root { color-scheme: light dark; --text: #1f2430; --muted: #667085; --line: #d5d9e2; --surface: #fff; --a: #2563eb; --b: #ea580c; --good: #15803d; --bad: #c81e1e; --unsure: #b45309 }
 @media screen and (prefers-color-scheme: dark) { :root { --text: #e4e7ee; --muted: #98a2b3; --line: #363c49; --surface: #181b22; --a: #6ea0ff; --b: #fb923c; --good: #4ade80; --bad: #f87171; --unsure: #fbbf24 } }
 body { font: 15px/1.5 system-ui, sans-serif; color: var(--text); background: var(--surface); max-width: 860px; margin: 2em auto; padding: 0 1em }
@@ -50,8 +50,8 @@ std::string describe(const ComparedFile& file, const Analysis* analysis)
 std::string sectionOf(const Comparison& comparison, const Difference& difference, bool withPictures)
 {
     const std::string inA = comparison.nameInA(difference.nodeA);
-    std::string html =
-        "<section>" + element("h3", headingOf(difference) + " at " + comparison.nameInB(difference.nodeB));
+    std::string html = "<section class=\"fault\">" +
+                       element("h3", headingOf(difference) + " at " + comparison.nameInB(difference.nodeB));
     if (!inA.empty())
         html += "<p class=\"muted\">In A: " + escaped(inA) + "</p>\n";
     for (const std::string& line : describeCode(comparison, difference))
@@ -90,10 +90,12 @@ std::string noiseTable(const Comparison& comparison)
 
 } // namespace
 
-std::string htmlReport(const Comparison& comparison)
+std::string htmlReport(const Comparison& comparison, const ReportedGraphs& graphs)
 {
     constexpr size_t mostPictured = 12;
-    std::string html(head);
+    std::string html = fmt::format(R"({}<meta http-equiv="Content-Security-Policy" )"
+                                   R"(content="default-src 'none'; style-src 'unsafe-inline'; script-src {}">{})",
+                                   head, graphs.scriptSource, styles);
     html += fmt::format("<h1 class=\"{}\">{}</h1>\n",
                         Comparison::verdictNames[static_cast<size_t>(comparison.verdictOnDisk())],
                         escaped(comparison.summary()));
@@ -110,6 +112,7 @@ std::string htmlReport(const Comparison& comparison)
         html += element("p", remark);
     for (const std::string& limit : comparison.limits)
         html += element("p", "Not compared: " + limit);
+    html += graphs.html;
     for (size_t i = 0; i < comparison.differences.size(); ++i)
         html += sectionOf(comparison, comparison.differences[i], i < mostPictured);
     if (comparison.noise && !comparison.noise->layers.empty())

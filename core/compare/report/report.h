@@ -8,8 +8,14 @@ namespace axiscope::compare {
 std::string textReport(const Comparison& comparison);
 /// `notices` are about the files that were written.
 std::string jsonReport(const Comparison& comparison, const std::vector<std::string>& notices = {});
-/// One page that needs no other file and runs no script.
-std::string htmlReport(const Comparison& comparison);
+/// The two models' graphs, which only the application can draw.
+struct ReportedGraphs {
+    std::string html;
+    /// The one script that the page may run, as a source of its Content-Security-Policy.
+    std::string scriptSource = "'none'";
+};
+/// One page that needs no other file.
+std::string htmlReport(const Comparison& comparison, const ReportedGraphs& graphs = {});
 
 /// What became of a request to save the repaired B at `path`.
 std::string describeSaving(const Comparison& comparison, const Path& path);
