@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/tab/arrangement.h"
+#include "app/panels/arrangement.h"
 
 #include <QSettings>
 

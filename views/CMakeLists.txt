@@ -13,12 +13,11 @@ axiscope_precompile(axiscope_views ${AXISCOPE_STANDARD_HEADERS} ${AXISCOPE_QT_HE
 find_path(ADWAITA_FOLDER index.theme PATH_SUFFIXES share/icons/Adwaita REQUIRED)
 file(GLOB adwaita ${ADWAITA_FOLDER}/s*/*/*-symbolic.svg)
 set(icons
-    accessories-dictionary dialog-error dialog-information dialog-warning display-projector document-edit document-open
-    document-revert document-save document-send edit-copy edit-find edit-redo edit-undo folder-open go-down go-first
-    go-last go-next go-previous go-up list-add media-playback-pause media-playback-start media-playlist-repeat
-    media-seek-backward media-seek-forward media-skip-backward media-skip-forward network-workgroup
-    object-flip-horizontal object-select preferences-other sidebar-show sidebar-show-right user-trash view-dual view-grid
-    view-list view-refresh view-reveal window-close zoom-fit-best zoom-in zoom-out)
+    accessories-dictionary dialog-error dialog-information dialog-warning document-save edit-copy edit-find edit-redo
+    edit-undo folder-open go-down go-first go-last go-next go-previous media-playback-pause media-playback-start
+    media-playlist-repeat media-seek-backward media-seek-forward media-skip-backward media-skip-forward
+    object-flip-horizontal object-select sidebar-show sidebar-show-right view-dual view-list view-reveal window-close
+    zoom-fit-best zoom-in zoom-out)
 foreach(icon IN LISTS icons)
     string(REGEX MATCH "[^;]*/${icon}-symbolic.svg" file "${adwaita}")
     if(NOT file)

@@ -1,6 +1,6 @@
 #include "views/activity_bar.h"
 
-#include "views/job.h"
+#include "views/work/job.h"
 
 #include <QBoxLayout>
 #include <QLabel>

@@ -2,9 +2,9 @@
 
 #include "views/canvas/canvas.h"
 #include "views/icons.h"
-#include "views/job.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
+#include "views/work/job.h"
 
 #include <QBoxLayout>
 #include <QCoreApplication>

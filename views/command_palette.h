@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/search.h"
+#include "views/work/search.h"
 
 #include <QLineEdit>
 #include <QPointer>

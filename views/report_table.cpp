@@ -2,10 +2,10 @@
 
 #include "views/dialogs/dialogs.h"
 #include "views/icons.h"
-#include "views/job.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
 #include "views/widgets.h"
+#include "views/work/job.h"
 
 #include <QApplication>
 #include <QBoxLayout>

@@ -20,7 +20,7 @@
 #include "core/run/trace.h"
 #include "core/support/text.h"
 #include "views/canvas/picture_file.h"
-#include "views/input_files.h"
+#include "views/work/input_files.h"
 
 #include <QGuiApplication>
 

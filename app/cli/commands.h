@@ -2,7 +2,7 @@
 
 #include "core/diagram/folding.h"
 #include "core/model/toolbox.h"
-#include "views/input_files.h"
+#include "views/work/input_files.h"
 
 namespace axiscope::cli {
 

@@ -8,7 +8,7 @@
 #include "core/formats/open.h"
 #include "core/support/text.h"
 #include "views/compare/report_page.h"
-#include "views/compare/request.h"
+#include "views/work/comparison_request.h"
 
 #include <QGuiApplication>
 

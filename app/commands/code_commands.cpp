@@ -1,11 +1,11 @@
 #include "app/commands/code_commands.h"
 
 #include "app/commands/export_commands.h"
-#include "app/tab/panels.h"
+#include "app/panels/panels.h"
 #include "core/model/counterparts.h"
 #include "views/canvas/canvas.h"
+#include "views/convert/memory_panel.h"
 #include "views/dialogs/export_dialog.h"
-#include "views/panels/memory_panel.h"
 #include "views/qt_text.h"
 
 #include <QBoxLayout>

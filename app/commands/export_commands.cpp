@@ -1,12 +1,12 @@
 #include "app/commands/export_commands.h"
 
-#include "app/commands/command_list.h"
 #include "app/commands/demo_server.h"
 #include "app/commands/file_commands.h"
+#include "app/panels/command_list.h"
 #include "views/banner.h"
+#include "views/convert/target_picker.h"
 #include "views/dialogs/dialogs.h"
 #include "views/dialogs/export_dialog.h"
-#include "views/panels/target_picker.h"
 #include "views/qt_text.h"
 
 #include <QDesktopServices>

@@ -1,6 +1,6 @@
 #include "app/commands/file_commands.h"
 
-#include "app/commands/window_commands.h"
+#include "app/commands/file_dialogs.h"
 #include "app/document/document.h"
 #include "core/formats/arrays/tensor_files.h"
 #include "core/model/export.h"

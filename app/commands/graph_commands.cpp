@@ -1,7 +1,7 @@
 #include "app/commands/graph_commands.h"
 
-#include "app/commands/command_list.h"
 #include "app/commands/file_commands.h"
+#include "app/panels/command_list.h"
 #include "views/canvas/canvas.h"
 #include "views/canvas/canvas_bar.h"
 #include "views/dialogs/dialogs.h"

@@ -1,7 +1,7 @@
 #include "app/commands/note_commands.h"
 
-#include "app/commands/command_list.h"
 #include "app/document/document.h"
+#include "app/panels/command_list.h"
 #include "app/workspace/work_states.h"
 #include "app/workspace/workspace_commands.h"
 #include "core/workspace/lessons.h"

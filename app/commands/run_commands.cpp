@@ -1,9 +1,9 @@
 #include "app/commands/run_commands.h"
 
-#include "app/commands/command_list.h"
 #include "app/document/document.h"
-#include "app/tab/panels.h"
-#include "app/tab/shown_model.h"
+#include "app/panels/command_list.h"
+#include "app/panels/panels.h"
+#include "app/panels/shown_model.h"
 #include "views/banner.h"
 #include "views/dialogs/dialogs.h"
 #include "views/dialogs/run_dialog.h"

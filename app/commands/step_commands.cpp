@@ -1,13 +1,13 @@
 #include "app/commands/step_commands.h"
 
-#include "app/commands/command_list.h"
-#include "app/tab/panels.h"
+#include "app/panels/command_list.h"
+#include "app/panels/panels.h"
 #include "core/model/counterparts.h"
 #include "views/canvas/canvas.h"
+#include "views/convert/change_panels.h"
+#include "views/convert/steps_list.h"
+#include "views/convert/steps_panel.h"
 #include "views/icons.h"
-#include "views/panels/change_panels.h"
-#include "views/panels/steps_list.h"
-#include "views/panels/steps_panel.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 

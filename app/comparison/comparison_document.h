@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/comparison/comparison_slot.h"
-#include "views/compare/request.h"
-#include "views/files_in_use.h"
+#include "views/work/comparison_request.h"
+#include "views/work/files_in_use.h"
 
 namespace axiscope {
 

@@ -1,6 +1,6 @@
 #include "app/comparison/comparison_files.h"
 
-#include "app/commands/window_commands.h"
+#include "app/commands/file_dialogs.h"
 #include "app/comparison/comparison_document.h"
 #include "app/comparison/repaired_model.h"
 #include "app/document/document.h"

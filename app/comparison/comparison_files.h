@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/compare/comparison.h"
-#include "views/input_files.h"
+#include "views/work/input_files.h"
 
 #include <QObject>
 

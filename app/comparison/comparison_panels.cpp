@@ -3,7 +3,7 @@
 #include "app/comparison/comparison_document.h"
 #include "app/comparison/repaired_model.h"
 #include "app/document/document.h"
-#include "app/tab/panels.h"
+#include "app/panels/panels.h"
 #include "views/canvas/canvas.h"
 #include "views/compare/attribute_pair_panel.h"
 #include "views/compare/differences_panel.h"

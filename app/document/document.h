@@ -6,8 +6,8 @@
 #include "core/model/snapshot.h"
 #include "core/run/step_check.h"
 #include "core/run/trace.h"
-#include "views/input_files.h"
-#include "views/job.h"
+#include "views/work/input_files.h"
+#include "views/work/job.h"
 
 #include <QObject>
 #include <QUndoStack>

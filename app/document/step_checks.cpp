@@ -1,6 +1,6 @@
 #include "app/document/step_checks.h"
 
-#include "views/job.h"
+#include "views/work/job.h"
 
 #include <QDeadlineTimer>
 

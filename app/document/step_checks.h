@@ -2,7 +2,7 @@
 
 #include "core/model/snapshot.h"
 #include "core/run/step_check.h"
-#include "views/input_files.h"
+#include "views/work/input_files.h"
 
 #include <QObject>
 

@@ -1,6 +1,6 @@
 #include "app/document/write_queue.h"
 
-#include "views/job.h"
+#include "views/work/job.h"
 
 namespace axiscope {
 

@@ -7,16 +7,15 @@
 #include "app/commands/graph_commands.h"
 #include "app/commands/run_commands.h"
 #include "app/commands/step_commands.h"
-#include "app/commands/window_commands.h"
-#include "app/comparison/comparison_slot.h"
 #include "app/document/document.h"
 #include "app/document/file_watch.h"
 #include "app/main_window.h"
-#include "app/tab/cost_panels.h"
-#include "app/tab/inspector_panels.h"
-#include "app/tab/panels.h"
-#include "app/tab/shown_model.h"
+#include "app/panels/cost_panels.h"
+#include "app/panels/inspector_panels.h"
+#include "app/panels/panels.h"
+#include "app/panels/shown_model.h"
 #include "app/tab/teaching.h"
+#include "app/window_commands.h"
 #include "app/workspace/recovery.h"
 #include "app/workspace/work_states.h"
 #include "app/workspace/workspace_commands.h"
@@ -153,10 +152,7 @@ void ModelTab::connectWelcomePage()
     WindowCommands* shared = &window_.commands();
     connect(welcome_, &WelcomePage::openRequested, shared, &WindowCommands::askAndOpen);
     connect(welcome_, &WelcomePage::comparisonRequested, this, &ModelTab::askAndCompare);
-    connect(welcome_, &WelcomePage::sampleComparisonRequested, this, [this, shared] {
-        if (shared->unpackSamples())
-            window_.openComparison({samplesFolder() / "original.keras"}, {samplesFolder() / "port.onnx"});
-    });
+    connect(welcome_, &WelcomePage::sampleComparisonRequested, shared, &WindowCommands::compareSamples);
     connect(welcome_, &WelcomePage::sampleRequested, shared, [shared] { shared->openSample("sample.onnx"); });
     connect(welcome_, &WelcomePage::folderRequested, shared, &WindowCommands::askAndOpenFolder);
     const auto openLesson = [shared](size_t lesson) { shared->openSample(lessons[lesson].file); };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/commands/command_list.h"
+#include "app/panels/command_list.h"
 #include "app/tab/tab.h"
 #include "core/edits/shape_bindings.h"
 #include "core/passes/pass.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/tab/arrangement.h"
-#include "views/files_in_use.h"
+#include "app/panels/arrangement.h"
+#include "views/work/files_in_use.h"
 
 #include <QMenuBar>
 #include <QPointer>

@@ -1,10 +1,10 @@
 #include "app/tab/teaching.h"
 
-#include "app/commands/command_list.h"
 #include "app/commands/note_commands.h"
 #include "app/document/document.h"
-#include "app/tab/panels.h"
-#include "app/tab/shown_model.h"
+#include "app/panels/command_list.h"
+#include "app/panels/panels.h"
+#include "app/panels/shown_model.h"
 #include "app/workspace/playground.h"
 #include "app/workspace/work_states.h"
 #include "app/workspace/workspace_commands.h"

@@ -1,7 +1,7 @@
 #include "app/workspace/work_states.h"
 
 #include "app/document/document.h"
-#include "app/tab/panels.h"
+#include "app/panels/panels.h"
 #include "core/workspace/work_state.h"
 #include "views/canvas/canvas.h"
 #include "views/panels/window_panel.h"

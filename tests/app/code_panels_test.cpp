@@ -1,7 +1,7 @@
 #include "tests/support/window_driver.h"
+#include "views/convert/code_lines.h"
+#include "views/convert/memory_panel.h"
 #include "views/dialogs/export_dialog.h"
-#include "views/panels/code_lines.h"
-#include "views/panels/memory_panel.h"
 
 #include <QComboBox>
 #include <QSpinBox>

@@ -1,5 +1,5 @@
 // The tables of layers and operators, and what the inspector says of layers and blocks.
-#include "app/tab/cost_counter.h"
+#include "app/panels/cost_counter.h"
 #include "core/edits/references.h"
 #include "tests/support/onnx_fixtures.h"
 #include "tests/support/window_driver.h"

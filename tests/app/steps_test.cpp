@@ -1,7 +1,7 @@
 #include "core/ops/unary.h"
 #include "tests/support/onnx_fixtures.h"
 #include "tests/support/window_driver.h"
-#include "views/panels/steps_model.h"
+#include "views/convert/steps_model.h"
 
 #include <QAbstractItemModelTester>
 #include <QMimeData>

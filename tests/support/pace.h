@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/job.h"
+#include "views/work/job.h"
 
 #include <QApplication>
 #include <QPointer>

@@ -2,8 +2,8 @@
 
 #include "app/document/document.h"
 #include "app/main_window.h"
+#include "app/panels/panels.h"
 #include "app/tab/model_tab.h"
-#include "app/tab/panels.h"
 #include "tests/support/fixtures.h"
 #include "views/activity_bar.h"
 #include "views/banner.h"

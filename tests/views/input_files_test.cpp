@@ -3,9 +3,9 @@
 #include "core/support/text.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
-#include "views/compare/request.h"
 #include "views/dialogs/run_dialog.h"
 #include "views/qt_text.h"
+#include "views/work/comparison_request.h"
 
 #include <QImage>
 #include <QLineEdit>

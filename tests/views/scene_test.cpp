@@ -5,7 +5,7 @@
 #include "views/canvas/picture_file.h"
 #include "views/canvas/viewing.h"
 #include "views/qt_text.h"
-#include "views/search.h"
+#include "views/work/search.h"
 
 #include <QXmlStreamReader>
 

@@ -2,7 +2,7 @@
 
 #include "views/canvas/canvas_bar.h"
 #include "views/canvas/marks.h"
-#include "views/job.h"
+#include "views/work/job.h"
 
 #include <QBoxLayout>
 

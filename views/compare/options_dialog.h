@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/compare/request.h"
+#include "views/work/comparison_request.h"
 
 #include <QDialog>
 

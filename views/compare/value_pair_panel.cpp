@@ -1,10 +1,10 @@
 #include "views/compare/value_pair_panel.h"
 
-#include "views/job.h"
 #include "views/qt_text.h"
 #include "views/report_table.h"
 #include "views/theme.h"
 #include "views/widgets.h"
+#include "views/work/job.h"
 
 #include <QComboBox>
 #include <QGridLayout>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/input_files.h"
+#include "views/work/input_files.h"
 
 #include <QDialog>
 

@@ -1,6 +1,6 @@
 #include "views/panels/contact_sheet.h"
 
-#include "views/job.h"
+#include "views/work/job.h"
 
 #include <QMouseEvent>
 #include <QPainter>

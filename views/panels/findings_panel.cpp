@@ -1,10 +1,10 @@
 #include "views/panels/findings_panel.h"
 
 #include "core/support/text.h"
-#include "views/job.h"
 #include "views/panels/wrapping_delegate.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
+#include "views/work/job.h"
 
 #include <QEvent>
 #include <QHeaderView>

@@ -1,9 +1,9 @@
 #include "views/panels/text_panel.h"
 
 #include "core/formats/axir/axir.h"
-#include "views/job.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
+#include "views/work/job.h"
 
 #include <QScrollBar>
 

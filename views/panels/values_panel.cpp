@@ -3,9 +3,9 @@
 #include "core/ir/low_bit_types.h"
 #include "core/model/quantized_variable.h"
 #include "core/support/text.h"
-#include "views/job.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
+#include "views/work/job.h"
 
 #include <QComboBox>
 #include <QGridLayout>

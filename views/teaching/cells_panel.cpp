@@ -3,7 +3,7 @@
 #include "core/ops/rearrange.h"
 #include "core/sliding/explanations.h"
 #include "core/support/text.h"
-#include "views/job.h"
+#include "views/work/job.h"
 
 #include <QMouseEvent>
 #include <QPainter>

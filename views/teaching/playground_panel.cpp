@@ -1,10 +1,10 @@
 #include "views/teaching/playground_panel.h"
 
 #include "core/support/text.h"
-#include "views/job.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
 #include "views/widgets.h"
+#include "views/work/job.h"
 #include "views/workbench/fields.h"
 
 #include <QComboBox>

@@ -1,8 +1,8 @@
 #include "views/workbench/export_button.h"
 
 #include "views/dialogs/dialogs.h"
-#include "views/job.h"
 #include "views/qt_text.h"
+#include "views/work/job.h"
 
 #include <QMenu>
 #include <QRegularExpression>

@@ -67,7 +67,7 @@ bool makesViews(std::string_view type)
 }
 
 /// An einsum of one tensor gives a view, unless it sums over an axis.
-bool onlyPicksAxes(const Statement& einsum)
+bool onlyPicksAxes(const ProgramStatement& einsum)
 {
     const AtenArgument* given = einsum.find("equation");
     const auto* equation = given != nullptr && given->value ? std::get_if<std::string>(&*given->value) : nullptr;
@@ -81,7 +81,7 @@ bool onlyPicksAxes(const Statement& einsum)
     });
 }
 
-bool viewsFirstInput(const Statement& statement)
+bool viewsFirstInput(const ProgramStatement& statement)
 {
     const ProgramJson* input = declarationIn(statement.graph, statement.self());
     const ProgramJson* output = declarationIn(statement.graph, statement.results[0]);
@@ -111,7 +111,7 @@ bool isAssertion(std::string_view type)
 }
 
 /// In training, a normalization moves its running statistics, although its name doesn't say so.
-bool movesStatistics(const Statement& statement)
+bool movesStatistics(const ProgramStatement& statement)
 {
     return isOneOf(statement.type, {"batch_norm", "native_batch_norm", "_native_batch_norm_legit", "instance_norm"}) &&
            (statement.holds("training") || statement.holds("use_input_stats"));
@@ -119,7 +119,7 @@ bool movesStatistics(const Statement& statement)
 
 } // namespace
 
-std::vector<std::string> Aliases::viewedBy(const Statement& statement)
+std::vector<std::string> Aliases::viewedBy(const ProgramStatement& statement)
 {
     const std::vector<std::string>& results = statement.results;
     const auto isGraph = [](const auto& argument) { return argument.second.graph != nullptr; };
@@ -135,7 +135,7 @@ std::vector<std::string> Aliases::viewedBy(const Statement& statement)
     return std::vector(viewsFirstInput(statement) ? results.size() : 0, statement.self());
 }
 
-std::vector<std::string> Aliases::writtenBy(const Statement& statement)
+std::vector<std::string> Aliases::writtenBy(const ProgramStatement& statement)
 {
     if (const AtenArgument* out = statement.find("out"))
         return out->names;
@@ -155,13 +155,13 @@ std::vector<std::string> Aliases::writtenBy(const Statement& statement)
     return names;
 }
 
-bool Aliases::countsInMemory(const Statement& statement)
+bool Aliases::countsInMemory(const ProgramStatement& statement)
 {
     return isOneOf(statement.type, {"as_strided", "as_strided_copy", "as_strided_scatter", "resize_", "sym_stride",
                                     "sym_storage_offset", "sym_is_contiguous"});
 }
 
-Aliases::Handle Aliases::locate(const Statement& statement, Handle self, SourceOperator& op) const
+Aliases::Handle Aliases::locate(const ProgramStatement& statement, Handle self, SourceOperator& op) const
 {
     // An offset counts from the start of all memory that the input shares.
     const bool hasOffset = statement.find("storage_offset") != nullptr;

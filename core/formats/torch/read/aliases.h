@@ -17,11 +17,11 @@ public:
     explicit Aliases(Model& model) : model_(model) {}
 
     /// For each result, the tensor that it is a view of. Empty if the results have memory of their own.
-    static std::vector<std::string> viewedBy(const Statement& statement);
+    static std::vector<std::string> viewedBy(const ProgramStatement& statement);
     /// For each result, the tensor that it is written into, if any. Tensors that are written besides follow those.
-    static std::vector<std::string> writtenBy(const Statement& statement);
+    static std::vector<std::string> writtenBy(const ProgramStatement& statement);
     /// Whether the operator counts positions in the memory of its first input, as `as_strided` does.
-    static bool countsInMemory(const Statement& statement);
+    static bool countsInMemory(const ProgramStatement& statement);
 
     /// A tensor with memory of its own. `meta` is its declaration, and may be null.
     Handle add(VariableId values, const ProgramJson* meta);
@@ -32,7 +32,7 @@ public:
     void write(Handle tensor, VariableId values);
 
     /// Tells an operator that counts in memory how its input `self` lies there. Returns the tensor that it must read.
-    Handle locate(const Statement& statement, Handle self, SourceOperator& op) const;
+    Handle locate(const ProgramStatement& statement, Handle self, SourceOperator& op) const;
     bool isWritten(Handle tensor) const { return tensors_[ownerOf(tensor)].version > 0; }
     /// Removes the added nodes that nothing came to read.
     void finish();

@@ -185,7 +185,7 @@ private:
             frame.depth == 0 ? progress_.report(i, nodes.size()) : progress_.check();
             std::string place = fmt::format("node {}", i + 1);
             try {
-                const Statement statement(nodes[i], frame.graph);
+                const ProgramStatement statement(nodes[i], frame.graph);
                 if (!statement.results.empty())
                     place = fmt::format("node {} ({})", quote(statement.results[0]), printable(statement.type));
                 if (isOneOf(statement.type,
@@ -203,7 +203,7 @@ private:
     }
 
     /// The nodes under `no_grad` or `autocast` join the graph around them. Their declared types say what autocast does.
-    void readWrapped(Frame& frame, const Statement& statement)
+    void readWrapped(Frame& frame, const ProgramStatement& statement)
     {
         const auto& arguments = statement.arguments;
         auto argument = std::ranges::find_if(arguments, [](const auto& one) { return one.second.graph != nullptr; });
@@ -243,7 +243,7 @@ private:
         return body.id;
     }
 
-    void readArguments(const Frame& frame, const Statement& statement, SourceOperator& op, Node& node)
+    void readArguments(const Frame& frame, const ProgramStatement& statement, SourceOperator& op, Node& node)
     {
         const auto addOperand = [&](const std::string& role, VariableId id) {
             node.inputs.push_back(id);
@@ -273,7 +273,7 @@ private:
             op.values.push_back({"complex", std::move(complex)});
     }
 
-    void readNode(Frame& frame, const Statement& statement, const ProgramJson& metadata)
+    void readNode(Frame& frame, const ProgramStatement& statement, const ProgramJson& metadata)
     {
         SourceOperator op{std::string(dialectName), statement.type, opset_};
         Node node{NodeId::None, frame.body};

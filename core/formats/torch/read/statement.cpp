@@ -30,7 +30,7 @@ bool isComplexIn(const ProgramJson& graph, const std::string& name)
     return partType(type) != type;
 }
 
-Statement::Statement(const ProgramJson& entry, const ProgramJson& owner)
+ProgramStatement::ProgramStatement(const ProgramJson& entry, const ProgramJson& owner)
     : graph(owner), type(typeOfTarget(textOf(entry.at("target"))))
 {
     for (const ProgramJson& input : itemsOf(entry.at("inputs")))
@@ -44,18 +44,18 @@ Statement::Statement(const ProgramJson& entry, const ProgramJson& owner)
     }
 }
 
-const AtenArgument* Statement::find(std::string_view name) const
+const AtenArgument* ProgramStatement::find(std::string_view name) const
 {
     const auto found = std::ranges::find(arguments, name, &std::pair<std::string, AtenArgument>::first);
     return found == arguments.end() || (found->second.names.empty() && !found->second.value) ? nullptr : &found->second;
 }
 
-bool Statement::holds(std::string_view name) const
+bool ProgramStatement::holds(std::string_view name) const
 {
     return find(name) != nullptr && find(name)->value != AttributeValue(int64_t{0});
 }
 
-std::string Statement::self() const
+std::string ProgramStatement::self() const
 {
     return !arguments.empty() && arguments[0].second.names.size() == 1 ? arguments[0].second.names[0] : "";
 }

@@ -10,9 +10,9 @@ const ProgramJson* declarationIn(const ProgramJson& graph, const std::string& na
 bool isComplexIn(const ProgramJson& graph, const std::string& name);
 
 /// A node of the file, with its arguments sorted out.
-struct Statement {
+struct ProgramStatement {
     /// `entry` is one of the nodes of `owner`.
-    Statement(const ProgramJson& entry, const ProgramJson& owner);
+    ProgramStatement(const ProgramJson& entry, const ProgramJson& owner);
 
     /// Null for an argument that is absent or None.
     const AtenArgument* find(std::string_view name) const;

@@ -1,7 +1,9 @@
-#include "app/commands/window_commands.h"
+#include "app/window_commands.h"
 
-#include "app/commands/command_list.h"
+#include "app/commands/file_dialogs.h"
+#include "app/comparison/comparison_slot.h"
 #include "app/main_window.h"
+#include "app/panels/command_list.h"
 #include "app/tab/tab.h"
 #include "app/workspace/workspace_commands.h"
 #include "core/workspace/lessons.h"
@@ -17,22 +19,6 @@
 
 namespace axiscope {
 
-QStringList modelFilters(const Toolbox& toolbox, std::vector<std::string> extensions)
-{
-    for (const Format& format : toolbox.formats)
-        std::ranges::copy(format.allExtensions(), std::back_inserter(extensions));
-    return {nameFilter(WindowCommands::tr("Models"), extensions), WindowCommands::tr("All files (*)")};
-}
-
-QFileDialog* newFileDialog(QWidget* window, const QString& title, const Path& neighbour)
-{
-    const bool isBeside = !neighbour.empty() && neighbour.parent_path() != samplesFolder();
-    auto* dialog =
-        new QFileDialog(window, title, isBeside ? QFileInfo(fromPath(neighbour)).absolutePath() : QDir::currentPath());
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    return dialog;
-}
-
 WindowCommands::WindowCommands(MainWindow& window, const Toolbox& toolbox, Settings& settings)
     : QObject(&window), window_(window), toolbox_(toolbox), settings_(settings)
 {
@@ -46,9 +32,10 @@ WindowCommands::WindowCommands(MainWindow& window, const Toolbox& toolbox, Setti
         window_.setDark(!Theme::of(nullptr).dark);
     });
     dark_->setCheckable(true);
-    help_ = {newCommand("manual", tr("&Manual"), Qt::Key_F1, [this] { showManual("README.md"); }),
-newCommand("keys", tr("&Keys and Colours"), Qt::SHIFT | Qt::Key_F1, [this] { showManual("docs/keys.md"); }),
-newCommand("about", tr("&About Axiscope"), {}, [this] { showAbout(); })};
+    help_ = {
+        newCommand("manual", tr("&Manual"), Qt::Key_F1, [this] { showManual("README.md"); }),
+        newCommand("keys", tr("&Keys and Colours"), Qt::SHIFT | Qt::Key_F1, [this] { showManual("docs/keys.md"); }),
+        newCommand("about", tr("&About Axiscope"), {}, [this] { showAbout(); })};
 }
 
 QAction* WindowCommands::newCommand(const char* name, const QString& text, const QKeySequence& keys,
@@ -172,6 +159,12 @@ void WindowCommands::openSample(std::string_view name)
 {
     if (unpackSamples())
         window_.open(samplesFolder() / name);
+}
+
+void WindowCommands::compareSamples()
+{
+    if (unpackSamples())
+        window_.openComparison({samplesFolder() / "original.keras"}, {samplesFolder() / "port.onnx"});
 }
 
 void WindowCommands::showManual(const QString& page)

@@ -1,4 +1,4 @@
-#include "views/image_files.h"
+#include "views/work/image_files.h"
 
 #include "core/ir/tensor_memory.h"
 #include "core/run/image_damage.h"

@@ -1,13 +1,12 @@
 #pragma once
 
-#include "app/tab/arrangement.h"
+#include "app/panels/arrangement.h"
 #include "core/model/toolbox.h"
 
 #include <QObject>
 #include <QPointer>
 
 class QAction;
-class QFileDialog;
 class QMenu;
 
 namespace axiscope {
@@ -39,10 +38,11 @@ public:
     void askAndOpenFolder();
     /// Opens one of the files that are built into the program, such as a lesson.
     void openSample(std::string_view name);
-    /// False, after a message, if the samples can't be written.
-    bool unpackSamples();
+    void compareSamples();
 
 private:
+    /// False, after a message, if the samples can't be written.
+    bool unpackSamples();
     static void addAll(QMenu* menu, const QList<QAction*>& actions);
     QAction* newCommand(const char* name, const QString& text, const QKeySequence& keys,
                         const std::function<void()>& action);
@@ -64,10 +64,5 @@ private:
     QAction* dark_;
     QAction* presenting_ = nullptr;
 };
-
-/// For a dialog that opens a model, or a file with one of the further `extensions`.
-QStringList modelFilters(const Toolbox& toolbox, std::vector<std::string> extensions = {});
-/// It starts in the folder of `neighbour`, unless that is empty or a sample, and deletes itself on closing.
-QFileDialog* newFileDialog(QWidget* window, const QString& title, const Path& neighbour);
 
 } // namespace axiscope

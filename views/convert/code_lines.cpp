@@ -1,4 +1,4 @@
-#include "views/panels/code_lines.h"
+#include "views/convert/code_lines.h"
 
 #include "views/qt_text.h"
 #include "views/theme.h"

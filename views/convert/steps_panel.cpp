@@ -1,6 +1,6 @@
-#include "views/panels/steps_panel.h"
+#include "views/convert/steps_panel.h"
 
-#include "views/panels/steps_list.h"
+#include "views/convert/steps_list.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
 #include "views/widgets.h"

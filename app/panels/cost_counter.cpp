@@ -1,8 +1,8 @@
-#include "app/tab/cost_counter.h"
+#include "app/panels/cost_counter.h"
 
 #include "app/document/document.h"
-#include "app/tab/shown_model.h"
-#include "views/job.h"
+#include "app/panels/shown_model.h"
+#include "views/work/job.h"
 
 #include <QEvent>
 

@@ -1,4 +1,4 @@
-#include "views/panels/steps_list.h"
+#include "views/convert/steps_list.h"
 
 #include "views/qt_text.h"
 #include "views/theme.h"

@@ -1,4 +1,4 @@
-#include "app/tab/shown_model.h"
+#include "app/panels/shown_model.h"
 
 #include "app/document/document.h"
 #include "core/workspace/concealment.h"

@@ -1,6 +1,6 @@
-#include "views/panels/step_reason.h"
+#include "views/convert/step_reason.h"
 
-#include "views/panels/steps_model.h"
+#include "views/convert/steps_model.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
 #include "views/widgets.h"

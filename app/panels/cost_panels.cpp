@@ -1,9 +1,9 @@
-#include "app/tab/cost_panels.h"
+#include "app/panels/cost_panels.h"
 
 #include "app/document/document.h"
-#include "app/tab/cost_counter.h"
-#include "app/tab/panels.h"
-#include "app/tab/shown_model.h"
+#include "app/panels/cost_counter.h"
+#include "app/panels/panels.h"
+#include "app/panels/shown_model.h"
 #include "views/panels/cost_table.h"
 #include "views/report_table.h"
 

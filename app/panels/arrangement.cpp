@@ -1,4 +1,4 @@
-#include "app/tab/arrangement.h"
+#include "app/panels/arrangement.h"
 
 namespace axiscope {
 

@@ -1,6 +1,6 @@
-#include "app/tab/panels.h"
+#include "app/panels/panels.h"
 
-#include "app/commands/command_list.h"
+#include "app/panels/command_list.h"
 #include "app/settings.h"
 #include "views/panel_stack.h"
 #include "views/theme.h"

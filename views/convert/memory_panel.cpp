@@ -1,4 +1,4 @@
-#include "views/panels/memory_panel.h"
+#include "views/convert/memory_panel.h"
 
 #include "core/support/text.h"
 #include "views/qt_text.h"

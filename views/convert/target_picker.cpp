@@ -1,4 +1,4 @@
-#include "views/panels/target_picker.h"
+#include "views/convert/target_picker.h"
 
 #include "views/qt_text.h"
 #include "views/widgets.h"

@@ -1,6 +1,6 @@
-#include "views/job.h"
+#include "views/work/job.h"
 
-#include "views/files_in_use.h"
+#include "views/work/files_in_use.h"
 
 #include <QCoreApplication>
 #include <QPointer>

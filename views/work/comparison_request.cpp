@@ -1,4 +1,4 @@
-#include "views/compare/request.h"
+#include "views/work/comparison_request.h"
 
 #include "core/ir/input_defaults.h"
 namespace axiscope {

@@ -1,4 +1,4 @@
-#include "views/search.h"
+#include "views/work/search.h"
 
 #include "core/diagram/scopes.h"
 #include "core/ir/traversal.h"

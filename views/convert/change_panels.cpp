@@ -1,12 +1,12 @@
-#include "views/panels/change_panels.h"
+#include "views/convert/change_panels.h"
 
 #include "views/canvas/graph_view.h"
 #include "views/canvas/marks.h"
-#include "views/job.h"
-#include "views/panels/step_reason.h"
+#include "views/convert/step_reason.h"
 #include "views/qt_text.h"
 #include "views/theme.h"
 #include "views/widgets.h"
+#include "views/work/job.h"
 
 #include <QBoxLayout>
 #include <QEvent>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/panels/code_panel.h"
+#include "views/convert/code_panel.h"
 
 namespace axiscope {
 

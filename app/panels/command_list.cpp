@@ -1,4 +1,4 @@
-#include "app/commands/command_list.h"
+#include "app/panels/command_list.h"
 
 #include <QWidget>
 

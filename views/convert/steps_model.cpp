@@ -1,4 +1,4 @@
-#include "views/panels/steps_model.h"
+#include "views/convert/steps_model.h"
 
 #include "core/support/text.h"
 #include "views/qt_text.h"

@@ -1,9 +1,9 @@
-#include "app/tab/inspector_panels.h"
+#include "app/panels/inspector_panels.h"
 
 #include "app/document/document.h"
-#include "app/tab/cost_counter.h"
-#include "app/tab/panels.h"
-#include "app/tab/shown_model.h"
+#include "app/panels/cost_counter.h"
+#include "app/panels/panels.h"
+#include "app/panels/shown_model.h"
 #include "views/panels/inspector.h"
 #include "views/panels/reference_panel.h"
 #include "views/panels/values_panel.h"

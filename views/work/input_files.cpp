@@ -1,12 +1,12 @@
-#include "views/input_files.h"
+#include "views/work/input_files.h"
 
 #include "core/formats/arrays/input_arrays.h"
 #include "core/model/size_conditions.h"
 #include "core/model/toolbox.h"
 #include "core/support/archive.h"
 #include "core/support/text.h"
-#include "views/image_files.h"
 #include "views/qt_text.h"
+#include "views/work/image_files.h"
 
 namespace axiscope {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/panels/steps_model.h"
+#include "views/convert/steps_model.h"
 
 #include <QTreeView>
 

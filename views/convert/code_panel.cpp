@@ -1,7 +1,7 @@
-#include "views/panels/code_panel.h"
+#include "views/convert/code_panel.h"
 
 #include "core/support/text.h"
-#include "views/panels/code_lines.h"
+#include "views/convert/code_lines.h"
 #include "views/qt_text.h"
 #include "views/widgets.h"
 
