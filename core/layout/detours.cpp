@@ -75,7 +75,7 @@ public:
 private:
     static constexpr Link nobody{SIZE_MAX, 0, SIZE_MAX};
 
-    struct Crossing {
+    struct TrackPoint {
         bool isBlocked = false;
         bool isInFrame = false;
         /// The wire that passes along each axis, first downwards. One that only passes nearby is nobody's.
@@ -89,7 +89,7 @@ private:
         double cost;
     };
 
-    Crossing& at(size_t x, size_t y) { return crossings_[y * xs_.size() + x]; }
+    TrackPoint& at(size_t x, size_t y) { return crossings_[y * xs_.size() + x]; }
     Point pointOf(size_t crossing) const { return {xs_[crossing % xs_.size()], ys_[crossing / xs_.size()]}; }
     static size_t indexIn(const std::vector<double>& lines, double value)
     {
@@ -194,7 +194,7 @@ private:
             return (wire.from == link.from && wire.port == link.port) ||
                    (wire.to == link.to && !request_.boxes[link.to].storey);
         };
-        const Crossing& next = crossings_[to];
+        const TrackPoint& next = crossings_[to];
         const std::optional<Link>& along = next.wires[heading % 2];
         const std::optional<Link>& across = next.wires[1 - heading % 2];
         const double length = std::abs(pointOf(from).x - pointOf(to).x) + std::abs(pointOf(from).y - pointOf(to).y);
@@ -272,7 +272,7 @@ private:
     bool mayRise_;
     std::vector<double> xs_;
     std::vector<double> ys_;
-    std::vector<Crossing> crossings_;
+    std::vector<TrackPoint> crossings_;
     /// For each side of a box that is in use.
     std::map<std::pair<size_t, Heading>, bool> isExit_;
 };

@@ -132,7 +132,7 @@ public:
     }
 
 private:
-    struct Cell {
+    struct PageSlot {
         size_t row = 0;
         size_t column = 0;
     };
@@ -147,7 +147,7 @@ private:
             return sources.empty() && request_.boxes[reader->to].storey ? std::optional<size_t>(0) : std::nullopt;
         if (sources.size() != 1 || !cells_[sources[0]])
             return std::nullopt;
-        const Cell& source = *cells_[sources[0]];
+        const PageSlot& source = *cells_[sources[0]];
         const bool isAboveFree = rows_[0].empty() || cells_[rows_[0].back()]->column < source.column;
         return source.row == 1 && isAboveFree ? 0 : source.row;
     }
@@ -224,7 +224,7 @@ private:
 
     const LayoutRequest& request_;
     std::map<int, size_t> rowOfStorey_;
-    std::vector<std::optional<Cell>> cells_;
+    std::vector<std::optional<PageSlot>> cells_;
     std::vector<Boxes> rows_;
     std::vector<double> widths_;
     Boxes rest_;
