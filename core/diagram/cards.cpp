@@ -2,6 +2,7 @@
 
 #include "core/composites/catalogue.h"
 #include "core/diagram/axis_phrases.h"
+#include "core/diagram/structure/titles.h"
 #include "core/model/named_problems.h"
 #include "core/model/quantized_variable.h"
 #include "core/support/text.h"
@@ -96,12 +97,6 @@ std::vector<Diagram::Weight> weightRows(const ModelSnapshot& snapshot, const Nod
     return rows;
 }
 
-std::string typeOf(const Node& node)
-{
-    const std::string_view type = node.op.name();
-    return printable(type.substr(type.rfind(':') + 1));
-}
-
 } // namespace
 
 Diagram::Card cardOfNode(const ModelSnapshot& snapshot, const Node& node, const IsInside& isInside)
@@ -110,7 +105,7 @@ Diagram::Card cardOfNode(const ModelSnapshot& snapshot, const Node& node, const 
     const auto isListed = [&](VariableId id) { return isInside(id) && std::ranges::count(phrase.operands, id) == 0; };
     Diagram::Card card{.kind = Diagram::Card::Kind::Node,
                        .node = node.id,
-                       .title = typeOf(node),
+                       .title = shortTypeOf(node),
                        .name = printable(node.name),
                        .category = snapshot.categoryOf(node),
                        .lines = attributeLines(snapshot, node, phrase),

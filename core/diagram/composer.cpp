@@ -216,12 +216,13 @@ private:
             diagram_.cardAt[position] = static_cast<uint32_t>(card);
             const Node& node = nodeAt(position);
             const Scopes::Seat& seat = outline_.scopes()->seatOf(node);
-            // Inside a layer, a node that only moves values takes just a type or a shape from its other operands.
+            // Inside a layer, a node that only moves values takes just a type or a shape from other nodes.
             const bool moves = diagram_.cards[card].isClosedGroup() && seat.kind == LayerKind::Quiet &&
                                seat.word.empty() && !node.inputs.empty() && !isInside(node.input(0)) &&
                                position != begin;
-            for (const VariableId input : std::span(node.inputs).first(moves ? 1 : node.inputs.size())) {
-                if (input == VariableId::None || graph_.variable(input).isConstant)
+            for (const VariableId input : node.inputs) {
+                if (input == VariableId::None || graph_.variable(input).isConstant ||
+                    (moves && input != node.input(0) && graph_.producer(input) != nullptr))
                     continue;
                 const size_t from = positionOfProducer(input);
                 const bool isOwn = from != SIZE_MAX && from >= outside && !isFolded(from);

@@ -4,9 +4,9 @@ namespace axiscope {
 namespace {
 
 /// Chooses what a picture of blocks shows open.
-class Opener {
+class GroupOpener {
 public:
-    Opener(const Outline& outline, Folding& folding, const std::function<bool(const Folding&)>& fits)
+    GroupOpener(const Outline& outline, Folding& folding, const std::function<bool(const Folding&)>& fits)
         : outline_(outline), groups_(outline.groups()), folding_(folding), fits_(fits)
     {
         for (const size_t child : groups_.front().children)
@@ -194,7 +194,7 @@ std::optional<Folding> Folding::carriedOver(const Scopes& from, const Scopes& to
 
 void openWhatFits(const Outline& outline, Folding& folding, const std::function<bool(const Folding&)>& fits)
 {
-    Opener(outline, folding, fits).open();
+    GroupOpener(outline, folding, fits).open();
 }
 
 } // namespace axiscope

@@ -2,6 +2,7 @@
 
 #include "core/diagram/cards.h"
 #include "core/diagram/layer_list.h"
+#include "core/diagram/structure/titles.h"
 #include "core/support/text.h"
 
 namespace axiscope {
@@ -23,7 +24,7 @@ Diagram::Card cardOfLayer(const ModelSnapshot& snapshot, const Outline& outline,
     const Node& main = snapshot.graph().node(layer.main);
     Diagram::Card card{.kind = Diagram::Card::Kind::Layer,
                        .node = main.id,
-                       .title = scope.title == "Cross-attention" ? scope.title : layer.title,
+                       .title = scope.title == titles::crossAttention ? scope.title : layer.title,
                        .name = layer.name,
                        .category =
                            scope.main >= LayerKind::Norm ? categoryOfKind(scope.main) : snapshot.categoryOf(main),

@@ -5,7 +5,7 @@
 // The text of the cards that stand for several nodes.
 namespace axiscope {
 
-/// For a closed group, which may be a layer. A brief card leaves out all but an uneven padding.
+/// For a closed group, which may be a layer. A brief card leaves out a layer's window, pads and attributes.
 Diagram::Card cardOfGroup(const ModelSnapshot& snapshot, const Outline& outline, size_t group, bool isBrief);
 /// `ends` are the graph's inputs and outputs that have no cards of their own.
 Diagram::Card cardOfAside(const ModelSnapshot& snapshot, Aside aside, std::vector<NodeId> nodes,

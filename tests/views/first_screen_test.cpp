@@ -75,7 +75,8 @@ private Q_SLOTS:
     {
         QFETCH(QString, model);
         Canvas canvas;
-        canvas.resize(960, 700);
+        // As in a window of 1366 × 768.
+        canvas.resize(922, 698);
         canvas.show();
         canvas.view()->setFocus();
         canvas.showSnapshot(ModelSnapshot(openFile(toPath(model))), {}, false);

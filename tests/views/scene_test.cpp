@@ -379,6 +379,23 @@ private Q_SLOTS:
         QVERIFY2(tally.marks > 20 && tally.marks < 2000, std::to_string(tally.marks).c_str());
     }
 
+    void resizingKeepsAPictureWholeOrElseItsMiddle()
+    {
+        GraphView view;
+        view.resize(900, 700);
+        view.setMinimapWanted(false);
+        view.show();
+        view.setScene(opened(snapshotOf(modelOf(tangle(20, 2)))), false);
+        view.fitAll();
+        view.resize(400, 300);
+        const QRectF whole(view.toWidget({}), view.scene()->size * view.zoom());
+        QVERIFY(QRectF(-1, -1, 402, 302).contains(whole));
+        view.zoomBy(1 / view.zoom());
+        const QPointF middle = view.toScene({200, 150});
+        view.resize(800, 600);
+        QCOMPARE_LE((view.toWidget(middle) - QPointF(400, 300)).manhattanLength(), 2.0);
+    }
+
     void aPannedFrameEqualsAFreshOne()
     {
         GraphView view;

@@ -137,10 +137,10 @@ void GraphView::stopAnimating()
     update();
 }
 
-double GraphView::zoomToFit() const
+double GraphView::zoomToFit(double largest) const
 {
-    return std::min({Theme::magnification(), width() / std::max(scene_->size.width(), 1.0),
-                     height() / std::max(scene_->size.height(), 1.0)});
+    return std::min(
+        {largest, width() / std::max(scene_->size.width(), 1.0), height() / std::max(scene_->size.height(), 1.0)});
 }
 
 void GraphView::zoomTo(double zoom)
@@ -157,10 +157,15 @@ void GraphView::zoomTo(double zoom)
 
 void GraphView::fitAll()
 {
-    if (!scene_)
-        return;
-    zoomBy(zoomToFit() / zoom_);
+    if (scene_)
+        showWhole(Theme::magnification());
+}
+
+void GraphView::showWhole(double largest)
+{
+    zoomBy(zoomToFit(largest) / zoom_);
     centreOn(QRectF({}, scene_->size).center());
+    wholeUpTo_ = largest;
 }
 
 void GraphView::showStart()
@@ -185,12 +190,8 @@ void GraphView::showAsMuchAsFits()
 {
     constexpr double largestZoomToFill = 1.4;
     showStart();
-    const QSizeF spare = scene_ ? QSizeF(width() / scene_->size.width(), height() / scene_->size.height()) : QSizeF();
-    if (const double filling = std::min({spare.width(), spare.height(), largestZoomToFill * Theme::magnification()});
-        filling > zoom_) {
-        zoomBy(filling / zoom_);
-        centreOn(QRectF({}, scene_->size).center());
-    }
+    if (const double largest = largestZoomToFill * Theme::magnification(); scene_ && zoomToFit(largest) > zoom_)
+        showWhole(largest);
     if (selected() && !seen().contains(scene_->boundsOf(*selected()).adjusted(0, -80, 0, 0)))
         centreOn({scene_->frames[*selected()].center().x(),
                   std::min(scene_->frames[*selected()].center().y(),
@@ -212,6 +213,7 @@ void GraphView::panTo(const QPointF& offset)
     };
     stopAnimating();
     isAtStart_ = false;
+    wholeUpTo_.reset();
     offset_ = onPixels({limited(offset.x(), size.width(), width()), limited(offset.y(), size.height(), height())});
     placeMinimap();
     Q_EMIT moved();
@@ -295,11 +297,16 @@ void GraphView::paintEvent(QPaintEvent* /*event*/)
 
 void GraphView::resizeEvent(QResizeEvent* event)
 {
-    if (isAtStart_)
-        return showStart();
-    const QSizeF grown = event->oldSize().isValid() ? event->size() - event->oldSize() : QSize(0, 0);
-    panTo(offset_ +
-          (scene_ && scene_->flow == Flow::Horizontal ? QPointF(0, grown.height()) : QPointF(grown.width(), 0)) / 2);
+    if (scene_ && wholeUpTo_) {
+        const bool wasAtStart = isAtStart_;
+        showWhole(*wholeUpTo_);
+        isAtStart_ = wasAtStart;
+    } else if (isAtStart_) {
+        showStart();
+    } else {
+        const QSizeF grown = event->oldSize().isValid() ? event->size() - event->oldSize() : QSize(0, 0);
+        panTo(offset_ + QPointF(grown.width(), grown.height()) / 2);
+    }
 }
 
 } // namespace axiscope

@@ -93,7 +93,8 @@ private:
     QPointF onPixels(const QPointF& offset) const;
     void panTo(const QPointF& offset);
     void zoomAbout(const QPointF& widgetPoint, double factor);
-    double zoomToFit() const;
+    double zoomToFit(double largest = Theme::magnification()) const;
+    void showWhole(double largest);
     void keepPlaceOf(const Scene& old, std::optional<size_t> focus);
     void refresh();
     void stopAnimating();
@@ -114,6 +115,8 @@ private:
     bool wantsMinimap_ = true;
     /// Until the view is moved, it follows the size of the widget.
     bool isAtStart_ = false;
+    /// Until the view is moved, a picture that was shown whole stays so, at no more than this zoom.
+    std::optional<double> wholeUpTo_;
     double zoom_ = 1;
     QPointF offset_;
     /// How far what is seen lags behind `offset_`.

@@ -21,7 +21,7 @@ void paintCount(const Brushwork& work, const Scene::Outlined& outlined)
     const Scope& scope = outline.scopeOf(outlined.group);
     const std::string count = "× " + withThousands(static_cast<int64_t>(outline.groups()[outlined.group].repeats));
     work.paintBadge(outlined.frame.right() - 8, outlined.frame.top(),
-                    count + (scope.isSideBySide ? " in parallel" : (scope.variesInSize ? ", sizes vary" : "")));
+                    count + (scope.isSideBySide ? " in parallel" : "") + (scope.variesInSize ? ", sizes vary" : ""));
     const size_t last = std::ranges::find(work.scene.diagram.bands, outlined.group, &Diagram::Band::group)->end - 1;
     const double room = work.scene.frames[last].left() - outlined.frame.left() - 16;
     if (work.scene.flow == Flow::Vertical && room > shortestName && !scope.isListing)

@@ -8,13 +8,14 @@ constexpr size_t mostBoxesAtFirst = 36;
 /// A model with more layers than this is better told by its blocks, if it has any.
 constexpr size_t mostLayersOfSmallModel = 14;
 
-/// What the user had opened or closed before an edit, or in an earlier reading of the file, stays so.
-void findScopes(const ModelSnapshot& snapshot, Viewing& viewing, const Progress& progress)
+/// What the user had opened or closed before an edit, or in an earlier reading of the file, stays so. Returns the
+/// outline of the shown body, if that took one.
+std::shared_ptr<const Outline> findScopes(const ModelSnapshot& snapshot, Viewing& viewing, const Progress& progress)
 {
     const auto old = std::exchange(viewing.scopes, std::make_shared<const Scopes>(snapshot, progress));
     const ModelSnapshot before = std::exchange(viewing.scoped, snapshot);
     if (!old || viewing.bodiesSeen.empty())
-        return;
+        return nullptr;
     if (before.analysis().model != snapshot.analysis().model) {
         viewing.body = BodyId::Main;
         viewing.radius = 0;
@@ -22,12 +23,35 @@ void findScopes(const ModelSnapshot& snapshot, Viewing& viewing, const Progress&
     }
     std::erase_if(viewing.bodiesSeen, [&](BodyId body) { return snapshot.graph().find(body) == nullptr; });
     Folding fresh;
-    for (const BodyId body : viewing.bodiesSeen)
-        fresh.reset(Outline(snapshot, viewing.scopes, body, progress), viewing.folding.level());
+    std::shared_ptr<const Outline> shown;
+    for (const BodyId body : viewing.bodiesSeen) {
+        const auto outline = std::make_shared<const Outline>(snapshot, viewing.scopes, body, progress);
+        fresh.reset(*outline, viewing.folding.level());
+        if (body == viewing.body)
+            shown = outline;
+    }
     if (auto carried = viewing.folding.carriedOver(*old, *viewing.scopes, std::move(fresh)))
         viewing.folding = std::move(*carried);
     else
         viewing.bodiesSeen.clear();
+    return shown;
+}
+
+/// The cards and frames that the groups inside a group need. It is quick, since it looks at no node.
+size_t leastBoxesIn(const Outline& outline, size_t group, const Folding& folding)
+{
+    size_t boxes = 0;
+    for (const size_t child : outline.groups()[group].children) {
+        const Outline::Group& part = outline.groups()[child];
+        const GroupState state = folding[part.scope];
+        if (outline.asideAt(part.main) != Aside::None)
+            continue;
+        boxes += state == GroupState::Dissolved ? 0 : 1;
+        const bool isOnce = state == GroupState::Once && part.repeats > 1;
+        if (state != GroupState::Closed)
+            boxes += leastBoxesIn(outline, isOnce ? part.children.front() : child, folding);
+    }
+    return boxes;
 }
 
 /// Gives the groups of a body their first states. Without a level, it chooses one.
@@ -35,6 +59,8 @@ void startLevel(const ModelSnapshot& snapshot, const std::shared_ptr<const Outli
                 std::optional<Level> level, Viewing& viewing, const Progress& progress)
 {
     const auto fits = [&](const Folding& folding) {
+        if (leastBoxesIn(*outline, 0, folding) > mostBoxesAtFirst)
+            return false;
         Diagram diagram = diagramOf(snapshot, outline, {folding}, progress);
         return diagram.cards.size() + diagram.bands.size() <= mostBoxesAtFirst &&
                fitsRoom(std::move(diagram), {viewing.flow, viewing.room});
@@ -71,11 +97,13 @@ std::shared_ptr<const Scene> sceneFor(const ModelSnapshot& snapshot, Viewing& vi
 {
     if (viewing.level && viewing.level != viewing.folding.level())
         viewing.bodiesSeen.clear();
+    std::shared_ptr<const Outline> outline;
     if (viewing.scoped.isEmpty() || &viewing.scoped.analysis() != &snapshot.analysis())
-        findScopes(snapshot, viewing, progress);
+        outline = findScopes(snapshot, viewing, progress);
     if (snapshot.graph().find(viewing.body) == nullptr)
         viewing.body = BodyId::Main;
-    const auto outline = std::make_shared<const Outline>(snapshot, viewing.scopes, viewing.body, progress);
+    if (!outline)
+        outline = std::make_shared<const Outline>(snapshot, viewing.scopes, viewing.body, progress);
     const std::optional<Level> level = viewing.bodiesSeen.empty() ? viewing.level : viewing.folding.level();
     if (viewing.bodiesSeen.insert(viewing.body).second)
         startLevel(snapshot, outline, level, viewing, progress);

@@ -1,10 +1,14 @@
 #include "core/diagram/structure/scope_tree.h"
+#include "core/diagram/structure/titles.h"
 #include "core/support/text.h"
 
 namespace axiscope {
 namespace {
 
-constexpr std::string_view excitationTitle = "Squeeze and excitation";
+bool mentions(const FoundLayer& layer, const char* word)
+{
+    return lowercase(layer.title + " " + layer.activation).find(lowercase(word)) != std::string::npos;
+}
 
 class BlockFinder {
 public:
@@ -79,6 +83,14 @@ private:
     bool isTitled(Id id, std::string_view title) const { return trees_[id].scope.title == title; }
     bool attends(Id id) const { return trees_[id].scope.main == LayerKind::Attention; }
 
+    template <class Test>
+    bool holdsLayer(Id id, const Test& test) const
+    {
+        bool holds = false;
+        trees_[id].forEachLayer([&](Id layer) { holds = holds || test(layers_[layer]); });
+        return holds;
+    }
+
     /// The only reader, if that reads nothing else.
     std::optional<Id> nextOf(Id id)
     {
@@ -109,13 +121,14 @@ private:
 
     std::vector<std::string> listed(const Ids& members) const
     {
-        std::vector<std::string> titles;
+        std::vector<std::string> words;
         for (const Id id : members) {
             const Scope& scope = trees_[id].scope;
-            if ((scope.main >= LayerKind::Resize && !scope.title.empty()) || scope.title.starts_with("Channel"))
-                titles.push_back(scope.title == excitationTitle ? "SE" : scope.title);
+            if ((scope.main >= LayerKind::Resize && !scope.title.empty()) ||
+                scope.title.starts_with(titles::channelShuffle))
+                words.push_back(scope.title == titles::excitation ? "SE" : scope.title);
         }
-        return listedInBrief(titles);
+        return listedInBrief(words);
     }
 
     /// Whether two of the clusters have nothing in common a few layers back.
@@ -162,7 +175,7 @@ private:
                 break;
         }
         Scope scope{ScopeKind::Unit, "Attention", trees_[core].scope.lines};
-        const auto turns = [&](Id id) { return layers_[id].title.find("Rotary") != std::string::npos; };
+        const auto turns = [&](Id id) { return mentions(layers_[id], titles::rotaryPositions); };
         if (std::ranges::any_of(members, turns)) {
             if (scope.lines.size() < 2)
                 scope.lines.emplace_back("rotary positions");
@@ -173,26 +186,40 @@ private:
             caches_.insert(layers_[member].cache.begin(), layers_[member].cache.end());
         const bool isProjected = std::ranges::any_of(members, [&](Id id) { return layers_[id].hasWeights; });
         const Id id = members.size() > 1 ? gather(members, std::move(scope)) : core;
-        if (members.size() > 1 && isProjected && clusters_.sourcesOf(id).size() == 2 &&
-            areApart(clusters_.sourcesOf(id)))
-            trees_[id].scope.title = "Cross-attention";
+        const Motif* motif = layers_[core].gist->motif;
+        if (members.size() > 1 && isProjected && motif != nullptr && motif->hasOtherKeys &&
+            clusters_.sourcesOf(id).size() == 2 && areApart(clusters_.sourcesOf(id)))
+            trees_[id].scope.title = titles::crossAttention;
     }
 
-    std::vector<std::string> widthsOf(const Ids& linears, const std::string& activation) const
+    /// "8 → 16 → 8 · SiLU".
+    std::vector<std::string> widthsOf(const Ids& linears, const Ids& activated) const
     {
+        constexpr size_t mostWidths = 6;
+        constexpr size_t firstWidths = 3;
+        std::vector<std::string> activations;
+        for (const Id id : activated) {
+            if (isActivated(id) && std::ranges::count(activations, layers_[id].activation) == 0)
+                activations.push_back(layers_[id].activation);
+        }
+        const std::string activation = join(activations, ", ");
         Dims widths{layers_[linears.front()].sizes.inputs};
         for (size_t i = 1; i < linears.size(); ++i)
             widths.push_back(layers_[linears[i]].sizes.inputs);
         widths.push_back(layers_[linears.back()].sizes.outputs);
         if (std::ranges::count(widths, 0) > 0)
             return {activation};
-        return {join(widths, " → ", withThousands) + " · " + activation};
+        const std::string end = widths.size() > mostWidths ? " → … → " + withThousands(widths.back()) : "";
+        widths.resize(end.empty() ? widths.size() : firstWidths);
+        return {join(widths, " → ", withThousands) + end + " · " + activation};
     }
 
     void gatherMlp(Id id)
     {
         const auto isLinear = [&](std::optional<Id> each) { return each && is(*each, LayerKind::Linear); };
-        const auto activates = [&](Id each) { return isActivated(each) && layers_[each].activation != "Softmax"; };
+        const auto activates = [&](Id each) {
+            return isActivated(each) && layers_[each].activation != titles::softmax;
+        };
         const auto next = isLayer(id) ? nextOf(id) : std::nullopt;
         if (!isLinear(next))
             return;
@@ -200,7 +227,7 @@ private:
             Ids chain{id};
             while (activates(chain.back()) && isLinear(nextOf(chain.back())))
                 chain.push_back(*nextOf(chain.back()));
-            gather(chain, {ScopeKind::Unit, "MLP", widthsOf(chain, layers_[id].activation)});
+            gather(chain, {ScopeKind::Unit, titles::mlp, widthsOf(chain, chain)});
             return;
         }
         // Two projections of which one is activated, or the two halves of one.
@@ -209,13 +236,13 @@ private:
             return isLinear(each) && clusters_.onlyReaderOf(each) && clusters_.onlySourceOf(each) &&
                    clusters_.onlySourceOf(each) == clusters_.onlySourceOf(members.front());
         };
-        const bool isSplit =
-            members.size() == 1 && layers_[members[0]].sizes.outputs == 2 * layers_[*next].sizes.inputs;
+        const bool isSplit = members.size() == 1 && layers_[*next].sizes.inputs > 0 &&
+                             layers_[members[0]].sizes.outputs == 2 * layers_[*next].sizes.inputs;
         if ((members.size() != 2 && !isSplit) || !std::ranges::all_of(members, isOwn))
             return;
         members.insert(members.end(), {id, *next});
         if (const auto gate = std::ranges::find_if(members, activates); gate < members.end() - 1)
-            gather(members, {ScopeKind::Unit, "Gated MLP", widthsOf({members[0], *next}, layers_[*gate].activation)});
+            gather(members, {ScopeKind::Unit, titles::gatedMlp, widthsOf({members[0], *next}, {*gate})});
     }
 
     /// The way back from the join that passes the most weights, from its start and without the join.
@@ -245,7 +272,7 @@ private:
     /// It widens with a 1×1 convolution, filters each channel alone, and narrows without an activation.
     bool isInverted(Ids weighted)
     {
-        std::erase_if(weighted, [&](Id id) { return isTitled(id, excitationTitle); });
+        std::erase_if(weighted, [&](Id id) { return isTitled(id, titles::excitation); });
         return weighted.size() == 3 && isPointwise(weighted[0]) && isDepthwise(weighted[1]) &&
                isPointwise(weighted[2]) && !isActivated(weighted[2]) &&
                layers_[weighted[0]].sizes.outputs > layers_[weighted[0]].sizes.inputs;
@@ -253,38 +280,49 @@ private:
 
     bool routes(const Ids& members)
     {
-        const auto chooses = [&](Id id) { return isLayer(id) && layers_[id].title.starts_with("Top k"); };
+        const auto chooses = [&](Id id) { return isLayer(id) && layers_[id].title.starts_with(titles::topK); };
         const auto multiplies = [&](Id id) { return trees_[id].scope.main >= LayerKind::Product; };
-        return std::ranges::any_of(members, chooses) && std::ranges::count_if(members, multiplies) > 2 &&
+        const auto weighs = [&](Id id) {
+            return holdsLayer(id, [](const FoundLayer& layer) {
+                return mentions(layer, titles::softmax) || mentions(layer, titles::sigmoid);
+            });
+        };
+        return std::ranges::any_of(members, chooses) && std::ranges::any_of(members, weighs) &&
+               std::ranges::count_if(members, multiplies) > 2 &&
                std::ranges::none_of(members, [&](Id id) { return attends(id) || isFilter(id); });
     }
 
     static bool holdsMlp(const ScopeTree& tree)
     {
-        return tree.scope.title.ends_with("MLP") ||
+        return tree.scope.title.ends_with(titles::mlp) ||
                (tree.scope.title.empty() && std::ranges::any_of(tree.parts, holdsMlp));
     }
 
     std::string titleOfResidual(const Ids& branch, const Ids& members)
     {
         const Ids weighted = weightedAmong(branch);
-        const auto isMlp = [&](Id id) { return isTitled(id, "MLP") || isTitled(id, "Gated MLP"); };
+        const auto isMlp = [&](Id id) { return isTitled(id, titles::mlp) || isTitled(id, titles::gatedMlp); };
+        const auto isStack = [&](Id id) { return attends(id) && isTitled(id, titles::residualBlock); };
+        if (std::ranges::count_if(branch, [&](Id id) { return attends(id); }) > 1 ||
+            std::ranges::any_of(branch, isStack))
+            return titles::residualBlock;
         if (std::ranges::any_of(members, [&](Id id) { return attends(id); }))
-            return std::ranges::any_of(members, [&](Id id) { return holdsMlp(trees_[id]); }) ? "Transformer block"
-                                                                                             : "Residual attention";
+            return std::ranges::any_of(members, [&](Id id) { return holdsMlp(trees_[id]); })
+                       ? "Transformer block"
+                       : titles::residualAttention;
         if (isInverted(weighted))
             return "Inverted residual";
         if (weighted.size() == 1 && isMlp(weighted[0]))
             return "Residual MLP";
         Ids filters = weighted;
-        std::erase_if(filters, [&](Id id) { return isTitled(id, excitationTitle); });
+        std::erase_if(filters, [&](Id id) { return isTitled(id, titles::excitation); });
         if (filters.size() == 3 && isPointwise(filters[0]) && isFilter(filters[1]) && !isPointwise(filters[1]) &&
             isPointwise(filters[2]) && layers_[filters[1]].sizes.outputs < layers_[filters[2]].sizes.outputs)
             return "Bottleneck residual";
         if (weighted.size() > 1 && isDepthwise(weighted[0]) && !isActivated(weighted[0]) &&
-            layers_[weighted[0]].title.ends_with("Layer norm") && (isMlp(weighted[1]) || projects(weighted[1])))
+            layers_[weighted[0]].title.ends_with(titles::layerNorm) && (isMlp(weighted[1]) || projects(weighted[1])))
             return "ConvNeXt block";
-        return "Residual block";
+        return titles::residualBlock;
     }
 
     /// Empty unless the branches that are concatenated have a name.
@@ -296,28 +334,28 @@ private:
         if (weightedAmong(region.members).empty())
             return count([&](Id id) { return is(id, LayerKind::Pool); }) > 1 ? "Spatial pyramid pooling" : "";
         if (std::ranges::count(ends, region.fork) > 0)
-            return joins > 1 && std::ssize(ends) <= joins + 1 ? "Dense block" : (ends.size() == 2 ? "Dense layer" : "");
+            return joins > 1 && std::ssize(ends) <= joins + 1 ? titles::denseBlock
+                                                              : (ends.size() == 2 ? titles::denseLayer : "");
         if (ends.size() > 2 && count([&](Id id) { return isFilter(id) && layers_[id].sizes.dilation > 1; }) > 1)
             return "Atrous pyramid";
         if (ends.size() > 2 && count([&](Id id) { return is(id, LayerKind::Pool); }) == 1)
             return "Inception block";
         return region.members.size() == 3 && isPointwise(region.fork) && isPointwise(ends[0]) != isPointwise(ends[1]) &&
                        isFilter(ends[0]) && isFilter(ends[1]) && clusters_.onlySourceOf(region.fork)
-                   ? "Fire module"
+                   ? titles::fireModule
                    : "Parallel branches";
     }
 
     std::string titleOfProduct(const Clusters::Region& region, const Ids& branch)
     {
         const Ids weighted = weightedAmong(branch);
-        const bool isGated = !branch.empty() &&
-                             lowercase(layers_[trees_[branch.back()].layer].title).find("sigmoid") != std::string::npos;
+        const bool isGated = !branch.empty() && mentions(layers_[trees_[branch.back()].layer], titles::sigmoid);
         const bool narrows = (weighted.size() == 2 && projects(weighted[0]) && projects(weighted[1])) ||
-                             (weighted.size() == 1 && isTitled(weighted[0], "MLP"));
+                             (weighted.size() == 1 && isTitled(weighted[0], titles::mlp));
         if (narrows && is(branch.front(), LayerKind::GlobalPool) && branch.size() + 1 == region.members.size())
-            return std::string(excitationTitle);
+            return titles::excitation;
         const Ids both = weightedAmong(region.members);
-        const auto gates = [&](Id id) { return isFilter(id) && layers_[id].activation == "Sigmoid"; };
+        const auto gates = [&](Id id) { return isFilter(id) && layers_[id].activation == titles::sigmoid; };
         return both.size() == 2 && weighted.size() == 1 && (isGated || std::ranges::any_of(both, gates)) &&
                        isFilter(both[0]) && isFilter(both[1])
                    ? "Gated convolution"
@@ -362,7 +400,7 @@ private:
     void gatherRegion(const Clusters::Region& region)
     {
         constexpr size_t fewestInChains = 10;
- constexpr size_t mostWithoutTitle = 40;
+        constexpr size_t mostWithoutTitle = 40;
         const Id join = region.members.back();
         if (!std::ranges::all_of(region.entered, [&](Id id) { return attends(id); }) || !isLayer(join) ||
             spansResolutions(region))
@@ -379,7 +417,7 @@ private:
         };
         const bool isBypassed = std::ranges::count(ends, region.fork) > 0;
         if (routes(members) && !(is(join, LayerKind::Add) && isBypassed)) {
-            scope = {.kind = ScopeKind::Unit, .title = "Mixture of experts", .weight = 1};
+            scope = {.kind = ScopeKind::Unit, .title = titles::experts, .weight = 1};
         } else if (is(join, LayerKind::Add) && ends.size() == 2 && std::ranges::any_of(ends, isShortcut)) {
             scope.isResidual = true;
             scope.title = titleOfResidual(branch, members);
@@ -389,34 +427,38 @@ private:
             scope = {ScopeKind::Unit, titleOfProduct(region, branch)};
         }
         if (scope.title.empty() && members.size() > mostWithoutTitle)
- return;
-if (scope.title == "Fire module")
+            return;
+        if (scope.title == titles::fireModule)
             members.insert(members.begin(), region.fork);
         if (scope.title.empty())
             scope.kind = ScopeKind::Module;
-        else if (scope.title != "Dense block" && scope.title != excitationTitle && !routes(members))
+        else if (scope.title != titles::denseBlock && scope.title != titles::excitation && !routes(members))
             scope.lines = listed(scope.isResidual ? branch : members);
         const bool holdsChains = members.size() > fewestInChains || std::ranges::any_of(members, [&](Id id) {
-                                     return isTitled(id, "Residual attention");
+                                     return isTitled(id, titles::residualAttention);
                                  });
-        gather(holdsChains && scope.title != "Dense block" ? gatherChains(members) : members, std::move(scope));
+        gather(holdsChains && scope.title != titles::denseBlock ? gatherChains(members) : members, std::move(scope));
     }
 
     /// Attention and what follows it in a transformer's layer, each with its residual.
     Ids transformerFrom(Id first)
     {
+        const auto mixesPositions = [](const FoundLayer& layer) {
+            return layer.kind == LayerKind::Recurrent ||
+                   (layer.kind == LayerKind::Convolution && layer.sizes.kernel > 1 && !layer.sizes.isDepthwise);
+        };
         Ids chain{first};
         bool normalizesAfter = false;
         for (auto next = clusters_.onlyReaderOf(first); next; next = clusters_.onlyReaderOf(*next)) {
             chain.push_back(*next);
             const Scope& scope = trees_[*next].scope;
-            if (scope.isResidual && !attends(*next) && scope.weight > 1) {
+            if (scope.isResidual && !attends(*next) && scope.weight > 1 && !holdsLayer(*next, mixesPositions)) {
                 if (const auto last = nextOf(*next); normalizesAfter && last && is(*last, LayerKind::Norm))
                     chain.push_back(*last);
                 return chain;
             }
             normalizesAfter = normalizesAfter || is(*next, LayerKind::Norm);
-            if (chain.size() > 4 || !(is(*next, LayerKind::Norm) || isTitled(*next, "Residual attention")))
+            if (chain.size() > 4 || !(is(*next, LayerKind::Norm) || isTitled(*next, titles::residualAttention)))
                 break;
         }
         return {};
@@ -427,7 +469,7 @@ if (scope.title == "Fire module")
     {
         Ids chain{depthwise};
         auto next = nextOf(depthwise);
-        if (next && isTitled(*next, excitationTitle)) {
+        if (next && isTitled(*next, titles::excitation)) {
             chain.push_back(*next);
             next = nextOf(*next);
         }
@@ -452,7 +494,7 @@ if (scope.title == "Fire module")
             if (isDepthwise(id) && layers_[id].title.find("Conv") == std::string::npos)
                 gatherSeparable(id, allowed);
             Ids chain =
-                clusters_.holderOf(id) == id && isTitled(id, "Residual attention") ? transformerFrom(id) : Ids();
+                clusters_.holderOf(id) == id && isTitled(id, titles::residualAttention) ? transformerFrom(id) : Ids();
             if (!chain.empty() && allowed.contains(chain.back()))
                 gather(chain, {ScopeKind::Block, "Transformer block"}, true);
         }

@@ -132,7 +132,8 @@ Clusters::Ids Clusters::all()
     return inSequence(std::move(clusters));
 }
 
-std::optional<Clusters::Region> Clusters::regionOf(Id fork, Id join, size_t mostMembers)
+std::optional<Clusters::Region> Clusters::regionOf(Id fork, Id join, size_t mostMembers,
+                                                   const std::vector<bool>& isWide)
 {
     Region region{fork, {}, {}};
     Ids& members = region.members;
@@ -146,7 +147,8 @@ std::optional<Clusters::Region> Clusters::regionOf(Id fork, Id join, size_t most
     reachFrom(fork);
     for (size_t i = 0; i < members.size() && members.size() <= mostMembers; ++i)
         reachFrom(members[i]);
-    const bool isSmall = members.size() <= mostMembers && !isMarked_[fork];
+    const bool isSmall = members.size() <= mostMembers && !isMarked_[fork] &&
+                         std::ranges::none_of(members, [&](Id id) { return isWide[id]; });
     for (size_t i = 0; isSmall && i < members.size(); ++i) {
         if (std::ranges::any_of(sourcesOf(members[i]), [&](Id source) { return source != fork && !isMarked_[source]; }))
             region.entered.push_back(members[i]);
@@ -180,11 +182,15 @@ void Clusters::forEachRegion(size_t mostMembers, const std::function<void(const 
         if (readers.size() > 1 && joins[rank] != end)
             forks.push_back(rank);
     }
+    // Noted once, since each of many forks may lead to the same one.
+    std::vector<bool> isWide(holders_.size());
+    for (const Id id : sequence)
+        isWide[id] = sources_[id].size() > mostMembers + 1;
     for (const size_t rank : forks) {
         const Id fork = sequence[rank];
         if (holderOf(fork) != fork)
             continue;
-        if (const auto region = regionOf(fork, holderOf(sequence[joins[rank]]), mostMembers))
+        if (const auto region = regionOf(fork, holderOf(sequence[joins[rank]]), mostMembers, isWide))
             visit(*region);
     }
 }

@@ -40,13 +40,14 @@ public:
     /// Sources before their readers, and otherwise as the items are numbered.
     Ids inSequence(Ids some);
     Ids all();
-    /// Inner regions come before those around them, and `visit` may merge a region's members.
+    /// Inner regions come before those around them, and `visit` may merge a region's members. No region holds a cluster
+    /// that reads more than a region could give it.
     void forEachRegion(size_t mostMembers, const std::function<void(const Region&)>& visit);
 
 private:
     Ids resolved(Ids& items, Id self);
     std::optional<Id> only(Ids& items, Id self);
-    std::optional<Region> regionOf(Id fork, Id join, size_t mostMembers);
+    std::optional<Region> regionOf(Id fork, Id join, size_t mostMembers, const std::vector<bool>& isWide);
 
     Ids holders_;
     Ids lastItems_;

@@ -2,8 +2,10 @@
 
 #include "core/composites/dynamic_quantize.h"
 #include "core/composites/rotary_embedding.h"
+#include "core/ir/source_operator.h"
 #include "core/ir/traversal.h"
 #include "core/ops/gather.h"
+#include "core/ops/random.h"
 #include "core/ops/reshape.h"
 #include "core/passes/matching.h"
 #include "core/support/text.h"
@@ -45,6 +47,8 @@ DataFlow::DataFlow(const Graph& graph)
         const Node& node = *each;
         std::ranges::for_each(node.bodies, enter);
         unsigned flags = flagsOf(node.inputs);
+        if (node.op.is<ops::Random>() || (node.op.is<SourceOperator>() && node.inputs.empty()))
+            flags |= Varies;
         if ((flags & Varies) != 0 && (isWeighted(node) || !node.bodies.empty()))
             flags |= Learned;
         if (passes::computes(&node, ops::Unary::Function::Sin) || passes::computes(&node, ops::Unary::Function::Cos))
@@ -75,6 +79,8 @@ unsigned DataFlow::flagsOf(const VariableIds& variables) const
 bool DataFlow::isWeighted(const Node& node) const
 {
     if (node.op.is<ops::Gather>()) {
+        if (node.input(0) == VariableId::None)
+            return false;
         // A rotary embedding may look its angles up.
         const Node* reader = &node;
         for (int step = 0;
@@ -93,7 +99,8 @@ bool DataFlow::isWeighted(const Node& node) const
         return false;
     if (!isOneOf(signature.name, {"matmul", "einsum", "tensordot"}))
         return true;
-    if (node.inputs.size() < 2 || varies(node.input(0)) == varies(node.input(1)))
+    if (node.input(0) == VariableId::None || node.input(1) == VariableId::None ||
+        varies(node.input(0)) == varies(node.input(1)))
         return false;
     // Frequencies times positions are an outer product.
     const MaybeShape& left = graph_.info(node.input(0)).shape;

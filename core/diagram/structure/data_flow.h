@@ -17,7 +17,7 @@ public:
     /// At every depth, in a sequence that can be run.
     const std::vector<const Node*>& nodes() const { return nodes_; }
 
-    /// Whether it depends on the values of an input, and not only on shapes and constants.
+    /// Whether it depends on the values of an input or on chance, and not only on shapes and constants.
     bool varies(VariableId id) const { return has(id, Varies); }
     /// Whether it has come through a layer with weights.
     bool isLearned(VariableId id) const { return has(id, Learned); }

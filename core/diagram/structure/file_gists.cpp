@@ -1,32 +1,56 @@
 #include "core/diagram/structure/file_gists.h"
 
+#include "core/diagram/structure/titles.h"
 #include "core/ops/all.h"
 #include "core/support/text.h"
 
 namespace axiscope {
 namespace {
 
-Graph withoutIdentities(const Graph& canonical, std::unordered_map<VariableId, VariableId>& aliases)
+using Aliases = std::unordered_map<VariableId, VariableId>;
+
+/// Follows aliases to their end, and shortens the way for the next time.
+VariableId originalOf(VariableId id, Aliases& aliases)
 {
-    Graph graph = canonical;
+    VariableId original = id;
+    for (auto alias = aliases.find(id); alias != aliases.end(); alias = aliases.find(original))
+        original = alias->second;
+    while (id != original)
+        id = std::exchange(aliases.at(id), original);
+    return original;
+}
+
+Graph withoutIdentities(const Graph& canonical, Aliases& aliases)
+{
+    std::vector<const Node*> identities;
     canonical.forEachNode([&](const Node& node) {
         const VariableId output = node.output();
         if (!(node.op.is<ops::Identity>() || node.op.is<ops::Expand>() || node.op.is<ops::Cast>()) || node.problem ||
-            output == VariableId::None || graph.isOutput(output))
+            output == VariableId::None || canonical.isOutput(output))
             return;
-        const VariableId input = graph.node(node.id).input(0);
-        if (input == output || graph.info(input).type != graph.info(output).type || !graph.info(input).shape ||
-            graph.info(input).shape != graph.info(output).shape)
+        const VariableId input = originalOf(node.input(0), aliases);
+        if (input == VariableId::None || input == output || canonical.info(input).type != canonical.info(output).type ||
+            !canonical.info(input).shape || canonical.info(input).shape != canonical.info(output).shape)
             return;
-        for (const NodeId id : std::vector(graph.readers(output))) {
-            Node reader = graph.node(id);
-            std::ranges::replace(reader.inputs, output, input);
-            graph.put(std::move(reader));
-        }
-        graph.erase(node.id);
-        graph.erase(output);
         aliases.emplace(output, input);
+        identities.push_back(&node);
     });
+    Graph graph = canonical;
+    std::set<NodeId> readers;
+    for (const Node* identity : identities) {
+        originalOf(identity->output(), aliases);
+        readers.insert(canonical.readers(identity->output()).begin(), canonical.readers(identity->output()).end());
+    }
+    for (const NodeId id : readers) {
+        Node reader = canonical.node(id);
+        for (VariableId& input : reader.inputs)
+            input = originalOf(input, aliases);
+        graph.put(std::move(reader));
+    }
+    for (const Node* identity : identities) {
+        graph.erase(identity->id);
+        graph.erase(identity->output());
+    }
     return graph;
 }
 
@@ -105,7 +129,6 @@ void FileGists::describe(const Node& node)
     }
     // Such as a convolution with an activation built in. Of a longer formula, the file's own name says more.
     const auto isTelling = [](const Gist& each) { return each.kind >= LayerKind::Activation; };
-    const std::string_view type = node.op.name();
     const auto alike = std::ranges::count(all, gist.kind, &Gist::kind);
     if (gist.kind == LayerKind::Recurrent && alike > 1)
         gist.word += fmt::format(" ×{}", alike);
@@ -113,8 +136,8 @@ void FileGists::describe(const Node& node)
              std::ranges::all_of(all, isTelling))
         gist.word = join(all, " · ", std::mem_fn(&Gist::word));
     else if (gist.kind == LayerKind::Control ||
-             (all.size() > 1 && gist.kind < LayerKind::Norm && gist.word != "Rotary positions"))
-        gist.word = printable(type.substr(type.rfind(':') + 1));
+             (all.size() > 1 && gist.kind < LayerKind::Norm && gist.word != titles::rotaryPositions))
+        gist.word = shortTypeOf(node);
     // Exporters put it into a branch for the case of no boxes, but it is what tells a detector.
     if (gist.kind == LayerKind::Control &&
         holds(*gist.canonical, [](const Node& inner) { return inner.op.name() == "non_max_suppression"; }))

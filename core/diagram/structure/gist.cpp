@@ -1,5 +1,6 @@
 #include "core/diagram/structure/gist.h"
 
+#include "core/diagram/structure/titles.h"
 #include "core/ir/source_operator.h"
 #include "core/model/analysis.h"
 #include "core/ops/all.h"
@@ -15,15 +16,16 @@ namespace {
 std::string wordFor(std::string_view name)
 {
     static const std::map<std::string_view, std::string_view> words{{"average_pool", "Avg pool"},
-                                                                    {"batch_norm", "Norm"},
+                                                                    {"batch_norm", titles::norm},
                                                                     {"celu", "CELU"},
                                                                     {"dft", "DFT"},
                                                                     {"dynamically_quantized_lstm", "LSTM"},
                                                                     {"elu", "ELU"},
                                                                     {"gelu", "GELU"},
-                                                                    {"gelu_tanh", "GELU"},
+                                                                    {"gelu_tanh", "GELU (tanh)"},
                                                                     {"global_average_pool", "Global avg pool"},
                                                                     {"gru", "GRU"},
+                                                                    {"layer_norm", titles::layerNorm},
                                                                     {"leaky_relu", "Leaky ReLU"},
                                                                     {"local_response_norm", "LRN"},
                                                                     {"lstm", "LSTM"},
@@ -36,9 +38,12 @@ std::string wordFor(std::string_view name)
                                                                     {"rnn", "RNN"},
                                                                     {"roi_align", "RoI align"},
                                                                     {"roi_pool", "RoI pool"},
-                                                                    {"rotary_embedding", "Rotary positions"},
+                                                                    {"rotary_embedding", titles::rotaryPositions},
                                                                     {"selu", "SELU"},
-                                                                    {"stft", "STFT"}};
+                                                                    {"sigmoid", titles::sigmoid},
+                                                                    {"softmax", titles::softmax},
+                                                                    {"stft", "STFT"},
+                                                                    {"top_k", titles::topK}};
     if (const auto found = words.find(name); found != words.end())
         return std::string(found->second);
     std::string word(name.starts_with("reduce_") ? name.substr(name.find('_') + 1) : name);
@@ -85,20 +90,20 @@ bool coversAll(const Graph& graph, const Node& node, const Window& window)
                                         [](const Extent& extent, int64_t size) { return extent == Extent(size); });
 }
 
-Gist gistOfWindow(const Graph& graph, const Node& node, LayerKind kind)
+Gist gistOfWindow(const DataFlow& flow, const Node& node, LayerKind kind)
 {
     std::string word = wordFor(node.op.name());
     if (statedWindowOf(node) == nullptr)
         return {kind, word};
     const Window& window = *statedWindowOf(node);
     if (const auto* convolution = node.op.as<ops::Convolution>()) {
-        if (convolution->groups > 1 && sizesOf(graph, node).isDepthwise)
+        if (convolution->groups > 1 && sizesOf(flow, node).isDepthwise)
             word = "Depthwise";
         else if (convolution->groups > 1 || window.isDilated())
             word = convolution->groups > 1 ? "Grouped conv" : "Dilated conv";
     }
     word += (window.rank() == 1 ? " 1D " : " ") + join(window.each(&WindowAxis::size), "×");
-    if (coversAll(graph, node, window))
+    if (coversAll(flow.graph(), node, window))
         return {LayerKind::GlobalPool, word};
     const Dims strides = window.each(&WindowAxis::stride);
     const bool isEven = strides == Dims(strides.size(), strides.front());
@@ -107,33 +112,40 @@ Gist gistOfWindow(const Graph& graph, const Node& node, LayerKind kind)
     return {kind, word};
 }
 
-/// By how much the axis that changes most grows. Empty if that is unknown.
-std::optional<double> factorOf(const Graph& graph, const Node& resize)
+/// By how much each axis that changes grows. Empty if that is unknown.
+std::optional<std::vector<double>> factorsOf(const Graph& graph, const Node& resize)
 {
+    if (resize.input(0) == VariableId::None || resize.output() == VariableId::None)
+        return std::nullopt;
     const MaybeShape& before = graph.info(resize.input(0)).shape;
     const MaybeShape& after = graph.info(resize.output()).shape;
     if (!before || !after || before->size() != after->size())
         return std::nullopt;
-    double factor = 1;
+    std::vector<double> factors;
     for (size_t axis = 0; axis < before->size(); ++axis) {
         const Extent from = (*before)[axis].shown();
         const Extent to = (*after)[axis].shown();
+        if (from.isKnown() && from == to)
+            continue;
         if (from.isNumber() && to.isNumber() && from.number() > 0 && to.number() > 0)
-            factor = from == to ? factor : static_cast<double>(to.number()) / static_cast<double>(from.number());
+            factors.push_back(static_cast<double>(to.number()) / static_cast<double>(from.number()));
         else if (from.isKnown() && to == (from * 2).shown())
-            factor = 2;
-        else if (axis > 0 && (!from.isKnown() || from != to))
+            factors.push_back(2);
+        else if (axis > 0)
             return std::nullopt;
     }
-    return factor;
+    return factors;
 }
 
 Gist gistOfResize(const Graph& graph, const Node& node)
 {
-    const double factor = factorOf(graph, node).value_or(1);
-    return {LayerKind::Resize, factor <= 1                    ? "Resize"
-                               : factor == std::round(factor) ? fmt::format("Upsample ↑{}", factor)
-                                                              : "Upsample"};
+    const std::vector<double> factors = factorsOf(graph, node).value_or(std::vector<double>());
+    if (factors.empty() || std::ranges::min(factors) <= 1)
+        return {LayerKind::Resize, "Resize"};
+    // Only the batch and the channels may stay as they are.
+    const bool isEven = factors == std::vector(factors.size(), std::round(factors[0])) &&
+                        factors.size() + 2 >= passes::shapeOf(graph, node.output()).size();
+    return {LayerKind::Resize, isEven ? fmt::format("Upsample ↑{}", factors[0]) : "Upsample"};
 }
 
 Gist gistOfReduction(const Graph& graph, const Node& node)
@@ -181,7 +193,7 @@ Gist gistOfLayer(const DataFlow& flow, const Node& node)
     const std::string_view name = node.op.name();
     const std::string word = wordFor(name);
     if (isOneOf(name, {"conv", "deconv", "deform_conv"}))
-        return gistOfWindow(flow.graph(), node, LayerKind::Convolution);
+        return gistOfWindow(flow, node, LayerKind::Convolution);
     if (isOneOf(name, {"matmul", "einsum", "tensordot"}))
         return flow.isWeighted(node) ? Gist{LayerKind::Linear, "Linear"} : Gist{LayerKind::Product, word};
     if (isOneOf(word, {"LSTM", "GRU", "RNN"})) {
@@ -213,8 +225,7 @@ Gist gistOf(const DataFlow& flow, const Node& node)
     const Graph& graph = flow.graph();
     const std::string_view name = node.op.name();
     if (node.op.is<SourceOperator>())
-        return {node.bodies.empty() ? LayerKind::Other : LayerKind::Control,
-                printable(name.substr(name.rfind(':') + 1))};
+        return {node.bodies.empty() ? LayerKind::Other : LayerKind::Control, shortTypeOf(node)};
     switch (node.op.signature().category) {
     case Category::Shape:
         return {};
@@ -230,7 +241,7 @@ Gist gistOf(const DataFlow& flow, const Node& node)
         return {LayerKind::Norm, wordFor(name)};
     case Category::Pooling:
         return node.op.is<ops::GlobalPool>() ? Gist{LayerKind::GlobalPool, wordFor(name)}
-                                             : gistOfWindow(graph, node, LayerKind::Pool);
+                                             : gistOfWindow(flow, node, LayerKind::Pool);
     case Category::Layer:
         return gistOfLayer(flow, node);
     case Category::Control:
@@ -240,8 +251,9 @@ Gist gistOf(const DataFlow& flow, const Node& node)
     }
 }
 
-LayerSizes sizesOf(const Graph& graph, const Node& node)
+LayerSizes sizesOf(const DataFlow& flow, const Node& node)
 {
+    const Graph& graph = flow.graph();
     LayerSizes sizes;
     const MaybeShape none;
     const auto shapeAt = [&](VariableId id) -> const MaybeShape& {
@@ -264,7 +276,8 @@ LayerSizes sizesOf(const Graph& graph, const Node& node)
         sizes.isDepthwise = convolution->groups > 1 && along("I") == 1;
         sizes.inputs = along("I") * convolution->groups;
         sizes.outputs = along("O");
-    } else if (const auto* product = node.op.as<ops::MatMul>(); product != nullptr && weights && weights->size() == 2) {
+    } else if (const auto* product = node.op.as<ops::MatMul>();
+               product != nullptr && weights && weights->size() == 2 && !flow.varies(node.input(1))) {
         sizes.inputs = numberAt(weights, product->transposeB ? 1 : 0);
         sizes.outputs = numberAt(weights, product->transposeB ? 0 : 1);
     } else if (const auto* gather = node.op.as<ops::Gather>(); gather != nullptr && gather->axis == 0) {
@@ -273,9 +286,10 @@ LayerSizes sizesOf(const Graph& graph, const Node& node)
     } else if (node.op.is<ops::Recurrent>()) {
         sizes.inputs = numberAt(weights, -1);
         sizes.outputs = numberAt(shapeAt(node.output()), -1);
-    } else if (node.op.is<ops::Resize>() && node.output() != VariableId::None) {
-        const auto factor = factorOf(graph, node);
-        sizes.halvings = factor ? std::optional(-static_cast<int>(std::lround(std::log2(*factor)))) : std::nullopt;
+    } else if (node.op.is<ops::Resize>()) {
+        const auto factors = factorsOf(graph, node);
+        const double factor = factors && !factors->empty() ? factors->back() : 1;
+        sizes.halvings = factors ? std::optional(-static_cast<int>(std::lround(std::log2(factor)))) : std::nullopt;
     }
     return sizes;
 }

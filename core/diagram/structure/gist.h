@@ -52,6 +52,6 @@ struct LayerSizes {
     /// How often it halves the resolution; negative for doubling. Empty for a resizing by an unknown factor.
     std::optional<int> halvings = 0;
 };
-LayerSizes sizesOf(const Graph& graph, const Node& node);
+LayerSizes sizesOf(const DataFlow& flow, const Node& node);
 
 } // namespace axiscope

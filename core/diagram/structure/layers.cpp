@@ -1,5 +1,6 @@
 #include "core/diagram/structure/layers.h"
 
+#include "core/diagram/structure/titles.h"
 #include "core/support/text.h"
 
 namespace axiscope {
@@ -59,7 +60,7 @@ private:
     using Id = Clusters::Id;
 
     /// The kind and the flags are those of the cluster that goes by the item.
-    struct Item {
+    struct LayerSeed {
         const Node* node = nullptr;
         size_t position = 0;
         LayerKind kind = LayerKind::Quiet;
@@ -114,7 +115,7 @@ private:
     void merge(Id member, Id into)
     {
         clusters_.merge({member}, into);
-        Item& whole = items_[into];
+        LayerSeed& whole = items_[into];
         whole.kind = std::max(whole.kind, items_[member].kind);
         whole.hasNorm = whole.hasNorm || items_[member].hasNorm;
         whole.hasActivation = whole.hasActivation || items_[member].hasActivation;
@@ -164,7 +165,7 @@ private:
                graph_.info(before).shape == graph_.info(after).shape;
     }
 
-    bool continues(const Item& layer, const Item& next) const
+    bool continues(const LayerSeed& layer, const LayerSeed& next) const
     {
         if (layer.kind == LayerKind::Control)
             return false;
@@ -179,7 +180,7 @@ private:
             return !layer.hasActivation && layer.kind != LayerKind::Attention;
         case LayerKind::Norm:
             return !layer.hasNorm && (layer.kind == LayerKind::Convolution || layer.kind == LayerKind::Affine ||
-                                      (layer.kind == LayerKind::Linear && gists_[next.node->id].word == "Norm"));
+                                      (layer.kind == LayerKind::Linear && gists_[next.node->id].word == titles::norm));
         default:
             return false;
         }
@@ -244,15 +245,33 @@ private:
         return layers;
     }
 
+    void addContents(const Node& node, std::string& contents) const
+    {
+        if (const Motif* motif = gists_[node.id].motif) {
+            for (size_t i = 1; i < motif->details.size(); ++i)
+                contents += motif->details[i];
+        }
+        for (const BodyId body : node.bodies) {
+            contents += '{';
+            for (const NodeId id : graph_.nodesOf(body)) {
+                contents += fmt::format("{} {};", graph_.node(id).op.name(), gists_[id].word);
+                addContents(graph_.node(id), contents);
+            }
+            contents += '}';
+        }
+    }
+
     void describe(FoundLayer& layer, std::vector<FoundLayer>& layers) const
     {
         std::vector<std::string_view> words;
-        for (const Node* node : layer.nodes)
+        for (const Node* node : layer.nodes) {
             words.emplace_back(gists_[node->id].word);
+            addContents(*node, layer.contents);
+        }
         layer.title = titleOfLayer(words, *layer.main);
         layer.cache = cacheOf(*layer.main);
         if (layer.gist->canonical != nullptr && layer.kind >= LayerKind::Resize && layer.kind != LayerKind::GlobalPool)
-            layer.sizes = sizesOf(gists_.flow().graph(), *layer.gist->canonical);
+            layer.sizes = sizesOf(gists_.flow(), *layer.gist->canonical);
         // A resizing by an unknown factor is taken to double, until it is joined with something that is known.
         std::set<int> known;
         for (const Id source : layer.sources) {
@@ -274,7 +293,7 @@ private:
     const NodeSequence& sequence_;
     const FileGists& gists_;
     const VariableIds& inputs_;
-    std::vector<Item> items_;
+    std::vector<LayerSeed> items_;
     std::unordered_map<VariableId, Id> itemOfInput_;
     std::unordered_map<NodeId, Id> itemOfNode_;
     Clusters clusters_{0};
@@ -300,8 +319,7 @@ std::string titleOfLayer(const std::vector<std::string_view>& words, const Node&
         said.resize(mostWords);
         said.back() = "…";
     }
-    const std::string_view type = main.op.name();
-    return said.empty() ? printable(type.substr(type.rfind(':') + 1)) : join(said, " · ");
+    return said.empty() ? shortTypeOf(main) : join(said, " · ");
 }
 
 } // namespace axiscope

@@ -16,6 +16,8 @@ struct FoundLayer {
     LayerKind kind = LayerKind::Quiet;
     /// "Conv 3×3 · Norm · ReLU".
     std::string title;
+    /// What equal titles don't tell: the nodes in its bodies, and how its attention is masked.
+    std::string contents;
     std::string activation;
     bool hasWeights = false;
     LayerSizes sizes;

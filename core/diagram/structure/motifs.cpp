@@ -1,6 +1,7 @@
 #include "core/diagram/structure/motifs.h"
 
 #include "core/composites/attention.h"
+#include "core/diagram/structure/titles.h"
 #include "core/ops/all.h"
 #include "core/passes/rules/arrangement.h"
 #include "core/passes/rules/attention_path.h"
@@ -15,6 +16,9 @@ using passes::shapeOf;
 using UnaryFunction = ops::Unary::Function;
 using BinaryFunction = ops::Binary::Function;
 
+/// Also what ends a walk around a cycle.
+constexpr size_t longestWalk = 64;
+
 class MotifFinder {
 public:
     MotifFinder(DataFlow& flow, Progress progress) : flow_(flow), graph_(flow.graph()), progress_(std::move(progress))
@@ -27,6 +31,8 @@ public:
         hasAttention_ = !motifs_.empty();
         if (hasAttention_)
             flow_.setAside(masks_);
+        for (size_t i = 0; i < motifs_.size(); ++i)
+            motifs_[i].hasOtherKeys = areUnrelated(scorers_[i]->input(0), scorers_[i]->input(1));
         tryOnData([&](const Node& node) {
             if (computes(&node, UnaryFunction::Sqrt) || computes(&node, BinaryFunction::Pow))
                 findNormalization(node);
@@ -86,9 +92,36 @@ private:
                (groups > 1 ? fmt::format(", {} for keys and values", count / groups) : "");
     }
 
-    int64_t repeatsOf(VariableId key) const
+    /// How often each head is repeated. Along another axis, repeats are something else, such as beams.
+    int64_t repeatsOf(VariableId operand, std::ptrdiff_t axisOfHeads) const
     {
-        return passes::Arrangement::of(graph_, key, {.scaling = true, .repeating = true}).repeats;
+        const auto arrangement = passes::Arrangement::of(graph_, operand, {.scaling = true, .repeating = true});
+        return std::cmp_equal(arrangement.repeatedAxis, axisOfHeads) ? arrangement.repeats : 1;
+    }
+
+    /// The nearest data that an operand of attention is computed from, through at most one layer with weights.
+    std::set<VariableId> ancestorsOf(VariableId operand) const
+    {
+        std::set<VariableId> reached{operand};
+        std::vector<std::pair<VariableId, bool>> rim{{operand, false}};
+        for (size_t next = 0; next < rim.size() && next < longestWalk; ++next) {
+            const auto [variable, isProjected] = rim[next];
+            const Node* node = graph_.producer(variable);
+            const bool projects = node != nullptr && flow_.isWeighted(*node);
+            if (node == nullptr || (projects && isProjected))
+                continue;
+            for (const VariableId input : node->inputs) {
+                if (flow_.isData(input) && reached.insert(input).second)
+                    rim.emplace_back(input, projects || isProjected);
+            }
+        }
+        return reached;
+    }
+
+    bool areUnrelated(VariableId query, VariableId key) const
+    {
+        const std::set<VariableId> ofQuery = ancestorsOf(query);
+        return std::ranges::none_of(ancestorsOf(key), [&](VariableId id) { return ofQuery.contains(id); });
     }
 
     /// Adds the nodes by which a variable follows from the motif's, as a test for NaN does. False if it doesn't.
@@ -113,18 +146,22 @@ private:
         if (whole == nullptr && (!(node.op.is<ops::MatMul>() || node.op.is<ops::Einsum>()) || flow_.isWeighted(node) ||
                                  !passes::isPlain(graph_, node)))
             return;
-        Motif motif{{LayerKind::Attention, "Attention"}, {&node}, {}};
+        Motif motif{{LayerKind::Attention, "Attention"}, {&node}, {""}};
+        const Node* scorer = &node;
         const size_t masksBefore = masks_.size();
         if (whole != nullptr) {
             std::copy_if(node.inputs.begin() + 3, node.inputs.end(), std::back_inserter(masks_),
                          [](VariableId id) { return id != VariableId::None; });
             if (passes::isPlain(graph_, node)) {
                 const Shape& query = shapeOf(graph_, node.input(0));
-                motif.details = {headsOf(query.size() > 3 ? query.end()[whole->stepsFirst ? -2 : -3] : Extent(),
-                                         query.back(), whole->groups * repeatsOf(node.input(1)))};
+                const int heads = whole->stepsFirst ? -2 : -3;
+                const int64_t repeats = repeatsOf(node.input(1), std::ssize(shapeOf(graph_, node.input(1))) + heads);
+                motif.details = {
+                    headsOf(query.size() > 3 ? query.end()[heads] : Extent(), query.back(), whole->groups * repeats)};
             }
         } else if (const auto path = passes::AttentionPath::to(graph_, node)) {
             describe(*path, motif);
+            scorer = path->first.node;
         } else {
             return;
         }
@@ -132,6 +169,7 @@ private:
             motif.details.emplace_back("causal");
         else if (masks_.size() > masksBefore)
             motif.details.emplace_back("mask or bias");
+        scorers_.push_back(scorer);
         motifs_.push_back(std::move(motif));
     }
 
@@ -151,7 +189,11 @@ private:
                              : scores.size() == 4 && !isMoved ? scores[roles.scores[1]]
                              : normalized.size() == 4         ? normalized[1]
                                                               : Extent();
-        motif.details = {headsOf(heads, shapeOf(graph_, first.input(roles.querySide))[depth], repeatsOf(path.value()))};
+        const int64_t repeats = roles.weights.size() < 3
+                                    ? 1
+                                    : repeatsOf(path.value(), std::ranges::find(roles.value, roles.weights.end()[-3]) -
+                                                                  roles.value.begin());
+        motif.details = {headsOf(heads, shapeOf(graph_, first.input(roles.querySide))[depth], repeats)};
         motif.nodes.push_back(&first);
         if (first.input(2) != VariableId::None)
             masks_.push_back(first.input(2));
@@ -167,6 +209,42 @@ private:
         }
     }
 
+    /// Whether the arithmetic after a deviation takes the mean off.
+    bool centres(const passes::Deviation& deviation, std::span<const Node* const> after) const
+    {
+        const auto holdsMean = [&](VariableId id) {
+            const Node* producer = graph_.producer(id);
+            return id == deviation.mean ||
+                   (producer != nullptr && std::ranges::count(producer->inputs, deviation.mean) > 0);
+        };
+        return std::ranges::any_of(after,
+                                   [&](const Node* node) { return std::ranges::any_of(node->inputs, holdsMean); });
+    }
+
+    /// A layer norm has weights along the axes that it normalizes, and an instance or group norm along others. Without
+    /// weights, only a single axis that no reshape has made tells.
+    bool isOverFeatures(const passes::Deviation& deviation, std::span<const Node* const> after) const
+    {
+        const size_t normalized = shapeOf(graph_, deviation.x).size() - deviation.axis;
+        const auto isLong = [](const Extent& extent) { return extent != Extent(1); };
+        bool hasWeights = false;
+        for (const Node* node : after) {
+            for (const VariableId input : node->inputs) {
+                if (input == VariableId::None || flow_.varies(input) || !graph_.info(input).shape)
+                    continue;
+                const Shape& shape = shapeOf(graph_, input);
+                const auto axes = static_cast<size_t>(shape.end() - std::ranges::find_if(shape, isLong));
+                if (axes > normalized)
+                    return false;
+                hasWeights = hasWeights || axes > 0;
+            }
+        }
+        const Node* reader = onlyReaderOf(*after.back());
+        const bool isRegrouped = passes::producerOf<ops::Reshape>(graph_, deviation.x) != nullptr &&
+                                 reader != nullptr && reader->op.is<ops::Reshape>();
+        return hasWeights || (normalized == 1 && !isRegrouped);
+    }
+
     /// The deviation, and the arithmetic that divides by it. The rule for the whole would decline at a cast.
     void findNormalization(const Node& root)
     {
@@ -174,8 +252,7 @@ private:
         const auto deviation = passes::deviationOf(graph_, root.output());
         if (!deviation)
             return;
-        Motif motif{{LayerKind::Norm, deviation->mean == VariableId::None ? "RMS norm" : "Layer norm"},
-                    deviation->nodes};
+        Motif motif{{LayerKind::Norm, "Normalization"}, deviation->nodes};
         std::vector<const Node*>& nodes = motif.nodes;
         bool divides = false;
         for (size_t next = 0; next < nodes.size() && nodes.size() < mostNodes; ++next) {
@@ -196,8 +273,13 @@ private:
                 nodes.push_back(&reader);
             }
         }
-        if (divides)
-            motifs_.push_back(std::move(motif));
+        if (!divides)
+            return;
+        const auto after = std::span(nodes).subspan(deviation->nodes.size());
+        const bool hasMean = deviation->mean != VariableId::None;
+        if (isOverFeatures(*deviation, after) && (!hasMean || centres(*deviation, after)))
+            motif.gist.word = hasMean ? titles::layerNorm : "RMS norm";
+        motifs_.push_back(std::move(motif));
     }
 
     void findActivation(const Node& gate)
@@ -222,12 +304,12 @@ private:
         Motif motif{{LayerKind::Activation, "SiLU"}, {&gate}, {}};
         const auto rounds = [](const Node* node) { return node != nullptr && node->op.is<ops::Quantize>(); };
         const auto unrounded = [&](VariableId id) {
-            while (rounds(graph_.producer(id)))
+            for (size_t step = 0; step < longestWalk && rounds(graph_.producer(id)); ++step)
                 id = graph_.producer(id)->input(0);
             return id;
         };
         const Node* product = onlyReaderOf(gate);
-        for (; rounds(product); product = onlyReaderOf(*product))
+        for (; rounds(product) && motif.nodes.size() < longestWalk; product = onlyReaderOf(*product))
             motif.nodes.push_back(product);
         if (!computes(product, BinaryFunction::Mul))
             return;
@@ -258,7 +340,7 @@ private:
             shapeOf(graph_, after->output()).size() == 4 &&
             whole[channels] == parted[channels] * parted[channels + 1] &&
             shapeOf(graph_, after->output())[channels] == whole[channels])
-            motifs_.push_back({{LayerKind::Other, "Channel shuffle"}, {&transpose, before, after}, {}});
+            motifs_.push_back({{LayerKind::Other, titles::channelShuffle}, {&transpose, before, after}, {}});
     }
 
     /// Rotary positions, or a table with a row for each position that is added to the tokens.
@@ -271,7 +353,7 @@ private:
             const bool mayTurn = first != nullptr && (node.op.is<ops::Concat>() ? !first->op.is<ops::Slice>()
                                                                                 : computes(first, BinaryFunction::Mul));
             if (const auto patch = mayTurn ? passes::recogniseRotaryEmbedding(graph_, node).patch : std::nullopt)
-                add({LayerKind::Formula, "Rotary positions"}, node, *patch);
+                add({LayerKind::Formula, titles::rotaryPositions}, node, *patch);
             return;
         }
         if (node.op.is<ops::Concat>())
@@ -283,10 +365,12 @@ private:
             return;
         // Token types come from a table too, but all from one row.
         const Node* source = graph_.producer(table);
-        for (; source != nullptr && !source->inputs.empty() && !source->op.is<ops::Range>();
+        for (size_t step = 0; source != nullptr && !source->inputs.empty() && !source->op.is<ops::Range>();
              source = graph_.producer(table)) {
-            const bool looksUp = source->op.is<ops::Gather>() && isFloat(graph_.info(source->output()).type);
+            const bool looksUp = source->op.is<ops::Gather>() && isFloat(graph_.info(table).type);
             table = source->input(looksUp ? 1 : 0);
+            if (table == VariableId::None || ++step == longestWalk)
+                return;
         }
         if ((source != nullptr && source->op.is<ops::Range>()) ||
             (graph_.info(table).value.isPresent() && graph_.info(table).value.count() > 1 &&
@@ -299,6 +383,8 @@ private:
     Progress progress_;
     std::vector<Motif> motifs_;
     VariableIds masks_;
+    /// For each attention, the node that reads its queries and keys.
+    std::vector<const Node*> scorers_;
     bool hasAttention_ = false;
 };
 

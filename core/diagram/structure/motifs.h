@@ -9,8 +9,10 @@ struct Motif {
     Gist gist;
     /// The first is the most telling.
     std::vector<const Node*> nodes;
-    /// For attention: its heads, and its mask.
+    /// For attention: its heads, and then its mask.
     std::vector<std::string> details;
+    /// For attention: its keys are not projected from what its queries are.
+    bool hasOtherKeys = false;
 };
 
 /// Asks the optimizer's recognisers, and rewrites nothing. It also sets attention's masks and positions aside in

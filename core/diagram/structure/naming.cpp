@@ -1,4 +1,5 @@
 #include "core/diagram/structure/scope_tree.h"
+#include "core/diagram/structure/titles.h"
 #include "core/model/modules.h"
 #include "core/support/text.h"
 
@@ -91,7 +92,7 @@ public:
     }
 
 private:
-    struct Item {
+    struct TitleTally {
         std::string title;
         size_t count = 0;
         size_t weight = 0;
@@ -119,7 +120,7 @@ private:
     }
 
     /// Counts the layers and named blocks of a scope.
-    static void count(const ScopeTree& whole, std::vector<Item>& items)
+    static void count(const ScopeTree& whole, std::vector<TitleTally>& items)
     {
         for (const ScopeTree& part : whole.parts) {
             const Scope& scope = part.scope;
@@ -127,7 +128,7 @@ private:
                 count(part, items);
                 continue;
             }
-            auto item = std::ranges::find(items, scope.title, &Item::title);
+            auto item = std::ranges::find(items, scope.title, &TitleTally::title);
             if (item == items.end() && items.size() < mostItems)
                 item = items.insert(item, {scope.title, 0, 0, scope.main, scope.kind != ScopeKind::Layer});
             if (item != items.end()) {
@@ -140,6 +141,21 @@ private:
     static std::string spell(const std::string& title, size_t count)
     {
         return title + (count > 1 ? " ×" + withThousands(static_cast<int64_t>(count)) : "");
+    }
+
+    static bool suppresses(const TitleTally& item) { return item.title.find("suppression") != std::string::npos; }
+
+    /// Whether a scope may go by the title of these of its parts: their kind has half its weights, or they are half its
+    /// layers.
+    static bool dominates(const TitleTally& most, const std::vector<TitleTally>& items, size_t layers)
+    {
+        constexpr size_t mostAtAGlance = 4;
+        size_t alike = 0;
+        size_t others = 0;
+        for (const TitleTally& item : items)
+            (item.kind == most.kind ? alike : others) += item.weight;
+        return layers <= mostAtAGlance || most.isBlock || suppresses(most) ||
+               (most.weight > 0 ? alike >= others : 2 * most.count >= layers);
     }
 
     /// Where structure proves no name, the title and the lines say what the layers are.
@@ -158,32 +174,37 @@ private:
         }
         if (!scope.title.empty() && !scope.lines.empty())
             return;
-        std::vector<Item> items;
+        std::vector<TitleTally> items;
         count(tree, items);
         if (scope.title.empty()) {
-            const auto most = std::ranges::max_element(items, {}, [](const Item& item) {
-                return std::tuple(item.weight, item.title.find("suppression") != std::string::npos, item.isBlock,
-                                  item.kind, item.count);
+            const auto most = std::ranges::max_element(items, {}, [](const TitleTally& item) {
+                return std::tuple(item.weight, suppresses(item), item.isBlock, item.kind, item.count);
             });
-            scope.title = spell(most->title, most->count);
+            size_t layers = 0;
+            tree.forEachLayer([&](Clusters::Id) { ++layers; });
             scope.isListing = true;
-            items.erase(most);
-        } else if (scope.kind == ScopeKind::Unit && scope.title != "Mixture of experts") {
+            if (dominates(*most, items, layers)) {
+                scope.title = spell(most->title, most->count);
+                items.erase(most);
+            } else {
+                scope.title = counted(layers, "layer");
+            }
+        } else if (scope.kind == ScopeKind::Unit && scope.title != titles::experts) {
             return;
         }
         // Without their norms and activations, more of them are alike.
-        std::vector<Item> others;
+        std::vector<TitleTally> others;
         const bool isSaid = scope.kind <= ScopeKind::Block;
-        for (const Item& item : items) {
+        for (const TitleTally& item : items) {
             const std::string word = firstWordOf(item.title);
-            if (const auto same = std::ranges::find(others, word, &Item::title); same != others.end())
+            if (const auto same = std::ranges::find(others, word, &TitleTally::title); same != others.end())
                 same->count += item.count;
-            else if (!isSaid || item.weight > 0 || word == "Top k")
+            else if (!isSaid || item.weight > 0 || word == titles::topK)
                 others.push_back({word, item.count, item.weight, item.kind});
         }
-        std::ranges::stable_partition(others, [](const Item& item) { return item.kind >= LayerKind::Concat; });
+        std::ranges::stable_partition(others, [](const TitleTally& item) { return item.kind >= LayerKind::Concat; });
         std::vector<std::string> words;
-        for (const Item& item : others) {
+        for (const TitleTally& item : others) {
             if (item.kind >= LayerKind::Add || scope.weight == 0)
                 words.push_back(spell(item.title, item.count));
         }
@@ -201,12 +222,12 @@ void nameScopes(ScopeTree& whole, const FoundLayers& layers, const Model& model)
     ScopeNamer(layers, model).name(whole);
 }
 
-std::vector<std::string> listedInBrief(const std::vector<std::string>& titles)
+std::vector<std::string> listedInBrief(const std::vector<std::string>& all)
 {
     constexpr std::string_view usual = "Conv ";
     std::vector<std::string> words;
     bool followsAlike = false;
-    for (const std::string& title : titles) {
+    for (const std::string& title : all) {
         const bool isUsual = title.starts_with(usual);
         words.push_back(firstWordOf(title).substr(std::exchange(followsAlike, isUsual) && isUsual ? usual.size() : 0));
     }

@@ -1,5 +1,6 @@
 #include "core/diagram/structure/repeats.h"
 #include "core/diagram/structure/scope_tree.h"
+#include "core/diagram/structure/titles.h"
 #include "core/support/text.h"
 
 #include <numeric>
@@ -120,13 +121,14 @@ private:
         return result;
     }
 
-    /// The titles of a stretch of layers and, if `wired`, which of its own layers each reads.
+    /// The titles and contents of a stretch of layers and, if `wired`, which of its own layers each reads.
     uint64_t structureOf(size_t begin, size_t end, bool wired) const
     {
         uint64_t hash = 1;
         for (size_t position = begin; position < end; ++position) {
             const FoundLayer& layer = *sequence_[position];
             hash = combined(hash, std::hash<std::string>()(layer.title));
+            hash = combined(hash, std::hash<std::string>()(layer.contents));
             for (const Clusters::Id source : layer.sources) {
                 if (wired && positions_[source] >= begin && positions_[source] < end)
                     hash = combined(hash, position - positions_[source]);
@@ -189,7 +191,7 @@ private:
             for (size_t position = beginOf(parts[each.begin]); position < endOf(parts[each.end - 1]); ++position)
                 nodes += sequence_[position]->hasWeights ? smallestRepetition : sequence_[position]->nodes.size();
             const size_t blocks = (each.end - each.begin) / each.period;
- return blocks < 2 || nodes < smallestRepetition || nodes / blocks < smallestBlock;
+            return blocks < 2 || nodes < smallestRepetition || nodes / blocks < smallestBlock;
         });
         return alike;
     }
@@ -313,7 +315,7 @@ private:
         const ScopeKind kind = tree.scope.kind;
         // A small block is read at a glance, and groups inside it would only be clutter.
         const bool isSmall = (kind == ScopeKind::Unit || kind == ScopeKind::Block) &&
-                             tree.parts.size() <= mostInnerParts / 3 && tree.scope.title != "Dense block";
+                             tree.parts.size() <= mostInnerParts / 3 && tree.scope.title != titles::denseBlock;
         if (isSmall) {
             for (ScopeTree& part : tree.parts)
                 organise(part, false);
@@ -323,10 +325,10 @@ private:
         organiseParts(tree, seeksModules && kind != ScopeKind::Repetition);
         while (kind != ScopeKind::Repetition && tree.parts.size() > mostInnerParts)
             gatherSections(tree.parts, mostInnerParts / 2);
-        for (size_t i = 0; i < tree.parts.size() && tree.scope.title == "Dense block"; ++i) {
+        for (size_t i = 0; i < tree.parts.size() && tree.scope.title == titles::denseBlock; ++i) {
             for (ScopeTree& block : tree.parts[i].parts) {
                 if (tree.parts[i].scope.kind == ScopeKind::Repetition && block.scope.title.empty())
-                    block.scope.title = "Dense layer";
+                    block.scope.title = titles::denseLayer;
             }
         }
         if (kind == ScopeKind::Module && tree.parts.size() == 1) {

@@ -26,7 +26,7 @@ struct Scope {
     /// What it computes, or where nothing proves that, its most telling layers.
     std::string title;
     std::vector<std::string> lines;
-    /// The title only names its most telling layers.
+    /// The title only names its most telling layers, or counts all.
     bool isListing = false;
     /// What the model calls it, and the class that the exporter recorded. Neither is ever invented.
     std::string name;

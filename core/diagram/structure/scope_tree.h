@@ -45,7 +45,7 @@ void gatherRuns(ScopeTree& whole, const FoundLayers& layers, bool hasStages, con
 /// Gives all scopes the names that the model has for them, and titles to those that have none.
 void nameScopes(ScopeTree& whole, const FoundLayers& layers, const Model& model);
 
-/// "Conv 1×1, 3×3, 1×1": the first word of each, in at most two short lines.
-std::vector<std::string> listedInBrief(const std::vector<std::string>& titles);
+/// "Conv 1×1, 3×3, 1×1": the first word of each title, in at most two short lines.
+std::vector<std::string> listedInBrief(const std::vector<std::string>& all);
 
 } // namespace axiscope

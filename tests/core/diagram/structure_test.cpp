@@ -124,6 +124,23 @@ class StructureTest : public QObject {
         return snapshotOf(text.model(tokens, x));
     }
 
+    /// The titles and lines of all groups, each between bars.
+    std::string wordsOf(const onnx::ModelProto& model) const
+    {
+        const Scopes scopes(snapshotOf(model));
+        std::string words = "|";
+        for (size_t i = 1; i < scopes.size(); ++i) {
+            const Scope& scope = scopes[static_cast<ScopeId>(i)];
+            words +=
+                (scope.kind == ScopeKind::Repetition ? "repeated" : scope.title) + "|" + join(scope.lines, "|") + "|";
+        }
+        return words;
+    }
+    bool says(const onnx::ModelProto& model, const char* text) const
+    {
+        return wordsOf(model).find(text) != std::string::npos;
+    }
+
 private Q_SLOTS:
     void aConvolutionIsOneLayerWithItsPadNormAndActivation()
     {
@@ -219,6 +236,118 @@ private Q_SLOTS:
         const Diagram diagram = blocksOf(snapshotOf(text.model(image, x)), false);
         COMPARE_TEXT(join(diagram.cards, " ", [](const Diagram::Card& card) { return std::to_string(card.repeats); }),
                      "0 2 0 0 3 0");
+    }
+
+    void attentionBeforeWideConvolutionsIsNoTransformerBlock()
+    {
+        for (const int64_t size : {1, 3}) {
+            NetworkText text;
+            const auto conv = [&](const std::string& x) {
+                return text.node(fmt::format("Conv <pads = [{0}, {0}]>", size / 2), {x, text.weights({5, 5, size})});
+            };
+            const std::string middle = text.node("Add", {"x", text.attention(text.norm("x"), text.weights({5}))});
+            const std::string result = text.node("Add", {middle, conv(text.relu(conv(middle)))});
+            QCOMPARE(says(text.model(tokens, result), "|Transformer block|"), size == 1);
+        }
+    }
+
+    void aResidualAroundAStackIsNoTransformerBlock()
+    {
+        NetworkText text;
+        const std::string mask = text.weights({5});
+        const std::string stack = text.decoderLayer(text.decoderLayer(text.linear("x", 8, 8), mask), mask);
+        const Diagram diagram = blocksOf(snapshotOf(text.model(tokens, text.node("Add", {"x", stack}))), false);
+        COMPARE_TEXT(titlesOf(diagram), "end | Residual block | end | end");
+    }
+
+    void attentionIsCrossOnlyIfItsKeysComeFromElsewhere()
+    {
+        for (const bool isCross : {false, true}) {
+            NetworkText text;
+            const std::string query = text.linear("x", 8, 8);
+            const std::string key = text.node("Transpose <perm = [0, 2, 1]>", {text.linear(isCross ? "y" : "x", 8, 8)});
+            const std::string scores = text.node(
+                "Add", {text.node("MatMul", {query, key}), isCross ? text.weights({5}) : text.linear("y", 8, 5)});
+            const std::string result =
+                text.node("MatMul", {text.node("Softmax", {scores}), text.linear(isCross ? "y" : "x", 8, 8)});
+            VERIFY_CONTAINS(wordsOf(text.model("float[1, 5, 8] x, float[1, 5, 8] y", result)),
+                            isCross ? "|Cross-attention|" : "|Attention|");
+        }
+    }
+
+    void branchesWithOtherBodiesAreNoRepeats()
+    {
+        for (const bool areEqual : {false, true}) {
+            NetworkText text;
+            std::string x = "x";
+            for (const char* type : {"Sin", "Cos", "Exp", "Abs"}) {
+                const std::string branch =
+                    fmt::format("If <then_branch = a () => (float[5, 8] p{0}) {{ p{0} = {1} ({0}) }}, else_branch = b "
+                                "() => (float[5, 8] q{0}) {{ q{0} = Neg ({0}) }}>",
+                                x, areEqual ? "Sin" : type);
+                x = text.linear(text.node("Add", {text.node(branch, {"c"}), x}), 8, 8);
+            }
+            QCOMPARE(says(text.model("float[5, 8] x, bool c", x), "|repeated|"), areEqual);
+        }
+    }
+
+    void onlyALayerNormIsCalledSo()
+    {
+        const auto wordsFor = [&](const char* axes, const Dims& scale, bool centres) {
+            NetworkText text;
+            const std::string mean = fmt::format("ReduceMean <axes = [{}]>", axes);
+            const std::string centred = text.node("Sub", {"x", text.node(mean, {"x"})});
+            const std::string variance = text.node(mean, {text.node("Mul", {centred, centred})});
+            const std::string root =
+                text.node("Sqrt", {text.node("Add", {variance, text.node("Constant <value_float = 0.001>", {})})});
+            onnx::ModelProto model = text.model(
+                image, text.node("Mul", {text.node("Div", {centres ? centred : "x", root}), text.weights(scale)}));
+            model.mutable_opset_import(0)->set_version(17);
+            return wordsOf(model);
+        };
+        VERIFY_CONTAINS(wordsFor("3", {16}, true), "|Layer norm|");
+        VERIFY_CONTAINS(wordsFor("3", {16}, false), "|Normalization|");
+        VERIFY_CONTAINS(wordsFor("2, 3", {4, 1, 1}, true), "|Normalization|");
+    }
+
+    void anMlpNamesAllItsActivationsAndAFewWidths()
+    {
+        NetworkText text;
+        std::string x = "x";
+        for (int64_t width = 8; width < 14; ++width)
+            x = text.node(width < 10 ? "Relu" : "Tanh", {text.linear(x, width, width + 1)});
+        VERIFY_CONTAINS(wordsOf(text.model(tokens, x)), "|8 → 9 → 10 → … → 14 · ReLU, Tanh|");
+    }
+
+    void dataOnTheRightIsNotTakenForWeights()
+    {
+        NetworkText text;
+        QVERIFY(!says(text.model("float[5, 8] x", text.node("MatMul", {text.weights({3, 5}), "x"})), "5 → 8"));
+    }
+
+    void anUpsamplingHasAFactorOnlyIfItsAxesAgree()
+    {
+        for (const int64_t height : {16, 32, 64}) {
+            NetworkText text;
+            const std::string result = text.node("Resize", {"x", "", "", text.list({1, 4, height, 32})});
+            VERIFY_CONTAINS(wordsOf(text.model(image, result)), height == 32 ? "|Upsample ↑2|" : "|Upsample|");
+        }
+    }
+
+    void whatFollowsFromNoiseIsDrawn()
+    {
+        NetworkText text;
+        const std::string noise = text.relu(text.linear(text.node("RandomNormal <shape = [5, 2]>", {}), 2, 8));
+        VERIFY_CONTAINS(wordsOf(text.model(tokens, text.node("Add", {"x", noise}))), "|Linear · ReLU|");
+    }
+
+    void unrelatedLayersAreTitledByTheirCount()
+    {
+        NetworkText text;
+        std::string x = text.linear(text.norm("x"), 8, 8);
+        for (const char* type : {"Hardmax", "Relu", "Tanh", "Elu", "Selu", "Softplus", "Softsign"})
+            x = text.node(type, {x});
+        VERIFY_CONTAINS(wordsOf(text.model(tokens, x)), " layers|");
     }
 
     void eachResolutionOfAUIsAStage()
