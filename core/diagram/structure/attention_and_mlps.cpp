@@ -71,7 +71,7 @@ std::vector<std::string> BlockFinder::widthsOf(const Ids& linears, const Ids& ac
     constexpr size_t firstWidths = 3;
     std::vector<std::string> activations;
     for (const Id id : activated) {
-        if (isActivated(id) && std::ranges::count(activations, layers_[id].activation) == 0)
+        if (activates(id) && std::ranges::count(activations, layers_[id].activation) == 0)
             activations.push_back(layers_[id].activation);
     }
     const std::string activation = join(activations, ", ");
@@ -89,7 +89,6 @@ std::vector<std::string> BlockFinder::widthsOf(const Ids& linears, const Ids& ac
 void BlockFinder::gatherMlp(Id id)
 {
     const auto isLinear = [&](std::optional<Id> each) { return each && is(*each, LayerKind::Linear); };
-    const auto activates = [&](Id each) { return isActivated(each) && layers_[each].activation != titles::softmax; };
     const auto next = isLayer(id) ? nextOf(id) : std::nullopt;
     if (!isLinear(next))
         return;
@@ -111,7 +110,8 @@ void BlockFinder::gatherMlp(Id id)
     if ((members.size() != 2 && !isSplit) || !std::ranges::all_of(members, isOwn))
         return;
     members.insert(members.end(), {id, *next});
-    if (const auto gate = std::ranges::find_if(members, activates); gate < members.end() - 1)
+    if (const auto gate = std::ranges::find_if(members, [&](Id each) { return activates(each); });
+        gate < members.end() - 1)
         gather(members, {ScopeKind::Unit, titles::gatedMlp, widthsOf({members[0], *next}, {*gate})});
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/diagram/structure/scope_tree.h"
+#include "core/diagram/structure/titles.h"
 
 namespace axiscope {
 
@@ -23,6 +24,7 @@ private:
     bool isDepthwise(Id id) { return isFilter(id) && layers_[id].sizes.isDepthwise; }
     bool projects(Id id) { return is(id, LayerKind::Linear) || isPointwise(id); }
     bool isActivated(Id id) const { return !layers_[id].activation.empty(); }
+    bool activates(Id id) const { return isActivated(id) && layers_[id].activation != titles::softmax; }
     bool isTitled(Id id, std::string_view title) const { return trees_[id].scope.title == title; }
     bool attends(Id id) const { return trees_[id].scope.main == LayerKind::Attention; }
 

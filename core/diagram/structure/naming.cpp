@@ -154,8 +154,11 @@ private:
         size_t others = 0;
         for (const TitleTally& item : items)
             (item.kind == most.kind ? alike : others) += item.weight;
-        return layers <= mostAtAGlance || most.isBlock || suppresses(most) ||
-               (most.weight > 0 ? alike >= others : 2 * most.count >= layers);
+        // Such as a pooling among the slices that prepare it.
+        const bool standsOut =
+            std::ranges::count_if(items, [](const TitleTally& item) { return item.kind >= LayerKind::Norm; }) == 1;
+        return layers <= mostAtAGlance || (standsOut && most.kind >= LayerKind::Norm) || most.isBlock ||
+               suppresses(most) || (most.weight > 0 ? alike >= others : 2 * most.count >= layers);
     }
 
     /// Where structure proves no name, the title and the lines say what the layers are.
