@@ -57,6 +57,13 @@ export async function start(loadWeights, placed, folder, wantedThreads) {
   const [started, helpers] = await Promise.all([starting, helping]);
   const { model, memory } = started;
   const arena = memory.buffer.byteLength;
+  try {
+    // Too little memory must fail the start, so that `load` goes on to the next backend.
+    if (placed) place(started, placed, arena);
+  } catch (error) {
+    helpers.end();
+    throw error;
+  }
   /** @type {import("./runtime.mjs").Values[][] | undefined} */
   let ports;
   return {

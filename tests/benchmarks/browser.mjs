@@ -107,7 +107,7 @@ function report(name, [ours, theirs], server) {
   const sizes = ["export", "ort"].map((folder) => `${(server.bytesFrom(folder) / 1000).toFixed(0)} KB`).join(" | ");
   console.log(`| ${name} | ${["steady", "best", "first"].map(pair).join(" | ")} | ${sizes} | ${difference.toExponential(1)} |`);
   // In a quantized network, one rounding that falls the other way moves all that follows by whole steps.
-  if (!(difference < (name.endsWith("_int8") ? 0.1 : 1e-3))) process.exitCode = 1;
+  if (!(difference < (name.endsWith("_int8") ? 0.06 : 1e-3))) process.exitCode = 1;
   return theirs.steady / ours.steady;
 }
 

@@ -9,7 +9,8 @@ void findLifetimes(Plan& plan)
         if (!binding.isWeight)
             plan.buffers[binding.index].until = time;
     };
-    // What a scan's steps find there, and what they stack, must last through all trips.
+    // A scan repeats its steps, so the buffers that it reads from before it, or stacks its results in, last until its
+    // end.
     size_t tripsBegin = 0;
     std::vector<Binding> lasting;
     for (size_t time = 1; const Plan::Step& step : plan.steps) {

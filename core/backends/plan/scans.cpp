@@ -61,7 +61,10 @@ bool isRepeatable(const Graph& graph, const Node& node)
     // The guards can't follow an integer from trip to trip.
     const auto isWithoutIntegers = [&](NodeId id) {
         const Node& inner = graph.node(id);
-        return passes::isPlain(graph, inner) &&
+        const auto isGivenInteger = [&](VariableId in) {
+            return in != VariableId::None && isInteger(graph.info(in).type) && !graph.info(in).value.isPresent();
+        };
+        return passes::isPlain(graph, inner) && std::ranges::none_of(inner.inputs, isGivenInteger) &&
                std::ranges::none_of(
                    inner.outputs,
                    [&](VariableId out) { return out != VariableId::None && isInteger(graph.info(out).type); }) &&

@@ -4,9 +4,11 @@
 #include "core/ir/low_bit_types.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/rearrange.h"
+#include "core/ops/resize.h"
 #include "core/passes/matching.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace axiscope::code::webassembly {
 namespace {
@@ -14,13 +16,18 @@ namespace {
 constexpr int64_t termsInWords = 16;
 constexpr int64_t bytesInWord = 4;
 
-/// Writes a column into its place in a panel, and returns the span of its values. Empty if they don't fit in bytes.
+/// Writes a column into its place in a panel, and returns the span of its values. Empty if they don't fit in bytes,
+/// or if their product with bytes may not fit in 32 bits.
 std::optional<float> packColumn(std::span<const float> terms, int32_t* column)
 {
     constexpr float widestSpan = 255;
     const auto [lowest, highest] = std::ranges::minmax(terms);
     const auto isSmallInteger = [](float value) { return value == std::trunc(value) && std::abs(value) <= widestSpan; };
     if (!std::ranges::all_of(terms, isSmallInteger) || highest - lowest > widestSpan)
+        return std::nullopt;
+    const double largestSum = widestSpan * std::transform_reduce(terms.begin(), terms.end(), 0.0, std::plus(),
+                                                                 [](float term) { return std::abs(term); });
+    if (largestSum > INT32_MAX)
         return std::nullopt;
     const int32_t offset = static_cast<int32_t>(lowest) - INT8_MIN;
     column[panelWidth] = offset;
@@ -63,6 +70,8 @@ VariableId originOf(const Graph& graph, VariableId variable)
         const ElementType type = graph.info(node.output()).type;
         if (node.op.is<ops::Cast>())
             return type == ElementType::Float32 || type == ElementType::Int32;
+        if (const auto* resize = node.op.as<ops::Resize>(); resize != nullptr && resize->outsideValue != 0)
+            return false;
         return passesOnValues(node, 0) && !node.op.is<ops::Concat>() &&
                (!node.op.is<ops::Pad>() || node.input(2) == VariableId::None);
     };

@@ -104,7 +104,7 @@ AXISCOPE_SHARED void runTasks(int count, bool areShared, Task task)
         __builtin_wasm_memory_atomic_notify(&team.unclaimed, count - 1);
 #endif
     takeTasks(firstWorkspace);
-    // A page's own thread may not sleep.
+    // This spins, because browsers forbid atomic waits on a page's main thread.
     while (atomically(team.unfinished) > 0) {
     }
 }

@@ -81,8 +81,8 @@ AXISCOPE_SHARED void multiplyTiles(const PanelProduct& product, int first, int e
     }
 }
 
-/// Takes tiles of `Rows` rows, and enough of one row fewer to leave none over. A low tile would wait for its own sums.
-/// The depth is at least 1.
+/// Divides the rows into tiles of `Rows` and `Rows - 1` rows, such as 10 into 4 + 3 + 3. A tile of only a row or two is
+/// slow, since each addition waits for the one before. The depth is at least 1.
 template <Accumulate Add, int Rows>
 AXISCOPE_INLINE void multiplyInTiles(const PanelProduct& product)
 {

@@ -170,11 +170,11 @@ AXISCOPE_SHARED void convolvePart(const Window& window, const Product& product, 
     }
 }
 
-/// An infinity or a NaN would spoil its whole square.
+/// A NaN or a huge value, such as a mask of -1e9, would spoil the outputs in its square that don't depend on it.
 AXISCOPE_SHARED bool areModerate(const float* values, int count)
 {
     const auto sizes = [=](int i) { return abs(load(values + i)); };
-    return fold<Fold::Sum>(0, count, sizes, [=](int i) { return abs(values[i]); }) < 1e20f;
+    return fold<Fold::Largest>(0, count, sizes, [=](int i) { return abs(values[i]); }) < 1e4f;
 }
 
 } // namespace winograd

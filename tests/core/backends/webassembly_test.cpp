@@ -378,12 +378,20 @@ private Q_SLOTS:
         QCOMPARE(run("node", {"--input-type=module", "-e", inNode.c_str()}, folder), "1,2,5 threads, 1 result\n");
     }
 
-    void anInfinityStaysWithinItsWindows()
+    void anOutlierStaysWithinItsWindows_data()
     {
+        QTest::addColumn<double>("outlier");
+        QTest::newRow("infinity") << HUGE_VAL;
+        QTest::newRow("mask") << -1e9;
+    }
+
+    void anOutlierStaysWithinItsWindows()
+    {
+        QFETCH(double, outlier);
         const Graph graph = modelOf(largeModel);
         std::vector<Tensor> inputs = inputsOf(graph);
         std::vector<double> image = inputs[0].reals();
-        image[image.size() / 3] = HUGE_VAL;
+        image[image.size() / 3] = outlier;
         inputs[0] = Tensor::of(inputs[0].dims(), image).cast(ElementType::Float32);
         const Scratch scratch;
         writeLowered(graph, toolbox().target("webassembly"), {}, scratch / "m");
