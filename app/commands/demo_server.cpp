@@ -19,8 +19,8 @@ QByteArray responseHead(const QByteArray& status, const QFileInfo& file)
     return "HTTP/1.1 " + status + "\r\nContent-Type: " + types.value(file.suffix(), "application/octet-stream") +
            "\r\nContent-Length: " + QByteArray::number(file.size()) +
            // These two let the page start threads.
-"\r\nCross-Origin-Opener-Policy: same-origin\r\nCross-Origin-Embedder-Policy: require-corp"
-"\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n";
+           "\r\nCross-Origin-Opener-Policy: same-origin\r\nCross-Origin-Embedder-Policy: require-corp"
+           "\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n";
 }
 
 } // namespace
