@@ -1,6 +1,7 @@
 #include "core/workspace/playground.h"
 
 #include "core/formats/axir/tokens.h"
+#include "core/model/named_problems.h"
 #include "core/workspace/workspace_model.h"
 
 #include <cstdio>
@@ -85,7 +86,7 @@ CheckedText checkText(const std::string& text, const Dialects& dialects, const P
             const size_t index = static_cast<size_t>(node.id) - 1;
             if (node.problem && node.problem->kind != Problem::Kind::Blocked && index < places.size())
                 checked.faults.push_back(
-                    {places[index].line, places[index].column, node.problem->cause + " " + node.problem->remedy});
+                    {places[index].line, places[index].column, causeOf(*analysis, node) + " " + node.problem->remedy});
         });
         return checked;
     } catch (const Diagnostic& diagnostic) {

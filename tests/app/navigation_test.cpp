@@ -307,12 +307,14 @@ private Q_SLOTS:
     {
         openAsAUser(writeDecoder(60));
         look("/layers.30/Relu");
-        const QPoint place = placeOfSelected();
+        // The notice of the change takes room from the view, which keeps its centre.
+        const auto fromCentre = [&] { return placeOfSelected() - view()->rect().center(); };
+        const QPoint place = fromCentre();
         writeDecoder(61);
         QTRY_VERIFY_WITH_TIMEOUT(labelText("totals").starts_with("246 nodes"), 20'000);
         settle();
         COMPARE_TEXT(selectedName(), "/layers.30/Relu");
-        QCOMPARE(placeOfSelected(), place);
+        QCOMPARE(fromCentre(), place);
     }
 
     void aChangedFileWaitsWhileThereAreEdits()

@@ -161,7 +161,6 @@ private Q_SLOTS:
 
     void theSampleShowsItsArithmetic()
     {
-        window_->resize(1440, 1000);
         openSample();
         select("pool");
         press("run");

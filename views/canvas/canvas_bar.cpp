@@ -80,7 +80,7 @@ CanvasBar::CanvasBar(Canvas& canvas)
     addCommand("collapseAll", tr("&Collapse All Groups"), [this] { canvas_.closeAll(); });
     addCommand("expandAll", tr("&Expand All Groups"), [this] { canvas_.openAll(); });
     row->setSpacing(4);
-    row->addWidget(buildLevels());
+    row->addWidget(levels_ = buildLevels());
     row->addWidget(zooms_ = buildZooms());
     auto* show = new QToolButton;
     show->setText(tr("Show ▾"));
@@ -311,6 +311,13 @@ void CanvasBar::showLegend()
 
 void CanvasBar::resizeEvent(QResizeEvent* /*event*/)
 {
+    // A narrow bar leaves out buttons rather than crushing them. The window's menus have the same commands.
+    levels_->show();
+    zooms_->show();
+    for (QWidget* buttons : {levels_, zooms_}) {
+        layout()->invalidate();
+        buttons->setVisible(layout()->minimumSize().width() <= width());
+    }
     shownCrumbs_.clear();
     showCrumbs();
 }

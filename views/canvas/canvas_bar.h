@@ -58,6 +58,7 @@ private:
     QSpinBox* radius_;
     QLabel* legend_;
     QMenu* appearance_;
+    QWidget* levels_ = nullptr;
     QWidget* zooms_ = nullptr;
     /// Each checkable action, with whether it is on.
     std::vector<std::pair<QAction*, std::function<bool(const Viewing&)>>> choices_;

@@ -269,6 +269,9 @@ private Q_SLOTS:
         COMPARE_TEXT(faults("output y = relu(z)"), "3:17");
         COMPARE_TEXT(faults("y = softmax(x, axis=1)\noutput z = add(y, c)"), "4:12");
         COMPARE_TEXT(faults("y = relu(x)\n"), "4:1");
+        const CheckedText unequal =
+            checkText("input a: f32[H=2, W=3] input b: f32[H=2, W=7] output c = add(a, b)", toolbox().dialects);
+        VERIFY_CONTAINS(unequal.faults.at(0).message, "W differs: 3 and 7");
     }
 
     void everyOperatorHasAReference()
