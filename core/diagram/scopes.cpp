@@ -2,6 +2,8 @@
 
 #include "core/diagram/structure/scope_tree.h"
 
+#include <ranges>
+
 namespace axiscope {
 
 class Scopes::Finder {
@@ -85,9 +87,9 @@ private:
             seat(node).position = static_cast<uint32_t>(nodes.size());
             nodes.push_back(&node);
         });
-        for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-            Seat& own = seat(**node);
-            const Aside use = gists_[(*node)->id].aside;
+        for (const Node* node : std::views::reverse(nodes)) {
+            Seat& own = seat(*node);
+            const Aside use = gists_[node->id].aside;
             const auto isElsewhere = [&](NodeId reader) {
                 const Seat& other = seat(graph_.node(reader));
                 return other.scope != own.scope || other.aside != Aside::None;
@@ -96,7 +98,7 @@ private:
                 return output != VariableId::None && ((use != Aside::Shapes && gists_.flow().varies(output)) ||
                                                       std::ranges::any_of(graph_.readers(output), isElsewhere));
             };
-            if (use != Aside::None && (own.scope == ScopeId::None || std::ranges::any_of((*node)->outputs, isShared)))
+            if (use != Aside::None && (own.scope == ScopeId::None || std::ranges::any_of(node->outputs, isShared)))
                 own.aside = use;
         }
     }

@@ -2,6 +2,7 @@
 
 #include <QPainter>
 #include <QTreeView>
+#include <ranges>
 
 namespace axiscope {
 namespace {
@@ -44,10 +45,10 @@ void DetailsDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
     painter->setFont(option.font);
     const QRect room = option.rect - wideMargins;
     QRect line(room.topLeft(), QSize(room.width(), own.fontMetrics.height()));
-    for (auto figure = row.figures.rbegin(); figure != row.figures.rend(); ++figure) {
+    for (const auto& figure : std::views::reverse(row.figures)) {
         QRect cell = line;
         cell.setLeft(line.right() - Theme::enlarged(104));
-        paintFigure(*painter, *figure, cell, theme);
+        paintFigure(*painter, figure, cell, theme);
         line.setRight(cell.left());
     }
     painter->setFont(own.font);

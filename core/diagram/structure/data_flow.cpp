@@ -10,6 +10,8 @@
 #include "core/passes/matching.h"
 #include "core/support/text.h"
 
+#include <ranges>
+
 namespace axiscope {
 namespace {
 
@@ -115,22 +117,22 @@ Aside DataFlow::useOf(VariableId id) const
 void DataFlow::setAside(const VariableIds& masks)
 {
     const auto offer = [&](VariableId id, unsigned use) { set(id, has(id, Learned | Needed) ? 0 : use); };
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+    for (const Node* node : std::views::reverse(nodes_)) {
         const auto isNeeded = [&](VariableId id) {
             return varies(id) && !isLearned(id) && (has(id, Needed) || graph_.isOutput(id));
         };
-        if (isWeighted(**node) || std::ranges::any_of((*node)->outputs, isNeeded)) {
-            for (const VariableId input : (*node)->inputs)
+        if (isWeighted(*node) || std::ranges::any_of(node->outputs, isNeeded)) {
+            for (const VariableId input : node->inputs)
                 set(input, varies(input) ? Needed : 0);
         }
     }
     for (const VariableId mask : masks)
         offer(mask, Mask);
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-        const unsigned flags = (*node)->op.is<ops::ShapeOf>() ? 0 : flagsOf((*node)->outputs);
-        for (size_t i = 0; i < (*node)->inputs.size(); ++i) {
-            const VariableId input = (*node)->inputs[i];
-            const bool turns = (*node)->op.is<composites::RotaryEmbedding>() && i > 0;
+    for (const Node* node : std::views::reverse(nodes_)) {
+        const unsigned flags = node->op.is<ops::ShapeOf>() ? 0 : flagsOf(node->outputs);
+        for (size_t i = 0; i < node->inputs.size(); ++i) {
+            const VariableId input = node->inputs[i];
+            const bool turns = node->op.is<composites::RotaryEmbedding>() && i > 0;
             offer(input, turns || ((flags & Learned) != 0 && has(input, Wave)) ? unsigned{Positions}
                                                                                : flags & (Mask | Positions));
         }

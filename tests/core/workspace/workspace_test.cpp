@@ -55,8 +55,9 @@ private Q_SLOTS:
         findNode(snapshot.graph(), "first");
         VERIFY_CONTAINS(messageOf([&] { findNode(snapshot.graph(), "second"); }), "no node");
         QCOMPARE(workspace.seed, uint64_t{7});
-        QVERIFY((workspace.state.view ==
-                 WorkState::View{"pool", "pool", 1.25, false, {"graph", "notes", "reference"}, "", "convert"}));
+        QVERIFY(
+            (workspace.state.view ==
+             WorkState::View{"pool", "pool", 1.25, false, {"graph", "notes", "reference"}, "", "convert", "nodes"}));
         COMPARE_TEXT(workspace.notes.at(0).text, "Two lines,\n\nand <b>no</b> markup.");
         COMPARE_TEXT(model->graph.node(nodeOf(model->graph, workspace.notes[0].node)).op.name(), "relu");
         QVERIFY(workspace.notes.at(1).hidesShape && workspace.notes[1].state == WorkState{.view = {.mode = "inspect"}});
