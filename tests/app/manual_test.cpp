@@ -153,15 +153,16 @@ QString checkScriptOptions(const QString& line)
     const QStringList scripts = pathsIn(line).filter(QRegularExpression("\\.py$"));
     if (scripts.isEmpty())
         return "It names no script of the project.";
-    // The options may be defined in a module beside the script.
+    // The options may be defined in a module beside the script, or in a program that it passes them on to.
     const QDir folder = QFileInfo(inCheckout(scripts.front())).dir();
     QString code = contentsOf(scripts.front());
-    for (const QString& sibling : folder.entryList({"*.py"})) {
-        if (code.contains("from " + sibling.chopped(3) + " import") || code.contains("import " + sibling.chopped(3)))
+    for (const QString& sibling : folder.entryList({"*.py", "*.mjs"})) {
+        if (code.contains('"' + sibling + '"') || code.contains("from " + sibling.chopped(3) + " import") ||
+            code.contains("import " + sibling.chopped(3)))
             code += contentsOf(QFileInfo(scripts.front()).path() + "/" + sibling);
     }
     for (const QString& option : optionsIn(line)) {
-        if (!has(code, "\"(--)?" + option.mid(2) + "\""))
+        if (!has(code, "\"(--)?" + option.mid(2) + "\"|\\b" + option.mid(2) + ": \\{ type"))
             return "The script has no option " + option;
     }
     return {};

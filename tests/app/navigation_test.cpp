@@ -314,7 +314,7 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(labelText("totals").starts_with("246 nodes"), 20'000);
         settle();
         COMPARE_TEXT(selectedName(), "/layers.30/Relu");
-        QCOMPARE(fromCentre(), place);
+        QVERIFY((fromCentre() - place).manhattanLength() <= 1); // An odd height has no middle pixel.
     }
 
     void aChangedFileWaitsWhileThereAreEdits()

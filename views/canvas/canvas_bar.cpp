@@ -312,12 +312,10 @@ void CanvasBar::showLegend()
 void CanvasBar::resizeEvent(QResizeEvent* /*event*/)
 {
     // A narrow bar leaves out buttons rather than crushing them. The window's menus have the same commands.
-    levels_->show();
-    zooms_->show();
-    for (QWidget* buttons : {levels_, zooms_}) {
-        layout()->invalidate();
-        buttons->setVisible(layout()->minimumSize().width() <= width());
-    }
+    constexpr int roomForOtherButtons = 120;
+    const int room = width() - roomForOtherButtons - zooms_->sizeHint().width();
+    zooms_->setHidden(room < 0);
+    levels_->setHidden(room < levels_->sizeHint().width());
     shownCrumbs_.clear();
     showCrumbs();
 }
