@@ -157,12 +157,12 @@ QString checkScriptOptions(const QString& line)
     const QDir folder = QFileInfo(inCheckout(scripts.front())).dir();
     QString code = contentsOf(scripts.front());
     for (const QString& sibling : folder.entryList({"*.py", "*.mjs"})) {
-        if (code.contains('"' + sibling + '"') || code.contains("from " + sibling.chopped(3) + " import") ||
+        if (code.contains("Runs " + sibling) || code.contains("from " + sibling.chopped(3) + " import") ||
             code.contains("import " + sibling.chopped(3)))
             code += contentsOf(QFileInfo(scripts.front()).path() + "/" + sibling);
     }
     for (const QString& option : optionsIn(line)) {
-        if (!has(code, "\"(--)?" + option.mid(2) + "\"|\\b" + option.mid(2) + ": \\{ type"))
+        if (!has(code, "\"(--)?" + option.mid(2) + "\"|\\b" + option.mid(2) + ": option\\("))
             return "The script has no option " + option;
     }
     return {};
